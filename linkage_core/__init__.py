@@ -1,0 +1,20 @@
+"""Probabilistic record linkage with clerical review. Files and values in, frozen values out."""
+
+from linkage_core.errors import InputError
+from linkage_core.pipeline import link
+from linkage_core.reading import Dataset, read_dataset
+from linkage_core.run import Run
+from linkage_core.spec import ReviewRules, Spec
+from linkage_core.summary import Summary, summarise
+
+__all__ = [
+    "Dataset",
+    "InputError",
+    "ReviewRules",
+    "Run",
+    "Spec",
+    "Summary",
+    "link",
+    "read_dataset",
+    "summarise",
+]

@@ -1,0 +1,42 @@
+"""Array types, and the few array operations that several stages share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Texts = NDArray[np.object_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+
+
+def pair_keys(left: Ints, right: Ints) -> Ints:
+    """One sortable number for each pair of records."""
+    return (left.astype(np.int64) << 32) | right.astype(np.int64)
+
+
+def split_keys(keys: Ints) -> tuple[Ints, Ints]:
+    return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+
+
+def positions_in(ordered: Ints, wanted: Ints) -> Ints:
+    """Where each wanted value stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    at = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return np.where(ordered[at] == wanted, at, -1)
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """start, start + 1, ... for each start and length, end to end."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

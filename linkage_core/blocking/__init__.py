@@ -1,0 +1,1 @@
+"""Choose the pairs that are worth comparing."""

@@ -1,0 +1,1 @@
+"""Pairs of records in, patterns of agreement levels out."""

@@ -1,0 +1,121 @@
+"""Turn a comparison's spec into the level that each pair takes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Bools, Ints, pair_keys, split_keys
+from linkage_core.cleaning import Field
+from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure
+from linkage_core.errors import InputError
+from linkage_core.spec import ComparisonSpec
+
+MISSING = 0
+FREQUENCY_STEP = 3
+"""Each class of value frequency spans this factor."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    measure: Measure
+    least: float = -np.inf
+    most: float = np.inf
+
+
+def parse_rule(level: str, comparison: str) -> Rule:
+    if level in TESTS:
+        return Rule(TESTS[level], least=1)
+    if found := re.fullmatch(r"(\w+) *([<>])= *(\d+\.?\d*)", level):
+        if found[2] == ">" and found[1] in SIMILARITIES:
+            return Rule(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
+        if found[2] == "<" and found[1] in DISTANCES:
+            return Rule(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
+    known = ["exact", "swapped", *TESTS]
+    known += [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
+    raise InputError(
+        f'The comparison "{comparison}" has the unknown level "{level}". Use {", ".join(known)}.'
+    )
+
+
+def find_field(fields: Mapping[str, Field], name: str | None, user: str) -> Field:
+    if name is None or name not in fields:
+        raise InputError(f'{user} needs the field "{name}". The fields are {", ".join(fields)}.')
+    return fields[name]
+
+
+class Comparison:
+    """Levels are numbered: 0 for missing, exact agreement from rare to common, then the rest."""
+
+    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field]) -> None:
+        user = f'The comparison "{spec.name}"'
+        self.spec = spec
+        self.field = find_field(fields, spec.field, user)
+        self.partner = (
+            find_field(fields, spec.swaps_with, user) if "swapped" in spec.levels else None
+        )
+        self.inexact = [level for level in spec.levels if level != "exact"]
+        self.rules = {
+            level: parse_rule(level, spec.name) for level in self.inexact if level != "swapped"
+        }
+        exact_labels, self.exact_level = self._exact_levels()
+        self.exact_count = len(exact_labels)
+        self.labels = ["missing", *exact_labels, *self.inexact, "different"]
+
+    def _exact_levels(self) -> tuple[list[str], Ints]:
+        """The labels, and the level that agreement on each value takes."""
+        counts = self.field.counts
+        if "exact" not in self.spec.levels:
+            return [], np.zeros(len(counts), np.uint8)
+        classes = np.log(np.maximum(counts, 2) / 2) / np.log(FREQUENCY_STEP) * self.spec.frequencies
+        used, position = np.unique((classes + 1e-9).astype(int), return_inverse=True)
+        labels = [
+            f"exact, on up to {counts[position == at].max():,} rows" for at in range(len(used))
+        ]
+        return labels if len(used) > 1 else ["exact"], (position + 1).astype(np.uint8)
+
+    @property
+    def exact_shares(self) -> tuple[float, ...]:
+        records = np.bincount(self.exact_level, self.field.counts, self.exact_count + 1)[1:] + 1
+        return tuple((records / records.sum()).tolist())
+
+    def levels(self, left: Ints, right: Ints) -> Ints:
+        x, y = self.field.codes[left], self.field.codes[right]
+        result = np.zeros(len(x), np.uint8)
+        pending = (x >= 0) & (y >= 0)
+        if self.exact_count:
+            equal = pending & (x == y)
+            result[equal] = self.exact_level[x[equal]]
+            pending &= ~equal
+        rest = np.flatnonzero(pending)
+        position, distinct = pd.factorize(pair_keys(x[rest], y[rest]))
+        result[rest] = self._inexact_levels(*split_keys(distinct))[position]
+        if self.partner:
+            swapped = rest[self._swapped(left[rest], right[rest])]
+            result[swapped] = np.minimum(result[swapped], self.labels.index("swapped"))
+        return result
+
+    def _inexact_levels(self, x: Ints, y: Ints) -> Ints:
+        result = np.full(len(x), len(self.labels) - 1, np.uint8)
+        measured = {}
+        # Worst level first, so that a better one overwrites it.
+        for level, rule in reversed(self.rules.items()):
+            if rule.measure not in measured:
+                measured[rule.measure] = rule.measure(self.field, x, y)
+            values = measured[rule.measure]
+            result[(values >= rule.least) & (values <= rule.most)] = self.labels.index(level)
+        return result
+
+    @cached_property
+    def _partner_codes(self) -> Ints:
+        """Each record's value of the partner field, coded as a value of this field."""
+        assert self.partner
+        recode = pd.Index(self.field.values).get_indexer(pd.Index(self.partner.values))
+        return np.append(recode, -1)[self.partner.codes]
+
+    def _swapped(self, left: Ints, right: Ints) -> Bools:
+        own, other = self.field.codes, self._partner_codes
+        return (own[left] == other[right]) | (own[right] == other[left])

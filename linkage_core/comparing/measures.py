@@ -1,0 +1,208 @@
+"""Ways to measure how alike two different values of a field are.
+
+A measure takes the field and two arrays of value codes, and returns one result for each pair.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jellyfish
+import numpy as np
+import pandas as pd
+from anyascii import anyascii
+from numpy.typing import NDArray
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Jaro, JaroWinkler, Prefix
+from scipy import sparse
+
+from linkage_core.arrays import Bools, Floats, Ints, pair_keys
+from linkage_core.cleaning import Field
+from linkage_core.cleaning.nicknames import nickname_pairs
+from linkage_core.comparing.vectors import bigram_vectors, cosines, tfidf_vectors
+
+Measure = Callable[[Field, Ints, Ints], NDArray[Any]]
+
+
+def _by_rapidfuzz(scorer: Callable[..., float]) -> Measure:
+    return lambda field, x, y: process.cpdist(field.texts[x], field.texts[y], scorer=scorer)
+
+
+def _by_cosine(vectors: Callable[[Field], sparse.csr_array]) -> Measure:
+    return lambda field, x, y: cosines(field.derived(vectors), x, y)
+
+
+def _same(key: Callable[[Field], Ints]) -> Measure:
+    return lambda field, x, y: (
+        (field.derived(key)[x] == field.derived(key)[y]) & (field.derived(key)[x] >= 0)
+    )
+
+
+def coded(keys: pd.Series) -> Ints:
+    """Equal keys get equal codes, and an empty key gets -1."""
+    return keys.mask(keys == "").factorize()[0]
+
+
+def lengths(field: Field) -> Ints:
+    return field.values.str.len().to_numpy(dtype=np.int32)
+
+
+def first_letters(field: Field) -> Ints:
+    return coded(field.values.str[:1])
+
+
+def sounds(field: Field) -> Ints:
+    return coded(pd.Series([jellyfish.metaphone(anyascii(text)) for text in field.texts]))
+
+
+def soundexes(field: Field) -> Ints:
+    return coded(pd.Series([jellyfish.soundex(anyascii(text)) for text in field.texts]))
+
+
+def numbers(field: Field) -> Floats:
+    parsed = pd.to_numeric(field.values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(parsed), parsed, np.nan)
+
+
+def day_numbers(field: Field) -> Floats:
+    dates = pd.to_datetime(field.values, format="%Y%m%d", errors="coerce")
+    days = dates.to_numpy(dtype="datetime64[D]").astype(np.int64)
+    return np.where(dates.isna() | (field.derived(lengths) != 8), np.nan, days)
+
+
+def _nickname_keys(field: Field) -> Ints:
+    codes = pd.Index(field.values).get_indexer(pd.Index(np.ravel(list(nickname_pairs()))))
+    known = codes.reshape(-1, 2)[(codes.reshape(-1, 2) >= 0).all(axis=1)]
+    return pair_keys(known[:, 0], known[:, 1])
+
+
+def nickname(field: Field, x: Ints, y: Ints) -> Bools:
+    return np.isin(pair_keys(x, y), field.derived(_nickname_keys))
+
+
+def initial(field: Field, x: Ints, y: Ints) -> Bools:
+    """One value is only the first letter of the other."""
+    shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
+    return (shorter == 1) & _same(first_letters)(field, x, y)
+
+
+def contained(field: Field, x: Ints, y: Ints) -> Bools:
+    """One value is the other cut short, or has all of its words among the other's."""
+    shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
+    result = (shorter >= 3) & (_by_rapidfuzz(Prefix.similarity)(field, x, y) == shorter)
+    words = field.derived(_words)
+    counts = np.diff(words.indptr)
+    several = np.flatnonzero((np.maximum(counts[x], counts[y]) > 1) & (shorter >= 3))
+    x, y = x[several], y[several]
+    result[several] |= cosines(words, x, y) == np.minimum(counts[x], counts[y])
+    return result
+
+
+def token_matrix(tokens: list[list[str]]) -> sparse.csr_array:
+    """A row for each list, with a 1 for each token in it."""
+    columns, distinct = pd.factorize(np.array([t for row in tokens for t in row], dtype=object))
+    starts = np.cumsum([0, *map(len, tokens)])
+    shape = (len(tokens), max(len(distinct), 1))
+    matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix
+
+
+def _words(field: Field) -> sparse.csr_array:
+    return token_matrix([text.split() for text in field.texts])
+
+
+def _digit_runs(field: Field) -> sparse.csr_array:
+    return token_matrix([re.findall(r"\d+", text) for text in field.texts])
+
+
+def _codes(field: Field) -> list[list[str]]:
+    """Words that look like a model or serial number."""
+    return [re.findall(r"\b(?=\w{5})(?=\w*\d\d)\w+", text) for text in field.texts]
+
+
+def _code_matrix(field: Field) -> sparse.csr_array:
+    return token_matrix(field.derived(_codes))
+
+
+def same_code(field: Field, x: Ints, y: Ints) -> Bools:
+    return cosines(field.derived(_code_matrix), x, y) > 0
+
+
+def code_within(field: Field, x: Ints, y: Ints) -> Bools:
+    """A code of one value stands in the other, there broken by spaces or run on."""
+    codes, texts = field.derived(_codes), field.texts
+    result = shared_number(field, x, y)
+    for at in np.flatnonzero(result):
+        result[at] = any(
+            code in texts[other].replace(" ", "")
+            for one, other in ((x[at], y[at]), (y[at], x[at]))
+            for code in codes[one]
+        )
+    return result
+
+
+def same_numbers(field: Field, x: Ints, y: Ints) -> Bools:
+    """Every number in one value is also in the other."""
+    runs = field.derived(_digit_runs)
+    fewer = np.minimum(np.diff(runs.indptr)[x], np.diff(runs.indptr)[y])
+    return (fewer > 0) & (cosines(runs, x, y) == fewer)
+
+
+def shared_number(field: Field, x: Ints, y: Ints) -> Bools:
+    return cosines(field.derived(_digit_runs), x, y) > 0
+
+
+def difference(field: Field, x: Ints, y: Ints) -> Floats:
+    return np.abs(field.derived(numbers)[x] - field.derived(numbers)[y])
+
+
+def relative_difference(field: Field, x: Ints, y: Ints) -> Floats:
+    sizes = np.abs(field.derived(numbers))
+    return difference(field, x, y) / np.maximum(np.maximum(sizes[x], sizes[y]), 1e-300)
+
+
+def days_apart(field: Field, x: Ints, y: Ints) -> Floats:
+    return np.abs(field.derived(day_numbers)[x] - field.derived(day_numbers)[y])
+
+
+def day_month_swapped(field: Field, x: Ints, y: Ints) -> Bools:
+    dates = field.derived(numbers)
+    swapped = dates // 10_000 * 10_000 + dates % 100 * 100 + dates // 100 % 100
+    return swapped[x] == dates[y]
+
+
+def first_of_year(field: Field, x: Ints, y: Ints) -> Bools:
+    """The years agree, and one date is 1 January, as when only the year was known."""
+    dates = field.derived(numbers)
+    years, is_first = dates // 10_000, dates % 10_000 == 101
+    return (years[x] == years[y]) & (is_first[x] | is_first[y])
+
+
+TESTS: dict[str, Measure] = {
+    "initial": initial,
+    "nickname": nickname,
+    "contained": contained,
+    "sounds_alike": _same(sounds),
+    "soundex": _same(soundexes),
+    "same_code": same_code,
+    "code_within": code_within,
+    "same_numbers": same_numbers,
+    "shared_number": shared_number,
+    "day_month_swapped": day_month_swapped,
+    "first_of_year": first_of_year,
+}
+SIMILARITIES: dict[str, Measure] = {
+    "jaro": _by_rapidfuzz(Jaro.similarity),
+    "jaro_winkler": _by_rapidfuzz(JaroWinkler.similarity),
+    "prefix": _by_rapidfuzz(Prefix.similarity),
+    "bigrams": _by_cosine(bigram_vectors),
+    "tfidf": _by_cosine(tfidf_vectors),
+}
+DISTANCES: dict[str, Measure] = {
+    "edits": _by_rapidfuzz(OSA.distance),
+    "difference": difference,
+    "relative_difference": relative_difference,
+    "days_apart": days_apart,
+}

@@ -1,0 +1,1 @@
+"""Scores and verdicts in; links, non-links and uncertain pairs out."""

@@ -1,0 +1,41 @@
+"""The two thresholds between which a pair is uncertain (A∅)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.spec import ReviewRules
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+
+    def holds(self, probability: Floats) -> Bools:
+        return (probability >= self.low) & (probability <= self.high)
+
+
+def find_band(probability: Floats, stakes: Ints, is_open: Bools, rules: ReviewRules) -> Band:
+    """The rules' own band, widened until the automatic decisions meet both error targets.
+
+    Only the `is_open` questions can be wrong; clerks have settled the others.
+    """
+    matches = float(probability @ stakes)
+    doubt = np.where(is_open, np.minimum(probability, 1 - probability), 0)
+
+    above = np.flatnonzero(probability > rules.band_high)
+    above = above[np.argsort(doubt[above], kind="stable")]
+    false_links = np.cumsum(doubt[above] * stakes[above])
+    too_many = above[false_links > rules.target_fmr * np.cumsum(stakes[above])]
+
+    below = np.flatnonzero((probability < rules.band_low) & (doubt > 1e-9))
+    below = below[np.argsort(doubt[below], kind="stable")]
+    missed = np.cumsum(doubt[below] * stakes[below])
+    too_costly = below[missed > rules.target_missed_match_rate * max(matches, 1)]
+
+    return Band(
+        low=float(probability[too_costly].min(initial=rules.band_low)),
+        high=float(probability[too_many].max(initial=rules.band_high)),
+    )

@@ -1,0 +1,115 @@
+"""Clusters within one file (Scanu 2.8).
+
+Groups that are each other's best partner merge, round by round. All the pairs between two
+groups have a say, so one weak pair cannot chain them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage_core.arrays import Floats, Ints, pair_keys, ranges, split_keys
+from linkage_core.deciding.resolution import Resolution
+
+FLOOR, CEILING = -8.0, 20.0
+"""No single pair says more than this for or against a merge. A pair never compared says FLOOR."""
+BEST_PAIR_SHARE = 0.3
+RULED = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """What lies between each two groups that have a scored pair."""
+
+    one: Ints
+    other: Ints
+    excess: Floats
+    """The sum, over the pairs, of their log-odds above FLOOR."""
+    best: Floats
+    best_pair: Ints
+    ruling: Floats
+    """Minus infinity if clerks kept two of the records apart, else RULED for each match."""
+
+    def regroup(self, group: Ints) -> tuple["Borders", Ints]:
+        """The borders after merging, and the one that each old border became, or -1."""
+        one, other = group[self.one], group[self.other]
+        keys = pair_keys(np.minimum(one, other), np.maximum(one, other))
+        outer = np.flatnonzero(one != other)
+        order = outer[np.argsort(keys[outer], kind="stable")]
+        is_first = np.diff(keys[order], prepend=-1) != 0
+        firsts, became = np.flatnonzero(is_first), np.full(len(keys), -1)
+        became[order] = np.cumsum(is_first) - 1
+        best = np.maximum.reduceat(self.best[order], firsts)
+        leaders = order[self.best[order] == best[became[order]]]
+        best_pair = np.empty(len(firsts), np.int64)
+        best_pair[became[leaders]] = self.best_pair[leaders]
+        excess, ruling = (np.add.reduceat(x[order], firsts) for x in (self.excess, self.ruling))
+        return Borders(*split_keys(keys[order[firsts]]), excess, best, best_pair, ruling), became
+
+    def log_odds(self, sizes: Ints) -> Floats:
+        mean = FLOOR + self.excess / (sizes[self.one] * sizes[self.other])
+        return BEST_PAIR_SHARE * self.best + (1 - BEST_PAIR_SHARE) * mean + self.ruling
+
+
+def cluster(keys: Ints, log_odds: Floats, rulings: Ints, records: int) -> Resolution:
+    """`rulings` is above 0 where clerks said match, and below 0 where they said non-match."""
+    pairs = np.flatnonzero((log_odds > FLOOR) | (rulings != 0))
+    bounded = np.clip(log_odds[pairs], FLOOR, CEILING)
+    ruling = np.where(rulings[pairs] < 0, -np.inf, RULED * rulings[pairs])
+    borders = Borders(*split_keys(keys[pairs]), bounded - FLOOR, bounded, pairs, ruling)
+    border_of = np.arange(len(pairs))
+    group, sizes = np.arange(records), np.ones(records, np.int64)
+    question_of = np.full(len(keys), -1)
+    questions, link_keys, asked = [], [np.zeros(0, np.int64)], 0
+    while True:
+        scores = borders.log_odds(sizes)
+        merging = _mutual_best(borders, scores, records)
+        settled = merging if len(merging) else np.arange(len(scores))
+        one, other = borders.one[settled], borders.other[settled]
+        questions.append((borders.best_pair[settled], scores[settled], sizes[one] * sizes[other]))
+        question = np.full(len(scores), -1)
+        question[settled] = asked + np.arange(len(settled))
+        question_of[pairs] = question[border_of]
+        if not len(merging):
+            break
+        asked += len(merging)
+        link_keys.append(_pairs_between(group, sizes, one, other))
+        renamed = np.arange(records)
+        renamed[other] = one
+        group = renamed[group]
+        sizes = np.bincount(group, minlength=records)
+        borders, became = borders.regroup(renamed)
+        border_of = became[border_of]
+        pairs, border_of = pairs[border_of >= 0], border_of[border_of >= 0]
+    standing, scores, stakes = map(np.concatenate, zip(*questions, strict=True))
+    return Resolution(
+        pairs=standing,
+        log_odds=scores,
+        stakes=stakes,
+        is_link=np.arange(len(scores)) < asked,
+        link_keys=np.concatenate(link_keys),
+        link_questions=np.repeat(np.arange(asked), stakes[:asked]),
+        question_of=question_of,
+    )
+
+
+def _mutual_best(borders: Borders, scores: Floats, records: int) -> Ints:
+    willing = np.flatnonzero(scores > 0)
+    # Equal scores are ranked in a scrambled order, so that identical records pair off quickly.
+    scramble = borders.best_pair[willing] * 2654435761 % 2**32
+    ranked = willing[np.lexsort((scramble, scores[willing]))]
+    favourite = np.full(records, -1)
+    for side in (borders.one, borders.other):
+        np.maximum.at(favourite, side[ranked], np.arange(len(ranked)))
+    rank = np.arange(len(ranked))
+    return ranked[
+        (favourite[borders.one[ranked]] == rank) & (favourite[borders.other[ranked]] == rank)
+    ]
+
+
+def _pairs_between(group: Ints, sizes: Ints, one: Ints, other: Ints) -> Ints:
+    members, starts = np.argsort(group, kind="stable"), np.cumsum(sizes) - sizes
+    partner = np.repeat(other, sizes[one])
+    left = np.repeat(members[ranges(starts[one], sizes[one])], sizes[partner])
+    right = members[ranges(starts[partner], sizes[partner])]
+    return pair_keys(np.minimum(left, right), np.maximum(left, right))

@@ -1,0 +1,39 @@
+"""The outcome of assignment or clustering, in one form for both."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from linkage_core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """A list of yes-or-no questions, each put as one pair of records, and the links they give.
+
+    Between two files every pair is its own question. In a deduplication a question is whether
+    two groups of records are one, and its answer settles all the pairs between them.
+    """
+
+    pairs: Ints
+    """For each question, the position of the pair that stands for it."""
+    log_odds: Floats
+    stakes: Ints
+    """For each question, the number of pairs that it settles."""
+    is_link: Bools
+    link_keys: Ints
+    link_questions: Ints
+    """For each link, the question that made it."""
+    question_of: Ints
+    """For each pair that was scored, the question that settles it."""
+
+    @cached_property
+    def probability(self) -> Floats:
+        result: Floats = expit(self.log_odds)
+        return result
+
+    @cached_property
+    def expected_errors(self) -> Floats:
+        return self.stakes * np.where(self.is_link, expit(-self.log_odds), self.probability)

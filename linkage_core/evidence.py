@@ -1,0 +1,80 @@
+"""All that a model needs. It is made once; no refit compares a string again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.layout import Layout
+from linkage_core.spec import Kind
+
+ABSENT, EQUAL, CLOSE, APART = range(4)
+CLOSE_SHARE = 0.01
+"""Inexact levels count as close while they hold less than this share of all pairs."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A comparison's levels: missing, then `exact_count` exact ones, then ever worse ones."""
+
+    name: str
+    field: str
+    kind: Kind
+    labels: tuple[str, ...]
+    exact_shares: tuple[float, ...]
+    """For each exact level, the share of records whose value is that common."""
+    given: tuple[int, ...] = ()
+    """The positions of the comparisons that this one moves with."""
+
+    @property
+    def exact_count(self) -> int:
+        return len(self.exact_shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    layout: Layout
+    scales: tuple[Scale, ...]
+    keys: Ints
+    """The candidate pairs, sorted."""
+    found_by: Ints
+    """For each candidate pair, one bit for each blocking pass that found it."""
+    pattern_of: Ints
+    """For each candidate pair, its row of `patterns`."""
+    patterns: Ints
+    """A row for each distinct pattern, a column for each comparison."""
+    background: Floats
+    """For each pattern, the estimated number of pairs outside the candidates that have it."""
+
+    @cached_property
+    def records(self) -> tuple[Ints, Ints]:
+        """The lower and the higher record of each candidate pair."""
+        return split_keys(self.keys)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """For each pattern, the number of pairs in all of A×B that have it."""
+        return self.background + np.bincount(self.pattern_of, minlength=len(self.patterns))
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """For each comparison, each level's share of the pairs in which it is not missing."""
+        shares = []
+        for scale, levels in zip(self.scales, self.patterns.T, strict=True):
+            counts = np.bincount(levels, self.totals, len(scale.labels)) + 0.5
+            counts[0] = 0
+            shares.append(counts / counts.sum())
+        return shares
+
+    @cached_property
+    def states(self) -> list[Ints]:
+        """For each comparison, each level as one of ABSENT, EQUAL, CLOSE and APART."""
+        states = []
+        for scale, shares in zip(self.scales, self.shares, strict=True):
+            inexact = np.cumsum(shares[scale.exact_count + 1 : -1])
+            graded = np.where(inexact < CLOSE_SHARE, CLOSE, APART)
+            states.append(
+                np.array([ABSENT, *[EQUAL] * scale.exact_count, *graded, APART], np.uint8)
+            )
+        return states

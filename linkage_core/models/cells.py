@@ -1,0 +1,65 @@
+"""The parameters of a class: one probability for each cell.
+
+A cell is a level of a comparison, in one state of the comparisons that it is counted after.
+The cells of one comparison in one such state form a row, whose probabilities sum to 1.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from linkage_core.arrays import Floats, Ints
+from linkage_core.evidence import Evidence
+
+STATES = 4
+
+
+class Cells:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        scales = evidence.scales
+        self.widths = np.array([len(scale.labels) - 1 for scale in scales])
+        heights = np.array([STATES ** len(scale.given) for scale in scales])
+        self.starts = np.cumsum(self.widths * heights) - self.widths * heights
+        self.size = int(self.widths @ heights)
+        self.comparison = np.repeat(np.arange(len(scales)), self.widths * heights)
+        self.row = np.repeat(np.arange(heights.sum()), np.repeat(self.widths, heights))
+        within = (np.arange(self.size) - self.starts[self.comparison]) % self.widths[
+            self.comparison
+        ]
+        self.level = (np.cumsum(self.widths) - self.widths)[self.comparison] + within
+        """Each cell's level, numbered through all comparisons."""
+        self.level_comparison = np.repeat(np.arange(len(scales)), self.widths)
+
+    def of(self, patterns: Ints) -> Ints:
+        """The cell of each pattern in each comparison, or -1 where it is missing."""
+        cells = np.empty(patterns.shape, np.int32)
+        for at, scale in enumerate(self.evidence.scales):
+            state = np.zeros(len(patterns), np.int32)
+            for parent in scale.given:
+                state = state * STATES + self.evidence.states[parent][patterns[:, parent]]
+            cell = self.starts[at] + state * self.widths[at] + patterns[:, at] - 1
+            cells[:, at] = np.where(patterns[:, at] > 0, cell, -1)
+        return cells
+
+    def indicators(self, patterns: Ints) -> sparse.csr_array:
+        """A row for each pattern, with a 1 in each of its cells. A missing value has none."""
+        cells = self.of(patterns)
+        present = cells >= 0
+        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+        return sparse.csr_array(
+            (np.ones(starts[-1]), cells[present], starts), shape=(len(patterns), self.size)
+        )
+
+    def by_level(self, counts: Floats) -> Floats:
+        """Sum over the states. Like the methods below, it takes a column for each class."""
+        return _sums(self.level, counts)
+
+    def level_probabilities(self, counts: Floats) -> Floats:
+        return counts / _sums(self.level_comparison, counts)[self.level_comparison]
+
+    def probabilities(self, counts: Floats) -> Floats:
+        return counts / _sums(self.row, counts)[self.row]
+
+
+def _sums(group: Ints, values: Floats) -> Floats:
+    return np.column_stack([np.bincount(group, column) for column in values.T])

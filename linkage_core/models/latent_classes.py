@@ -1,0 +1,118 @@
+"""Fellegi–Sunter with mixtures of classes for m and for u, fitted by EM (Scanu 6.3.2, 6.4)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from linkage_core.arrays import Bools, Floats
+from linkage_core.evidence import Evidence
+from linkage_core.models.cells import Cells
+from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.protocol import Labels
+from linkage_core.models.table import Table
+from linkage_core.spec import Cardinality
+
+PRIOR_PAIRS = 5.0
+"""The weight, in pairs, of the prior on each comparison of each class."""
+CERTAIN = 40.0
+TOLERANCE = 2e-4
+"""EM has converged when the match probabilities move by less than this share of their sum."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    log_cells: Floats
+    """A column of log-probabilities for each class."""
+    log_shares: Floats
+
+    def expect(self, indicators: sparse.csr_array) -> tuple[Floats, Floats]:
+        """Each pattern's log-likelihood, and how it divides among the classes."""
+        joint = indicators @ self.log_cells + self.log_shares
+        top = joint.max(axis=1)
+        memberships = np.exp(joint - top[:, None])
+        total = memberships.sum(axis=1)
+        return top + np.log(total), memberships / total[:, None]
+
+
+def maximise(cells: Cells, counts: Floats, sizes: Floats, prior: Floats) -> Mixture:
+    """A thin row of cells leans on its comparison's overall levels, and those on the prior."""
+    overall = cells.level_probabilities(cells.by_level(counts) + PRIOR_PAIRS * prior[:, None])
+    smoothed = cells.probabilities(counts + PRIOR_PAIRS * overall[cells.level])
+    return Mixture(np.log(smoothed), np.log((sizes + 1e-3) / (sizes + 1e-3).sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class LatentClasses:
+    m: Mixture
+    u: Mixture
+    matches: float
+    tied: Bools
+    """Cells in which all non-match classes share one probability."""
+    converged: bool = False
+
+    def weights(self, indicators: sparse.csr_array) -> Floats:
+        return self.m.expect(indicators)[0] - self.u.expect(indicators)[0]
+
+
+def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -> Floats:
+    """What matches look like before seeing any: mostly exact, and the closer the likelier."""
+    levels = []
+    for scale, shares in zip(evidence.scales, evidence.shares, strict=True):
+        graded = 0.85 ** np.arange(len(scale.labels) - scale.exact_count - 2)
+        guess = np.concatenate([
+            exact * np.array(scale.exact_shares),
+            (1 - exact - different) * graded / max(graded.sum(), 1),
+            [different * shares[-1]],
+        ])  # fmt: skip
+        guess += different * shares[1:] * (1 - shares[-1])
+        levels.append(guess / guess.sum())
+    return np.concatenate(levels)
+
+
+def expected_u(evidence: Evidence) -> Floats:
+    return np.concatenate([shares[1:] for shares in evidence.shares])
+
+
+def run_em(
+    model: LatentClasses,
+    table: Table,
+    cardinality: Cardinality,
+    labels: Labels,
+    iterations: int,
+    *,
+    hold_m: bool = False,
+) -> LatentClasses:
+    """Labelled pairs keep their label in every E-step (Larsen and Rubin; Scanu 7.2.2)."""
+    cells, evidence = table.cells, table.cells.evidence
+    left, right = (records[table.pairs] for records in evidence.records)
+    labelled = np.searchsorted(table.pairs, labels.pairs)
+    prior_m, prior_u = expected_m(evidence), expected_u(evidence)
+    by_cell = table.indicators.T
+    previous = np.full(len(table.pairs), np.inf)
+    for _ in range(iterations):
+        log_m, in_m = model.m.expect(table.indicators)
+        log_u, in_u = model.u.expect(table.indicators)
+        log_odds = (log_m - log_u)[table.rows]
+        log_odds += prior_log_odds(model.matches, evidence.layout, cardinality)
+        log_odds[labelled] = np.where(
+            labels.is_match, CERTAIN + np.abs(log_odds[labelled]), -CERTAIN
+        )
+        posterior = expit(compete(left, right, log_odds, cardinality, exact=False))
+        if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1) and not hold_m:
+            return replace(model, converged=True)
+        previous = posterior
+        matches = np.bincount(table.rows, posterior, len(table.totals))
+        in_m *= matches[:, None]
+        in_u *= np.maximum(table.totals - matches, 0)[:, None]
+        counts_u = by_cell @ in_u
+        counts_u[model.tied] = counts_u[model.tied].sum(axis=1, keepdims=True)
+        model = replace(
+            model,
+            m=model.m if hold_m else maximise(cells, by_cell @ in_m, in_m.sum(axis=0), prior_m),
+            u=maximise(cells, counts_u, in_u.sum(axis=0), prior_u),
+            matches=max(float(matches.sum()), 1e-3),
+            converged=False,
+        )
+    return model

@@ -1,0 +1,67 @@
+"""What every linking method offers to the rest of the product."""
+
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.evidence import Evidence
+from linkage_core.progress import Progress
+from linkage_core.spec import Cardinality
+
+BITS = 1 / np.log(2)
+"""Bits in one unit of natural log-odds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Candidate pairs that clerks have judged."""
+
+    pairs: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    is_match: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    votes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """By how many verdicts the answer leads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    prior: float
+    """The log-odds of a match before looking at the pair."""
+    weights: Floats
+    """For each pattern, log(m / u)."""
+    spread: Floats
+    """For each pattern, the standard deviation of its weight, as far as the method knows it."""
+
+    def log_odds(self, evidence: Evidence) -> Floats:
+        """For each candidate pair, before its rivals and its own verdict are considered."""
+        return self.prior + self.weights[evidence.pattern_of]
+
+
+@dataclass(frozen=True)
+class LevelWeight:
+    comparison: str
+    level: str
+    m: float
+    u: float
+    weight: float
+    """In bits."""
+
+
+class Model(Protocol):
+    """A frozen dataclass of numbers, arrays and such dataclasses, so that it can be stored."""
+
+    @classmethod
+    def fit(
+        cls, evidence: Evidence, cardinality: Cardinality, seed: int, progress: Progress
+    ) -> Self: ...
+
+    def refit(self, evidence: Evidence, labels: Labels) -> Self:
+        """Always called on the first fit, with every label in force."""
+
+    def score(self, evidence: Evidence) -> Scores: ...
+
+    def levels(self, evidence: Evidence) -> list[LevelWeight]: ...
+
+    @property
+    def converged(self) -> bool: ...

@@ -1,0 +1,63 @@
+"""Where EM starts from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linkage_core.arrays import Floats
+from linkage_core.evidence import ABSENT, APART, Evidence
+from linkage_core.models.cells import Cells
+from linkage_core.models.competition import prior_log_odds
+from linkage_core.models.latent_classes import (
+    LatentClasses,
+    Mixture,
+    expected_m,
+    expected_u,
+    maximise,
+)
+from linkage_core.models.table import Table
+
+
+def guessed_matches(evidence: Evidence) -> float:
+    layout = evidence.layout
+    return max(min(layout.size_a, layout.size_b or layout.size_a) / 4, 0.5)
+
+
+def lenient_log_odds(evidence: Evidence) -> Floats:
+    """For each pattern. Independence overstates agreement, and the guess forgives differences."""
+    cells = Cells(evidence)
+    weights = np.log(expected_m(evidence, 0.45, 0.3) / expected_u(evidence))
+    firsts = np.cumsum(cells.widths) - cells.widths
+    total = np.zeros(len(evidence.patterns))
+    for first, width, levels in zip(firsts, cells.widths, evidence.patterns.T, strict=True):
+        total += np.append(0, weights[first : first + width])[levels]
+    return total + prior_log_odds(guessed_matches(evidence), evidence.layout, "many-to-many")
+
+
+def start(
+    table: Table,
+    guesses: Sequence[tuple[float, float]],
+    anchors: Sequence[int] = (),
+    tied: Sequence[int] = (),
+) -> LatentClasses:
+    """One match class for each guess at the shares of exact agreement and of disagreement.
+
+    One non-match class starts from all pairs, and one more from those that agree on each anchor.
+    """
+    cells, evidence = table.cells, table.cells.evidence
+    members = [table.totals]
+    for anchor in anchors:
+        states = evidence.states[anchor][table.patterns[:, anchor]]
+        members.append(table.totals * ((states != ABSENT) & (states != APART)) / 2)
+    in_u = np.column_stack(members)
+    counts = table.indicators.T @ in_u
+    is_tied = np.isin(cells.comparison, tied)
+    counts[is_tied] = counts[is_tied, :1]
+    u = maximise(cells, counts, in_u.sum(axis=0), expected_u(evidence))
+    guessed = np.column_stack([expected_m(evidence, *guess) for guess in guesses])[cells.level]
+    # Once its parents agree, a comparison adds little: there m starts out close to u.
+    everything = np.exp(u.log_cells[:, :1])
+    follows = np.isin(cells.comparison, [at for at, s in enumerate(evidence.scales) if s.given])
+    guessed[follows] = (guessed[follows] + everything[follows]) / 2
+    m = Mixture(np.log(guessed), np.full(len(guesses), -np.log(len(guesses))))
+    return LatentClasses(m, u, guessed_matches(evidence), is_tied)

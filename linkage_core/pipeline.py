@@ -1,0 +1,65 @@
+"""From files to the first fit."""
+
+from os import PathLike
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from linkage_core.errors import InputError
+from linkage_core.models import find_method
+from linkage_core.preparation import prepare
+from linkage_core.progress import Progress, part, silent
+from linkage_core.reading import Source, read_dataset
+from linkage_core.review.tally import count_verdicts
+from linkage_core.roster import Roster
+from linkage_core.run import Run
+from linkage_core.spec import Cardinality, Spec
+
+
+def link(
+    a: Source,
+    b: Source | None = None,
+    *,
+    id_column: str | None = None,
+    cardinality: Cardinality | None = None,
+    spec: Spec | str | PathLike[str] | None = None,
+    method: str | None = None,
+    seed: int = 0,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> Run:
+    """Link two files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
+    settings = _settings(spec, cardinality, method)
+    model_type = find_method(settings.method)
+    if b is None and settings.cardinality not in (None, "many-to-many"):
+        raise InputError(
+            "A deduplication gives clusters. Leave out the cardinality, or add a file."
+        )
+    if seed < 0 or threads < 1:
+        raise InputError("The seed must be 0 or more, and the number of threads 1 or more.")
+    progress("Reading", 0)
+    datasets = [read_dataset(source, id_column) for source in (a, b) if source is not None]
+    evidence, settings, notes = prepare(
+        datasets, settings, seed, threads, part(progress, 0.05, 0.6)
+    )
+    if b is not None:
+        settings = replace(settings, cardinality=settings.cardinality or "one-to-one")
+    model = model_type.fit(
+        evidence, settings.cardinality or "many-to-many", seed, part(progress, 0.6, 1)
+    )
+    roster = Roster.of(datasets)
+    return Run(
+        settings, seed, tuple(notes), roster, evidence, model, model, count_verdicts(None, roster)
+    )
+
+
+def _settings(
+    spec: Spec | str | PathLike[str] | None, cardinality: str | None, method: str | None
+) -> Spec:
+    if spec is not None and not isinstance(spec, Spec):
+        try:
+            spec = Spec.from_toml(Path(spec).read_text("utf-8-sig"))
+        except (OSError, UnicodeDecodeError) as error:
+            raise InputError(f"The spec cannot be read as UTF-8 text: {error}.") from error
+    given = {"cardinality": cardinality, "method": method}
+    return Spec.from_dict((spec or Spec()).to_dict() | {k: v for k, v in given.items() if v})

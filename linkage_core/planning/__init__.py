@@ -1,0 +1,1 @@
+"""The automatic set-up: from the values alone to a complete spec."""

@@ -1,0 +1,86 @@
+"""Choose graded levels for each field."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+
+from linkage_core.cleaning import Field
+from linkage_core.comparing.measures import numbers
+from linkage_core.spec import ComparisonSpec, Kind
+
+
+def _graded(measure: str, *thresholds: float) -> tuple[str, ...]:
+    return tuple(f"{measure} {threshold}" for threshold in thresholds)
+
+
+NAME_LEVELS = ("edits <= 1", "contained", "jaro_winkler >= 0.88", "sounds_alike", "bigrams >= 0.5")
+LEVELS: dict[Kind, tuple[str, ...]] = {
+    "person_name": ("initial", "nickname", *NAME_LEVELS, "jaro_winkler >= 0.75"),
+    "name": ("initial", *NAME_LEVELS, "jaro_winkler >= 0.75"),
+    "date": (
+        "day_month_swapped",
+        "first_of_year",
+        "edits <= 1",
+        *_graded("days_apart <=", 1, 31),
+        "edits <= 2",
+        *_graded("days_apart <=", 366, 3660),
+    ),
+    "date_part": (*_graded("difference <=", 1, 2), "edits <= 1"),
+    "address": ("edits <= 1", "contained", *_graded("tfidf >=", 0.8, 0.6, 0.4, 0.2)),
+    "postcode": ("edits <= 1", "edits <= 2", "prefix >= 3"),
+    "phone": ("edits <= 1", "edits <= 2", "contained"),
+    "email": ("edits <= 2", *_graded("tfidf >=", 0.7, 0.5, 0.3)),
+    "identifier": ("edits <= 1", "edits <= 2", "contained"),
+    "category": (),
+    "number": ("difference <= 1", "edits <= 1", *_graded("relative_difference <=", 0.05, 0.2, 0.5)),
+    "text": _graded("tfidf >=", 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),
+}
+NUMBERS_LEVELS = ("same_code", "code_within", "same_numbers", "shared_number")
+
+
+def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
+    swaps = _swaps(fields)
+    comparisons = []
+    for name, field in fields.items():
+        levels = LEVELS[field.spec.kind]
+        if field.spec.kind == "category" and field.values.str.len().median() >= 5:
+            levels = ("edits <= 1", "bigrams >= 0.6")
+        swapped = ("swapped",) if name in swaps else ()
+        comparisons.append(
+            ComparisonSpec(name, name, ("exact", *swapped, *levels), swaps_with=swaps.get(name))
+        )
+        # A model or house number is a small part of the text, yet one digit tells two apart.
+        if field.spec.kind in ("text", "address") and field.values.str.contains(r"\d").mean() > 0.3:
+            comparisons.append(
+                ComparisonSpec(f"numbers in {name}", name, NUMBERS_LEVELS, frequencies=False)
+            )
+    return tuple(comparisons)
+
+
+def _swaps(fields: Mapping[str, Field]) -> dict[str, str]:
+    """Fields whose values may have been written in each other's place."""
+    swaps: dict[str, str] = {}
+    for (first, one), (second, other) in combinations(fields.items(), 2):
+        if first not in swaps and second not in swaps and _can_swap(one, other):
+            swaps |= {first: second, second: first}
+    return swaps
+
+
+def _can_swap(one: Field, other: Field) -> bool:
+    kinds = {one.spec.kind, other.spec.kind}
+    if kinds == {"date_part"}:
+        return all(np.nanmedian(field.derived(numbers)) <= 31 for field in (one, other))
+    if not kinds <= {"person_name", "name", "address"}:
+        return False
+    if any(field.values.str.count(" ").mean() > 0.7 for field in (one, other)):
+        return kinds != {"person_name"} and _overlap(one, other) > 0.05
+    return _overlap(one, other) > 0.05
+
+
+def _overlap(one: Field, other: Field) -> float:
+    """The smaller of the two shares of rows whose value also occurs in the other field."""
+    return min(
+        float(x.counts[x.values.isin(y.values)].sum() / max(x.counts.sum(), 1))
+        for x, y in ((one, other), (other, one))
+    )

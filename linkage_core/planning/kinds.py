@@ -1,0 +1,79 @@
+"""Tell from its values what a column holds."""
+
+import pandas as pd
+
+from linkage_core.cleaning.dates import clean_dates, is_plausible
+from linkage_core.cleaning.nicknames import given_names
+from linkage_core.cleaning.numbers import NUMBER
+from linkage_core.cleaning.text import normalise
+from linkage_core.spec import Kind
+
+EMAIL = r"[^@\s]+@[^@\s]+"
+PHONE = r"\+[\d\s\-()./]{8,20}|\(?\d{2,5}[)\s\-./]+\d{2,4}[\s\-./]?\d{3,4}|0\d{8,10}|1[3-9]\d{9}"
+LETTERED_POSTCODE = r"[a-z]{1,2}\d[a-z\d]{0,2} ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}"
+STREET = (
+    r"^\d+[a-z]? \pL.*\pL|\pL{4} \d{1,3}[a-z]?$"
+    r"|\b(street|st|road|rd|avenue|ave|lane|ln|drive|close|place|crescent|circuit|court|blvd|way"
+    r"|via|viale|piazza|corso|rue|calle|rua|ул|улица)\b|(strasse|straat|weg|gatan)\b|[路街号]"
+)
+FEW_CATEGORIES = 25
+
+
+def detect_kind(sample: pd.Series) -> Kind:
+    """`sample` holds values of the column as they were written, none of them empty."""
+    words = normalise(sample)
+    if sample.str.fullmatch(EMAIL).mean() > 0.7:
+        return "email"
+    has_digit = words.str.contains(r"\d").mean() > 0.7
+    if has_digit and is_plausible(clean_dates(sample)).mean() > 0.7:
+        return "date"
+    if sample.str.fullmatch(PHONE).mean() > 0.7:
+        return "phone"
+    if words.str.fullmatch(LETTERED_POSTCODE).mean() > 0.6:
+        return "postcode"
+    if sample.str.fullmatch(r"\d+").mean() > 0.8:
+        return _whole_number_kind(sample[sample.str.fullmatch(r"[0-9]+")])
+    if sample.str.fullmatch(NUMBER).mean() > 0.8:
+        return "number"
+    if _is_category(words):
+        return "category"
+    return _written_kind(words, has_digit)
+
+
+def _is_category(values: pd.Series) -> bool:
+    counts = values.value_counts()
+    return bool(counts.iloc[:FEW_CATEGORIES].sum() > 0.95 * len(values) and counts.mean() >= 4)
+
+
+def _whole_number_kind(digits: pd.Series) -> Kind:
+    lengths = digits.str.len()
+    numbers = digits.astype("float64")
+    low, high = numbers.quantile(0.02), numbers.quantile(0.98)
+    if low >= 1500 and high <= 2100 and high - low < 400:
+        return "date_part"
+    if low <= 2 and high in (12, 30, 31) and numbers.value_counts(normalize=True).max() < 0.15:
+        return "date_part"
+    if _is_category(digits):
+        return "category"
+    if lengths.value_counts(normalize=True).max() > 0.8 and lengths.median() >= 4:
+        return "postcode" if lengths.median() <= 6 and not _is_unique(digits) else "identifier"
+    return "identifier" if lengths.median() >= 7 else "number"
+
+
+def _is_unique(values: pd.Series) -> bool:
+    return values.nunique() > 0.9 * len(values)
+
+
+def _written_kind(words: pd.Series, has_digit: bool) -> Kind:
+    word_count = words.str.count(" ").mean() + 1
+    if word_count < 8 and words.str.contains(STREET).mean() > 0.6:
+        return "address"
+    if has_digit and words.str.count(r"\d").sum() > 0.4 * words.str.count(r"\S").sum():
+        return "identifier"
+    if word_count >= 3.5 or words.str.len().mean() > 28:
+        return "text"
+    return "person_name" if given_name_share(words) > 0.25 else "name"
+
+
+def given_name_share(words: pd.Series) -> float:
+    return float(words.str.replace(r" .*", "", regex=True).isin(given_names()).mean())

@@ -1,0 +1,127 @@
+"""Choose blocking passes within a pair budget.
+
+Imagined matches damage each field independently. Passes are taken greedily by the imagined
+matches that they add for each pair that they cost, which is counted on the real records.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Ints
+from linkage_core.blocking.blocks import Blocks
+from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.cleaning import Field
+from linkage_core.layout import Layout
+from linkage_core.spec import PassSpec
+
+IMAGINED_MATCHES = 4_000
+MOST_PASSES = 24
+MOST_KEYS = 6
+MOST_FIELDS = 16
+BEAM = 60
+COUNTED_RECORDS = 40_000
+NEIGHBOURS = 10
+
+
+def default_budget(layout: Layout) -> int:
+    return max(min(100 * layout.records, 1_500_000), 8 * layout.records, 20_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    keys: tuple[str, ...]
+    fields: frozenset[str]
+    codes: Ints
+    pairs: float
+    finds: Bools
+    """Which of the imagined matches agree on all the keys."""
+
+
+def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tuple[PassSpec, ...]:
+    passes = []
+    spelled = tuple(name for name, field in fields.items() if _is_spelled(field))
+    neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
+    if spelled and neighbours:
+        passes.append(PassSpec(spelled, neighbours))
+        budget -= neighbours * layout.records
+    options = _options(fields, layout, budget)
+    unfound = np.ones(IMAGINED_MATCHES, bool)
+    # A pass costs something even if it makes no pair, which favours few broad passes.
+    overhead = budget / MOST_PASSES / 2
+    while options and len(passes) < MOST_PASSES:
+        gains = [np.count_nonzero(option.finds & unfound) for option in options]
+        at = int(np.argmax([g / (o.pairs + overhead) for g, o in zip(gains, options, strict=True)]))
+        if gains[at] < IMAGINED_MATCHES / 2_000:
+            break
+        best = options.pop(at)
+        pairs = Blocks(combine([key_codes(key, fields) for key in best.keys]), layout).count
+        if pairs <= budget:
+            passes.append(PassSpec(best.keys))
+            budget -= pairs
+            unfound &= ~best.finds
+            options = [option for option in options if option.pairs <= budget]
+    return tuple(passes)
+
+
+def _is_spelled(field: Field) -> bool:
+    return field.spec.kind not in ("category", "number", "date_part")
+
+
+def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[Option]:
+    """Conjunctions that fit the budget. One that is too large gets a further key."""
+    rng = np.random.default_rng(0)
+    sizes = [min(size, COUNTED_RECORDS) for size in (layout.size_a, layout.size_b)]
+    counted = Layout(*sizes)
+    records = np.concatenate([
+        rng.choice(layout.size_a, sizes[0], replace=False),
+        layout.size_a + rng.choice(layout.size_b, sizes[1], replace=False),
+    ])  # fmt: skip
+    scale = layout.all_pairs / max(counted.all_pairs, 1)
+
+    def option(keys: tuple[str, ...], used: frozenset[str], codes: Ints, finds: Bools) -> Option:
+        return Option(keys, used, codes, Blocks(codes, counted).count * scale, finds)
+
+    care = rng.choice([0.5, 1, 2], IMAGINED_MATCHES)
+    singles = [
+        option((key,), frozenset([name]), key_codes(key, fields)[records], finds)
+        for name in sorted(fields, key=lambda name: -len(fields[name].values))[:MOST_FIELDS]
+        for key, finds in _imagined_keys(name, fields[name], care, rng).items()
+    ]
+    fitting, layer, tried = [], singles, set[frozenset[str]]()
+    for _ in range(MOST_KEYS - 1):
+        fitting += [o for o in layer if 0 < o.pairs <= budget]
+        large = [o for o in layer if o.pairs > budget / 8]
+        large.sort(key=lambda o: np.log(o.pairs) / 8 - np.log(o.finds.mean() + 1e-9))
+        layer = []
+        for base in large[:BEAM]:
+            for extra in singles:
+                keys = base.keys + extra.keys
+                if extra.fields <= base.fields or extra.pairs <= budget / 8 or {*keys} in tried:
+                    continue
+                tried.add(frozenset(keys))
+                codes = combine([base.codes, extra.codes])
+                layer.append(
+                    option(keys, base.fields | extra.fields, codes, base.finds & extra.finds)
+                )
+    return fitting + [o for o in layer if 0 < o.pairs <= budget]
+
+
+def _imagined_keys(
+    name: str, field: Field, care: Ints, rng: np.random.Generator
+) -> dict[str, Bools]:
+    """The field's keys, each with the imagined matches in which it survives."""
+    present = rng.random(IMAGINED_MATCHES) < np.mean(field.codes >= 0) ** 2
+    damage, place = rng.random(IMAGINED_MATCHES) / care, rng.random(IMAGINED_MATCHES)
+    kind = field.spec.kind
+    exact = present & (damage > (0.6 if kind == "text" else 0.25))
+    typo = present & (damage > 0.12)
+    keys = {name: exact}
+    if kind in ("person_name", "name"):
+        keys[f"first3({name})"] = exact | (typo & (place > 0.4))
+    elif kind == "date":
+        keys[f"first4({name})"] = exact | (typo & (place > 0.3))
+    elif kind in ("address", "email"):
+        keys[f"first6({name})"] = exact | (typo & (place > 0.4))
+    return keys

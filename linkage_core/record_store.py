@@ -1,0 +1,54 @@
+"""A dataset's original values in Parquet, from which single records come back quickly."""
+
+from collections.abc import Sequence
+from typing import IO
+
+import msgspec
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from linkage_core.errors import InputError
+from linkage_core.reading import Dataset
+
+FORMAT = 1
+GROUP_ROWS = 8_192
+
+
+class _About(msgspec.Struct):
+    format: int
+    name: str
+    id_column: str | None
+
+
+def write_records(dataset: Dataset, file: IO[bytes]) -> None:
+    about = msgspec.json.encode(_About(FORMAT, dataset.name, dataset.id_column))
+    table = pa.Table.from_pandas(dataset.values, preserve_index=False)
+    pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file, GROUP_ROWS)
+
+
+class RecordStore:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._parquet = pq.ParquetFile(file)
+        self._about = msgspec.json.decode(
+            self._parquet.metadata.metadata[b"linkclerk"], type=_About
+        )
+        if self._about.format > FORMAT:
+            raise InputError(
+                "A later version of linkclerk stored this dataset. Upgrade to open it."
+            )
+
+    def dataset(self) -> Dataset:
+        values: pd.DataFrame = self._parquet.read().to_pandas()
+        return Dataset(self._about.name, values, self._about.id_column)
+
+    def records(self, rows: Sequence[int]) -> list[dict[str, str]]:
+        """The values at these positions, the id column left out."""
+        groups = {
+            group: self._parquet.read_row_group(group, use_threads=False)
+            for group in {row // GROUP_ROWS for row in rows}
+        }
+        found = [
+            groups[row // GROUP_ROWS].slice(row % GROUP_ROWS, 1).to_pylist()[0] for row in rows
+        ]
+        return [{k: v for k, v in record.items() if k != self._about.id_column} for record in found]

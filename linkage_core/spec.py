@@ -1,0 +1,122 @@
+"""What to compare and block on. Whatever a spec leaves out is chosen from the data."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self, get_args
+
+import msgspec
+
+from linkage_core.errors import InputError
+
+Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
+CARDINALITIES: tuple[Cardinality, ...] = get_args(Cardinality)
+
+Kind = Literal[
+    "person_name",
+    "name",
+    "date",
+    "date_part",
+    "address",
+    "postcode",
+    "phone",
+    "email",
+    "identifier",
+    "category",
+    "number",
+    "text",
+]
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    @classmethod
+    def from_dict(cls, values: object) -> Self:
+        try:
+            return msgspec.convert(values, cls)
+        except msgspec.ValidationError as error:
+            raise InputError(f"The settings are not valid: {error}.") from error
+
+    def to_dict(self) -> dict[str, Any]:
+        values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return values
+
+
+class FieldSpec(Section, frozen=True):
+    """One thing known about a record, and the columns that hold it. Several are joined."""
+
+    name: str
+    kind: Kind
+    a: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    b: tuple[str, ...] = ()
+    """The columns of the second file, where their names differ."""
+    missing: tuple[str, ...] = ()
+    """Placeholders that stand for no value."""
+    transliterate: bool = False
+
+
+class ComparisonSpec(Section, frozen=True):
+    """Levels of agreement on a field, best first. A pair takes the first level that holds."""
+
+    name: str
+    field: str
+    levels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=30)]
+    frequencies: bool = True
+    """Split exact agreement by how common the value is."""
+    swaps_with: str | None = None
+    """The field that the level `swapped` looks in."""
+    given: Annotated[tuple[str, ...], msgspec.Meta(max_length=3)] | None = None
+    """Comparisons that this one moves with. It then counts only for what it adds to them."""
+
+
+class PassSpec(Section, frozen=True):
+    """Pairs that agree on every key, or each record's nearest neighbours on those fields."""
+
+    keys: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    neighbours: Annotated[int, msgspec.Meta(ge=1, le=200)] | None = None
+
+    def __str__(self) -> str:
+        if self.neighbours:
+            return f"{self.neighbours} nearest on {', '.join(self.keys)}"
+        return " + ".join(self.keys)
+
+
+class ReviewRules(Section, frozen=True):
+    """Which pairs are uncertain, and when review ends."""
+
+    target_fmr: Share = 0.001
+    target_missed_match_rate: Share = 0.001
+    band_low: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.1
+    band_high: Annotated[float, msgspec.Meta(ge=0.5, le=1)] = 0.9
+    batch_size: Count = 20
+    stop_rate: Share = 0.05
+    stop_window: Count = 100
+    budget: Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None = None
+    min_verdicts: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 0
+    """Until this many verdicts are in, only the budget ends review."""
+
+
+class Spec(Section, frozen=True):
+    cardinality: Cardinality | None = None
+    method: str | None = None
+    pair_budget: Count | None = None
+    review: ReviewRules = ReviewRules()
+    fields: tuple[FieldSpec, ...] = ()
+    comparisons: tuple[ComparisonSpec, ...] = ()
+    passes: Annotated[tuple[PassSpec, ...], msgspec.Meta(max_length=60)] = ()
+
+    def __post_init__(self) -> None:
+        for what, parts in (("field", self.fields), ("comparison", self.comparisons)):
+            for name, count in Counter(part.name for part in parts).items():
+                if count > 1:
+                    raise InputError(f'{count} {what}s are named "{name}"; rename one')
+
+    @classmethod
+    def from_toml(cls, text: str | bytes) -> Self:
+        try:
+            return msgspec.toml.decode(text, type=cls)
+        except msgspec.DecodeError as error:
+            raise InputError(f"The spec is not valid: {error}.") from error
+
+    def to_toml(self) -> str:
+        return msgspec.toml.encode(self).decode()

@@ -1,0 +1,101 @@
+"""A run in figures, small enough to keep for every round."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from linkage_core.deciding.band import Band
+from linkage_core.models.protocol import BITS, LevelWeight
+from linkage_core.quality.rates import Quality
+from linkage_core.review.stopping import StopReason, new_match_rate
+from linkage_core.run import Run
+
+SHOWN_BITS = 30
+"""The weight distribution covers this many bits either side of even odds."""
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The pairs whose match weight, with their rivals considered, is within one bit."""
+
+    weight: int
+    non_links: int
+    uncertain: int
+    links: int
+
+
+@dataclass(frozen=True)
+class PassReport:
+    name: str
+    pairs: int
+    links: int
+    links_found_alone: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    candidate_pairs: int
+    links: int
+    links_by_decision: dict[str, int]
+    verdicts: int
+    work_left: int
+    new_match_rate: float | None
+    stop_reason: StopReason | None
+    band: Band
+    """The two thresholds as probabilities."""
+    band_weights: Band
+    """The same as match weights."""
+    weights: list[Bin]
+    quality: Quality
+    levels: list[LevelWeight]
+    passes: list[PassReport]
+    converged: bool
+    notes: list[str]
+
+
+def summarise(run: Run) -> Summary:
+    decisions, band = run.decisions, run.decisions.band
+    thresholds = logit(np.clip([band.low, band.high], 1e-9, 1 - 1e-9))
+    return Summary(
+        candidate_pairs=len(run.evidence.keys),
+        links=len(decisions.resolution.link_keys),
+        links_by_decision={str(k): int(n) for k, n in run.link_decisions().value_counts().items()},
+        verdicts=len(run.tally.votes),
+        work_left=decisions.work_left,
+        new_match_rate=new_match_rate(run.tally.votes, run.spec.review.stop_window),
+        stop_reason=run.stop_reason,
+        band=band,
+        band_weights=Band(*((thresholds - run.scores.prior) * BITS).tolist()),
+        weights=_distribution(run),
+        quality=run.quality(),
+        levels=run.model.levels(run.evidence),
+        passes=_passes(run),
+        converged=run.first_model.converged,
+        notes=list(run.notes),
+    )
+
+
+def _distribution(run: Run) -> list[Bin]:
+    resolution, is_open = run.decisions.resolution, ~run.decisions.is_ruled
+    bits = np.clip(resolution.log_odds[is_open] * BITS, -SHOWN_BITS, SHOWN_BITS)
+    weights, position = np.unique(np.floor(bits - run.scores.prior * BITS), return_inverse=True)
+    kind = np.where(run.decisions.is_uncertain, 1, 2 * resolution.is_link)[is_open]
+    counts = np.bincount(3 * position + kind, resolution.stakes[is_open], 3 * len(weights))
+    return [
+        Bin(*row) for row in np.column_stack([weights, counts.reshape(-1, 3)]).astype(int).tolist()
+    ]
+
+
+def _passes(run: Run) -> list[PassReport]:
+    found_by = run.evidence.found_by
+    of_links = found_by[np.isin(run.evidence.keys, run.decisions.resolution.link_keys)]
+    return [
+        PassReport(
+            name=str(blocking_pass),
+            pairs=int(np.count_nonzero(found_by & 1 << bit)),
+            links=int(np.count_nonzero(of_links & 1 << bit)),
+            links_found_alone=int(np.count_nonzero(of_links == 1 << bit)),
+        )
+        for bit, blocking_pass in enumerate(run.spec.passes)
+    ]
