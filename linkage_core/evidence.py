@@ -70,7 +70,7 @@ class Evidence:
     @cached_property
     def states(self) -> list[Ints]:
         """For each comparison, each level as one of ABSENT, EQUAL, CLOSE and APART."""
-        states = []
+        states: list[Ints] = []
         for scale, shares in zip(self.scales, self.shares, strict=True):
             inexact = np.cumsum(shares[scale.exact_count + 1 : -1])
             graded = np.where(inexact < CLOSE_SHARE, CLOSE, APART)

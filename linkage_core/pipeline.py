@@ -29,12 +29,8 @@ def link(
     progress: Progress = silent,
 ) -> Run:
     """Link two files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
-    settings = _settings(spec, cardinality, method)
-    model_type = find_method(settings.method)
-    if b is None and settings.cardinality not in (None, "many-to-many"):
-        raise InputError(
-            "A deduplication gives clusters. Leave out the cardinality, or add a file."
-        )
+    settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
+    check_spec(settings, deduplicating=b is None)
     if seed < 0 or threads < 1:
         raise InputError("The seed must be 0 or more, and the number of threads 1 or more.")
     progress("Reading", 0)
@@ -44,7 +40,7 @@ def link(
     )
     if b is not None:
         settings = replace(settings, cardinality=settings.cardinality or "one-to-one")
-    model = model_type.fit(
+    model = find_method(settings.method).fit(
         evidence, settings.cardinality or "many-to-many", seed, part(progress, 0.6, 1)
     )
     roster = Roster.of(datasets)
@@ -53,13 +49,19 @@ def link(
     )
 
 
-def _settings(
-    spec: Spec | str | PathLike[str] | None, cardinality: str | None, method: str | None
-) -> Spec:
-    if spec is not None and not isinstance(spec, Spec):
-        try:
-            spec = Spec.from_toml(Path(spec).read_text("utf-8-sig"))
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"The spec cannot be read as UTF-8 text: {error}.") from error
-    given = {"cardinality": cardinality, "method": method}
-    return Spec.from_dict((spec or Spec()).to_dict() | {k: v for k, v in given.items() if v})
+def check_spec(spec: Spec, *, deduplicating: bool) -> None:
+    """What can be refused before any file is read."""
+    find_method(spec.method)
+    if deduplicating and spec.cardinality not in (None, "many-to-many"):
+        raise InputError(
+            "A deduplication gives clusters. Leave out the cardinality, or add a file."
+        )
+
+
+def _read_spec(spec: Spec | str | PathLike[str] | None) -> Spec:
+    if spec is None or isinstance(spec, Spec):
+        return spec or Spec()
+    try:
+        return Spec.from_toml(Path(spec).read_bytes())
+    except OSError as error:
+        raise InputError(f"The spec {spec} cannot be opened: {error.strerror}.") from error

@@ -114,9 +114,16 @@ class Spec(Section, frozen=True):
     @classmethod
     def from_toml(cls, text: str | bytes) -> Self:
         try:
+            text = text.decode("utf-8-sig") if isinstance(text, bytes) else text
             return msgspec.toml.decode(text, type=cls)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"The spec is not valid: {error}.") from error
+
+    def overridden(self, **given: str | None) -> Self:
+        """With those settings changed that are not empty."""
+        return self.from_dict(
+            self.to_dict() | {name: value for name, value in given.items() if value}
+        )
 
     def to_toml(self) -> str:
         return msgspec.toml.encode(self).decode()

@@ -26,6 +26,7 @@ STEMS = (
     "Mar Mid Nor Oak Pem Rad Red Rid Shel Stan Stock Thorn Wal West Whit Win Wood"
 )
 ENDINGS = "ton ley ford well wood field by worth ham wick more den croft shaw"
+STREET_KINDS = ["Street", "Road", "Lane", "Avenue"]
 NICKNAMES = {
     "Elizabeth": "Liz", "Margaret": "Maggie", "Katherine": "Kate", "Susan": "Sue",
     "Jennifer": "Jenny", "Rebecca": "Becky", "William": "Bill", "James": "Jim", "Robert": "Bob",
@@ -50,7 +51,7 @@ class _World:
         towns = coined[-max(people // 400, 6) :]
         self.streets = [
             (
-                f"{self.rng.choice(coined)} {self.rng.choice(['Street', 'Road', 'Lane', 'Avenue'])}",
+                f"{self.rng.choice(coined)} {self.rng.choice(STREET_KINDS)}",
                 town,
                 f"{town[:2].upper()}{self.rng.randint(1, 29)} {self.rng.randint(1, 9)}"
                 + "".join(self.rng.choices("ABDEFGHJLNPRSTUWXYZ", k=2)),
@@ -81,11 +82,12 @@ class _World:
             sex = rng.choice("FM")
             gap = rng.randint(-1_800, 1_800) if place < 2 else rng.randint(7_500, 12_500)
             is_twin = place > 2 and rng.random() < 0.08
+            born = members[-1]["birth_date"] if is_twin else str(first_born + timedelta(gap))
             members.append({
                 "given_name": self._skewed(GIVEN[sex].split()),
                 "surname": surname if rng.random() < 0.85 else self._skewed(self.surnames),
                 "sex": sex,
-                "birth_date": members[-1]["birth_date"] if is_twin else str(first_born + timedelta(gap)),
+                "birth_date": born,
                 **address,
             })  # fmt: skip
         return members

@@ -57,10 +57,11 @@ def cluster(keys: Ints, log_odds: Floats, rulings: Ints, records: int) -> Resolu
     bounded = np.clip(log_odds[pairs], FLOOR, CEILING)
     ruling = np.where(rulings[pairs] < 0, -np.inf, RULED * rulings[pairs])
     borders = Borders(*split_keys(keys[pairs]), bounded - FLOOR, bounded, pairs, ruling)
-    border_of = np.arange(len(pairs))
+    border_of: Ints = np.arange(len(pairs))
     group, sizes = np.arange(records), np.ones(records, np.int64)
     question_of = np.full(len(keys), -1)
-    questions, link_keys, asked = [], [np.zeros(0, np.int64)], 0
+    link_keys: list[Ints] = [np.zeros(0, np.int64)]
+    questions, asked = [], 0
     while True:
         scores = borders.log_odds(sizes)
         merging = _mutual_best(borders, scores, records)

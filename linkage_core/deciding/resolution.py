@@ -36,4 +36,4 @@ class Resolution:
 
     @cached_property
     def expected_errors(self) -> Floats:
-        return self.stakes * np.where(self.is_link, expit(-self.log_odds), self.probability)
+        return np.where(self.is_link, expit(-self.log_odds), self.probability) * self.stakes

@@ -43,7 +43,7 @@ def compete(
         single = left if cardinality == "many-to-one" else right
         posterior[live] = np.log(odds * _free(single, odds, records))
         return posterior
-    free_right = np.ones(len(odds))
+    free_right: Floats = np.ones(len(odds))
     for _ in range(30 if exact else 8):
         free_left = _free(left, odds * free_right, records)
         free_right = _free(right, odds * free_left, records)
@@ -83,10 +83,9 @@ def _enumerate_knots(
     np.maximum.at(best, right, odds)
     serious = odds > 1e-4 * np.sqrt(best[left] * best[right])
     # The other pairs enter through their messages, as a greater weight for staying unlinked.
-    unlinked = 1 + sum(
-        np.bincount(side[~serious], claim[~serious], records)
-        for side, claim in zip((left, right), claims, strict=True)
-    )
+    unlinked = np.ones(records)
+    for side, claim in zip((left, right), claims, strict=True):
+        unlinked += np.bincount(side[~serious], claim[~serious], records)
     pairs = np.flatnonzero(serious)
     graph = sparse.coo_array((odds[pairs], (left[pairs], right[pairs])), shape=(records, records))
     groups, group = connected_components(graph, directed=False)

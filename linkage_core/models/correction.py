@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from linkage_core.arrays import Bools, Floats
+from linkage_core.arrays import Bools, Floats, Ints
 
 CLERK_ERROR = 0.02
 
@@ -22,7 +22,7 @@ class Correction:
 
 
 def fit_correction(
-    features: Floats, offset: Floats, is_match: Bools, votes: Floats, prior_sd: Floats
+    features: Floats, offset: Floats, is_match: Bools, votes: Ints, prior_sd: Floats
 ) -> Correction:
     """The posterior mode, with Laplace's approximation around it. Any verdict may be a slip."""
     scaled, sign = features * prior_sd, np.where(is_match, 1.0, -1.0)

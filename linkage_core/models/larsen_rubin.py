@@ -38,7 +38,7 @@ class LarsenRubin:
             [x[s != APART].sum() for x, s in zip(evidence.shares, evidence.states, strict=True)]
         )[:7].tolist()
         one, two = [(0.6, 0.1)], [(0.8, 0.03), (0.4, 0.2)]
-        designs = [(one, []), (two, []), (one, rarest), (two, rarest)]
+        designs = [(one, rarest[:0]), (two, rarest[:0]), (one, rarest), (two, rarest)]
         candidates = []
         for done, (guesses, anchors) in enumerate(designs):
             progress("Fitting the model", done / len(designs))

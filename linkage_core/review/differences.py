@@ -27,8 +27,8 @@ def difference(a: str, b: str) -> Difference:
         return Difference("missing", _whole(a, False), _whole(b, False))
     if a.casefold() == b.casefold():
         return Difference("same", _whole(a, False), _whole(b, False))
-    letters = ([letter.casefold() for letter in text[:LONGEST_ALIGNED]] for text in (a, b))
-    matcher = SequenceMatcher(None, *letters, autojunk=False)
+    of_a, of_b = ([letter.casefold() for letter in text[:LONGEST_ALIGNED]] for text in (a, b))
+    matcher = SequenceMatcher(None, of_a, of_b, autojunk=False)
     if matcher.ratio() < 0.6:
         return Difference("different", _whole(a, True), _whole(b, True))
     steps = matcher.get_opcodes()

@@ -1,0 +1,1 @@
+"""The web application, its workers and the command line."""

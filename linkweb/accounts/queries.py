@@ -1,0 +1,10 @@
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+
+from linkweb.accounts.models import User
+
+
+def current_user(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user

@@ -1,0 +1,63 @@
+import os
+import secrets
+import tempfile
+import time
+
+import click
+
+from linkweb.cli.server import QUEUES, port_option, serving, start_django
+
+PEOPLE = 5_000
+
+
+@click.command()
+@port_option
+def demo(port: int) -> None:
+    """Try linkclerk on two made-up person files. Nothing is kept afterwards."""
+    with tempfile.TemporaryDirectory(prefix="linkclerk-demo-") as home:
+        # The demo never touches a real installation, whatever the environment points to.
+        for name in ("DATABASE_URL", "CELERY_BROKER_URL", "LINKCLERK_HTTPS"):
+            os.environ.pop(name, None)
+        os.environ["LINKCLERK_HOME"] = home
+        start_django()
+        with serving("127.0.0.1", port, QUEUES) as server:
+            click.echo("Making up two files and linking them. The first time takes a minute.")
+            passwords = _set_up()
+            click.echo(f"\nOpen http://127.0.0.1:{server.effective_port}/ and log in as\n")
+            for name, password in passwords.items():
+                click.echo(f"  {name:<12}password: {password}")
+            click.echo("\nCtrl-C ends the demo and deletes its data.")
+
+
+def _set_up() -> dict[str, str]:
+    from django.core.files.base import ContentFile
+
+    from linkage_core import Spec, synthetic
+    from linkweb.accounts.actions import add_user
+    from linkweb.datasets.actions import upload_dataset
+    from linkweb.projects.actions import set_member
+    from linkweb.projects.models import Project
+    from linkweb.runs.queries import current_job, project_status
+    from linkweb.workflow.actions import create_project
+
+    passwords = {name: secrets.token_urlsafe(12) for name in ("supervisor", "clerk")}
+    supervisor = add_user(username="supervisor", password=passwords["supervisor"], admin=True)
+    add_user(username="clerk", password=passwords["clerk"])
+    files = synthetic.two_files(PEOPLE, noise=2)
+    a, b = (
+        upload_dataset(
+            file=ContentFile(table.to_csv(index=False).encode(), name),
+            id_column="id",
+            by=supervisor,
+        )
+        for name, table in (("census.csv", files.a), ("register.csv", files.b))
+    )
+    project = create_project(
+        name="Census and register", dataset_a=a, dataset_b=b, spec=Spec(), by=supervisor
+    )
+    set_member(project=project, username="clerk", role="clerk")
+    while project_status(project := Project.objects.get(pk=project.pk)) == "fitting":
+        time.sleep(0.3)
+    if (job := current_job(project)) and job.error:
+        raise click.ClickException(job.error)
+    return passwords

@@ -1,0 +1,104 @@
+"""Commands that need the database. Django is loaded only once one of them runs."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+QUEUES = ("read", "fit", "refit")
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True
+)
+
+
+def start_django(*, migrate: bool = True) -> None:
+    import django
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import OperationalError
+
+    django.setup()
+    # The web server spools uploads to temporary files, which belong in the private data folder.
+    tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
+    try:
+        if migrate:
+            call_command("migrate", verbosity=0)
+    except OperationalError as error:
+        raise click.ClickException(f"The database cannot be opened: {error}") from error
+
+
+@contextmanager
+def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
+    """Yields the web server while the workers run, and then serves until interrupted."""
+    from linkweb import launcher
+
+    try:
+        server = launcher.web_server(host, port)
+    except OSError as error:
+        message = f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
+        raise click.ClickException(message) from error
+    with launcher.workers(queues), suppress(KeyboardInterrupt):
+        yield server
+        server.run()
+
+
+@click.command()
+@port_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--no-workers", is_flag=True, help="Leave the jobs to `linkclerk worker`.")
+def serve(port: int, host: str, no_workers: bool) -> None:
+    """Migrate the database, then run the web server and the workers."""
+    start_django()
+    from django.conf import settings
+
+    from linkweb.accounts.models import User
+
+    with serving(host, port, () if no_workers else QUEUES) as server:
+        port = getattr(server, "effective_port", port)
+        click.echo(f"linkclerk is at http://{host}:{port}/ with its data in {settings.HOME}")
+        if not User.objects.exists():
+            click.echo("Nobody can log in yet. Run: linkclerk adduser NAME --admin")
+
+
+@click.command()
+@click.option("--queue", "queues", type=click.Choice(QUEUES), multiple=True, help="Default: all.")
+@click.option(
+    "--heartbeat-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Touched every few seconds while the workers run and the database answers.",
+)
+def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
+    """Run the workers alone."""
+    start_django(migrate=False)
+    from linkweb import launcher
+
+    with launcher.workers(queues or QUEUES, heartbeat_file), suppress(KeyboardInterrupt):
+        threading.Event().wait()
+
+
+@click.command()
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="Let this user manage accounts.")
+@click.option("--token", is_flag=True, help="Ask no password, and print an API token.")
+def adduser(name: str, admin: bool, token: bool) -> None:
+    """Add a user."""
+    start_django()
+    from django.core.exceptions import ValidationError
+
+    from linkweb.accounts.actions import add_user, issue_token
+
+    password = (
+        None if token else click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    )
+    try:
+        user = add_user(username=name, password=password, admin=admin)
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from error
+    click.echo(f"Added {name}.")
+    if token:
+        click.echo(f"API token, shown only now: {issue_token(user=user)}")

@@ -1,0 +1,1 @@
+"""Links, records and verdicts as files."""

@@ -1,0 +1,83 @@
+"""Run the web server and keep the workers alive."""
+
+import logging
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import Error, close_old_connections
+from waitress.server import create_server
+
+from linkweb.celery import app
+from linkweb.jobs.actions import recover
+
+CHECK_SECONDS = 3
+LARGEST_REQUEST = 20 * 2**30
+
+logger = logging.getLogger(__name__)
+
+
+def web_server(host: str, port: int) -> Any:
+    """Listening, but not yet answering: call `run`."""
+    return create_server(
+        get_wsgi_application(),
+        host=host,
+        port=port,
+        threads=8,
+        connection_limit=500,
+        max_request_body_size=LARGEST_REQUEST,
+        url_scheme="https" if settings.BEHIND_HTTPS else "http",
+    )
+
+
+@contextmanager
+def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterator[None]:
+    """One Celery worker for each queue, so that a refit never waits behind a long fit."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if settings.BROKER_IS_EMBEDDED and queues:
+        # Created here, since workers that start together would race to create the tables.
+        with app.connection_for_write() as connection:
+            for queue in queues:
+                connection.SimpleQueue(queue).close()
+        recover(silence=timedelta(0))
+    running = {queue: _start(queue) for queue in queues}
+    stopping = threading.Event()
+
+    def watch() -> None:
+        while not stopping.wait(CHECK_SECONDS):
+            stopped = [queue for queue, process in running.items() if process.poll() is not None]
+            for queue in stopped:
+                logger.warning("The %s worker stopped. Starting another.", queue)
+                running[queue] = _start(queue)
+            try:
+                close_old_connections()
+                recover()
+                if heartbeat_file and not stopped:
+                    heartbeat_file.touch()
+            except Error:
+                logger.warning("The database cannot be reached.")
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join(CHECK_SECONDS)
+        # No worker holds anything that is not safe to redo, so none is waited for.
+        for process in running.values():
+            process.kill()
+            process.wait()
+
+
+def _start(queue: str) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", "linkweb.worker", queue]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)

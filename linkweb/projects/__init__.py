@@ -1,0 +1,1 @@
+"""Projects, their rules and their members."""

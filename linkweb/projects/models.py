@@ -1,0 +1,60 @@
+from uuid import uuid4
+
+from django.db import models
+
+from linkage_core import ReviewRules, Spec
+from linkweb.accounts.models import User
+from linkweb.datasets.models import Dataset
+
+
+class Project(models.Model):
+    class Ending(models.TextChoices):
+        RATE_FELL_OFF = "rate_fell_off", "The new-match rate has fallen off"
+        BAND_EMPTY = "band_empty", "No uncertain pair is left to review"
+        BUDGET_SPENT = "budget_spent", "The budget of verdicts is spent"
+        STOPPED = "stopped", "A supervisor stopped the review"
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    name = models.CharField(max_length=200)
+    dataset_a = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+    dataset_b = models.ForeignKey(Dataset, models.PROTECT, related_name="+", null=True)
+    spec = models.JSONField(default=dict, help_text="What the supervisor set; the rest is chosen.")
+    seed = models.PositiveIntegerField(default=0)
+    ending = models.CharField(max_length=20, choices=Ending, blank=True)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [self.dataset_a, self.dataset_b] if self.dataset_b else [self.dataset_a]
+
+    @property
+    def rules(self) -> ReviewRules:
+        return Spec.from_dict(self.spec).review
+
+
+class Membership(models.Model):
+    class Role(models.TextChoices):
+        CLERK = "clerk"
+        SUPERVISOR = "supervisor"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role}"
+
+    @property
+    def supervises(self) -> bool:
+        return self.role == self.Role.SUPERVISOR

@@ -1,0 +1,34 @@
+"""Who may see a project. Every page and every call goes through here."""
+
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+from linkweb.accounts.queries import current_user
+from linkweb.projects.models import Membership, Project
+
+
+def own_memberships(request: HttpRequest) -> QuerySet[Membership]:
+    memberships = Membership.objects.filter(user=current_user(request))
+    related = memberships.select_related("user", "project__dataset_a", "project__dataset_b")
+    return related.order_by("-project__created_at")
+
+
+def membership_in(request: HttpRequest, project_id: UUID) -> Membership:
+    """To an outsider a project does not exist."""
+    return get_object_or_404(own_memberships(request), project=project_id)
+
+
+def supervised_project(request: HttpRequest, project_id: UUID) -> Project:
+    membership = membership_in(request, project_id)
+    if not membership.supervises:
+        raise PermissionDenied("Only a supervisor of this project may do that.")
+    return membership.project
+
+
+def locked(project: Project) -> Project:
+    """The project afresh. Its leases, verdicts and rounds wait until this transaction ends."""
+    return Project.objects.select_for_update(no_key=True).get(pk=project.pk)

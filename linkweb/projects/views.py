@@ -1,0 +1,38 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from linkage_core import InputError
+from linkweb.projects import actions
+from linkweb.projects.forms import MemberForm
+from linkweb.projects.queries import supervised_project
+
+
+def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project, form = supervised_project(request, project_id), MemberForm(request.POST or None)
+    if form.is_valid():
+        try:
+            actions.set_member(project=project, **form.cleaned_data)
+            return redirect("team", project_id)
+        except InputError as error:
+            form.add_error("username", str(error))
+    members = project.memberships.select_related("user")
+    return render(
+        request, "projects/team.html", {"project": project, "form": form, "members": members}
+    )
+
+
+@require_POST
+def remove_member(request: HttpRequest, project_id: UUID, username: str) -> HttpResponse:
+    try:
+        actions.remove_member(project=supervised_project(request, project_id), username=username)
+    except InputError as error:
+        messages.error(request, str(error))
+    return (
+        redirect("home")
+        if username == request.user.get_username()
+        else redirect("team", project_id)
+    )

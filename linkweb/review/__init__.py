@@ -1,0 +1,1 @@
+"""The queue of uncertain pairs, and the tasks leased from it."""

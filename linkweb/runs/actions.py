@@ -1,0 +1,29 @@
+from functools import partial
+
+import msgspec
+
+from linkage_core import Run, summarise
+from linkage_core.storage import save_first_fit, save_model
+from linkweb.files import store
+from linkweb.projects.models import Project
+from linkweb.runs.models import Fit, Round
+
+
+def draft_fit(*, project: Project, run: Run) -> Fit:
+    """Write its file. The row is returned unsaved."""
+    file = store(f"projects/{project.pk}/fits", ".npz", partial(save_first_fit, run))
+    return Fit(project=project, file=file, spec=run.spec.to_dict())
+
+
+def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
+    """Write its files. The row is returned unsaved, and has no number yet."""
+    folder = f"projects/{fit.project_id}"
+    return Round(
+        project_id=fit.project_id,
+        fit=fit,
+        rules=run.spec.review.to_dict(),
+        last_verdict=last_verdict,
+        model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
+        links_file=store(f"{folder}/links", ".parquet", run.links(rows=True).to_parquet),
+        summary=msgspec.json.decode(msgspec.json.encode(summarise(run))),
+    )

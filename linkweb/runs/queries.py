@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+from typing import Literal
+
+import pandas as pd
+import pyarrow.parquet as pq
+from rest_framework import status
+from rest_framework.exceptions import APIException
+
+from linkage_core import Run
+from linkage_core.storage import load_first_fit
+from linkweb.files import open_stored
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.models import Project
+from linkweb.runs.models import Fit, Round
+
+Status = Literal["fitting", "reviewing", "finished", "failed"]
+
+
+class NotFitted(APIException):
+    status_code = status.HTTP_409_CONFLICT
+    default_detail = "The project has no result yet. Wait until its first fit is done."
+
+
+def latest_round(project: Project) -> Round | None:
+    return project.rounds.select_related("fit").last()
+
+
+def required_round(project: Project) -> Round:
+    if (latest := latest_round(project)) is None:
+        raise NotFitted
+    return latest
+
+
+def current_job(project: Project) -> Job | None:
+    """The project's latest job or, before its first, the reading that it waits for."""
+    readings = [dataset.job for dataset in project.datasets if not dataset.records]
+    return latest_job(project.pk) or min(readings, key=lambda job: job.is_active, default=None)
+
+
+def project_status(project: Project) -> Status:
+    if project.rounds.exists():
+        return "finished" if project.ending else "reviewing"
+    job = current_job(project)
+    return "failed" if job and job.error else "fitting"
+
+
+def load_run(fit: Fit) -> Run:
+    with open_stored(fit.file) as file:
+        return load_first_fit(file)
+
+
+def link_batches(round_: Round) -> Iterator[pd.DataFrame]:
+    """At least one table, so that even no links have their columns."""
+    with open_stored(round_.links_file) as file:
+        links = pq.ParquetFile(file)
+        yield links.schema_arrow.empty_table().to_pandas()
+        for batch in links.iter_batches():
+            yield batch.to_pandas()

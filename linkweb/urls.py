@@ -1,0 +1,24 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from linkweb.health import healthz
+
+APPS = [
+    "accounts",
+    "datasets",
+    "projects",
+    "verdicts",
+    "review",
+    "dashboards",
+    "exports",
+    "workflow",
+]
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path(
+        "api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api.html"), name="api-docs"
+    ),
+    *(path("", include(f"linkweb.{app}.urls")) for app in APPS),
+]

@@ -1,0 +1,1 @@
+"""What clerks have decided. A verdict outlives any run."""

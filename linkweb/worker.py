@@ -1,0 +1,24 @@
+"""One Celery worker for one queue. The launcher starts it, and it ends when the launcher does."""
+
+import os
+import sys
+import threading
+import warnings
+
+from celery.exceptions import SecurityWarning
+
+from linkweb.celery import app
+
+
+def _end_with_launcher() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_launcher, daemon=True).start()
+    # Celery's warning to root is about pickled messages, and these workers accept only JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    queue = sys.argv[1]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", queue, "-n", f"{queue}@%h", *alone])

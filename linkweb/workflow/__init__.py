@@ -1,0 +1,1 @@
+"""Use cases that span the apps: create a project, fit it, refit it, end its review."""

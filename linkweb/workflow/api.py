@@ -1,0 +1,89 @@
+from collections.abc import Callable
+from uuid import UUID
+
+import msgspec
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, status
+from rest_framework.exceptions import ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkage_core import ReviewRules, Spec
+from linkweb.accounts.queries import current_user
+from linkweb.projects.models import Membership
+from linkweb.projects.queries import membership_in, own_memberships, supervised_project
+from linkweb.workflow import actions
+from linkweb.workflow.serializers import (
+    RULES_SCHEMA,
+    NewProjectSerializer,
+    ProjectSerializer,
+    ResumeSerializer,
+)
+
+
+def _project(request: Request, project_id: UUID, code: int = status.HTTP_200_OK) -> Response:
+    return Response(ProjectSerializer(membership_in(request, project_id)).data, code)
+
+
+class ProjectList(generics.ListAPIView[Membership]):
+    serializer_class = ProjectSerializer
+    queryset = Membership.objects.none()
+
+    def get_queryset(self) -> QuerySet[Membership]:
+        return own_memberships(self.request)
+
+    @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
+    def post(self, request: Request) -> Response:
+        """Create a project and start its first fit. You become its supervisor."""
+        form = NewProjectSerializer(data=request.data, context={"request": request})
+        form.is_valid(raise_exception=True)
+        given = form.validated_data
+        spec = (given.pop("spec") or Spec()).overridden(cardinality=given.pop("cardinality"))
+        project = actions.create_project(**given, spec=spec, by=current_user(request))
+        return _project(request, project.pk, status.HTTP_201_CREATED)
+
+
+class ProjectDetail(APIView):
+    @extend_schema(responses=ProjectSerializer)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        return _project(request, project_id)
+
+
+class ProjectCommand(APIView):
+    command: Callable[..., None] | None = None
+
+    @extend_schema(request=None, responses=ProjectSerializer)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """`cancel` the running job, `retry` a failed or cancelled one, or `stop` the review."""
+        assert self.command
+        self.command(project=supervised_project(request, project_id))
+        return _project(request, project_id)
+
+
+class ResumeReview(APIView):
+    @extend_schema(request=ResumeSerializer, responses=ProjectSerializer)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Go on for at least this many more verdicts, whatever the stop rule says."""
+        project, form = supervised_project(request, project_id), ResumeSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        actions.resume_review(project=project, **form.validated_data)
+        return _project(request, project_id)
+
+
+class Rules(APIView):
+    @extend_schema(responses={200: RULES_SCHEMA})
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """The error targets and the stop rule."""
+        return Response(msgspec.structs.asdict(supervised_project(request, project_id).rules))
+
+    @extend_schema(request={"application/json": RULES_SCHEMA}, responses={200: RULES_SCHEMA})
+    def patch(self, request: Request, project_id: UUID) -> Response:
+        """Change some of them. A refit follows."""
+        project = supervised_project(request, project_id)
+        if not isinstance(request.data, dict):
+            raise ParseError("Send a JSON object with the rules to change.")
+        rules = ReviewRules.from_dict({**project.rules.to_dict(), **request.data})
+        actions.set_rules(project=project, rules=rules)
+        return Response(msgspec.structs.asdict(rules))

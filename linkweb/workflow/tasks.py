@@ -1,0 +1,18 @@
+from linkweb.celery import app
+from linkweb.jobs import runner
+from linkweb.workflow import work
+
+
+@app.task(name="read")
+def read(job_id: int, attempt: int) -> None:
+    runner.run(job_id, attempt, work.read)
+
+
+@app.task(name="fit")
+def fit(job_id: int, attempt: int) -> None:
+    runner.run(job_id, attempt, work.fit)
+
+
+@app.task(name="refit")
+def refit(job_id: int, attempt: int) -> None:
+    runner.run(job_id, attempt, work.refit)

@@ -1,0 +1,62 @@
+from collections.abc import Callable
+from uuid import UUID
+
+import msgspec
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from linkage_core import InputError
+from linkweb.accounts.queries import current_user
+from linkweb.datasets.actions import upload_dataset
+from linkweb.projects.queries import supervised_project
+from linkweb.workflow import actions
+from linkweb.workflow.forms import NewProjectForm, ResumeForm, RulesForm
+
+
+def new_project(request: HttpRequest) -> HttpResponse:
+    form = NewProjectForm(request.POST, request.FILES) if request.POST else NewProjectForm()
+    if form.is_valid():
+        user, given = current_user(request), form.cleaned_data
+        a, b = (
+            given[f"file_{side}"]
+            and upload_dataset(file=given[f"file_{side}"], id_column=form.id_column(side), by=user)
+            for side in "ab"
+        )
+        name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
+        try:
+            project = actions.create_project(
+                name=name, dataset_a=a, dataset_b=b, spec=given["spec"], by=user
+            )
+            return redirect("dashboard", project.pk)
+        except InputError as error:
+            form.add_error(None, str(error))
+    return render(request, "workflow/new_project.html", {"form": form})
+
+
+def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    form = RulesForm(request.POST or None, initial=msgspec.structs.asdict(project.rules))
+    if form.is_valid():
+        changed = msgspec.structs.replace(project.rules, **form.cleaned_data)
+        actions.set_rules(project=project, rules=changed)
+        messages.success(request, "The settings are saved.")
+        return redirect("dashboard", project_id)
+    return render(request, "workflow/rules.html", {"project": project, "form": form})
+
+
+@require_POST
+def command(request: HttpRequest, project_id: UUID, action: Callable[..., None]) -> HttpResponse:
+    action(project=supervised_project(request, project_id))
+    return redirect("dashboard", project_id)
+
+
+@require_POST
+def resume(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project, form = supervised_project(request, project_id), ResumeForm(request.POST)
+    if form.is_valid():
+        actions.resume_review(project=project, **form.cleaned_data)
+    else:
+        messages.error(request, "Give the number of further verdicts, 1 or more.")
+    return redirect("dashboard", project_id)

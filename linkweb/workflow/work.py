@@ -1,0 +1,79 @@
+"""What the workers do. Each function does the slow part and returns the step that publishes it."""
+
+from uuid import UUID
+
+import pandas as pd
+from django.conf import settings
+from django.db.models import Q
+
+import linkage_core
+from linkage_core import Run, Spec
+from linkage_core.progress import Progress, part
+from linkweb.datasets.actions import read_upload
+from linkweb.datasets.queries import load_dataset
+from linkweb.jobs.runner import Publish
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.review.actions import refill_queue, refit_if_due
+from linkweb.runs.actions import draft_fit, draft_round
+from linkweb.runs.models import Fit
+from linkweb.runs.queries import load_run, required_round
+from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.workflow.actions import fit_when_read
+
+QUEUED_BATCHES = 3
+QUEUED_PER_MEMBER = 5
+
+
+def read(dataset_id: UUID, progress: Progress) -> Publish:
+    publish_records = read_upload(dataset_id, progress)
+
+    def publish() -> None:
+        publish_records()
+        for project in Project.objects.filter(Q(dataset_a=dataset_id) | Q(dataset_b=dataset_id)):
+            fit_when_read(project=project)
+
+    return publish
+
+
+def fit(project_id: UUID, progress: Progress) -> Publish:
+    project = Project.objects.get(pk=project_id)
+    run = linkage_core.link(
+        *map(load_dataset, project.datasets),
+        spec=Spec.from_dict(project.spec),
+        seed=project.seed,
+        threads=settings.FIT_THREADS,
+        progress=part(progress, 0, 0.9),
+    )
+    progress("Choosing pairs for review", 0.9)
+    return _new_round(project, draft_fit(project=project, run=run), run, last_verdict=0)
+
+
+def refit(project_id: UUID, progress: Progress) -> Publish:
+    project = Project.objects.get(pk=project_id)
+    progress("Refitting with the verdicts", 0.1)
+    first_fit, verdicts = required_round(project).fit, verdicts_in_force(project)
+    run = load_run(first_fit).refit(verdicts, project.rules)
+    progress("Choosing pairs for review", 0.6)
+    return _new_round(project, first_fit, run, last_verdict=max(verdicts.index, default=0))
+
+
+def _new_round(project: Project, first_fit: Fit, run: Run, last_verdict: int) -> Publish:
+    round_ = draft_round(fit=first_fit, run=run, last_verdict=last_verdict)
+    size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
+    pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
+
+    def publish() -> None:
+        current = locked(project)
+        first_fit.save()
+        round_.number = current.rounds.count()
+        round_.save()
+        # The supervisor may have changed the rules while this round was being worked out.
+        if current.rules == run.spec.review:
+            current.ending = current.ending or round_.summary["stop_reason"] or ""
+            current.save()
+        queue = pd.DataFrame() if current.ending else pairs
+        refill_queue(project=current, pairs=queue, last_verdict=last_verdict)
+        refit_if_due(project=current)
+
+    return publish

@@ -1,0 +1,26 @@
+from itertools import combinations, product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkage_core.blocking.blocks import Blocks
+from linkage_core.layout import Layout
+
+keys = st.lists(st.integers(-1, 4), max_size=15)
+
+
+@given(keys.filter(len), keys)
+def test_pairs_are_counted_listed_and_sampled_as_by_brute_force(a, b):
+    both = a + b
+    every = (
+        product(range(len(a)), range(len(a), len(both))) if b else combinations(range(len(a)), 2)
+    )
+    expected = [(x, y) for x, y in every if both[x] == both[y] != -1]
+    blocks = Blocks(np.array(both), Layout(len(a), len(b)))
+    assert blocks.count == len(expected)
+    assert sorted(zip(*blocks.pairs(), strict=True)) == expected
+    assert (
+        sorted(zip(*blocks.sample(len(expected), np.random.default_rng(0)), strict=True))
+        == expected
+    )

@@ -1,0 +1,97 @@
+import io
+
+import pandas as pd
+import pytest
+
+from linkage_core import InputError, ReviewRules, link, storage, synthetic
+from tests.support.scoring import f1, pair_set, review
+
+
+@pytest.fixture(scope="module")
+def files():
+    return synthetic.two_files(1500, noise=3)
+
+
+@pytest.fixture(scope="module")
+def first(files):
+    return link(files.a, files.b)
+
+
+def test_review_ends_when_the_uncertain_band_is_empty(first, files):
+    rules = ReviewRules(target_fmr=1, target_missed_match_rate=1, band_low=0.3, band_high=0.7)
+    run, verdicts = review(first, files.truth, batches=30, rules=rules)
+    assert run.stop_reason == "band_empty"
+    assert len(verdicts) > 0
+    assert run.review_batch(20).empty
+    assert "provisional" not in set(run.links()["decision"])
+
+
+def test_review_ends_when_the_new_match_rate_falls_off(first, files):
+    rules = ReviewRules(target_fmr=1, target_missed_match_rate=0, stop_window=60)
+    run, verdicts = review(first, files.truth, batches=40, size=60, rules=rules)
+    is_match = verdicts["verdict"] == "match"
+    assert run.stop_reason == "rate_fell_off"
+    assert is_match.tail(60).mean() < 0.05 < is_match.head(60).mean()
+    assert not run.review_batch(20).empty
+
+
+def test_review_ends_when_the_budget_is_spent(first, files):
+    run, verdicts = review(first, files.truth, batches=9, rules=ReviewRules(budget=40))
+    assert (run.stop_reason, len(verdicts)) == ("budget_spent", 40)
+
+
+def test_verdicts_move_pairs_that_nobody_reviewed(first, files):
+    run, verdicts = review(first, files.truth, batches=3)
+    both = first.links().merge(run.links(), on=["id_a", "id_b"])
+    apart = both[~both["id_a"].isin(verdicts["id_a"]) & ~both["id_b"].isin(verdicts["id_b"])]
+    assert (apart["probability_x"] - apart["probability_y"]).abs().max() > 0.02
+    assert f1(run.links(), files.truth) > f1(first.links(), files.truth)
+
+
+def test_a_withdrawn_verdict_leaves_no_trace(first, files):
+    run, verdicts = review(first, files.truth, batches=2)
+    assert run.refit(verdicts.head(7)).links().equals(first.refit(verdicts.head(7)).links())
+
+
+def test_a_lone_verdict_against_a_certain_link_waits_for_a_second_look(first):
+    surest = first.links().nlargest(1, "probability")
+    slip = surest.assign(verdict="non_match")
+    once, twice = first.refit(slip), first.refit(pd.concat([slip, slip]))
+    assert pair_set(surest) <= pair_set(once.links())
+    assert pair_set(once.review_batch(1)) == pair_set(surest)
+    assert not pair_set(surest) & pair_set(twice.links())
+
+
+def test_a_match_that_blocking_missed_can_be_given_as_a_verdict(first, files):
+    links = first.links()
+    alone = {
+        f"id_{side}": [table["id"][~table["id"].isin(links[f"id_{side}"])].iloc[0]]
+        for side, table in (("a", files.a), ("b", files.b))
+    }
+    verdicts = pd.DataFrame(alone).assign(verdict="match")
+    assert pair_set(verdicts) <= pair_set(first.refit(pd.concat([verdicts] * 2)).links())
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [(["nobody", "B000001", "match"], '"nobody"'), (["A000001", "B000001", "yes"], '"yes"')],
+)
+def test_bad_verdicts_are_named(first, row, message):
+    with pytest.raises(InputError, match=message):
+        first.refit(pd.DataFrame([row], columns=["id_a", "id_b", "verdict"]))
+
+
+def test_a_stored_run_and_a_stored_model_give_the_same_results(first, files):
+    run, verdicts = review(first, files.truth, batches=1)
+    fit_file, model_file = io.BytesIO(), io.BytesIO()
+    storage.save_first_fit(run, fit_file)
+    storage.save_model(run.model, model_file)
+    loaded = storage.load_first_fit(io.BytesIO(fit_file.getvalue()))
+    model = storage.load_model(io.BytesIO(model_file.getvalue()), None)
+    assert loaded.refit(verdicts).links().equals(run.links())
+    assert (model.score(loaded.evidence).weights == run.scores.weights).all()
+
+
+def test_row_order_does_not_matter(first, files):
+    shuffled = link(files.a.sample(frac=1, random_state=1), files.b.iloc[::-1])
+    assert shuffled.links().equals(first.links())

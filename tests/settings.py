@@ -1,0 +1,14 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["LINKCLERK_HOME"] = tempfile.mkdtemp(prefix="linkclerk-tests-")
+os.environ["CELERY_BROKER_URL"] = "memory://"
+os.environ.pop("DATABASE_URL", None)
+atexit.register(shutil.rmtree, os.environ["LINKCLERK_HOME"], ignore_errors=True)
+
+from linkweb.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True

@@ -1,0 +1,30 @@
+"""Links and verdicts against known truth."""
+
+import pandas as pd
+
+
+def pair_set(table):
+    return {frozenset(pair) for pair in zip(table["id_a"], table["id_b"], strict=True)}
+
+
+def f1(links, truth):
+    found, true = pair_set(links), pair_set(truth)
+    return 2 * len(found & true) / (len(found) + len(true))
+
+
+def answered(pairs, truth):
+    true = pair_set(truth)
+    is_match = [frozenset(pair) in true for pair in zip(pairs["id_a"], pairs["id_b"], strict=True)]
+    return pairs.assign(verdict=["match" if match else "non_match" for match in is_match])
+
+
+def review(run, truth, *, batches, size=20, rules=None):
+    """A clerk who is always right. Returns the last run and all the verdicts."""
+    verdicts = pd.DataFrame(columns=["id_a", "id_b", "verdict"])
+    run = run.refit(verdicts, rules)
+    for _ in range(batches):
+        if run.finished:
+            break
+        verdicts = pd.concat([verdicts, answered(run.review_batch(size), truth)], ignore_index=True)
+        run = run.refit(verdicts)
+    return run, verdicts

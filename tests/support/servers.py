@@ -1,0 +1,135 @@
+"""Real processes on loopback: PostgreSQL, Redis and linkclerk itself."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import requests
+
+LINKCLERK = str(Path(sys.executable).with_name("linkclerk"))
+PASSWORD = "plum-lantern-41"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(ready, seconds=180):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(requests.ConnectionError, ConnectionError):
+            if result := ready():
+                return result
+        time.sleep(0.2)
+    pytest.fail(f"Still waiting after {seconds} s")
+
+
+def program(name, *folders):
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    return found or pytest.skip(f"{name} is not installed")
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+@contextmanager
+def postgres():
+    """Yields the URL of an empty database."""
+    programs = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))).resolve().parent
+    # PostgreSQL refuses to run as root.
+    owner = {"user": "postgres"} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as folder:
+        if owner:
+            shutil.chown(folder, "postgres")
+
+        def call(name, *arguments):
+            command = [programs / name, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder, **owner)
+
+        port = free_port()
+        call("initdb", "-U", "linkclerk", "-A", "trust", "-E", "UTF8", "--no-sync")
+        call("pg_ctl", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
+        try:
+            yield f"postgres://linkclerk@127.0.0.1:{port}/postgres"
+        finally:
+            call("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def redis():
+    port = free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with running(command, stdout=subprocess.DEVNULL):
+        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+class Installation:
+    """A data folder, and the linkclerk command pointed at it."""
+
+    def __init__(self, home, command=LINKCLERK, **environment):
+        self.home, self.command, self.port = home, command, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        inherited = {k: v for k, v in os.environ.items() if k != "CELERY_BROKER_URL"}
+        self.options = {
+            "env": inherited | {"LINKCLERK_HOME": str(home)} | environment,
+            "cwd": home,
+        }
+
+    @contextmanager
+    def serving(self, *arguments):
+        arguments = arguments or ("serve",)
+        with running(
+            [self.command, *arguments, "--port", str(self.port)], **self.options
+        ) as server:
+            wait_for(lambda: requests.get(f"{self.url}/healthz").ok)
+            yield server
+
+    def call(self, *arguments, **options):
+        command = [self.command, *arguments]
+        return subprocess.check_output(command, text=True, **self.options, **options)
+
+    def add_user(self, name, *flags):
+        """One who logs in with PASSWORD."""
+        self.call("adduser", name, *flags, input=f"{PASSWORD}\n" * 2, start_new_session=True)
+
+    def client(self, name, *flags):
+        return Client(self.url, self.call("adduser", name, "--token", *flags).split()[-1])
+
+
+class Client(requests.Session):
+    """The REST API as one user. Any error status fails the test."""
+
+    def __init__(self, url, token):
+        super().__init__()
+        self.base, self.headers["Authorization"] = f"{url}/api/v1/", f"Token {token}"
+
+    def request(self, method, url, **options):
+        reply = super().request(method, self.base + url, timeout=60, **options)
+        assert reply.ok, f"{method} {url}: {reply.status_code} {reply.text[:300]}"
+        return reply
+
+    def create_project(self, *tables, **settings):
+        """Returns its path once it is fitted."""
+        for side, table in zip("ab", tables, strict=False):
+            file = {"file": (f"{side}.csv", table.to_csv(index=False))}
+            settings[f"dataset_{side}"] = self.post("datasets/", files=file).json()["id"]
+        path = f"projects/{self.post('projects/', json={'name': 'Test', **settings}).json()['id']}/"
+        wait_for(lambda: self.get(path).json()["status"] != "fitting")
+        return path

@@ -1,0 +1,62 @@
+"""The web application inside the test's own process."""
+
+from django.core.files.base import ContentFile
+from rest_framework.test import APIClient
+
+from linkage_core import ReviewRules, Spec
+from linkweb.accounts.actions import add_user
+from linkweb.datasets.actions import upload_dataset
+from linkweb.jobs import runner
+from linkweb.jobs.models import Job
+from linkweb.projects.actions import set_member
+from linkweb.workflow import work
+from linkweb.workflow.actions import create_project
+
+
+def run_jobs():
+    """Do what the workers would, until nothing is queued."""
+    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
+        runner.run(job.pk, job.attempt, getattr(work, job.kind))
+
+
+def person(name, project=None, role="clerk"):
+    """A logged-in client, for pages and the API alike."""
+    client = APIClient()
+    client.user = add_user(username=name, password=None)
+    client.force_login(client.user)
+    if project:
+        set_member(project=project, username=name, role=role)
+    return client
+
+
+def upload(client, table, name="people.csv"):
+    file = ContentFile(table.to_csv(index=False).encode(), name)
+    return upload_dataset(file=file, id_column=None, by=client.user)
+
+
+def start_project(client, a, b=None, **rules):
+    return create_project(
+        name="Census",
+        dataset_a=upload(client, a, "a.csv"),
+        dataset_b=None if b is None else upload(client, b, "b.csv"),
+        spec=Spec(review=ReviewRules(**rules)),
+        by=client.user,
+    )
+
+
+def api(project, rest=""):
+    return f"/api/v1/projects/{project.pk}/{rest}"
+
+
+def lease(client, project):
+    reply = client.post(api(project, "next/"))
+    assert reply.status_code in (200, 204)
+    return reply.json() if reply.status_code == 200 else None
+
+
+def answer(client, task, verdict):
+    return client.post(f"/api/v1/tasks/{task['id']}/verdict/", {"verdict": verdict})
+
+
+def ids(task):
+    return task["record_a"]["id"], task["record_b"]["id"]

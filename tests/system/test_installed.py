@@ -1,0 +1,51 @@
+import re
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import requests
+
+from linkage_core import synthetic
+from tests.support.browsing import log_in
+from tests.support.servers import LINKCLERK, Installation, running
+
+
+def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path]
+    subprocess.run([*build, Path(__file__).parents[2]], check=True, capture_output=True)
+    venv.create(tmp_path / "venv")
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python", "install", "-q"]
+    subprocess.run([*pip, "--no-deps", "--no-index", *tmp_path.glob("*.whl")], check=True)
+    # The libraries are borrowed from this environment, but not its link to the checkout.
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (tmp_path / "home").mkdir()
+    site = Installation(tmp_path / "home", str(tmp_path / "venv/bin/linkclerk"), PYTHONPATH="")
+
+    assert str(packages) in site.call("shell", "-c", "import linkweb; print(linkweb.__file__)")
+    with site.serving():
+        assert "Log in" in requests.get(site.url).text
+        assert requests.get(f"{site.url}/static/css/base.css").ok
+        lead = site.client("lead")
+        project = lead.create_project(synthetic.one_file(200)[0])
+        assert len(lead.get(f"{project}links.csv").text.splitlines()) > 50
+
+
+def test_the_demo_has_a_queue_waiting_and_ends_on_ctrl_c(open_page):
+    with running([LINKCLERK, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True) as demo:
+        printed = ""
+        while "Ctrl-C" not in printed:
+            line = demo.stdout.readline()
+            assert line, printed
+            printed += line
+        url, password = (
+            re.search(x, printed)[1] for x in (r"(http\S+)", r"clerk +password: (\S+)")
+        )
+        page = log_in(open_page(), url, "clerk", password)
+        page.get_by_role("link", name="Review pairs").click()
+        page.get_by_text("birth_date").first.wait_for()
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(30) == 0

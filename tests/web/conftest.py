@@ -1,0 +1,28 @@
+import pytest
+
+from linkage_core import synthetic
+from tests.support.web import person, run_jobs, start_project
+
+
+@pytest.fixture(scope="session")
+def files():
+    return synthetic.two_files(500, noise=3.5)
+
+
+@pytest.fixture
+def lead(db):
+    return person("lead")
+
+
+@pytest.fixture
+def project(lead, files):
+    """Fitted, with a queue waiting."""
+    started = start_project(lead, files.a, files.b, batch_size=5)
+    run_jobs()
+    started.refresh_from_db()
+    return started
+
+
+@pytest.fixture
+def clerk(project):
+    return person("clerk", project)

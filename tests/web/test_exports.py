@@ -1,0 +1,53 @@
+import io
+
+import pandas as pd
+from click.testing import CliRunner
+
+from linkage_core import synthetic
+from linkweb.cli import linkclerk
+from tests.support.web import answer, api, lease, run_jobs, start_project
+
+
+def fetch(client, project, name):
+    return client.get(api(project, name)).getvalue()
+
+
+def table(content):
+    return pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+
+
+def test_joined_records_hold_every_original_value(project, lead, files):
+    joined = table(fetch(lead, project, "records.csv"))
+    for side, original in (("a", files.a), ("b", files.b)):
+        columns = [f"id_{side}", *(f"{side}_{name}" for name in original.columns[1:])]
+        found = joined.loc[joined[f"id_{side}"] != "", columns].sort_values(f"id_{side}")
+        assert found.to_numpy().tolist() == original.to_numpy().tolist()
+
+
+def test_a_deduplication_exports_clusters_and_one_record_of_each(lead):
+    people, _ = synthetic.one_file(200)
+    project = start_project(lead, people)
+    run_jobs()
+    links, records, unique = (
+        table(fetch(lead, project, f"{name}.csv")) for name in ("links", "records", "deduplicated")
+    )
+    sizes = records.groupby("cluster").size()
+    assert records[people.columns].equals(people)
+    assert (sizes * (sizes - 1) // 2).sum() == len(links) > 0
+    assert sorted(unique["id"]) == sorted(sizes.index)
+
+
+def test_the_command_line_repeats_a_project_from_its_exports(
+    project, lead, files, tmp_path, monkeypatch
+):
+    for verdict in ("match", "non_match", "unsure", "match", "non_match"):
+        answer(lead, lease(lead, project), verdict)
+    run_jobs()
+    monkeypatch.chdir(tmp_path)
+    for name in ("spec.toml", "verdicts.csv"):
+        (tmp_path / name).write_bytes(fetch(lead, project, name))
+    files.a.to_csv("a.csv", index=False)
+    files.b.to_csv("b.csv", index=False)
+    command = "link a.csv b.csv --out links.csv --spec spec.toml --verdicts verdicts.csv"
+    assert CliRunner().invoke(linkclerk, command).exit_code == 0
+    assert (tmp_path / "links.csv").read_bytes() == fetch(lead, project, "links.csv")

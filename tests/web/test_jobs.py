@@ -1,0 +1,82 @@
+from datetime import timedelta
+from uuid import uuid4
+
+import pandas as pd
+import pytest
+
+from linkweb.jobs import actions, runner
+from linkweb.jobs.models import Job
+from tests.support.web import api, run_jobs, start_project, upload
+
+
+@pytest.fixture
+def job(db):
+    return actions.enqueue(kind=Job.Kind.FIT, subject=uuid4())
+
+
+def test_a_message_delivered_twice_runs_once(job):
+    published = []
+    for _ in range(2):
+        runner.run(job.pk, 1, lambda *_: lambda: published.append(1))
+    assert published == [1]
+
+
+def test_a_worker_given_up_for_dead_cannot_publish(job):
+    published = []
+
+    def stalls(subject, progress):
+        actions.recover(silence=timedelta(0))
+        return lambda: published.append("stale")
+
+    runner.run(job.pk, 1, stalls)
+    runner.run(job.pk, 2, lambda *_: lambda: published.append("fresh"))
+    assert published == ["fresh"]
+
+
+def test_a_job_that_keeps_crashing_stops_with_a_message(job):
+    for _ in range(actions.MOST_ATTEMPTS):
+        Job.objects.update(state=Job.State.RUNNING)
+        actions.recover(silence=timedelta(0))
+    job.refresh_from_db()
+    assert (job.state, job.error) == ("failed", actions.KEEPS_CRASHING)
+
+
+def test_cancelling_stops_a_job_at_its_next_report(job):
+    stages = []
+
+    def work(subject, progress):
+        for stage in ("one", "two"):
+            progress(stage, 0.5)
+            stages.append(stage)
+            actions.cancel(subject=subject)
+
+    runner.run(job.pk, 1, work)
+    assert (stages, Job.objects.get().state) == (["one"], "cancelled")
+
+
+def test_an_unexpected_failure_quotes_no_record(job, caplog):
+    surname = "Lovelace"
+    runner.run(job.pk, 1, lambda *_: int(surname))
+    assert "Try again" in Job.objects.get().error
+    assert surname not in Job.objects.get().error + caplog.text
+
+
+def test_a_cancelled_project_can_be_tried_again(lead, files):
+    project = start_project(lead, files.a, files.b)
+    lead.post(api(project, "cancel/"))
+    run_jobs()
+    assert lead.get(api(project)).json()["status"] == "failed"
+    assert lead.get(api(project, "links.csv")).status_code == 409
+    lead.post(api(project, "retry/"))
+    run_jobs()
+    assert lead.get(api(project)).json()["status"] == "reviewing"
+
+
+def test_a_file_that_cannot_be_read_says_what_to_do(lead):
+    repeats = pd.DataFrame({"id": ["7", "8", "7"], "name": ["a", "b", "c"]})
+    dataset, project = upload(lead, repeats), start_project(lead, repeats)
+    run_jobs()
+    seen = lead.get(f"/api/v1/datasets/{dataset.pk}/").json()
+    assert seen["status"] == "failed"
+    assert 'the id "7" is on rows 2 and 4. Choose another' in seen["error"]
+    assert "is on rows 2 and 4" in lead.get(f"/projects/{project.pk}/").text
