@@ -33,6 +33,16 @@ class Scale:
 
 
 @dataclass(frozen=True, eq=False)
+class Outside:
+    """A random sample of the pairs that blocking left out. A pair may be drawn more than once."""
+
+    keys: Ints
+    pattern_of: Ints
+    weights: Floats
+    """The number of pairs that each one stands for."""
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     layout: Layout
     scales: tuple[Scale, ...]
@@ -44,8 +54,7 @@ class Evidence:
     """For each candidate pair, its row of `patterns`."""
     patterns: Ints
     """A row for each distinct pattern, a column for each comparison."""
-    background: Floats
-    """For each pattern, the estimated number of pairs outside the candidates that have it."""
+    outside: Outside
 
     @cached_property
     def records(self) -> tuple[Ints, Ints]:
@@ -55,7 +64,8 @@ class Evidence:
     @cached_property
     def totals(self) -> Floats:
         """For each pattern, the number of pairs in all of A×B that have it."""
-        return self.background + np.bincount(self.pattern_of, minlength=len(self.patterns))
+        outside = np.bincount(self.outside.pattern_of, self.outside.weights, len(self.patterns))
+        return outside.astype(float) + np.bincount(self.pattern_of, minlength=len(self.patterns))
 
     @cached_property
     def shares(self) -> list[Floats]:

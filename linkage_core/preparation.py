@@ -7,14 +7,14 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 from msgspec.structs import replace
 
-from linkage_core.arrays import split_keys
+from linkage_core.arrays import pair_keys, split_keys
 from linkage_core.blocking.candidates import MOST_PAIRS, Candidates, make_candidates
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.comparing.background import sample_background
 from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
-from linkage_core.evidence import Evidence, Scale
+from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.layout import Layout
 from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.dependence import plan_dependence
@@ -76,7 +76,7 @@ def _gather(
         found_by=candidates.found_by,
         pattern_of=pattern_of[: len(left)],
         patterns=patterns,
-        background=np.bincount(pattern_of[len(left) :], weight, len(patterns)).astype(float),
+        outside=Outside(pair_keys(other_left, other_right), pattern_of[len(left) :], weight),
     )
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.evidence import Evidence
 from linkage_core.models.protocol import Model, Scores
-from linkage_core.quality.rates import Quality, model_quality
+from linkage_core.quality.assessment import assess, draw_audit
+from linkage_core.quality.rates import Quality
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import StopReason, stop_reason
 from linkage_core.review.tally import Tally, count_verdicts
@@ -90,6 +91,13 @@ class Run:
     def finished(self) -> bool:
         return self.stop_reason is not None
 
-    def quality(self) -> Quality:
-        """The error rates of `links()`, as the model estimates them."""
-        return model_quality(self.decisions.resolution, self.evidence.layout)
+    def audit_sample(self, size: int, seed: int = 0) -> pd.DataFrame:
+        """A random sample of at most `size` links and non-links, for clerks to judge."""
+        return draw_audit(self, size, seed)
+
+    def quality(self, audit: pd.DataFrame | None = None) -> Quality:
+        """The error rates of `links()`, from an audit sample with a `verdict` column.
+
+        Without one they are the model's own estimates, and say so.
+        """
+        return assess(self, audit)

@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "linkweb.verdicts",
     "linkweb.runs",
     "linkweb.review",
+    "linkweb.quality",
     "linkweb.dashboards",
     "linkweb.exports",
     "linkweb.workflow",

@@ -9,6 +9,7 @@ APPS = [
     "projects",
     "verdicts",
     "review",
+    "quality",
     "dashboards",
     "exports",
     "workflow",

@@ -10,16 +10,21 @@ from django.utils import timezone
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
+from linkage_core import Run
 from linkweb.accounts.models import User
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
+from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.models import QueuedPair, Task
 from linkweb.review.queries import SAME_PAIR, free_pairs, held_tasks
 from linkweb.runs.queries import latest_round
-from linkweb.verdicts.models import Verdict
+from linkweb.verdicts.models import Purpose, Verdict
+
+QUEUED_BATCHES = 3
+QUEUED_PER_MEMBER = 5
 
 
 class AlreadyAnswered(APIException):
@@ -31,20 +36,20 @@ class AlreadyAnswered(APIException):
 def lease_task(*, project: Project, clerk: User) -> Task | None:
     """The task that the clerk already holds, renewed, or else the best free pair."""
     project = locked(project)
-    if project.ending:
-        return None
     expires_at = timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
     if task := held_tasks(project).filter(clerk=clerk).first():
         task.expires_at = expires_at
         task.save()
         return task
-    budget = project.rules.budget
-    if budget is not None and project.verdicts.count() + held_tasks(project).count() >= budget:
-        return None
+    budget, review = project.rules.budget, {"purpose": Purpose.REVIEW}
+    spent = project.verdicts.filter(**review).count() + held_tasks(project).filter(**review).count()
+    pairs = free_pairs(project)
+    if project.ending or (budget is not None and spent >= budget):
+        pairs = pairs.exclude(**review)
     # A second look is better taken by someone else, so a clerk's own pairs come last.
     seen = Exists(project.verdicts.filter(by=clerk, **SAME_PAIR))
-    pairs = free_pairs(project).alias(seen=seen).order_by("seen", "rank")
-    pair = pairs.values("id_a", "id_b", "row_a", "row_b").first()
+    pairs = pairs.alias(seen=seen).order_by("seen", "rank")
+    pair = pairs.values("id_a", "id_b", "row_a", "row_b", "purpose").first()
     return project.tasks.create(clerk=clerk, expires_at=expires_at, **pair) if pair else None
 
 
@@ -57,7 +62,7 @@ def record_verdict(*, task: Task, answer: str) -> Verdict:
         if task.verdict.answer != answer:
             raise AlreadyAnswered
         return task.verdict
-    pair = {"id_a": task.id_a, "id_b": task.id_b}
+    pair = {"id_a": task.id_a, "id_b": task.id_b, "purpose": task.purpose}
     task.verdict = project.verdicts.create(answer=answer, by=task.clerk, **pair)
     task.save()
     project.queue.filter(**pair).delete()
@@ -72,17 +77,50 @@ def refit_if_due(*, project: Project) -> None:
         return
     new = project.verdicts.filter(pk__gt=latest.last_verdict).count()
     is_spent = rules.budget is not None and project.verdicts.count() >= rules.budget
-    is_batch = new >= rules.batch_size or (new and (is_spent or not free_pairs(project).exists()))
+    is_batch = new >= rules.batch_size or (
+        new and (is_spent or not free_pairs(project).filter(purpose=Purpose.REVIEW).exists())
+    )
     if is_batch or latest.rules != rules.to_dict():
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
 
 
-def refill_queue(*, project: Project, pairs: pd.DataFrame, last_verdict: int) -> None:
-    """Pairs that were answered while the refit ran stay out. Needs the lock."""
-    answered = set(project.verdicts.filter(pk__gt=last_verdict).values_list("id_a", "id_b"))
-    project.queue.all().delete()
+def draft_queue(*, project: Project, run: Run, last_verdict: int) -> Publish:
+    """A round's queue. The returned step runs under the project's lock, once the round is saved."""
+    size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
+    pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
+
+    def publish() -> None:
+        # Pairs that were answered while the refit ran stay out.
+        answered = set(project.verdicts.filter(pk__gt=last_verdict).values_list("id_a", "id_b"))
+        _replace_queue(
+            project, Purpose.REVIEW, pairs.head(0) if locked(project).ending else pairs, answered
+        )
+
+    return publish
+
+
+def queue_audit(*, project: Project, pairs: pd.DataFrame) -> None:
+    """Replace the audit pairs that wait: id_a, id_b, row_a, row_b, in order. Needs the lock."""
+    answered = set(project.verdicts.filter(purpose=Purpose.AUDIT).values_list("id_a", "id_b"))
+    _replace_queue(project, Purpose.AUDIT, pairs, answered)
+
+
+def _replace_queue(
+    project: Project, purpose: Purpose, pairs: pd.DataFrame, answered: set[tuple[str, str]]
+) -> None:
+    project.queue.filter(purpose=purpose).delete()
     QueuedPair.objects.bulk_create(
-        QueuedPair(project=project, rank=rank, id_a=id_a, id_b=id_b, row_a=row_a, row_b=row_b)
-        for rank, (id_a, id_b, row_a, row_b) in enumerate(pairs.itertuples(index=False))
+        QueuedPair(
+            project=project,
+            purpose=purpose,
+            rank=rank,
+            id_a=id_a,
+            id_b=id_b,
+            row_a=row_a,
+            row_b=row_b,
+        )
+        for rank, (id_a, id_b, row_a, row_b) in enumerate(
+            pairs[["id_a", "id_b", "row_a", "row_b"]].itertuples(index=False)
+        )
         if (id_a, id_b) not in answered
     )

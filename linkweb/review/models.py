@@ -4,7 +4,7 @@ from django.db import models
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
-from linkweb.verdicts.models import Verdict
+from linkweb.verdicts.models import Purpose, Verdict
 
 
 class Pair(models.Model):
@@ -12,6 +12,7 @@ class Pair(models.Model):
     id_b = models.TextField()
     row_a = models.PositiveBigIntegerField()
     row_b = models.PositiveBigIntegerField()
+    purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.REVIEW)
 
     class Meta:
         abstract = True

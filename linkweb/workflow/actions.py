@@ -14,6 +14,8 @@ from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions import refit_if_due
 from linkweb.runs.queries import current_job
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import verdicts_in_force
 
 
 @transaction.atomic
@@ -88,7 +90,7 @@ def stop_review(*, project: Project) -> None:
     project = locked(project)
     project.ending = project.ending or Project.Ending.STOPPED
     project.save()
-    project.queue.all().delete()
+    project.queue.filter(purpose=Purpose.REVIEW).delete()
     refit_if_due(project=project)
 
 
@@ -98,7 +100,7 @@ def resume_review(*, project: Project, verdicts: int) -> None:
     project = locked(project)
     project.ending = ""
     project.save()
-    rules, until = project.rules, project.verdicts.count() + verdicts
+    rules, until = project.rules, len(verdicts_in_force(project)) + verdicts
     budget = None if rules.budget is None else max(rules.budget, until)
     set_rules(project=project, rules=replace(rules, min_verdicts=until, budget=budget))
     job = latest_job(project.pk)

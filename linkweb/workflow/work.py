@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-import pandas as pd
 from django.conf import settings
 from django.db.models import Q
 
@@ -14,15 +13,13 @@ from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.review.actions import refill_queue, refit_if_due
+from linkweb.quality.actions import draft_audit
+from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_fit, draft_round
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import load_run, required_round
-from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 from linkweb.workflow.actions import fit_when_read
-
-QUEUED_BATCHES = 3
-QUEUED_PER_MEMBER = 5
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
@@ -45,23 +42,23 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
         threads=settings.FIT_THREADS,
         progress=part(progress, 0, 0.9),
     )
-    progress("Choosing pairs for review", 0.9)
-    return _new_round(project, draft_fit(project=project, run=run), run, last_verdict=0)
+    return _new_round(project, draft_fit(project=project, run=run), run, part(progress, 0.9, 1))
 
 
 def refit(project_id: UUID, progress: Progress) -> Publish:
     project = Project.objects.get(pk=project_id)
-    progress("Refitting with the verdicts", 0.1)
-    first_fit, verdicts = required_round(project).fit, verdicts_in_force(project)
-    run = load_run(first_fit).refit(verdicts, project.rules)
+    first_fit = required_round(project).fit
+    return _new_round(project, first_fit, load_run(first_fit), progress)
+
+
+def _new_round(project: Project, first_fit: Fit, first: Run, progress: Progress) -> Publish:
+    progress("Taking in the verdicts", 0.1)
+    last_verdict = newest_verdict(project)
+    run = first.refit(verdicts_in_force(project), project.rules)
     progress("Choosing pairs for review", 0.6)
-    return _new_round(project, first_fit, run, last_verdict=max(verdicts.index, default=0))
-
-
-def _new_round(project: Project, first_fit: Fit, run: Run, last_verdict: int) -> Publish:
     round_ = draft_round(fit=first_fit, run=run, last_verdict=last_verdict)
-    size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
-    pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
+    publish_queue = draft_queue(project=project, run=run, last_verdict=last_verdict)
+    publish_audit = draft_audit(project=project, run=run, round_=round_)
 
     def publish() -> None:
         current = locked(project)
@@ -72,8 +69,8 @@ def _new_round(project: Project, first_fit: Fit, run: Run, last_verdict: int) ->
         if current.rules == run.spec.review:
             current.ending = current.ending or round_.summary["stop_reason"] or ""
             current.save()
-        queue = pd.DataFrame() if current.ending else pairs
-        refill_queue(project=current, pairs=queue, last_verdict=last_verdict)
+        publish_queue()
+        publish_audit()
         refit_if_due(project=current)
 
     return publish

@@ -1,0 +1,1 @@
+"""The audit sample, and the error rates that it gives."""
