@@ -5,19 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Ints, positions_in
+from linkage_core.arrays import Bools, Ints, positions_in
 from linkage_core.errors import InputError
 from linkage_core.models.protocol import Labels
 from linkage_core.roster import Roster
 
 VOTES = {"match": 1, "non_match": -1, "unsure": 0}
 COLUMNS = ["id_a", "id_b", "verdict"]
+FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+FINAL_LEAD = 3
+"""A final verdict weighs as this many, or more if that is needed to outweigh every other pair."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
     votes: Ints
-    """Every verdict in the order given: 1 for match, -1 for non-match, 0 for unsure."""
+    """The verdicts that count towards the budget and the stop rule, in the order given:
+    1 for match, -1 for non-match, 0 for unsure."""
     keys: Ints
     """The pairs that have a verdict, sorted."""
     lead: Ints
@@ -25,6 +29,8 @@ class Tally:
     decided: Ints
     """For each pair, its verdicts other than unsure."""
     looks: Ints
+    given: int = 0
+    """All the verdicts, counted or not."""
 
     def labels(self, candidates: Ints) -> Labels:
         pairs = positions_in(candidates, self.keys)
@@ -44,10 +50,34 @@ def read_votes(verdicts: pd.DataFrame) -> Ints:
     return votes.to_numpy(dtype=np.int64)
 
 
+def read_flags(verdicts: pd.DataFrame, column: str, default: bool) -> Bools:
+    """An optional column of true and false."""
+    if column not in verdicts.columns:
+        return np.full(len(verdicts), default)
+    words = verdicts[column].astype("str").fillna("").str.strip().str.lower()
+    flags = words.map(FLAGS | {"": default})
+    if flags.isna().any():
+        raise InputError(
+            f'The verdicts have "{words[flags.isna()].iloc[0]}" in the column "{column}". '
+            "Use true or false."
+        )
+    return flags.to_numpy(dtype=bool)
+
+
 def count_verdicts(verdicts: pd.DataFrame | None, roster: Roster) -> Tally:
+    """A pair's last `final` verdict outranks its others. One not `counted` spends no budget."""
     if verdicts is None or verdicts.empty:
-        return Tally(*np.zeros((5, 0), np.int64))
+        none = np.zeros(0, np.int64)
+        return Tally(none, none, none, none, none)
     votes = read_votes(verdicts)
     keys, pair = np.unique(roster.keys_of(verdicts), return_inverse=True)
     lead, decided = (np.bincount(pair, x).astype(np.int64) for x in (votes, np.abs(votes)))
-    return Tally(votes, keys, lead, decided, np.bincount(pair))
+    looks = np.bincount(pair)
+
+    finals = np.flatnonzero(read_flags(verdicts, "final", False))[::-1]
+    settled, last = np.unique(pair[finals], return_index=True)
+    weight = max(FINAL_LEAD, np.abs(np.delete(lead, settled)).max(initial=0) + 1)
+    lead[settled] = weight * votes[finals[last]]
+    decided[settled], looks[settled] = np.abs(lead[settled]), weight
+    counted = read_flags(verdicts, "counted", True)
+    return Tally(votes[counted], keys, lead, decided, looks, len(votes))

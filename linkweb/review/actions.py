@@ -1,5 +1,6 @@
 """Leases, verdicts and the queue. All of them hold the project's lock, so none can race."""
 
+import random
 from datetime import timedelta
 
 import pandas as pd
@@ -22,9 +23,11 @@ from linkweb.review.models import QueuedPair, Task
 from linkweb.review.queries import SAME_PAIR, free_pairs, held_tasks
 from linkweb.runs.queries import latest_round
 from linkweb.verdicts.models import Purpose, Verdict
+from linkweb.verdicts.queries import REAL_WORK, verdicts_spent
 
 QUEUED_BATCHES = 3
 QUEUED_PER_MEMBER = 5
+AUDIT_SHARE = 0.25
 
 
 class AlreadyAnswered(APIException):
@@ -42,13 +45,15 @@ def lease_task(*, project: Project, clerk: User) -> Task | None:
         task.save()
         return task
     budget, review = project.rules.budget, {"purpose": Purpose.REVIEW}
-    spent = project.verdicts.filter(**review).count() + held_tasks(project).filter(**review).count()
+    spent = verdicts_spent(project) + held_tasks(project).filter(**review).count()
     pairs = free_pairs(project)
     if project.ending or (budget is not None and spent >= budget):
         pairs = pairs.exclude(**review)
     # A second look is better taken by someone else, so a clerk's own pairs come last.
     seen = Exists(project.verdicts.filter(by=clerk, **SAME_PAIR))
-    pairs = pairs.alias(seen=seen).order_by("seen", "rank")
+    pairs = pairs.alias(seen=seen).order_by(
+        "seen", "purpose" if random.random() < AUDIT_SHARE else "-purpose", "rank"
+    )
     pair = pairs.values("id_a", "id_b", "row_a", "row_b", "purpose").first()
     return project.tasks.create(clerk=clerk, expires_at=expires_at, **pair) if pair else None
 
@@ -63,7 +68,12 @@ def record_verdict(*, task: Task, answer: str) -> Verdict:
             raise AlreadyAnswered
         return task.verdict
     pair = {"id_a": task.id_a, "id_b": task.id_b, "purpose": task.purpose}
-    task.verdict = project.verdicts.create(answer=answer, by=task.clerk, **pair)
+    task.verdict = project.verdicts.create(
+        answer=answer,
+        by=task.clerk,
+        seconds=(timezone.now() - task.leased_at).total_seconds(),
+        **pair,
+    )
     task.save()
     project.queue.filter(**pair).delete()
     refit_if_due(project=project)
@@ -75,10 +85,13 @@ def refit_if_due(*, project: Project) -> None:
     latest, job, rules = latest_round(project), latest_job(project.pk), project.rules
     if latest is None or (job and job.is_active):
         return
-    new = project.verdicts.filter(pk__gt=latest.last_verdict).count()
-    is_spent = rules.budget is not None and project.verdicts.count() >= rules.budget
-    is_batch = new >= rules.batch_size or (
-        new and (is_spent or not free_pairs(project).filter(purpose=Purpose.REVIEW).exists())
+    new = project.verdicts.filter(pk__gt=latest.last_verdict, purpose__in=REAL_WORK)
+    purposes = list(new.values_list("purpose", flat=True))
+    is_spent = rules.budget is not None and verdicts_spent(project) >= rules.budget
+    is_batch = (
+        len(purposes) >= rules.batch_size
+        or (is_spent and Purpose.REVIEW in purposes)
+        or any(not free_pairs(project).filter(purpose=p).exists() for p in set(purposes))
     )
     if is_batch or latest.rules != rules.to_dict():
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)

@@ -1,35 +1,67 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 
 
 class Purpose(models.TextChoices):
-    """Why a pair is asked about. A clerk is never told."""
+    """Why a pair is asked about. A clerk is never told, except in practice."""
 
-    REVIEW = "review"
-    AUDIT = "audit"
+    REVIEW = "review", _("Review")
+    AUDIT = "audit", _("Audit")
+    TEST = "test", _("Test")
+    PRACTICE = "practice", _("Practice")
+
+
+class Source(models.TextChoices):
+    TASK = "task", _("At the desk")
+    DOUBLE = "double", _("Double review")
+    BESIDE = "beside", _("Shown beside another pair")
+    SEARCH = "search", _("Found by search")
+    ADJUDICATION = "adjudication", _("Adjudication")
+    OVERRIDE = "override", _("Override")
+    IMPORT = "import", _("Imported")
+    WITHDRAWAL = "withdrawal", _("Withdrawal")
 
 
 class Verdict(models.Model):
-    """It names its records by their ids in the project's datasets, and is never changed."""
+    """It names its records by their ids, and is never changed: a later row supersedes it."""
 
     class Answer(models.TextChoices):
-        MATCH = "match"
-        NON_MATCH = "non_match"
-        UNSURE = "unsure"
+        MATCH = "match", _("Match")
+        NON_MATCH = "non_match", _("Non-match")
+        UNSURE = "unsure", _("Unsure")
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="verdicts")
     id_a = models.TextField()
     id_b = models.TextField()
-    answer = models.CharField(max_length=16, choices=Answer)
+    answer = models.CharField(
+        max_length=16, choices=Answer, blank=True, help_text="Empty in a withdrawal."
+    )
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.REVIEW)
+    source = models.CharField(max_length=16, choices=Source, default=Source.TASK)
+    final = models.BooleanField(default=False, help_text="A last word, which outranks the others.")
+    counted = models.BooleanField(default=True, help_text="Towards the budget and the stop rule.")
+    reason = models.CharField(max_length=200, blank=True)
+    comment = models.TextField(blank=True)
+    seconds = models.FloatField(null=True, help_text="How long the clerk looked at the pair.")
+    task_key = models.UUIDField(null=True, db_index=True)
+    superseded_by = models.ForeignKey("self", models.CASCADE, null=True, related_name="supersedes")
     by = models.ForeignKey(User, models.PROTECT, related_name="verdicts")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["pk"]
-        indexes = [models.Index(fields=["project", "id_a", "id_b"])]
+        indexes = [
+            models.Index(fields=["project", "id_a", "id_b"]),
+            models.Index(fields=["project", "id_b"]),
+            models.Index(fields=["project", "id"]),
+        ]
 
     def __str__(self) -> str:
         return f"verdict {self.pk}"
+
+    @property
+    def stands(self) -> bool:
+        return bool(self.answer) and self.superseded_by_id is None

@@ -1,22 +1,75 @@
-import pandas as pd
-from django.db.models import Max
+from statistics import median
 
+import pandas as pd
+from django.db.models import Exists, Max, OuterRef, QuerySet
+
+from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.projects.models import Project
-from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.models import Purpose, Source, Verdict
+
+SAME_PAIR = {"id_a": OuterRef("id_a"), "id_b": OuterRef("id_b")}
+REAL_WORK = [Purpose.REVIEW, Purpose.AUDIT]
+TIMED_VERDICTS = 1_000
+
+Look = tuple[int, str]
+"""Who answered, and what."""
+
+
+def standing(project: Project) -> QuerySet[Verdict]:
+    """The verdicts of every purpose that are neither superseded nor withdrawn."""
+    return project.verdicts.filter(superseded_by=None).exclude(answer="")
 
 
 def verdicts_in_force(project: Project) -> pd.DataFrame:
-    """As a refit takes them, oldest first. Audit verdicts are not among them."""
-    rows = project.verdicts.filter(purpose=Purpose.REVIEW).values_list("id_a", "id_b", "answer")
-    return pd.DataFrame(list(rows), columns=["id_a", "id_b", "verdict"])
+    """As a refit takes them, oldest first. Audit and test verdicts are not among them."""
+    return _table(project, Purpose.REVIEW, ["final", "counted"])
 
 
 def audit_verdicts(project: Project) -> pd.DataFrame:
     """Oldest first. `final` marks the verdict of an adjudicator, who has the last word."""
-    rows = project.verdicts.filter(purpose=Purpose.AUDIT).values_list("id_a", "id_b", "answer")
-    return pd.DataFrame(list(rows), columns=["id_a", "id_b", "verdict"]).assign(final=False)
+    return _table(project, Purpose.AUDIT, ["final"])
+
+
+def _table(project: Project, purpose: Purpose, flags: list[str]) -> pd.DataFrame:
+    rows = standing(project).filter(purpose=purpose).values_list("id_a", "id_b", "answer", *flags)
+    table = pd.DataFrame(list(rows), columns=["id_a", "id_b", "verdict", *flags])
+    return table.astype(dict.fromkeys(flags, bool))
+
+
+def verdicts_spent(project: Project) -> int:
+    """What counts towards the budget and the stop rule: one verdict for each review task."""
+    return standing(project).filter(purpose=Purpose.REVIEW, counted=True).count()
 
 
 def newest_verdict(project: Project) -> int:
     """It grows with every change to the verdicts in force. Read it before reading them."""
     return project.verdicts.aggregate(key=Max("pk", default=0))["key"]
+
+
+def double_looks(project: Project) -> list[tuple[Look, Look]]:
+    """The two independent answers to each pair that was drawn for double review.
+
+    Second looks are left out: they were chosen for being odd, and would understate agreement.
+    """
+    verdicts = standing(project).filter(source__in=[Source.TASK, Source.DOUBLE])
+    doubles = verdicts.filter(source=Source.DOUBLE, purpose=OuterRef("purpose"), **SAME_PAIR)
+    rows = verdicts.filter(Exists(doubles)).values_list(
+        "source", "by", "answer", "purpose", "id_a", "id_b", named=True
+    )
+    looks: dict[tuple[str, str, str], dict[str, Look]] = {}
+    for row in rows:
+        of_pair = looks.setdefault((row.purpose, row.id_a, row.id_b), {})
+        of_pair.setdefault(row.source, (row.by, row.answer))
+    return [(both[Source.TASK], both[Source.DOUBLE]) for both in looks.values() if len(both) == 2]
+
+
+def agreement(project: Project) -> Agreement:
+    """`pairs` that two clerks answered, the `share` on which they agreed, and their `kappa`."""
+    return measure_agreement([(one[1], other[1]) for one, other in double_looks(project)])
+
+
+def median_seconds(project: Project) -> float | None:
+    """The time that a task takes, over the latest ones."""
+    timed = standing(project).filter(purpose__in=REAL_WORK, seconds__isnull=False).reverse()
+    seconds = [s for s in timed.values_list("seconds", flat=True)[:TIMED_VERDICTS] if s is not None]
+    return median(seconds) if seconds else None
