@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from linkage_core.errors import InputError
 from linkage_core.reading import Dataset
+from linkage_core.spec import FileSpec
 
 FORMAT = 1
 GROUP_ROWS = 8_192
@@ -19,10 +20,14 @@ class _About(msgspec.Struct):
     format: int
     name: str
     id_column: str | None
+    settings: FileSpec
+    notes: tuple[str, ...]
 
 
 def write_records(dataset: Dataset, file: IO[bytes]) -> None:
-    about = msgspec.json.encode(_About(FORMAT, dataset.name, dataset.id_column))
+    about = msgspec.json.encode(
+        _About(FORMAT, dataset.name, dataset.id_column, dataset.settings, dataset.notes)
+    )
     table = pa.Table.from_pandas(dataset.values, preserve_index=False)
     pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file, GROUP_ROWS)
 
@@ -40,7 +45,8 @@ class RecordStore:
 
     def dataset(self) -> Dataset:
         values: pd.DataFrame = self._parquet.read().to_pandas()
-        return Dataset(self._about.name, values, self._about.id_column)
+        about = self._about
+        return Dataset(about.name, values, about.id_column, about.settings, about.notes)
 
     def records(self, rows: Sequence[int]) -> list[dict[str, str]]:
         """The values at these positions, the id column left out."""

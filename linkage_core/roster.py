@@ -9,6 +9,7 @@ import pandas as pd
 
 from linkage_core.arrays import Ints, pair_keys, split_keys
 from linkage_core.errors import InputError
+from linkage_core.exporting.csv_text import unguarded
 from linkage_core.reading import Dataset
 
 
@@ -52,11 +53,18 @@ class Roster:
 
 def _find(ids: pd.Index, wanted: pd.Series) -> Ints:
     wanted = wanted.astype("str").str.strip()
-    present = np.flatnonzero(ids.isin(wanted))
-    found = ids[present].get_indexer(pd.Index(wanted))
+    found = _positions(ids, wanted)
+    if (found < 0).any():
+        # They may come from a CSV export, which guards an id that looks like a formula.
+        found = _positions(ids, unguarded(wanted))
     if (found < 0).any():
         raise InputError(
             f'No record has the {wanted.name} "{wanted[found < 0].iloc[0]}". '
             "Check that the pairs belong to these files, in this order, with this id column."
         )
-    return present[found]
+    return found
+
+
+def _positions(ids: pd.Index, wanted: pd.Series) -> Ints:
+    present = np.flatnonzero(ids.isin(wanted))
+    return np.append(present, -1)[ids[present].get_indexer(pd.Index(wanted))]

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
+import tomlkit
 
 from linkage_core.errors import InputError
 
@@ -25,6 +26,20 @@ Kind = Literal[
     "text",
 ]
 
+DateOrder = Literal["day-first", "month-first", "year-first"]
+Part = Literal[
+    "first word",
+    "last word",
+    "all but the last word",
+    "all but the first word",
+    "middle words",
+    "before the comma",
+    "after the comma",
+    "year",
+    "month",
+    "day",
+]
+
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
@@ -42,6 +57,39 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         return values
 
 
+class FileSpec(Section, frozen=True):
+    """How to read a file. What is left out is worked out from the file."""
+
+    id_column: str | None = None
+    """Empty for row numbers."""
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
+    """Counted from 1, empty rows included. 0 when the file has no header."""
+    sheet: str | None = None
+    member: str | None = None
+    """The file to take from a zip archive."""
+    date_order: DateOrder | None = None
+    pad_rows: bool = False
+    """Take a row with too few values to lack its last ones."""
+
+    def __post_init__(self) -> None:
+        if self.separator not in (None, "tab", "space") and (
+            len(self.separator or "") != 1 or self.separator in ('"', "\r", "\n", "\0")
+        ):
+            raise InputError('The separator must be one character, "tab" or "space"')
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f'There is no encoding "{self.encoding}". Use a name such as utf-8 or windows-1250'
+            ) from error
+
+    def changed(self, **given: object) -> Self:
+        """With those settings changed that are not None."""
+        return self.from_dict(self.to_dict() | {k: v for k, v in given.items() if v is not None})
+
+
 class FieldSpec(Section, frozen=True):
     """One thing known about a record, and the columns that hold it. Several are joined."""
 
@@ -53,6 +101,17 @@ class FieldSpec(Section, frozen=True):
     missing: tuple[str, ...] = ()
     """Placeholders that stand for no value."""
     transliterate: bool = False
+    part_a: Part | None = None
+    """The part to take of the first file's value, as when a full name meets a surname."""
+    part_b: Part | None = None
+    recode_b: tuple[tuple[str, str], ...] = ()
+    """Values of the second file, each with the first file's way of writing it."""
+
+    def columns(self, side: int) -> tuple[str, ...]:
+        return (self.b or self.a) if side else self.a
+
+    def part(self, side: int) -> Part | None:
+        return self.part_b if side else self.part_a
 
 
 class ComparisonSpec(Section, frozen=True):
@@ -100,6 +159,8 @@ class Spec(Section, frozen=True):
     cardinality: Cardinality | None = None
     method: str | None = None
     pair_budget: Count | None = None
+    file_a: FileSpec = FileSpec()
+    file_b: FileSpec = FileSpec()
     review: ReviewRules = ReviewRules()
     fields: tuple[FieldSpec, ...] = ()
     comparisons: tuple[ComparisonSpec, ...] = ()
@@ -126,4 +187,22 @@ class Spec(Section, frozen=True):
         )
 
     def to_toml(self) -> str:
-        return msgspec.toml.encode(self).decode()
+        parts = ["# A linkclerk spec. Whatever is left out is chosen from the data.\n"]
+        values = {key: value for key, value in self.to_dict().items() if value != {}}
+        parts.append(tomlkit.dumps({k: v for k, v in values.items() if k not in _HEADINGS}))
+        parts += [
+            f"# {heading}\n\n{tomlkit.dumps({key: values[key]})}"
+            for key, heading in _HEADINGS.items()
+            if key in values
+        ]
+        return "\n".join(filter(None, parts))
+
+
+_HEADINGS = {
+    "file_a": "How the first file is read.",
+    "file_b": "How the second file is read.",
+    "review": "Which pairs go to clerks, and when review ends.",
+    "fields": "Fields: the columns of the first file (a) and the second (b), and what they hold.",
+    "comparisons": "Comparisons: a pair takes the first level that holds, so the best comes first.",
+    "passes": "Blocking passes: a pair is compared if any one pass finds it.",
+}

@@ -1,5 +1,5 @@
 """Original values in, coded fields out. The originals are never changed."""
 
-from linkage_core.cleaning.fields import Field, clean_field, raw_values
+from linkage_core.cleaning.fields import Field, clean_field
 
-__all__ = ["Field", "clean_field", "raw_values"]
+__all__ = ["Field", "clean_field"]

@@ -1,66 +1,178 @@
 """Dates in any usual spelling, as YYYYMMDD. An impossible date keeps its digits."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-TIME_OF_DAY = re.compile(r"[ t]\d{1,2}:\d\d.*$")
+from linkage_core.cleaning.text import normalise
+from linkage_core.spec import DateOrder
+
+MONTH_STARTS = [
+    "jan|gen|ene|jaen|янв", "feb|fev|фев", "mar|mrz|mrt|maa|maer|мар", "apr|avr|abr|апр",
+    "may|mai|mag|mei|maj|ма[йя]", "jun|giu|juin|июн", "jul|lug|juil|июл", "aug|ago|aou|авг",
+    "sep|set|сен", "oct|okt|ott|out|окт", "nov|ноя", "dec|dez|dic|дек",
+]  # fmt: skip
+MONTH = re.compile(rf"(?<![^\W\d])(?:{'|'.join(f'({starts})' for starts in MONTH_STARTS)})")
+TIME_OF_DAY = r"(?i)(?:[ t]|,\s)\d{1,2}:\d\d.*$|(\D\d{4}):\d\d:\d\d.*$"
 LATEST_TWO_DIGIT_YEAR = 29
 """29 is 2029 and 30 is 1930. The rule is fixed so that a rerun gives the same links."""
+DAY_ZERO = {
+    "as spreadsheet day numbers": "1899-12-30",
+    "as day numbers from 1904": "1904-01-01",
+    "as day numbers from 1960": "1960-01-01",
+    "as day numbers from 1970": "1970-01-01",
+}
+MIXED = "day first or month first as each one allows"
 
 Parts = tuple[str, str, str]
+PLACES: dict[str, tuple[int, int, int]] = {
+    "day first": (2, 1, 0),
+    "month first": (2, 0, 1),
+    "year first": (0, 1, 2),
+}
+"""Where the year, the month and the day stand."""
 
 
-def clean_dates(values: pd.Series) -> pd.Series:
+def clean_dates(values: pd.Series, order: DateOrder | None = None) -> pd.Series:
     """The column as a whole shows whether the day or the month comes first."""
-    texts = [TIME_OF_DAY.sub("", value.strip().lower()) for value in values.tolist()]
-    parts = [_split(text) for text in texts]
-    year_last = np.array(
-        [(int(p[0]), int(p[1])) for p in parts if p and len(p[0]) <= 2] or [(0, 0)]
-    )
-    first_too_big, second_too_big = (year_last > 12).sum(axis=0)
-    month_first = bool(second_too_big > first_too_big)
-    dates = [
-        _join(found, month_first) if found else re.sub(r"\W", "", text)
-        for text, found in zip(texts, parts, strict=True)
+    return next(iter(written_dates(values, order).values()))
+
+
+def written_dates(values: pd.Series, order: DateOrder | None = None) -> dict[str, pd.Series]:
+    """Each way to read the column that its values allow, the likeliest first."""
+    stripped = values.str.strip().str.replace(TIME_OF_DAY, r"\1", regex=True)
+    codes, distinct = stripped.factorize()
+    texts = pd.Series(distinct, dtype="str")
+    dates = texts.str.replace(r"^(\d{4})[-/.](\d\d)[-/.](\d\d)$", r"\1\2\3", regex=True)
+    is_compact = texts.str.fullmatch(r"\d{8}")
+    is_done = dates.str.fullmatch(r"\d{8}")
+    compact = texts[is_compact]
+    if compact.str.fullmatch(r"[0-3]\d[0-3]\d(1[89]|20)\d\d").sum() > is_plausible(compact).sum():
+        is_done &= ~is_compact
+    result, open_ = dates.to_numpy(dtype=object), {}
+    for at, text in zip(np.flatnonzero(~is_done), normalise(texts[~is_done]).tolist(), strict=True):
+        found = _split(text)
+        if isinstance(found, str):
+            result[at] = found
+        else:
+            open_[at] = found
+    readings = {}
+    for name, read in _orders(list(open_.values()), order).items():
+        result[list(open_)] = read
+        readings[name] = pd.Series(pd.array(result, dtype="str")[codes], values.index)
+    return readings
+
+
+def counted_dates(values: pd.Series) -> dict[str, pd.Series]:
+    """The ways to read a column of day numbers or seconds. There are none for any other."""
+    given = values[values != ""]
+    if not given.str.fullmatch(r"-?\d{1,13}(\.\d+)?").mean() > 0.9:
+        return {}
+    numbers = pd.to_numeric(values, errors="coerce").astype("float64")
+    typical = numbers.abs().median()
+    if 3_000 < typical < 80_000:
+        counts = {name: (zero, 1) for name, zero in DAY_ZERO.items()}
+    elif typical > 1e8:
+        unit, per_day = ("seconds", 86_400) if typical < 1e10 else ("milliseconds", 86_400_000)
+        counts = {f"as {unit} from 1970": ("1970-01-01", per_day)}
+    else:
+        return {}
+    readings = {}
+    for name, (zero, per_day) in counts.items():
+        is_usable = (numbers / per_day).abs() < 200_000
+        days = (numbers // per_day).where(is_usable, 0).to_numpy(dtype=np.int64)
+        dates = pd.Series(
+            (np.datetime64(zero, "D") + days.astype("timedelta64[D]")).astype(str),
+            values.index,
+            dtype="str",
+        )
+        readings[name] = dates.str.replace("-", "", regex=False).where(is_usable, values)
+    return readings
+
+
+def in_known_century(dates: pd.Series, written: pd.Series, years: Mapping[Any, int]) -> pd.Series:
+    """A two-digit year goes to the 1900s where `years`, the other file's, has it there more."""
+    earlier = [
+        f"20{n:02}" for n in range(100) if years.get(f"19{n:02}", 0) > years.get(f"20{n:02}", 0)
     ]
-    return pd.Series(dates, values.index, dtype="str")
+    moves = dates.str[:4].isin(earlier) & ~written.str.contains(r"\d{4}")
+    return dates.mask(moves, "19" + dates.str[2:])
 
 
 def is_plausible(dates: pd.Series) -> pd.Series:
     return dates.str.fullmatch(r"(1[0-9]|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 
 
-def _split(text: str) -> Parts | None:
-    numbers: list[str] = re.findall(r"\d+", text)
-    month = next(
-        (MONTHS.index(w[:3]) + 1 for w in re.findall("[a-z]+", text) if w[:3] in MONTHS), 0
-    )
-    if month and len(numbers) == 2:
+def is_real(dates: pd.Series) -> pd.Series:
+    return is_plausible(dates) & pd.to_datetime(dates, format="%Y%m%d", errors="coerce").notna()
+
+
+def holds_dates(sample: pd.Series) -> bool:
+    """`sample` holds values as they were written, none of them empty."""
+    if not sample.str.contains(r"\p{Nd}").mean() > 0.7 or sample.str.len().median() > 40:
+        return False
+    return bool(is_plausible(clean_dates(sample.iloc[:: len(sample) // 300 + 1])).mean() > 0.7)
+
+
+def with_month_numbers(values: pd.Series) -> pd.Series:
+    """A column of month names as one of numbers. Any other column is left as it is."""
+    distinct = pd.Series(values.iloc[:2_000].unique(), dtype="str")
+    if not 6 <= len(distinct) <= 60:
+        return values
+    found = {
+        value: str(month.lastindex)
+        for value, word in zip(distinct, normalise(distinct), strict=True)
+        if word.isalpha() and (month := MONTH.match(word))
+    }
+    is_months = len(set(found.values())) >= 6 and len(found) > 0.7 * len(distinct)
+    return values.replace(found) if is_months else values
+
+
+def _split(text: str) -> str | Parts:
+    """The date, or its three numbers if their order is open."""
+    numbers: list[str] = re.findall(r"[0-9]+", text)
+    if len(numbers) == 2 and (months := list(MONTH.finditer(text))):
         year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-        return _full_year(year), str(month), day
-    if len(numbers) == 1 and len(text) == 8:
-        if text[4:6] in ("18", "19", "20") and text[:2] <= "31" and text[2:4] <= "31":
-            return text[:2], text[2:4], text[4:]
-        return (text[:4], text[4:6], text[6:]) if text.isdecimal() else None
-    if len(numbers) == 3 and sorted(map(len, numbers))[1] <= 2 and len(text) <= 12:
-        return numbers[0], numbers[1], numbers[2]
-    return None
+        return _join(year, str(months[-1].lastindex), day)
+    if len(text) == 8 and numbers == [text]:
+        return (text[:2], text[2:4], text[4:]) if text[4:6] in ("18", "19", "20") else text
+    if len(numbers) == 3 and sorted(map(len, numbers))[1] <= 2 and len(text) <= 14:
+        return _join(*numbers) if len(numbers[0]) > 2 else (numbers[0], numbers[1], numbers[2])
+    return text.replace(" ", "")
 
 
-def _full_year(year: str) -> str:
-    if len(year) > 2:
-        return year
-    return str(int(year) + (2000 if int(year) <= LATEST_TWO_DIGIT_YEAR else 1900))
+def _join(year: str, month: str, day: str) -> str:
+    if len(year) <= 2:
+        year = str(int(year) + (2000 if int(year) <= LATEST_TWO_DIGIT_YEAR else 1900))
+    return f"{year:0>4}{month:0>2}{day:0>2}"
 
 
-def _join(parts: Parts, month_first: bool) -> str:
-    if len(parts[0]) > 2:
-        year, month, day = parts
-    elif month_first:
-        month, day, year = parts
-    else:
-        day, month, year = parts
-    return f"{_full_year(year):0>4}{month:0>2}{day:0>2}"
+def _orders(parts: list[Parts], order: DateOrder | None) -> dict[str, list[str]]:
+    if not parts:
+        return {"": []}
+
+    def read(name: str) -> pd.Series:
+        # A year of four digits says where it stands.
+        places = [
+            PLACES["day first" if name == "year first" and len(p[2]) > 2 else name] for p in parts
+        ]
+        dates = [_join(p[y], p[m], p[d]) for p, (y, m, d) in zip(parts, places, strict=True)]
+        return pd.Series(dates, dtype="str")
+
+    if order:
+        return {"": read(order.replace("-", " ")).tolist()}
+    has_short_years = sum(len(p[2]) <= 2 for p in parts) > len(parts) / 2
+    readings = {name: read(name) for name in list(PLACES)[: 2 + has_short_years]}
+    fits = {name: is_plausible(dates) for name, dates in readings.items()}
+    best, *others = sorted(readings, key=lambda name: -fits[name].sum())
+    day, month = fits["day first"], fits["month first"]
+    fewer, more = sorted([(day & ~month).sum(), (month & ~day).sum()])
+    if best != "year first" and fewer > max(more / 4, len(parts) / 20):
+        other = readings["month first" if best == "day first" else "day first"]
+        return {MIXED: readings[best].where(fits[best] | ~is_plausible(other), other).tolist()}
+    rivals = [name for name in others if fits[name].sum() >= 0.98 * fits[best].sum()]
+    rivals = [name for name in rivals if not readings[name].equals(readings[best])]
+    return {name if rivals else "": readings[name].tolist() for name in (best, *rivals)}

@@ -1,5 +1,6 @@
 """A field: each record's cleaned value, coded as a position among the distinct values."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.arrays import Ints, Texts
-from linkage_core.cleaning import text
-from linkage_core.cleaning.dates import clean_dates
-from linkage_core.cleaning.numbers import clean_numbers
-from linkage_core.errors import InputError
+from linkage_core.cleaning.columns import Written, column_values, field_values
+from linkage_core.cleaning.dates import MIXED, PLACES, in_known_century, is_real
+from linkage_core.cleaning.readings import choose_readings, clean_values, readings
 from linkage_core.reading import Dataset
 from linkage_core.spec import FieldSpec
 
 Derived = TypeVar("Derived")
+
+ALSO_NAMES = ("null", "na", "nan", "none", "nil")
+"""As placeholders these count only as they are written, so that NULL spares Mr Null."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Field:
     """The distinct cleaned values of both files, sorted."""
     codes: Ints
     """For each record, the position of its value, or -1 where it has none."""
+    notes: tuple[str, ...] = ()
+    """What was taken as missing, and what was odd or open to doubt."""
     _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -44,50 +49,65 @@ class Field:
         return result
 
 
-def raw_values(dataset: Dataset, columns: Sequence[str]) -> pd.Series:
-    for column in columns:
-        if column not in dataset.values.columns:
-            raise InputError(
-                f'The spec names the column "{column}", which {dataset.name} lacks. '
-                f"Its columns are {', '.join(dataset.columns)}."
-            )
-    joined = dataset.values[columns[0]]
-    for column in columns[1:]:
-        joined = joined + " " + dataset.values[column]
-    return joined
-
-
 def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
-    positions, cleaned, offset = [], [], 0
-    for dataset, columns in zip(datasets, (spec.a, spec.b or spec.a), strict=False):
-        codes, distinct = raw_values(dataset, columns).factorize()
-        positions.append(codes[dataset.order] + offset)
-        cleaned.append(clean_values(pd.Series(distinct, dtype="str"), spec))
-        offset += len(distinct)
+    sides = [field_values(spec, dataset, side) for side, dataset in enumerate(datasets)]
+    options = [
+        readings(side.values, spec, dataset.settings.date_order)
+        for side, dataset in zip(sides, datasets, strict=True)
+    ]
+    chosen = choose_readings(options, [side.counts for side in sides])
+    cleaned = [ways[name] for ways, (name, _) in zip(options, chosen, strict=True)]
+    notes = _placeholder_notes(spec, datasets)
+    for at, dataset in enumerate(datasets):
+        place = f'"{" ".join(spec.columns(at))}" of {dataset.name}'
+        notes += _reading_notes(place, *chosen[at])
+        if spec.kind == "date":
+            years = cleaned[-1 - at].str[:4].value_counts().to_dict()
+            cleaned[at] = in_known_century(cleaned[at], sides[at].values, years)
+            notes += _date_notes(place, sides[at], cleaned[at])
     everything = pd.concat(cleaned, ignore_index=True)
-    absent = everything.isin(["", *clean_values(pd.Series(spec.missing, dtype="str"), spec)])
-    codes, values = everything.mask(absent).factorize(sort=True)
+    missing = set(clean_values(pd.Series(spec.missing, dtype="str"), spec)) - set(ALSO_NAMES)
+    codes, values = everything.mask(everything.isin(["", *missing])).factorize(sort=True)
+    offsets = (0, len(cleaned[0]))
+    positions = [side.codes + offset for side, offset in zip(sides, offsets, strict=False)]
     record_codes = codes[np.concatenate(positions)].astype(np.int32)
-    return Field(spec, pd.Series(values, dtype="str"), record_codes)
+    return Field(spec, pd.Series(values, dtype="str"), record_codes, tuple(notes))
 
 
-def clean_values(values: pd.Series, spec: FieldSpec) -> pd.Series:
-    if spec.kind == "date":
-        return clean_dates(values)
-    if spec.kind in ("number", "date_part"):
-        return clean_numbers(values)
-    words = text.normalise(values, transliterate=spec.transliterate)
-    match spec.kind:
-        case "person_name":
-            return text.drop_titles(words)
-        case "name" | "text":
-            return text.drop_company_suffixes(words)
-        case "address":
-            return text.shorten_street_words(words)
-        case "postcode" | "identifier":
-            return text.without_spaces(words)
-        case "phone":
-            # The last nine digits leave out a country code or a trunk prefix.
-            return words.str.replace(r"\D", "", regex=True).str[-9:]
-        case _:
-            return words
+def _placeholder_notes(spec: FieldSpec, datasets: Sequence[Dataset]) -> list[str]:
+    rows = Counter[str]()
+    for side, dataset in enumerate(datasets):
+        for name in spec.columns(side) if spec.missing else ():
+            column = column_values(dataset, name)
+            for at in np.flatnonzero(column.values.isin(spec.missing)):
+                rows[column.values.iloc[at]] += column.counts[at]
+    return [
+        f'"{value}" in "{spec.name}" is taken as missing ({_rows(count)}).'
+        for value, count in sorted(rows.items())
+    ]
+
+
+def _reading_notes(place: str, reading: str, is_clear: bool) -> list[str]:
+    way_out = "If that is wrong, set the file's date order."
+    if reading == MIXED:
+        return [f"{place} has some dates day first and some month first. Those that could be "
+                f"either follow the majority. {way_out}"]  # fmt: skip
+    if reading in PLACES and not is_clear:
+        return [f"The dates in {place} do not show whether the day or the month comes first. "
+                f"They are read {reading}. {way_out}"]  # fmt: skip
+    reason = ", which fits the other values best" if is_clear else ""
+    return [f"{place} is read {reading}{reason}."] if reading else []
+
+
+def _date_notes(place: str, written: Written, dates: pd.Series) -> list[str]:
+    odd = ((dates != "") & ~is_real(dates)).to_numpy()
+    if not odd.any():
+        return []
+    return [
+        f'{place} has an impossible date, such as "{written.values[odd].min()[:40]}", on '
+        f"{_rows(written.counts[odd].sum())}. Such dates are kept and compared as they are written."
+    ]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -7,10 +7,28 @@ NUMBER = r"[$€£¥]?\s?-?\d[\d,. ]*\s?[$€£¥%]?"
 
 def clean_numbers(values: pd.Series) -> pd.Series:
     """Plain decimals. The column as a whole shows whether its decimal mark is a comma."""
-    values = values.str.strip()
+    return next(iter(written_numbers(values).values()))
+
+
+def written_numbers(values: pd.Series) -> dict[str, pd.Series]:
+    """Each way to read the column that its values allow, the likeliest first."""
+    values = values.str.strip().str.replace("−", "-", regex=False)
     digits = values.str.replace(r"[^\d,.\-]", "", regex=True)
-    if digits.str.contains(r",\d{1,2}$").sum() > digits.str.contains(r"\.\d{1,2}$").sum():
-        digits = digits.str.replace(".", "", regex=False).str.replace(",", ".", regex=False)
-    numbers = pd.to_numeric(digits.str.replace(",", "", regex=False), errors="coerce")
-    plain = numbers.astype("float64").astype("str").str.removesuffix(".0")
-    return plain.where(values.str.fullmatch(NUMBER) & numbers.notna(), values.str.lower())
+    # Three digits after a mark may be thousands. Any other number of them are decimals.
+    comma, point = (
+        digits.str.contains(rf"{mark}(?:\d{{1,2}}|\d{{4,}})$|^-?0{mark}|{other}\d{{3}}[,.]\d").sum()
+        for mark, other in ((",", r"\."), (r"\.", ","))
+    )
+    marks = {"with a decimal comma": ",", "with a decimal point": "."}
+    if comma != point or not digits.str.contains(r"[,.]\d{3}$").any():
+        return {"": _read(values, digits, "," if comma > point else ".")}
+    return {name: _read(values, digits, mark) for name, mark in reversed(marks.items())}
+
+
+def _read(values: pd.Series, digits: pd.Series, mark: str) -> pd.Series:
+    digits = digits.str.replace("." if mark == "," else ",", "", regex=False)
+    digits = digits.str.replace(",", ".", regex=False)
+    is_number = values.str.fullmatch(NUMBER) & digits.str.fullmatch(r"-?\d+\.?\d*")
+    numbers = digits.where(is_number, "0").astype("float64[pyarrow]").astype("float64")
+    plain = numbers.astype("str").str.removesuffix(".0")
+    return plain.where(is_number, values.str.lower().where(values.str.contains(r"[\pL\pN]"), ""))

@@ -5,9 +5,18 @@ import re
 import unicodedata
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from anyascii import anyascii
 
-ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u1e00-\u1eff\u2018\u2019]+")
+from linkage_core.cleaning.chinese import HAN
+
+ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u02bb\u02bc\u1e00-\u1eff\u2018\u2019]+")
+UNSEEN = re.compile(
+    f"[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060\ufeff]|(?<={HAN}) +(?={HAN})"
+)
+"""Loose accents, characters without width, and spaces within Chinese."""
+OPTIONAL_ACCENTS = str.maketrans("ёάέήίόύώϊϋ", "еαεηιουωιυ")
 TITLES = "mr|mrs|ms|miss|mx|dr|prof|rev|sir|dame|herr|frau|sig|sigra|dott|dottssa|mme|mlle|sra"
 COMPANY_SUFFIXES = "ltd|limited|inc|incorporated|llc|llp|plc|corp|corporation|gmbh|srl|spa|pty|bv"
 STREET_WORDS = {
@@ -22,14 +31,32 @@ def normalise(values: pd.Series, *, transliterate: bool = False) -> pd.Series:
     """Lower-case words with single spaces. Other scripts keep their own characters."""
     unusual = ~values.str.isascii() | values.str.contains("&", regex=False)
     if unusual.any():
-        folded = [_fold(value, transliterate) for value in values[unusual]]
-        values = values.mask(unusual, pd.Series(folded, values.index[unusual], dtype="str"))
-    words = values.str.lower().str.replace("'", "", regex=False)
-    return words.str.replace(r"[^\pL\pN\pM]+", " ", regex=True).str.strip()
+        folded = [_fold(value, transliterate) for value in values[unusual].tolist()]
+        values = _mended(values, unusual, pd.Series(folded, dtype="str"))
+    words = values.str.lower()
+    # Most values are plain words already, and a match costs far less than a replacement.
+    rough = ~words.str.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)*")
+    smooth = words[rough].str.replace("'", "", regex=False)
+    return _mended(words, rough, smooth.str.replace(r"[^\pL\pN\pM]+", " ", regex=True).str.strip())
+
+
+def compatible(values: pd.Series) -> pd.Series:
+    """With full-width digits, odd spaces and the like as their plain forms."""
+    unusual = ~values.str.isascii()
+    return _mended(values, unusual, values[unusual].str.normalize("NFKC").str.strip())
+
+
+def _mended(values: pd.Series, where: pd.Series, replacements: pd.Series) -> pd.Series:
+    if not len(replacements):
+        return values
+    mended = values.copy()
+    mended.array[where.to_numpy()] = replacements.astype("str").array
+    return mended
 
 
 def _fold(value: str, transliterate: bool) -> str:
     value = unicodedata.normalize("NFKC", html.unescape(value)).casefold()
+    value = UNSEEN.sub("", value).translate(OPTIONAL_ACCENTS)
     if transliterate:
         return anyascii(value)
     return ACCENTED_LATIN.sub(lambda found: anyascii(found[0]), value)
@@ -44,11 +71,12 @@ def drop_company_suffixes(names: pd.Series) -> pd.Series:
 
 
 def shorten_street_words(addresses: pd.Series) -> pd.Series:
-    shortened = [
-        " ".join([STREET_WORDS.get(word, word) for word in address.split()])
-        for address in addresses.tolist()
-    ]
-    return pd.Series(shortened, addresses.index, dtype="str")
+    text = pa.large_string()
+    lists = pc.split_pattern(pa.table({"": addresses})[0].cast(text).combine_chunks(), " ")
+    long, short = pa.array(STREET_WORDS.keys(), text), pa.array(STREET_WORDS.values(), text)
+    words = pc.coalesce(short.take(pc.index_in(lists.values, long)), lists.values)
+    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, words), pa.scalar(" ", text))
+    return pd.Series(pd.array(joined, dtype="str"), addresses.index)
 
 
 def without_spaces(values: pd.Series) -> pd.Series:

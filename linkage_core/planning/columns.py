@@ -1,27 +1,140 @@
-"""Which column of one file meets which of the other."""
+"""Which column of one file meets which of the other, by their values as well as their names."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
+import numpy as np
+import pandas as pd
+from rapidfuzz import fuzz
+from scipy.optimize import linear_sum_assignment
+
+from linkage_core.planning.anchors import Side, beyond_chance, find_anchors, same
+from linkage_core.planning.headers import header_likeness, is_nameless, plain
+from linkage_core.planning.parts import meet_parts
 from linkage_core.reading import Dataset
+from linkage_core.spec import Part
 
-ColumnPair = tuple[tuple[str, ...], tuple[str, ...]]
-
-
-def pair_columns(datasets: Sequence[Dataset]) -> list[ColumnPair]:
-    """Headers meet when they differ only in case, spaces and punctuation."""
-    a, b = datasets[0], datasets[-1]
-    unpaired = {column: _plain(column) for column in b.columns}
-    pairs: list[ColumnPair] = []
-    for column in a.columns:
-        partner = next(
-            (other for other, plain in unpaired.items() if plain == _plain(column)), None
-        )
-        if partner is not None:
-            pairs.append(((column,), (partner,)))
-            del unpaired[partner]
-    return pairs
+FEW_VALUES = 12
+FEW_ANCHORS = 20
 
 
-def _plain(header: str) -> str:
-    return re.sub(r"[\W_]+", "", header.casefold())
+@dataclass(frozen=True)
+class Pairing:
+    a: tuple[str, ...]
+    b: tuple[str, ...]
+    part_a: Part | None = None
+    part_b: Part | None = None
+    recode_b: tuple[tuple[str, str], ...] = ()
+
+
+def pair_columns(datasets: Sequence[Dataset]) -> list[Pairing]:
+    """In the order of the first file's columns."""
+    if len(datasets) == 1:
+        return [Pairing((column,), (column,)) for column in datasets[0].columns]
+    a, b = datasets
+    anchors = cache(lambda: find_anchors(a, b))
+    pairings = _by_headers(a.columns, b.columns)
+    if len(pairings) < max(len(a.columns), len(b.columns)) and a.columns and b.columns:
+        pairings = _by_values(*anchors())
+        pairings += _by_headers(*_unpaired(a.columns, b.columns, pairings))
+    pairings = [
+        replace(p, recode_b=_recoding(p, *anchors())) if _is_coded_otherwise(p, a, b) else p
+        for p in pairings
+    ]
+    return sorted(pairings, key=lambda pairing: a.columns.index(pairing.a[0]))
+
+
+def _unpaired(
+    a: Sequence[str], b: Sequence[str], pairings: list[Pairing]
+) -> tuple[list[str], list[str]]:
+    used_a, used_b = {c for p in pairings for c in p.a}, {c for p in pairings for c in p.b}
+    return [c for c in a if c not in used_a], [c for c in b if c not in used_b]
+
+
+def _by_headers(a: Sequence[str], b: Sequence[str]) -> list[Pairing]:
+    free: dict[str, list[str]] = {}
+    for column in b:
+        if not is_nameless(column):
+            free.setdefault(plain(column), []).append(column)
+    return [Pairing((c,), (free[plain(c)].pop(0),)) for c in a if free.get(plain(c))]
+
+
+def _by_values(a: Side, b: Side) -> list[Pairing]:
+    """First the columns that agree, then wholes and parts, then those that are merely alike."""
+    pairings: list[Pairing] = []
+
+    def unpaired() -> tuple[list[str], list[str]]:
+        return _unpaired(list(a.words), list(b.words), pairings)
+
+    def agreeing(one: str, other: str) -> float:
+        agreement = beyond_chance(a.words[one], b.words[other], same)
+        return agreement + 0.3 * header_likeness(one, other) if agreement > 0.5 else 0
+
+    def alike(one: str, other: str) -> float:
+        agreement = beyond_chance(a.words[one], b.words[other], _is_alike)
+        headers, overlap = header_likeness(one, other), _overlap(a.shares[one], b.shares[other])
+        # Any two yes-or-no columns overlap. That says little unless there is nothing else to go by.
+        is_telling = len(a.shares[one]) > 3 or len(a.words[one]) < FEW_ANCHORS or headers > 0.2
+        if agreement > 0.3 or headers >= 0.8 or (overlap > 0.7 and is_telling):
+            return agreement + 0.3 * headers + 0.3 * overlap
+        return 0
+
+    pairings += _assign(*unpaired(), agreeing)
+    for whole in unpaired()[0]:
+        meetings = meet_parts(whole, a, b, unpaired()[1])
+        pairings += [Pairing((whole,), parts, part_a=part) for part, parts in meetings]
+    for whole in unpaired()[1]:
+        meetings = meet_parts(whole, b, a, unpaired()[0])
+        pairings += [Pairing(parts, (whole,), part_b=part) for part, parts in meetings]
+    return pairings + _assign(*unpaired(), alike)
+
+
+def _assign(a: list[str], b: list[str], score: Callable[[str, str], float]) -> list[Pairing]:
+    scores = np.array([[score(one, other) for other in b] for one in a]).reshape(len(a), len(b))
+    best = zip(*linear_sum_assignment(scores**2, maximize=True), strict=True)
+    return [Pairing((a[i],), (b[j],)) for i, j in best if scores[i, j] > 0]
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """But for spelling, or for the order of the words."""
+    one, other = one.replace(" ", ""), other.replace(" ", "")
+    return fuzz.ratio(one, other) >= 80 or (len(one) > 5 and sorted(one) == sorted(other))
+
+
+def _overlap(one: pd.Series, other: pd.Series) -> float:
+    """The share of the rows that the two columns could have in common."""
+    return float(np.minimum(one, other.reindex(one.index, fill_value=0)).sum())
+
+
+def _is_coded_otherwise(pairing: Pairing, a: Dataset, b: Dataset) -> bool:
+    """A few categories on each side, but not the same ones: M and F against 1 and 2."""
+    if len(pairing.a + pairing.b) > 2 or pairing.part_a or pairing.part_b:
+        return False
+    shares = []
+    for dataset, column in ((a, pairing.a[0]), (b, pairing.b[0])):
+        codes, values = dataset.coded(column)
+        if len(values) > 3 * FEW_VALUES:
+            return False
+        rows = pd.Series(np.bincount(codes), values.str.lower()).groupby(level=0).sum()
+        rows = rows.drop("", errors="ignore")
+        shares.append(rows / rows.sum())
+    return all(2 <= len(s) <= FEW_VALUES for s in shares) and _overlap(*shares) < 0.7
+
+
+def _recoding(pairing: Pairing, a: Side, b: Side) -> tuple[tuple[str, str], ...]:
+    if pairing.a[0] not in a.written or pairing.b[0] not in b.written:
+        return ()
+    met: dict[str, Counter[str]] = {}
+    for one, other in zip(a.written[pairing.a[0]], b.written[pairing.b[0]], strict=True):
+        if one and other:
+            met.setdefault(other, Counter())[one.lower()] += 1
+    found = {
+        other: seen.most_common(1)[0][0]
+        for other, seen in met.items()
+        if seen.total() >= 5 and seen.most_common(1)[0][1] >= 0.85 * seen.total()
+    }
+    if len(set(found.values())) < 2:
+        return ()
+    return tuple(sorted((other, one) for other, one in found.items() if other.lower() != one))

@@ -2,79 +2,157 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from linkage_core.cleaning import raw_values
+from linkage_core.cleaning.columns import Written, column_values, field_values
+from linkage_core.cleaning.dates import counted_dates, holds_dates
 from linkage_core.errors import InputError
-from linkage_core.planning.columns import pair_columns
+from linkage_core.planning.columns import Pairing, pair_columns
+from linkage_core.planning.headers import header_likeness, meaning
 from linkage_core.planning.kinds import detect_kind
 from linkage_core.planning.placeholders import find_placeholders
+from linkage_core.planning.serials import only_numbers_rows
 from linkage_core.reading import Dataset
-from linkage_core.spec import FieldSpec
+from linkage_core.spec import FieldSpec, Kind
 
 SAMPLE_ROWS = 2_000
 FEWEST_VALUES = 3
+MOST_FIELDS = 60
 
 
 def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
-    pairs = pair_columns(datasets)
-    notes = [
-        f'"{column}" of {dataset.name} is left out: the other file has no such column.'
-        for side, dataset in enumerate(datasets)
-        for column in dataset.columns
-        if not any(column in pair[side] for pair in pairs)
-    ]
-    fields = []
-    for pair in pairs:
-        name = " ".join(pair[0])
-        columns = [
-            raw_values(dataset, names).iloc[dataset.order].str.strip()
-            for dataset, names in zip(datasets, pair, strict=False)
-        ]
-        placeholders = find_placeholders(pd.concat(columns))
-        columns = [values[~values.isin(["", *placeholders])] for values in columns]
-        if reason := _why_useless(columns, datasets):
-            notes.append(f'"{name}" is left out: {reason}.')
-            continue
-        notes += [
-            f'"{value}" in "{name}" is taken as missing ({count:,} rows).'
-            for value, count in placeholders.items()
-        ]
-        samples = [_sample(values) for values in columns]
-        latin = [sample.str.contains("[A-Za-z]").mean() for sample in samples]
-        fields.append(
-            FieldSpec(
-                name=name,
-                kind=detect_kind(pd.concat(samples, ignore_index=True)),
-                a=pair[0],
-                b=pair[1] if pair[1] != pair[0] else (),
-                missing=tuple(placeholders),
-                transliterate=bool(max(latin) - min(latin) > 0.5),
-            )
-        )
+    fields, notes = suggest_fields(datasets)
     if not fields:
-        raise InputError(" ".join(["No column can be compared.", *notes[:6], _WAY_OUT]))
+        way_out = "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
+        raise InputError(" ".join(["No column can be compared.", *notes[:6], way_out]))
+    return fields, notes
+
+
+def suggest_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
+    """Like `plan_fields`, but there may be none."""
+    pairings = pair_columns(datasets)
+    notes = _pairing_notes(pairings, datasets)
+    drafts: dict[str, FieldSpec] = {}
+    for pairing in pairings:
+        draft = _draft(pairing, datasets)
+        while draft.name in drafts:
+            draft = replace(draft, name=f"{draft.name} ({len(drafts) + 1})")
+        drafts[draft.name] = draft
+    values = {
+        name: [field_values(draft, dataset, side) for side, dataset in enumerate(datasets)]
+        for name, draft in drafts.items()
+    }
+    useful = []
+    for name, sides in values.items():
+        others = [other for other in values.values() if other is not sides]
+        if reason := _why_useless(sides, others, datasets):
+            notes.append(f'"{name}" is left out: {reason}.')
+        else:
+            useful.append(name)
+    if spare := sorted(useful, key=lambda name: -len(values[name][0].values))[MOST_FIELDS:]:
+        notes.append(
+            f"Only the {MOST_FIELDS} most varied columns are compared. "
+            f"{len(spare)} more are left out, such as {_quoted(spare[:3])}."
+        )
+    fields = [_completed(drafts[name], values[name]) for name in useful if name not in spare]
     return _with_surnames(fields), notes
 
 
-_WAY_OUT = "Give columns that hold the same thing the same header, or pair them in a spec."
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
 
 
-def _sample(values: pd.Series) -> pd.Series:
-    return values.iloc[np.linspace(0, len(values) - 1, min(len(values), SAMPLE_ROWS), dtype=int)]
+def _pairing_notes(pairings: list[Pairing], datasets: Sequence[Dataset]) -> list[str]:
+    notes = []
+    for side, dataset in enumerate(datasets):
+        paired = {column for pairing in pairings for column in (pairing.a, pairing.b)[side]}
+        if alone := [column for column in dataset.columns if column not in paired]:
+            more = f" and {len(alone) - 10} more" if len(alone) > 10 else ""
+            notes.append(
+                f"{_quoted(alone[:10])}{more} of {dataset.name} {'are' if alone[1:] else 'is'} "
+                "left out: the other file has no such column."
+            )
+    met = []
+    for p in pairings:
+        if len(p.a + p.b) > 2 or p.part_a or p.part_b or header_likeness(p.a[0], p.b[0]) < 1:
+            one, other = (
+                " + ".join(f'"{column}"' for column in columns) + (f" ({part})" if part else "")
+                for columns, part in ((p.a, p.part_a), (p.b, p.part_b))
+            )
+            met.append(f"{one} with {other}")
+        if p.recode_b:
+            codes = ", ".join(f'"{theirs}" as "{ours}"' for theirs, ours in p.recode_b)
+            notes.append(
+                f'"{p.b[0]}" of {datasets[1].name} has codes of its own, read so: {codes}.'
+            )
+    if met and len(datasets) > 1:
+        notes.append(f"Columns with different headers are paired so: {'; '.join(met)}.")
+    return notes
 
 
-def _why_useless(columns: list[pd.Series], datasets: Sequence[Dataset]) -> str | None:
-    for values, dataset in zip(columns, datasets, strict=True):
-        if values.empty:
+def _draft(pairing: Pairing, datasets: Sequence[Dataset]) -> FieldSpec:
+    """All but the kind and the script."""
+    missing = {
+        value
+        for dataset, columns in zip(datasets, (pairing.a, pairing.b), strict=False)
+        for column in columns
+        for value in find_placeholders(column_values(dataset, column))
+    }
+    return FieldSpec(
+        name=(pairing.b if pairing.part_a or len(pairing.a) > 1 else pairing.a)[0],
+        kind="text",
+        a=pairing.a,
+        b=pairing.b if pairing.b != pairing.a else (),
+        missing=tuple(sorted(missing)),
+        part_a=pairing.part_a,
+        part_b=pairing.part_b,
+        recode_b=pairing.recode_b,
+    )
+
+
+def _completed(draft: FieldSpec, sides: list[Written]) -> FieldSpec:
+    samples = [side.sample(SAMPLE_ROWS) for side in sides]
+    values = pd.concat(samples, ignore_index=True)
+    is_other_script = values.str.contains(r"[^\PL\p{Latin}]")
+    is_latin = values.str.contains(r"\p{Latin}") & ~is_other_script
+    return replace(
+        draft,
+        kind=_kind(draft, samples),
+        transliterate=bool(min(is_other_script.mean(), is_latin.mean()) > 0.05),
+    )
+
+
+def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
+    """Each file may write its dates in its own way, even as day numbers."""
+    is_written = [holds_dates(sample) for sample in samples]
+    is_named = any(meaning(column) == "birth date" for column in draft.a + draft.b)
+    if (any(is_written) or is_named) and all(
+        written or counted_dates(sample)
+        for written, sample in zip(is_written, samples, strict=True)
+    ):
+        return "date"
+    return detect_kind(pd.concat(samples, ignore_index=True))
+
+
+def _why_useless(
+    sides: list[Written], others: list[list[Written]], datasets: Sequence[Dataset]
+) -> str | None:
+    for side, dataset in zip(sides, datasets, strict=True):
+        rows = len(side.filled)
+        if not rows:
             return f"it is empty in {dataset.name}"
-        if len(values) < min(FEWEST_VALUES, len(dataset)):
-            return f"it is filled on only {len(values)} rows of {dataset.name}"
-    if max(map(len, columns)) > 1 and all((v == v.iloc[0]).all() for v in columns):
+        if rows < FEWEST_VALUES and rows < len(dataset) / 2:
+            return f"it is filled on only {rows} row{'s' * (rows > 1)} of {dataset.name}"
+    if max(len(side.filled) for side in sides) > 1 and all(map(_is_constant, sides)):
         return "it has a single value"
+    if only_numbers_rows(sides, others):
+        return "it only numbers the rows"
     return None
+
+
+def _is_constant(side: Written) -> bool:
+    return len(side.values) < 20 and side.values[side.values != ""].str.lower().nunique() == 1
 
 
 def _with_surnames(fields: list[FieldSpec]) -> tuple[FieldSpec, ...]:

@@ -2,31 +2,81 @@
 
 import pandas as pd
 
+from linkage_core.cleaning.columns import Written
+from linkage_core.cleaning.dates import clean_dates, holds_dates
+from linkage_core.cleaning.fields import ALSO_NAMES
 from linkage_core.cleaning.text import normalise
 
 WORDS = (
-    r"unknown|unk|not known|not stated|not given|not available|not applicable|missing|n a|n k"
-    r"|x{3,}|sconosciuto|non noto|unbekannt|inconnu|desconocido|未知|不详|无"
+    r"unknown|unk|not (known|stated|given|available|applicable|recorded|provided|specified)"
+    r"|missing|undefined|unspecified|no (data|name|fixed abode)|n a|n k|x{3,}|fnu|lnu"
+    r"|sconosciut[oa]|non not[oa]|unbekannt|keine angabe|inconnue?|desconocid[oa]|onbekend"
+    r"|неизвестно|нет данных|未知|不详|无"
+    r"|(unknown|none|no ?e?mail|noreply) (unknown|none|no ?e?mail|example) \w+"
 )
-ALSO_NAMES = r"null|na|nan|none|nil"
-SENTINELS = (
-    r"0{4,}|9{3,}|1{7,}|123456789|(1800|1900|0001|0000) ?0[01] ?0[01]|0?1 0?1 1900|9999 \d\d \d\d"
-)
+EXPORTED_GAPS = ["\\N", "#NULL!", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "<NA>", "NaN", "NaT"]
+SENTINEL_DATES = r"(0000|0001|1753|1800|1900|1901|1970)0[01]0[01]|1899123[01]|9999\d{4}|11111111"
+SENTINEL_NUMBERS = r"0{4,}|9{3,}|1{7,}|0?1234567890?"
+LOOKED_AT = 200
 
 
-def find_placeholders(values: pd.Series) -> dict[str, int]:
-    """Each placeholder among the values, with the number of rows that hold it.
+def find_placeholders(column: Written) -> dict[str, int]:
+    """Each placeholder in one file's column, with the number of rows that hold it.
 
-    A sentinel number, or a word that is also a surname, must be far commoner than chance.
+    A value that could be real, such as Null or 9999, must also be out of keeping with the rest.
     """
-    counts = values[values != ""].value_counts()
-    counts = counts[counts >= 3].iloc[:200]
+    counts = column.commonest(LOOKED_AT)
     if counts.empty:
         return {}
-    words = normalise(pd.Series(counts.index, dtype="str"))
-    doubtful = words.str.fullmatch(f"{ALSO_NAMES}|{SENTINELS}").to_numpy()
-    ordinary = counts[~doubtful]
-    usual = ordinary.iloc[min(4, len(ordinary) - 1)] if len(ordinary) else 1
-    stands_out = (counts >= max(5, 2 * usual)).to_numpy()
-    found = counts[words.str.fullmatch(WORDS).to_numpy() | (doubtful & stands_out)]
-    return {str(value): int(count) for value, count in sorted(found.items())}
+    written = pd.Series(counts.index, dtype="str")
+    words, rows = normalise(written), counts.reset_index(drop=True)
+    sample = column.sample(1_000)
+    is_word = words.str.fullmatch(WORDS) | (words == "") | written.isin(EXPORTED_GAPS)
+    is_name = words.isin(ALSO_NAMES)
+    digits = written.str.replace(r"[\s\-./()]", "", regex=True)
+    is_number = digits.str.fullmatch(SENTINEL_NUMBERS)
+    rest = sample[~sample.isin(written[is_word | is_name | is_number])]
+    is_date = pd.Series(False, written.index)
+    if holds_dates(rest):
+        is_date = clean_dates(written).str.fullmatch(SENTINEL_DATES)
+    ordinary = [*rows[~(is_word | is_name | is_number | is_date)], 1]
+    usual, commonest = ordinary[min(4, max(len(ordinary) - 2, 0))], ordinary[0]
+
+    # A long run of nines or zeros is seldom a real value, but a short run often is.
+    enough = (digits.str.len() >= 5).map({True: 2 * usual, False: 3 * commonest}).clip(lower=4)
+    found = is_word | is_date & ((rows >= max(3, 2 * usual)) | _far_years(written, rest, is_date))
+    found |= is_number & ((rows >= enough) | (rows >= 3) & _far_numbers(digits, rest))
+    found |= is_name & _is_no_name(written, rest, rows >= max(5, 3 * commonest))
+    return {str(value): int(count) for value, count in sorted(counts[found.to_numpy()].items())}
+
+
+def _is_no_name(written: pd.Series, rest: pd.Series, is_far_commoner: pd.Series) -> pd.Series:
+    if not rest.str.contains(r"\d").mean() < 0.7:
+        return pd.Series(True, written.index)
+    # A program writes NULL or nan among names such as Smith.
+    cases = {"isupper": rest.str.isupper().mean(), "islower": rest.str.islower().mean()}
+    odd_case = [any(getattr(v, case)() and cases[case] < 0.2 for case in cases) for v in written]
+    is_category = rest.nunique() <= len(rest) / 10 and rest.nunique() <= 25
+    return is_far_commoner | pd.Series(odd_case) | is_category & (written.str.lower() == "null")
+
+
+def _far_numbers(digits: pd.Series, rest: pd.Series) -> pd.Series:
+    """Further from all the other values than those are from each other."""
+    plain = rest.str.replace(r"[\s\-./()]", "", regex=True)
+    if not plain.str.fullmatch(r"\d{1,18}").mean() > 0.5:
+        return pd.Series(True, digits.index)
+    others = pd.to_numeric(rest.str.replace(r"[\s\-()]", "", regex=True), errors="coerce").dropna()
+    numbers = pd.to_numeric(digits, errors="coerce")
+    low, high = others.quantile(0.01), others.quantile(0.99)
+    reach = max(high - low, high / 2)
+    return ((numbers > high + reach) | (numbers < low - reach)) & (others.nunique() > 1)
+
+
+def _far_years(written: pd.Series, rest: pd.Series, is_date: pd.Series) -> pd.Series:
+    if not is_date.any():
+        return is_date
+    years, others = (
+        pd.to_numeric(clean_dates(dates).str[:4], errors="coerce")
+        for dates in (written, rest[~rest.isin(written[is_date])])
+    )
+    return (years < others.quantile(0.01) - 15) | (years > others.quantile(0.99) + 100)

@@ -1,6 +1,7 @@
 """A table of text values whose records have unique ids."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,12 @@ import pandas as pd
 
 from linkage_core.arrays import Ints
 from linkage_core.errors import InputError
-from linkage_core.reading.delimited import read_delimited
+from linkage_core.reading.formats import read_file
+from linkage_core.reading.table import Table, empty_file
+from linkage_core.reading.typed import read_frame
+from linkage_core.spec import FileSpec, Spec
+
+LONGEST_ID = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +25,10 @@ class Dataset:
     values: pd.DataFrame
     """The original values, as text, in the file's order. No value is null."""
     id_column: str | None
+    settings: FileSpec = field(default_factory=FileSpec)
+    """How it was read: the settings given, and those that were worked out."""
+    notes: tuple[str, ...] = ()
+    """What the reader guessed or left out."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -42,56 +52,89 @@ class Dataset:
             return self.values.sort_values(self.columns, kind="stable").index.to_numpy()
         return self.ids.argsort()
 
+    def coded(self, column: str) -> tuple[Ints, pd.Series]:
+        """For each record in `order`, the position of its value among the distinct values.
+
+        Those are stripped of spaces afterwards, so two of them may be equal.
+        """
+        if column not in self.values.columns:
+            raise InputError(
+                f'The spec names the column "{column}", which {self.name} lacks. '
+                f"Its columns are {', '.join(self.columns[:30])}."
+            )
+        if column not in self._coded:
+            codes, distinct = self.values[column].factorize()
+            stripped = pd.Series(distinct, dtype="str").str.strip()
+            self._coded[column] = codes.astype(np.int32)[self.order], stripped
+        return self._coded[column]
+
+    @cached_property
+    def _coded(self) -> dict[str, tuple[Ints, pd.Series]]:
+        return {}
+
 
 Source = str | PathLike[str] | pd.DataFrame | Dataset
 
 
 def read_table(path: str | PathLike[str], name: str | None = None) -> pd.DataFrame:
     """A file's values as text, indexed by row number in the file."""
-    try:
-        raw = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{name or path} cannot be opened: {error.strerror}.") from error
-    return read_delimited(raw, name or Path(path).name)
+    return _read(path, name or Path(path).name, FileSpec()).values
 
 
-def read_dataset(source: Source, id_column: str | None = None, name: str | None = None) -> Dataset:
+def read_datasets(
+    sources: Sequence[Source | None], spec: Spec, id_column: str | None = None
+) -> list[Dataset]:
+    """The one or two files of a linkage, each read as the spec says."""
+    return [
+        read_dataset(
+            source,
+            id_column,
+            f"Table {side}" if isinstance(source, pd.DataFrame) else None,
+            settings,
+        )
+        for source, side, settings in zip(sources, "AB", (spec.file_a, spec.file_b), strict=False)
+        if source is not None
+    ]
+
+
+def read_dataset(
+    source: Source,
+    id_column: str | None = None,
+    name: str | None = None,
+    settings: FileSpec | None = None,
+) -> Dataset:
     """The ids are in `id_column`, by default a column headed "id". Without one, rows are numbered.
 
     An empty `id_column` asks for row numbers whatever the headers are.
     """
+    settings = (settings or FileSpec()).changed(id_column=id_column)
     if isinstance(source, Dataset):
-        return source
+        if settings.date_order in (None, source.settings.date_order):
+            return source
+        return replace(source, settings=source.settings.changed(date_order=settings.date_order))
     if isinstance(source, pd.DataFrame):
-        name, table = name or "The table", _as_text(source)
+        name = name or "The table"
+        table = read_frame(source, name, settings)
     else:
         name = name or Path(source).name
-        table = read_table(source, name)
-    if table.empty:
-        raise InputError(f"{name} has no records. It needs a header row and at least one record.")
-    table = table.set_axis(_distinct([str(column).strip() for column in table.columns]), axis=1)
+        table = _read(source, name, settings)
+    values, id_column = table.values, settings.id_column
+    if values.empty:
+        raise empty_file(name)
     if id_column is None:
-        id_column = next((column for column in table.columns if column.casefold() == "id"), "")
+        id_column = next((column for column in values.columns if column.casefold() == "id"), "")
     if id_column:
-        id_column = _find_column(table, id_column, name)
-        _check_ids(table[id_column].str.strip(), name)
-    return Dataset(name, table.reset_index(drop=True), id_column or None)
+        id_column = _find_column(values, id_column, name)
+        _check_ids(values[id_column].str.strip(), name)
+    settings = table.settings.changed(id_column=id_column)
+    return Dataset(name, values.reset_index(drop=True), id_column or None, settings, table.notes)
 
 
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    # convert_dtypes turns the floats of an integer column with gaps back into integers.
-    text = frame.convert_dtypes().astype("str").fillna("")
-    return text.set_axis(np.arange(1, len(text) + 1))
-
-
-def _distinct(headers: list[str]) -> list[str]:
-    names: list[str] = []
-    for position, header in enumerate(headers, start=1):
-        name = header or f"column {position}"
-        while name in names:
-            name = f"{name} ({position})"
-        names.append(name)
-    return names
+def _read(path: str | PathLike[str], name: str, settings: FileSpec) -> Table:
+    try:
+        return read_file(Path(path), name, settings)
+    except OSError as error:
+        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
 
 
 def _find_column(table: pd.DataFrame, wanted: str, name: str) -> str:
@@ -108,8 +151,14 @@ def _find_column(table: pd.DataFrame, wanted: str, name: str) -> str:
 
 def _check_ids(ids: pd.Series, name: str) -> None:
     way_out = "Choose another id column, or none to use row numbers."
-    if (ids == "").any():
-        raise InputError(f"{name}: row {ids.index[ids == ''][0]} has no id. {way_out}")
+    lengths = ids.str.len()
+    if lengths.min() == 0:
+        raise InputError(f"{name}: row {lengths.idxmin()} has no id. {way_out}")
+    if lengths.max() > LONGEST_ID:
+        raise InputError(
+            f"{name}: the id on row {lengths.idxmax()} is longer than {LONGEST_ID} characters. "
+            + way_out
+        )
     if not ids.is_unique:
         repeated = ids[ids.duplicated()].iloc[0]
         first, second = ids.index[ids == repeated][:2]

@@ -1,62 +1,230 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and their kin. Arrow parses a regular file; any other is taken row by row."""
 
+import codecs
 import csv
 import io
+import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import chardet
-import clevercsv
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
+from linkage_core.arrays import Ints
 from linkage_core.errors import InputError
+from linkage_core.reading import limits
+from linkage_core.reading.header import HEAD_ROWS, Headed, split_header
+from linkage_core.reading.table import Row, Table, filled, gather, make_table, positions
+from linkage_core.spec import FileSpec
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
-SEPARATORS = [",", ";", "\t", "|"]
-HEAD_CHARACTERS = 20_000
-HEAD_ROWS = 50
-
-
-def read_delimited(raw: bytes, name: str) -> pd.DataFrame:
-    """Every value as text, indexed by the line on which its row starts."""
-    encoding = chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS)["encoding"]
-    try:
-        text = raw.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not a text file. Save it as CSV in UTF-8.") from error
-    dialect = text.strip() and clevercsv.Detector().detect(text[:HEAD_CHARACTERS], SEPARATORS)
-    rows = _rows(text, dialect.delimiter if dialect and dialect.delimiter else ",", name)
-    if not rows:
-        raise InputError(f"{name} is empty. It needs a header row and at least one record.")
-    lines = list(rows)
-    header_at = _header_position(list(islice(rows.values(), HEAD_ROWS)))
-    header, lines = rows[lines[header_at]], lines[header_at + 1 :]
-    for line in lines:
-        if len(rows[line]) != len(header):
-            raise InputError(
-                f"{name}: row {line} has {len(rows[line])} values but the header has "
-                f"{len(header)}. Mend that row; a value that holds the separator needs quotes."
-            )
-    return pd.DataFrame([rows[line] for line in lines], index=lines, columns=header, dtype="str")
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS = [*UNICODE, "cp1252", "gb18030"]
+"""With more code pages to choose from, chardet turns Peña into Peńa and CHLOÉ into CHLOЙ."""
+SEPARATORS = "\t;|,"
+RARE_SEPARATORS = "^~¦\x1f\x01:"
+NAMED_SEPARATORS = {"tab": "\t", "space": " "}
+HEAD_BYTES = 400_000
 
 
-def _rows(text: str, separator: str, name: str) -> dict[int, list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-    rows, line = {}, 1
-    try:
-        for row in reader:
-            if any(value.strip() for value in row):
-                rows[line] = row
-            line = reader.line_num + 1
-    except csv.Error as error:
+def read_delimited(raw: bytes, name: str, given: FileSpec) -> Table:
+    data, encoding, notes = _as_utf8(raw, name, given.encoding)
+    separator = given.separator or _find_separator(data[:HEAD_BYTES].decode(errors="ignore"))
+    separator = NAMED_SEPARATORS.get(separator, separator)
+    headed = split_header(_rows(data, separator, name), given.header_row, name)
+    notes += headed.notes
+    width = len(headed.header)
+    cells, numbers = _parse_regular(data, separator, headed) or gather(
+        _checked(headed, name, given.pad_rows, notes), width, name
+    )
+    if b'"' in data:
+        notes += _swallowed_rows(cells, numbers, separator, name)
+    settings = given.changed(
+        encoding=encoding,
+        separator={v: k for k, v in NAMED_SEPARATORS.items()}.get(separator, separator),
+        header_row=headed.number,
+    )
+    return make_table(headed.header, cells, numbers, name, settings, notes)
+
+
+def _as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str, list[str]]:
+    found = (
+        given
+        or chardet.detect(raw, max_bytes=len(raw) or 1, include_encodings=ENCODINGS)["encoding"]
+    )
+    if not found:
         raise InputError(
-            f"{name}: row {line} cannot be read ({error}). Check its quotes."
+            f"{name} is not in a format that can be read. Save it as CSV, xlsx or Parquet; "
+            "if it is text, set its encoding."
+        )
+    encoding = found.lower().replace("ascii", "utf-8")
+    try:
+        text = raw.decode(encoding)
+        data = text.encode()
+    except UnicodeError as error:
+        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}: line {line} is not valid {encoding}. Set the encoding, or save it as UTF-8."
         ) from error
-    return rows
+    notes = []
+    if not given and not encoding.startswith("utf") and (odd := re.search(r"[^\0-~]", text)):
+        before = re.split(r'[\s,;|"]', text[max(odd.start() - 15, 0) : odd.start()])[-1]
+        after = re.split(r'[\s,;|"]', text[odd.start() : odd.start() + 15])[0]
+        notes.append(
+            f'{name} is read as {encoding}. If "{before}{after}" looks wrong, set the encoding.'
+        )
+    # Databases pad with NUL, which is no part of a value. Ctrl-Z ends a file from DOS.
+    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a").replace(b"\0", b"")
+    return data, encoding, notes
 
 
-def _header_position(head: list[list[str]]) -> int:
-    """Titles above the header fill one cell, or few, where the table fills many."""
-    filled = [sum(bool(value.strip()) for value in row) for row in head]
-    usual = Counter(filled).most_common(1)[0][0]
-    return next(at for at, count in enumerate(filled) if count > usual / 2)
+def _find_separator(head: str) -> str:
+    """The one that splits the most rows into the same number of cells."""
+    if declared := re.match(r'"?sep=([^"\r\n])"?[\r\n]', head, re.IGNORECASE):
+        return declared[1]
+
+    def regularity(separator: str) -> tuple[float, int]:
+        widths = Counter[int]()
+        reader = csv.reader(
+            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True
+        )
+        with suppress(csv.Error):
+            widths.update(len(cells) for cells in islice(reader, HEAD_ROWS) if filled(cells))
+        rows, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+        return rows / max(widths.total(), 1), width
+
+    found = {separator: regularity(separator) for separator in SEPARATORS + RARE_SEPARATORS}
+    usual, rare = (max(group, key=found.__getitem__) for group in (SEPARATORS, RARE_SEPARATORS))
+    if found[rare][0] > max(found[usual][0] + 0.3, 0.9):
+        return rare
+    return usual if found[usual][0] >= 0.25 else ","
+
+
+def _quoting(separator: str, padding: str = "") -> str:
+    """A pattern for text in which every quote that opens a value also ends it."""
+    ends = rf"\x{{{ord(separator):x}}}\r\n"
+    value = rf'(?:{padding}"(?:[^"]|"")*"{padding}| *(?:[^" {ends}][^{ends}]*)?)'
+    return rf"\A(?:{value}[{ends}])*{value}\z"
+
+
+def _matches(text: str | bytes, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(pa.scalar(text, pa.large_string()), pattern).as_py())
+
+
+def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
+    lines: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""):
+            lines.append(line)
+            yield line
+
+    is_padded = separator == " " or f'{separator} "'.encode() in data
+    number = 0
+    try:
+        reader = csv.reader(recorded(), delimiter=separator, skipinitialspace=is_padded)
+        for number, cells in enumerate(reader, start=1):
+            if len(lines) > 1 and not _matches("".join(lines), _quoting(separator, " *")):
+                raise InputError(
+                    f"{name}: row {number} opens a quote that it does not close, which would "
+                    "swallow the rows after it. Close that quote or remove it."
+                )
+            lines.clear()
+            if "".join(cells).strip() and (number > 1 or not cells[0].lower().startswith("sep=")):
+                yield number, cells
+    except csv.Error as error:
+        raise limits.too_long(name, number + 1) from error
+
+
+def _parse_regular(data: bytes, separator: str, headed: Headed) -> tuple[pa.Table, Ints] | None:
+    """None unless every row is as wide as the header and quoted by the book."""
+    has_quotes = b'"' in data
+    if separator == " " or not separator.isascii() or (len(data) >= 2**31 and has_quotes):
+        return None
+    if has_quotes and not _matches(data, _quoting(separator)):
+        return None
+    # The rows down to the header may have any width, so they are stepped over here.
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator)
+    for _ in range(headed.number):
+        next(reader)
+    lines.seek(0)
+    start = len("".join(islice(lines, reader.line_num)).encode())
+    names = positions(len(headed.header))
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.py_buffer(data)[start:],
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return cells, np.arange(cells.num_rows) + headed.number + 1
+
+
+def _checked(headed: Headed, name: str, pad: bool, notes: list[str]) -> Iterator[Row]:
+    """Refuses a row that might have shifted. Lines of prose may follow the last record."""
+    width = len(headed.header)
+    named = max((at + 1 for at, cell in enumerate(headed.header) if cell.strip()), default=width)
+    footer: list[Row] = []
+    widths = Counter[int]()
+    longer: dict[int, Row] = {}
+    for row in headed.body:
+        cells = row[1]
+        if len(cells) == 1 < named and " " in cells[0].strip() and not pad and len(footer) < 5:
+            footer.append(row)
+        elif footer or filled(cells[width:]) or (len(cells) < named and not pad):
+            raise _ragged(footer[0] if footer else row, width, name)
+        else:
+            widths[len(cells)] += 1
+            if len(cells) > width:
+                longer.setdefault(len(cells), row)
+            yield row[0], cells[:width]
+    # Empty cells past the last column are harmless if they are the rule. In a single row they
+    # are what a stray separator leaves when the last value is empty.
+    for length, row in longer.items():
+        if length != widths.most_common(1)[0][0]:
+            raise _ragged(row, width, name)
+    if footer and not widths:
+        raise _ragged(footer[0], width, name)
+    notes += [
+        f'{name}: row {number}, "{cells[0][:60]}", is taken as a footnote and left out.'
+        for number, cells in footer
+    ]
+
+
+def _ragged(row: Row, width: int, name: str) -> InputError:
+    number, cells = row
+    mend = (
+        "Mend that row: a value that holds the separator needs quotes."
+        if len(cells) > width
+        else "Mend that row or, if it only lacks its last values, set short rows to be padded."
+    )
+    return InputError(
+        f"{name}: row {number} has {len(cells)} value{'s' * (len(cells) > 1)} but the header has "
+        f"{width}. {mend} If many rows are like it, set the separator or the header row."
+    )
+
+
+def _swallowed_rows(cells: pa.Table, numbers: Ints, separator: str, name: str) -> list[str]:
+    """Two stray quotes make one valid value of all that lies between them."""
+    for column in cells.columns if cells.num_columns > 1 else []:
+        broken = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]")).to_numpy()
+        values = column.take(broken)
+        lines = pc.count_substring_regex(values, r"\r\n|\r|\n").to_numpy()
+        separators = pc.count_substring(values, separator).to_numpy()
+        for at in broken[separators == lines * (cells.num_columns - 1)][:1]:
+            return [
+                f"{name}: a quoted value in row {numbers[at]} runs over lines that look like "
+                "records. If they are, remove its quotes."
+            ]
+    return []

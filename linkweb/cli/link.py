@@ -9,17 +9,41 @@ import click
 from tqdm import tqdm
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from linkage_core import Spec
     from linkage_core.progress import Progress
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+FILE_SETTINGS = (
+    "id_column",
+    "encoding",
+    "separator",
+    "header_row",
+    "sheet",
+    "member",
+    "date_order",
+)
+DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
 
 
 @click.command()
 @click.argument("a", type=INPUT)
 @click.argument("b", type=INPUT, required=False)
-@click.option("--out", type=OUTPUT, required=True, help="Where to write the links, as CSV.")
-@click.option("--id", "id_column", help='Default: a column headed "id", or else row numbers.')
+@click.option(
+    "--out", type=OUTPUT, required=True, help="Where to write the links: .csv, .xlsx or .parquet."
+)
+@click.option(
+    "--id", "id_column", multiple=True, help='Default: a column headed "id", or else row numbers.'
+)
+@click.option("--encoding", multiple=True, help="Such as utf-8 or windows-1250.")
+@click.option("--separator", multiple=True, help='One character, "tab" or "space".')
+@click.option("--header-row", type=click.IntRange(0), multiple=True, help="From 1; 0 for none.")
+@click.option("--sheet", multiple=True, help="The sheet of a workbook.")
+@click.option("--member", multiple=True, help="The file within a zip archive.")
+@click.option("--date-order", type=DATE_ORDERS, multiple=True)
+@click.option("--pad-rows", is_flag=True, help="Take a short row to lack its last values.")
 @click.option("--cardinality", help="one-to-one, many-to-one, one-to-many or many-to-many.")
 @click.option("--spec", type=INPUT, help="A TOML spec. What it leaves out is chosen from the data.")
 @click.option("--method", help="Default: larsen-rubin.")
@@ -32,37 +56,62 @@ def link(
     a: Path,
     b: Path | None,
     out: Path,
-    id_column: str | None,
+    spec: Path | None,
     verdicts: Path | None,
     records: Path | None,
     write_spec: Path | None,
     **options: Any,
 ) -> None:
-    """Link file A with file B, or deduplicate A."""
+    """Link file A with file B, or deduplicate A.
+
+    The options from --id to --date-order are worked out from the files if left out. Give one once
+    for both files, or twice: for A, then for B.
+    """
     import linkage_core
     from linkage_core import exporting
-    from linkage_core.reading import read_table
+    from linkage_core.reading import read_datasets, read_table
 
     _check_outputs([a, b, verdicts], [out, records, write_spec])
+    _check_outputs([spec], [out, records])
     with progress_bar() as progress:
         given = read_table(verdicts) if verdicts else None
-        first, *second = (linkage_core.read_dataset(path, id_column) for path in (a, b) if path)
-        run = linkage_core.link(first, *second, progress=progress, **options)
+        settings = _with_file_settings(spec, options)
+        progress("Reading", 0)
+        first, *second = read_datasets([a, b], settings)
+        run = linkage_core.link(first, *second, spec=settings, progress=progress, **options)
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
         links = run.links(rows=True)
-        _write(out, exporting.csv_chunks([links.drop(columns=["row_a", "row_b"])]))
+        _export(out, [links.drop(columns=["row_a", "row_b"])])
         if records and second:
-            _write(records, exporting.csv_chunks(exporting.joined_records(first, second[0], links)))
+            _export(records, exporting.joined_records(first, second[0], links))
         elif records:
-            _write(records, exporting.csv_chunks(exporting.clustered_records(first, links)))
+            _export(records, exporting.clustered_records(first, links))
         if write_spec:
             _write(write_spec, [run.spec.to_toml().encode()])
     for note in run.notes:
         click.echo(f"Note: {note}", err=True)
     provisional = int((links["decision"] == "provisional").sum())
     click.echo(f"{len(links):,} links ({provisional:,} provisional) written to {out}", err=True)
+
+
+def _with_file_settings(path: Path | None, options: dict[str, Any]) -> "Spec":
+    """The spec, with the options on reading taken out of `options` and laid over it."""
+    from msgspec.structs import replace
+
+    from linkage_core import Spec
+
+    spec = Spec.from_toml(path.read_bytes()) if path else Spec()
+    given = {name: values for name in FILE_SETTINGS if (values := options.pop(name))}
+    if any(len(values) > 2 for values in given.values()):
+        raise click.UsageError("Give an option on reading once for both files, or once for each.")
+    pad_rows = options.pop("pad_rows") or None
+    file_a, file_b = (
+        file.changed(pad_rows=pad_rows, **{name: values[at] for name, values in given.items()})
+        for file, at in ((spec.file_a, 0), (spec.file_b, -1))
+    )
+    return replace(spec, file_a=file_a, file_b=file_b)
 
 
 @contextmanager
@@ -93,6 +142,12 @@ def _check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> Non
         if not path.resolve().parent.is_dir():
             raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
         taken.add(path.resolve())
+
+
+def _export(path: Path, tables: Iterable["pd.DataFrame"]) -> None:
+    from linkage_core.exporting import FORMATS
+
+    _write(path, FORMATS.get(path.suffix[1:].lower(), FORMATS["csv"]).chunks(tables))
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> None:

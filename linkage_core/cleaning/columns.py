@@ -1,0 +1,109 @@
+"""From a file's columns to the values of a field, still as they were written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Ints
+from linkage_core.cleaning.dates import clean_dates, is_plausible, with_month_numbers
+from linkage_core.cleaning.text import TITLES, compatible
+from linkage_core.reading import Dataset
+from linkage_core.spec import DateOrder, FieldSpec, Part
+
+WORD_PARTS: dict[Part, str] = {
+    "first word": r" .*",
+    "last word": r".* ",
+    "all but the last word": r"(^| )\S*$",
+    "all but the first word": r"^\S*( |$)",
+    "middle words": r"^\S*( |$)| ?\S*$",
+    "before the comma": r",.*",
+    "after the comma": r"^[^,]*,?",
+}
+"""For each part, what to take away."""
+DATE_PARTS: dict[Part, slice] = {"year": slice(4), "month": slice(4, 6), "day": slice(6, 8)}
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """One file's side of a field. Work on a value is done once for all records that have it."""
+
+    codes: Ints
+    """For each record, in the dataset's `order`, the position of its value."""
+    values: pd.Series
+    """Empty where there is none. Two may be equal."""
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    @cached_property
+    def filled(self) -> Ints:
+        """The records that have a value."""
+        return np.flatnonzero((self.values != "").to_numpy()[self.codes])
+
+    def at(self, records: Ints) -> pd.Series:
+        return self.values.iloc[self.codes[records]].reset_index(drop=True)
+
+    def sample(self, size: int) -> pd.Series:
+        """Values from all through the file, none of them empty."""
+        spread = np.linspace(0, len(self.filled) - 1, min(len(self.filled), size), dtype=int)
+        return self.at(self.filled[spread])
+
+    def commonest(self, size: int) -> pd.Series:
+        """The number of rows with each of the commonest values, the empty one left out."""
+        counts = np.where(self.values == "", 0, self.counts)
+        least = np.partition(counts, -size)[-size] if len(counts) > size else 0
+        chosen = np.flatnonzero(counts >= max(least, 2))
+        if len(chosen) < size:
+            chosen = np.append(chosen, self._singles(counts, size))
+        found = pd.Series(counts[chosen], self.values.iloc[chosen]).groupby(level=0).sum()
+        return found.sort_values(ascending=False, kind="stable").iloc[:size]
+
+    def _singles(self, counts: Ints, size: int) -> Ints:
+        return self.codes[counts[self.codes] == 1][:size]
+
+    def joined(self, other: Self, *, needs_both: bool) -> "Written":
+        codes, pairs = pd.factorize(self.codes.astype(np.int64) << 32 | other.codes)
+        one = self.values.iloc[pairs >> 32].reset_index(drop=True)
+        two = other.values.iloc[pairs & 0xFFFFFFFF].reset_index(drop=True)
+        both = (one + " " + two).str.strip()
+        return Written(codes, both.mask((one == "") | (two == ""), "") if needs_both else both)
+
+
+def column_values(dataset: Dataset, column: str, missing: Sequence[str] = ()) -> Written:
+    codes, values = dataset.coded(column)
+    values = compatible(values)
+    if missing:
+        values = values.mask(values.isin(missing), "")
+    # Whole numbers that passed through a program as decimals.
+    if (
+        values.iloc[:100].str.endswith(".0").any()
+        and values.str.fullmatch(r"(-?\d+\.0)?").mean() > 0.9
+    ):
+        values = values.str.removesuffix(".0")
+    return Written(codes, with_month_numbers(values))
+
+
+def field_values(spec: FieldSpec, dataset: Dataset, side: int) -> Written:
+    written, *others = (column_values(dataset, name, spec.missing) for name in spec.columns(side))
+    for other in others:
+        written = written.joined(other, needs_both=spec.kind == "date")
+    values = written.values
+    if part := spec.part(side):
+        values = take_part(values, part, dataset.settings.date_order)
+    if side and spec.recode_b:
+        values = values.replace(dict(spec.recode_b))
+    return Written(written.codes, values)
+
+
+def take_part(values: pd.Series, part: Part, order: DateOrder | None = None) -> pd.Series:
+    if part in DATE_PARTS:
+        dates = clean_dates(values, order)
+        return dates.str[DATE_PARTS[part]].str.lstrip("0").where(is_plausible(dates), "")
+    words = values.str.replace(r"\s+", " ", regex=True)
+    words = words.str.replace(rf"(?i)^(?:(?:{TITLES})\.? )+", "", regex=True)
+    return words.str.replace(WORD_PARTS[part], "", regex=True).str.strip()

@@ -1,0 +1,125 @@
+"""Tell a file's format from its first bytes, whatever it is called, and unpack it if need be."""
+
+import gzip
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from linkage_core.errors import InputError
+from linkage_core.reading import limits
+from linkage_core.reading.delimited import read_delimited
+from linkage_core.reading.table import Table
+from linkage_core.reading.typed import read_parquet, statistical_reader
+from linkage_core.spec import FileSpec
+
+Reader = Callable[[Path, str, FileSpec], Table]
+
+MOST_LAYERS = 2
+MOST_PACKING = 500
+"""Records pack to about a tenth. Nothing but filler packs this many times over."""
+FREE_BYTES = 10**8
+DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".dta", ".sav", ".sas7bdat", ".xpt", ".gz"}
+
+TYPED: dict[bytes, tuple[str, Reader]] = {
+    rb"PAR1[\0-\x1f]": ("Parquet", read_parquet),
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": ("Stata", statistical_reader("read_dta")),
+    rb"\$FL[23]": ("SPSS", statistical_reader("read_sav")),
+    rb"\0{12}\xc2\xea\x81\x60": ("SAS", statistical_reader("read_sas7bdat")),
+    rb"HEADER RECORD\*{7}LIB": ("SAS transport", statistical_reader("read_xport")),
+}
+REFUSED = {
+    rb"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
+    rb"PK\x03\x04[\0-\xff]{26}mimetype": "an OpenDocument file",
+    rb"%PDF": "a PDF document",
+    rb"7z\xbc\xaf|Rar!\x1a|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "an archive other than zip or gzip",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "XML or a web page",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "JSON",
+}
+
+
+def read_file(path: Path, name: str, given: FileSpec, layers: int = 0) -> Table:
+    limits.check_size(path.stat().st_size, name)
+    with path.open("rb") as file:
+        start = file.read(64)
+    for signature, what in REFUSED.items():
+        if re.match(signature, start):
+            raise InputError(f"{name} is {what}. Save it as xlsx or CSV, with no password.")
+
+    def read_packed(path: Path, name: str, given: FileSpec) -> Table:
+        if layers >= MOST_LAYERS:
+            raise InputError(f"{name} holds archives within archives. Unpack it first.")
+        if start.startswith(b"PK"):
+            return _read_zip(path, name, given, layers)
+        with gzip.open(path) as packed:
+            return _read_unpacked(packed, path, name, given, layers)
+
+    readers = {rb"PK\x03\x04|PK\x05\x06": ("zip or xlsx", read_packed)} | TYPED
+    for signature, (what, reader) in (readers | {rb"\x1f\x8b": ("gzip", read_packed)}).items():
+        if re.match(signature, start):
+            try:
+                return reader(path, name, given)
+            except (InputError, MemoryError):
+                raise
+            except Exception as error:
+                # Each library has errors of its own for a broken file, and lets others through.
+                if isinstance(error, OSError) and error.errno not in (None, 22):
+                    raise
+                raise InputError(
+                    f"{name} is a {what} file that cannot be read: it is damaged, cut short, "
+                    "locked with a password or in an unexpected encoding. Save it again."
+                ) from error
+    return read_delimited(path.read_bytes(), name, given)
+
+
+def _read_zip(path: Path, name: str, given: FileSpec, layers: int) -> Table:
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" in archive.namelist():
+            from linkage_core.reading.workbook import read_workbook
+
+            _check_unpacked(sum(entry.file_size for entry in archive.infolist()), path, name)
+            return read_workbook(path, name, given)
+        if "[Content_Types].xml" in archive.namelist():
+            raise InputError(f"{name} is an Office file but no xlsx. Save it as xlsx or CSV.")
+        member = _choose_member(archive.namelist(), given.member, name)
+        _check_unpacked(archive.getinfo(member).file_size, path, name)
+        with archive.open(member) as packed:
+            return _read_unpacked(packed, path, name, given.changed(member=member), layers)
+
+
+def _choose_member(entries: list[str], wanted: str | None, name: str) -> str:
+    files = [entry for entry in entries if not re.search(r"/$|(^|/)(\.[^/]|__MACOSX)", entry)]
+    if wanted:
+        chosen = [file for file in files if wanted in (file, PurePosixPath(file).name)]
+    else:
+        chosen = [f for f in files if PurePosixPath(f).suffix.lower() in DATA_SUFFIXES] or files
+    if len(chosen) == 1:
+        return chosen[0]
+    if not files:
+        raise InputError(f"{name} is an empty archive. Pack the file again.")
+    fault = f'no single file "{wanted}"' if wanted else "several files"
+    listed = ", ".join(f'"{file}"' for file in files[:20])
+    raise InputError(f"{name} holds {fault}. Set the member to one of {listed}.")
+
+
+def _read_unpacked(
+    packed: IO[bytes] | gzip.GzipFile, path: Path, name: str, given: FileSpec, layers: int
+) -> Table:
+    with tempfile.TemporaryDirectory() as folder:
+        unpacked = Path(folder, "unpacked")
+        with unpacked.open("wb") as file:
+            while chunk := packed.read(2**22):
+                _check_unpacked(file.tell() + len(chunk), path, name)
+                file.write(chunk)
+        return read_file(unpacked, name, given, layers + 1)
+
+
+def _check_unpacked(size: int, path: Path, name: str) -> None:
+    limits.check_size(size, name, unpacked=True)
+    if size > max(FREE_BYTES, MOST_PACKING * path.stat().st_size):
+        raise InputError(
+            f"{name} unpacks to more than {MOST_PACKING} times its size, which records never do. "
+            "Check the file, and give it unpacked if it is right."
+        )

@@ -1,0 +1,122 @@
+"""What every reader returns, and how rows of cells become that."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage_core.arrays import Ints
+from linkage_core.errors import InputError
+from linkage_core.reading import limits
+from linkage_core.spec import FileSpec
+
+Row = tuple[int, list[str]]
+"""A row's number, as a spreadsheet would show it, and its cells."""
+
+BATCH_ROWS = 20_000
+TOTAL = re.compile(r"(grand )?totale?s?|sum|summe|gesamt|итого|合计|总计", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    values: pd.DataFrame
+    """Text, never null, under distinct headers, and indexed by row number in the file."""
+    settings: FileSpec
+    """Those given, and those that were worked out."""
+    notes: tuple[str, ...] = ()
+
+
+def filled(cells: Iterable[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def gather(rows: Iterator[Row], width: int, name: str) -> tuple[pa.Table, Ints]:
+    """The cells, at least `width` to a row, and the rows' numbers."""
+    batches, numbers = [], list[int]()
+    while batch := list(islice(rows, BATCH_ROWS)):
+        width = max(width, *(len(cells) for _, cells in batch))
+        numbers += [number for number, _ in batch]
+        limits.check_shape(len(numbers), width, name)
+        padded = (chain(cells, [""] * (width - len(cells))) for _, cells in batch)
+        columns = [pa.array(column, pa.large_string()) for column in zip(*padded, strict=True)]
+        batches.append(pa.table(columns, names=positions(width)))
+    batches.append(pa.schema([(at, pa.large_string()) for at in positions(width)]).empty_table())
+    return pa.concat_tables(batches, promote_options="default"), np.array(numbers, np.int64)
+
+
+def positions(width: int) -> list[str]:
+    return [str(at) for at in range(width)]
+
+
+def make_table(
+    header: Sequence[str],
+    cells: pa.Table,
+    numbers: Ints,
+    name: str,
+    settings: FileSpec,
+    notes: Sequence[str] = (),
+) -> Table:
+    """Empty rows go, and so do empty columns without a header, and a last row of totals."""
+    limits.check_shape(cells.num_rows, cells.num_columns, name)
+    header = [*header, *[""] * (cells.num_columns - len(header))]
+    columns = {}
+    for title, own, column in zip(_distinct(header), header, cells.columns, strict=True):
+        column = column.fill_null("") if column.null_count else column
+        if own.strip() or not pc.all(_is_blank(column)).as_py():
+            _check_length(column, numbers, name)
+            columns[title] = column
+    values = pd.DataFrame({title: pd.array(c, dtype="str") for title, c in columns.items()})
+    values = values.set_axis(numbers[: len(values)])
+    blank = np.arange(len(values))
+    for column in columns.values():
+        if len(blank):
+            rest = column if len(blank) == len(values) else column.take(blank)
+            blank = blank[_is_blank(rest).to_numpy()]
+    if len(blank):
+        values = values.drop(index=values.index[blank])
+    if len(values) > 2 and _is_total(values):
+        notes = [*notes, f"{name}: row {values.index[-1]} holds totals, and is left out."]
+        values = values.iloc[:-1]
+    return Table(values, settings, tuple(notes))
+
+
+def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
+
+
+def _check_length(column: pa.ChunkedArray, numbers: Ints, name: str) -> None:
+    if (pc.max(pc.binary_length(column)).as_py() or 0) > limits.LONGEST_VALUE:
+        at = pc.index(pc.greater(pc.utf8_length(column), limits.LONGEST_VALUE), True).as_py()
+        if at >= 0:
+            raise limits.too_long(name, numbers[at])
+
+
+def _is_total(values: pd.DataFrame) -> bool:
+    """The word opens the row, amounts are all that follows, and no other row starts so."""
+    first, *rest = (cell.strip(" :") for cell in values.iloc[-1])
+    amounts = [cell for cell in rest if cell]
+    return bool(
+        TOTAL.fullmatch(first)
+        and amounts
+        and all(re.fullmatch(r"[\d\W]+", cell) for cell in amounts)
+        and not values.iloc[:100, 0].iloc[:-1].str.fullmatch(r"\D+").any()
+    )
+
+
+def _distinct(headers: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for position, header in enumerate(headers, start=1):
+        name = " ".join(header.replace("\ufeff", "").split()) or f"column {position}"
+        while name in names:
+            name = f"{name} ({position})"
+        names[name] = None
+    return list(names)
+
+
+def empty_file(name: str) -> InputError:
+    return InputError(f"{name} has no records. It needs a header row and at least one record.")
