@@ -9,9 +9,9 @@ from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.layout import Layout
 from linkage_core.spec import Kind
 
-ABSENT, EQUAL, CLOSE, APART = range(4)
-CLOSE_SHARE = 0.01
-"""Inexact levels count as close while they hold less than this share of all pairs."""
+STATES = ABSENT, EQUAL, CLOSE, NEAR, APART = range(5)
+"""A level in broad terms. The rarer it is among all pairs, the closer."""
+NEAR_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Scale:
     labels: tuple[str, ...]
     exact_shares: tuple[float, ...]
     """For each exact level, the share of records whose value is that common."""
+    is_graded: bool = True
+    """False where the levels have no order."""
     given: tuple[int, ...] = ()
     """The positions of the comparisons that this one moves with."""
 
@@ -79,11 +81,14 @@ class Evidence:
 
     @cached_property
     def states(self) -> list[Ints]:
-        """For each comparison, each level as one of ABSENT, EQUAL, CLOSE and APART."""
+        """For each comparison, each level as one of STATES."""
         states: list[Ints] = []
         for scale, shares in zip(self.scales, self.shares, strict=True):
             inexact = np.cumsum(shares[scale.exact_count + 1 : -1])
-            graded = np.where(inexact < CLOSE_SHARE, CLOSE, APART)
+            exact = shares[: scale.exact_count + 1].sum()
+            close = max(exact, 0.5 * self.layout.records / max(self.layout.all_pairs, 1))
+            graded = np.select([inexact < close, inexact < NEAR_SHARE], [CLOSE, NEAR], APART)
+            graded[:] = graded if scale.is_graded else APART
             states.append(
                 np.array([ABSENT, *[EQUAL] * scale.exact_count, *graded, APART], np.uint8)
             )

@@ -45,7 +45,14 @@ def link(
     )
     roster = Roster.of(datasets)
     return Run(
-        settings, seed, tuple(notes), roster, evidence, model, model, count_verdicts(None, roster)
+        settings,
+        seed,
+        (*notes, *model.notes),
+        roster,
+        evidence,
+        model,
+        model,
+        count_verdicts(None, roster),
     )
 
 

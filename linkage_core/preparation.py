@@ -11,7 +11,7 @@ from linkage_core.arrays import pair_keys, split_keys
 from linkage_core.blocking.candidates import MOST_PAIRS, Candidates, make_candidates
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.comparing.background import sample_background
-from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.levels import BOTH_VALUES, Comparison, make_comparison
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
@@ -40,7 +40,10 @@ def prepare(
     for done, field_spec in enumerate(field_specs):
         progress("Cleaning", 0.05 + 0.1 * done / len(field_specs))
         fields[field_spec.name] = clean_field(field_spec, datasets)
-    comparisons = [Comparison(c, fields) for c in spec.comparisons or plan_comparisons(fields)]
+    comparisons = [
+        make_comparison(c, fields, layout)
+        for c in spec.comparisons or plan_comparisons(fields, layout)
+    ]
     progress("Choosing blocking passes", 0.15)
     passes = spec.passes or plan_passes(fields, layout, spec.pair_budget or default_budget(layout))
     limit = spec.pair_budget or MOST_PAIRS
@@ -66,7 +69,14 @@ def _gather(
     )
     patterns, pattern_of = distinct_patterns(levels)
     scales = tuple(
-        Scale(c.spec.name, c.spec.field, c.field.spec.kind, tuple(c.labels), c.exact_shares)
+        Scale(
+            c.spec.name,
+            c.spec.field,
+            c.field.spec.kind,
+            tuple(c.labels),
+            c.exact_shares,
+            BOTH_VALUES not in c.spec.levels,
+        )
         for c in comparisons
     )
     return Evidence(

@@ -3,18 +3,24 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Bools, Ints, pair_keys, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, pair_keys, split_keys
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure
 from linkage_core.errors import InputError
+from linkage_core.layout import Layout
 from linkage_core.spec import ComparisonSpec
 
 MISSING = 0
+SWAP_LEVELS = ("swapped", "crossed")
+"""Both values stand in the partner field's place, or only the first record's does."""
+BOTH_VALUES = "both_values"
+MOST_NAMED_VALUES = 14
 FREQUENCY_STEP = 3
 """Each class of value frequency spans this factor."""
 
@@ -25,6 +31,9 @@ class Rule:
     least: float = -np.inf
     most: float = np.inf
 
+    def holds(self, values: Floats) -> Bools:
+        return (values >= self.least) & (values <= self.most)
+
 
 def parse_rule(level: str, comparison: str) -> Rule:
     if level in TESTS:
@@ -34,7 +43,7 @@ def parse_rule(level: str, comparison: str) -> Rule:
             return Rule(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
         if found[2] == "<" and found[1] in DISTANCES:
             return Rule(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
-    known = ["exact", "swapped", *TESTS]
+    known = ["exact", BOTH_VALUES, *SWAP_LEVELS, *TESTS]
     known += [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
     raise InputError(
         f'The comparison "{comparison}" has the unknown level "{level}". Use {", ".join(known)}.'
@@ -54,12 +63,13 @@ class Comparison:
         user = f'The comparison "{spec.name}"'
         self.spec = spec
         self.field = find_field(fields, spec.field, user)
-        self.partner = (
-            find_field(fields, spec.swaps_with, user) if "swapped" in spec.levels else None
-        )
         self.inexact = [level for level in spec.levels if level != "exact"]
+        swaps = any(level in SWAP_LEVELS for level in self.inexact)
+        self.partner = find_field(fields, spec.swaps_with, user) if swaps else None
         self.rules = {
-            level: parse_rule(level, spec.name) for level in self.inexact if level != "swapped"
+            level: [parse_rule(part, spec.name) for part in level.split(" and ")]
+            for level in self.inexact
+            if level not in (*SWAP_LEVELS, BOTH_VALUES)
         }
         exact_labels, self.exact_level = self._exact_levels()
         self.exact_count = len(exact_labels)
@@ -94,19 +104,16 @@ class Comparison:
         position, distinct = pd.factorize(pair_keys(x[rest], y[rest]))
         result[rest] = self._inexact_levels(*split_keys(distinct))[position]
         if self.partner:
-            swapped = rest[self._swapped(left[rest], right[rest])]
-            result[swapped] = np.minimum(result[swapped], self.labels.index("swapped"))
+            self._mark_swaps(result, rest, left[rest], right[rest])
         return result
 
     def _inexact_levels(self, x: Ints, y: Ints) -> Ints:
         result = np.full(len(x), len(self.labels) - 1, np.uint8)
-        measured = {}
+        measured = cache(lambda measure: measure(self.field, x, y))
         # Worst level first, so that a better one overwrites it.
-        for level, rule in reversed(self.rules.items()):
-            if rule.measure not in measured:
-                measured[rule.measure] = rule.measure(self.field, x, y)
-            values = measured[rule.measure]
-            result[(values >= rule.least) & (values <= rule.most)] = self.labels.index(level)
+        for level, rules in reversed(self.rules.items()):
+            holds = [rule.holds(measured(rule.measure)) for rule in rules]
+            result[np.all(holds, axis=0)] = self.labels.index(level)
         return result
 
     @cached_property
@@ -116,6 +123,48 @@ class Comparison:
         recode = pd.Index(self.field.values).get_indexer(pd.Index(self.partner.values))
         return np.append(recode, -1)[self.partner.codes]
 
-    def _swapped(self, left: Ints, right: Ints) -> Bools:
+    def _mark_swaps(self, result: Ints, pairs: Ints, left: Ints, right: Ints) -> None:
         own, other = self.field.codes, self._partner_codes
-        return (own[left] == other[right]) | (own[right] == other[left])
+        crossed = own[left] == other[right]
+        swapped = pairs[crossed & (own[right] == other[left])]
+        if "crossed" in self.labels:
+            result[pairs[crossed]] = np.minimum(
+                result[pairs[crossed]], self.labels.index("crossed")
+            )
+        # A swap is one fact. The comparison without that level leaves it to its partner.
+        result[swapped] = self.labels.index("swapped") if "swapped" in self.labels else MISSING
+
+
+class ValuePairs(Comparison):
+    """A level for each two values (Scanu 1.3), so that EM learns which code stands for which."""
+
+    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field], layout: Layout) -> None:
+        super().__init__(spec, fields)
+        a, b = np.split(self.field.codes, [layout.size_a])
+        self.named = [
+            pd.Series(codes[codes >= 0]).value_counts().index[:MOST_NAMED_VALUES]
+            for codes in (a, b)
+        ]
+        texts = product(*(self.field.texts[codes] for codes in self.named))
+        self.labels = ["missing", *(f"{one} / {other}" for one, other in texts), "others"]
+
+    def levels(self, left: Ints, right: Ints) -> Ints:
+        x, y = self.field.codes[left], self.field.codes[right]
+        row, column = (
+            named.get_indexer(pd.Index(codes))
+            for named, codes in zip(self.named, (x, y), strict=True)
+        )
+        level = np.where(
+            (row < 0) | (column < 0), len(self.labels) - 1, 1 + row * len(self.named[1]) + column
+        )
+        return np.where((x < 0) | (y < 0), MISSING, level).astype(np.uint8)
+
+
+def make_comparison(
+    spec: ComparisonSpec, fields: Mapping[str, Field], layout: Layout
+) -> Comparison:
+    if BOTH_VALUES not in spec.levels:
+        return Comparison(spec, fields)
+    if len(spec.levels) > 1 or layout.is_deduplication:
+        raise InputError(f'In "{spec.name}", {BOTH_VALUES} needs two files and no other level.')
+    return ValuePairs(spec, fields, layout)

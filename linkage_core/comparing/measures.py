@@ -21,6 +21,9 @@ from linkage_core.cleaning import Field
 from linkage_core.cleaning.nicknames import nickname_pairs
 from linkage_core.comparing.vectors import bigram_vectors, cosines, tfidf_vectors
 
+LONGEST_SEARCHED = 80
+"""Words."""
+
 Measure = Callable[[Field, Ints, Ints], NDArray[Any]]
 
 
@@ -117,30 +120,23 @@ def _digit_runs(field: Field) -> sparse.csr_array:
     return token_matrix([re.findall(r"\d+", text) for text in field.texts])
 
 
-def _codes(field: Field) -> list[list[str]]:
-    """Words that look like a model or serial number."""
-    return [re.findall(r"\b(?=\w{5})(?=\w*\d\d)\w+", text) for text in field.texts]
-
-
 def _code_matrix(field: Field) -> sparse.csr_array:
-    return token_matrix(field.derived(_codes))
+    """The model and serial numbers in each value, also where spaces break them up."""
+    words = [text.split()[:LONGEST_SEARCHED] for text in field.texts]
+    codes = {word for row in words for word in row if len(word) >= 4 and not word.isalpha()}
+    joined = (
+        {"".join(row[at : at + run]) for at in range(len(row)) for run in range(1, 5)}
+        for row in words
+    )
+    matrix = token_matrix([sorted(found & codes) for found in joined])
+    # A high power lets the rarest shared code stand out in a plain sum of products.
+    matrix.data = (matrix.T @ field.counts).astype(np.float32)[matrix.indices] ** -4
+    return matrix
 
 
-def same_code(field: Field, x: Ints, y: Ints) -> Bools:
-    return cosines(field.derived(_code_matrix), x, y) > 0
-
-
-def code_within(field: Field, x: Ints, y: Ints) -> Bools:
-    """A code of one value stands in the other, there broken by spaces or run on."""
-    codes, texts = field.derived(_codes), field.texts
-    result = shared_number(field, x, y)
-    for at in np.flatnonzero(result):
-        result[at] = any(
-            code in texts[other].replace(" ", "")
-            for one, other in ((x[at], y[at]), (y[at], x[at]))
-            for code in codes[one]
-        )
-    return result
+def code_rows(field: Field, x: Ints, y: Ints) -> Floats:
+    """About how many records hold the rarest model or serial number that the values share."""
+    return (cosines(field.derived(_code_matrix), x, y).astype(float) + 1e-300) ** (-1 / 8) - 0.01
 
 
 def same_numbers(field: Field, x: Ints, y: Ints) -> Bools:
@@ -186,8 +182,6 @@ TESTS: dict[str, Measure] = {
     "contained": contained,
     "sounds_alike": _same(sounds),
     "soundex": _same(soundexes),
-    "same_code": same_code,
-    "code_within": code_within,
     "same_numbers": same_numbers,
     "shared_number": shared_number,
     "day_month_swapped": day_month_swapped,
@@ -204,5 +198,6 @@ DISTANCES: dict[str, Measure] = {
     "edits": _by_rapidfuzz(OSA.distance),
     "difference": difference,
     "relative_difference": relative_difference,
+    "code_rows": code_rows,
     "days_apart": days_apart,
 }

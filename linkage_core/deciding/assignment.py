@@ -4,7 +4,7 @@ import numpy as np
 
 from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.resolution import Resolution
-from linkage_core.models.competition import LARGEST_LOG_ODDS, compete
+from linkage_core.models.competition import LARGEST_LOG_ODDS, compete, single_sides
 from linkage_core.spec import Cardinality
 
 TIE = 1e-6
@@ -19,9 +19,8 @@ def assign(keys: Ints, log_odds: Floats, rulings: Ints, cardinality: Cardinality
     posterior = compete(left, right, held, cardinality)
     links = np.flatnonzero(posterior > TIE)
     links = links[np.argsort(-posterior[links], kind="stable")]
-    for records, side in zip((left, right), cardinality.split("-to-")[::-1], strict=True):
-        if side == "one":
-            links = links[np.sort(np.unique(records[links], return_index=True)[1])]
+    for records in single_sides(left, right, cardinality):
+        links = links[np.sort(np.unique(records[links], return_index=True)[1])]
     links.sort()
     is_link = np.zeros(len(keys), bool)
     is_link[links] = True

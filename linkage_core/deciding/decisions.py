@@ -80,7 +80,11 @@ def decide(
 
 def _allow_for(spread: Floats, log_odds: Floats) -> Floats:
     """The log-odds of the mean probability, when the log-odds are themselves uncertain."""
-    return log_odds / np.sqrt(1 + np.pi * spread**2 / 8)
+    size = np.abs(log_odds)
+    # The usual probit rule holds near even odds. In the tails the mean of the odds takes over.
+    return np.sign(log_odds) * np.maximum(
+        size / np.sqrt(1 + np.pi * spread**2 / 8), size - spread**2 / 2
+    )
 
 
 def _needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:

@@ -8,9 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.evidence import Evidence
-
-STATES = 4
+from linkage_core.evidence import STATES, Evidence
 
 
 class Cells:
@@ -18,7 +16,7 @@ class Cells:
         self.evidence = evidence
         scales = evidence.scales
         self.widths = np.array([len(scale.labels) - 1 for scale in scales])
-        heights = np.array([STATES ** len(scale.given) for scale in scales])
+        heights = np.array([len(STATES) ** len(scale.given) for scale in scales])
         self.starts = np.cumsum(self.widths * heights) - self.widths * heights
         self.size = int(self.widths @ heights)
         self.comparison = np.repeat(np.arange(len(scales)), self.widths * heights)
@@ -36,7 +34,7 @@ class Cells:
         for at, scale in enumerate(self.evidence.scales):
             state = np.zeros(len(patterns), np.int32)
             for parent in scale.given:
-                state = state * STATES + self.evidence.states[parent][patterns[:, parent]]
+                state = state * len(STATES) + self.evidence.states[parent][patterns[:, parent]]
             cell = self.starts[at] + state * self.widths[at] + patterns[:, at] - 1
             cells[:, at] = np.where(patterns[:, at] > 0, cell, -1)
         return cells

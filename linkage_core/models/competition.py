@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints, compiled
 from linkage_core.layout import Layout
@@ -40,7 +41,7 @@ def compete(
     odds = np.exp(np.minimum(posterior[live], LARGEST_LOG_ODDS))
     records = int(max(left.max(), right.max())) + 1
     if cardinality != "one-to-one":
-        single = left if cardinality == "many-to-one" else right
+        [single] = single_sides(left, right, cardinality)
         posterior[live] = np.log(odds * _free(single, odds, records))
         return posterior
     free_right: Floats = np.ones(len(odds))
@@ -54,6 +55,29 @@ def compete(
         pairs, exact_log_odds = _enumerate_knots(left, right, odds, claims, records)
         posterior[live[pairs]] = exact_log_odds
     return posterior
+
+
+def rival_shares(
+    left: Ints, right: Ints, posterior: Floats, pairs: Ints, cardinality: Cardinality
+) -> sparse.csr_array:
+    """A row for each of `pairs`: 1 for itself, less each rival's chance of winning in its place."""
+    own = sparse.csr_array(
+        (np.ones(len(pairs)), (np.arange(len(pairs)), pairs)), shape=(len(pairs), len(left))
+    )
+    rivals, records = sparse.csr_array(own.shape), int(max(left.max(), right.max())) + 1
+    likely = np.flatnonzero(posterior > NEGLIGIBLE)
+    for side in single_sides(left, right, cardinality):
+        claims = (expit(posterior[likely]), (side[likely], likely))
+        rivals += sparse.csr_array(claims, shape=(records, len(left)))[side[pairs]]
+    rivals -= rivals * own
+    total = np.maximum(rivals.sum(axis=1), expit(-posterior[pairs])) + 1e-12
+    return sparse.csr_array(own - rivals * (1 / total[:, None]))
+
+
+def single_sides(left: Ints, right: Ints, cardinality: Cardinality) -> list[Ints]:
+    """The sides whose records can have one link at most."""
+    partners_of_right, partners_of_left = cardinality.split("-to-")
+    return [left] * (partners_of_left == "one") + [right] * (partners_of_right == "one")
 
 
 @compiled

@@ -21,22 +21,23 @@ class Correction:
     """Its product with its transpose is the covariance of the coefficients."""
 
 
-def fit_correction(
-    features: Floats, offset: Floats, is_match: Bools, votes: Ints, prior_sd: Floats
-) -> Correction:
-    """The posterior mode, with Laplace's approximation around it. Any verdict may be a slip."""
-    scaled, sign = features * prior_sd, np.where(is_match, 1.0, -1.0)
+def fit_correction(features: Floats, offset: Floats, is_match: Bools, votes: Ints) -> Correction:
+    """The posterior mode, with Laplace's approximation around it. Any verdict may be a slip.
+
+    The coefficients have a standard normal prior.
+    """
+    sign = np.where(is_match, 1.0, -1.0)
     slip = CLERK_ERROR**votes
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        agreement = expit(sign * (offset + scaled @ coefficients))
+        agreement = expit(sign * (offset + features @ coefficients))
         likelihood = slip + (1 - 2 * slip) * agreement
         slope = sign * (1 - 2 * slip) * agreement * (1 - agreement) / likelihood
         value = coefficients @ coefficients / 2 - np.log(likelihood).sum()
-        return float(value), coefficients - scaled.T @ slope
+        return float(value), coefficients - features.T @ slope
 
-    mode = minimize(loss, np.zeros(len(prior_sd)), jac=True, method="L-BFGS-B").x
-    fitted = expit(offset + scaled @ mode)
-    precision = np.eye(len(prior_sd)) + (scaled.T * fitted * (1 - fitted)) @ scaled
+    mode = minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
+    fitted = expit(offset + features @ mode)
+    precision = np.eye(features.shape[1]) + (features.T * fitted * (1 - fitted)) @ features
     root = np.linalg.inv(np.linalg.cholesky(precision)).T
-    return Correction(mode * prior_sd, root * prior_sd[:, None])
+    return Correction(mode, root)

@@ -4,29 +4,36 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.evidence import APART, Evidence
+from linkage_core.evidence import STATES, Evidence
+from linkage_core.models.candidates import Candidate, fit_candidates
 from linkage_core.models.cells import Cells
-from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.competition import compete, prior_log_odds, rival_shares
 from linkage_core.models.correction import Correction, fit_correction
-from linkage_core.models.latent_classes import LatentClasses, run_em
-from linkage_core.models.protocol import BITS, Labels, LevelWeight, Scores
-from linkage_core.models.starts import lenient_log_odds, start
+from linkage_core.models.latent_classes import run_em
+from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weights
+from linkage_core.models.starts import lenient_log_odds
 from linkage_core.models.table import make_table
 from linkage_core.progress import Progress
 from linkage_core.spec import Cardinality
 
-FIT_ITERATIONS = 80
-REFIT_ITERATIONS = 4
+REFIT_ITERATIONS = 3
+CHUNK_PATTERNS = 100_000
+DOUBTED_RANGE = (-8.0, 20.0)
+"""Outside these log-odds, it does not matter by how much the candidates differ."""
+SHIFT_SD, CANDIDATE_SD, LEVEL_SD = 1.0, 0.3, 1.5
+"""How far verdicts are expected to move all weights, a candidate's say, and the levels together."""
+WIDE_DISAGREEMENT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class LarsenRubin:
     cardinality: Cardinality
     seed: int
-    candidates: tuple[LatentClasses, ...]
+    candidates: tuple[Candidate, ...]
     correction: Correction | None = None
 
     @classmethod
@@ -34,85 +41,94 @@ class LarsenRubin:
         cls, evidence: Evidence, cardinality: Cardinality, seed: int, progress: Progress
     ) -> Self:
         table = make_table(evidence, lenient_log_odds(evidence), Labels(), seed)
-        rarest = np.argsort(
-            [x[s != APART].sum() for x, s in zip(evidence.shares, evidence.states, strict=True)]
-        )[:7].tolist()
-        one, two = [(0.6, 0.1)], [(0.8, 0.03), (0.4, 0.2)]
-        designs = [(one, rarest[:0]), (two, rarest[:0]), (one, rarest), (two, rarest)]
-        candidates = []
-        for done, (guesses, anchors) in enumerate(designs):
-            progress("Fitting the model", done / len(designs))
-            first = start(table, guesses, anchors)
-            candidates.append(run_em(first, table, cardinality, Labels(), FIT_ITERATIONS))
-        return cls(cardinality, seed, tuple(candidates))
+        return cls(cardinality, seed, tuple(fit_candidates(table, cardinality, progress)))
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         if not len(labels.pairs):
             return self
         table = make_table(evidence, lenient_log_odds(evidence), labels, self.seed)
-        refitted = replace(
-            self,
-            candidates=tuple(
-                run_em(candidate, table, self.cardinality, labels, REFIT_ITERATIONS)
-                for candidate in self.candidates
-            ),
+        candidates = tuple(
+            replace(c, classes=run_em(c.classes, table, self.cardinality, labels, REFIT_ITERATIONS))
+            for c in self.candidates
         )
-        odds = refitted._candidate_log_odds(evidence, evidence.patterns)
-        offset = compete(
-            *evidence.records, odds.mean(axis=1)[evidence.pattern_of], self.cardinality
+        refitted = replace(self, candidates=candidates)
+        odds = refitted._log_odds(evidence, table.indicators)
+        left, right = (records[table.pairs] for records in evidence.records)
+        posterior = compete(left, right, refitted._blend(odds)[table.rows], self.cardinality)
+        labelled = np.searchsorted(table.pairs, labels.pairs)
+        # A verdict on one of two rivals speaks only of what sets them apart.
+        contrasts = rival_shares(left, right, posterior, labelled, self.cardinality)
+        involved = np.unique(contrasts.indices)
+        rows = table.rows[involved]
+        features = contrasts[:, involved] @ refitted._features(
+            evidence, table.patterns[rows], odds[rows]
         )
-        features = _features(odds[evidence.pattern_of[labels.pairs]])
-        correction = fit_correction(
-            features, offset[labels.pairs], labels.is_match, labels.votes, _prior_sd(features)
-        )
+        correction = fit_correction(features, posterior[labelled], labels.is_match, labels.votes)
         return replace(refitted, correction=correction)
 
     def score(self, evidence: Evidence) -> Scores:
-        odds = self._candidate_log_odds(evidence, evidence.patterns)
-        features, blended = _features(odds), odds.mean(axis=1)
-        if self.correction:
-            blended += features @ self.correction.coefficients
-        root = self.correction.root if self.correction else np.diag(_prior_sd(features))
-        prior = float(np.mean([self._prior(evidence, c) for c in self.candidates]))
-        return Scores(
-            prior, blended - prior, np.minimum(np.linalg.norm(features @ root, axis=1), 1.5)
-        )
+        cells = Cells(evidence)
+        log_odds, spread = np.zeros((2, len(evidence.patterns)))
+        for start in range(0, len(log_odds), CHUNK_PATTERNS):
+            chunk = slice(start, start + CHUNK_PATTERNS)
+            odds = self._log_odds(evidence, cells.indicators(evidence.patterns[chunk]))
+            features = self._features(evidence, evidence.patterns[chunk], odds)
+            log_odds[chunk] = self._blend(odds)
+            if self.correction:
+                log_odds[chunk] += features @ self.correction.coefficients
+                features = features @ self.correction.root.astype(np.float32)
+            spread[chunk] = np.linalg.norm(features, axis=1)
+        prior = float(self._blend(self._priors(evidence)[None, :])[0])
+        return Scores(prior, log_odds - prior, spread)
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
-        """Each level's share among the matches and the non-matches that the model expects."""
-        posterior = compete(
-            *evidence.records, self.score(evidence).log_odds(evidence), self.cardinality
+        log_odds = self.score(evidence).log_odds(evidence)
+        return level_weights(
+            evidence, expit(compete(*evidence.records, log_odds, self.cardinality))
         )
-        matches = np.bincount(evidence.pattern_of, expit(posterior), len(evidence.patterns))
-        rows = []
-        for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
-            m, u = (
-                np.bincount(levels, counts, len(scale.labels))[1:] + 0.5
-                for counts in (matches, np.maximum(evidence.totals - matches, 0))
-            )
-            rows += [
-                LevelWeight(scale.name, label, float(x), float(y), float(np.log(x / y) * BITS))
-                for label, x, y in zip(scale.labels[1:], m / m.sum(), u / u.sum(), strict=True)
-            ]
-        return rows
 
     @property
     def converged(self) -> bool:
-        return all(candidate.converged for candidate in self.candidates)
+        return self.candidates[0].classes.converged
 
-    def _prior(self, evidence: Evidence, candidate: LatentClasses) -> float:
-        return prior_log_odds(candidate.matches, evidence.layout, self.cardinality)
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if not self.converged:
+            notes.append("EM reached its limit of iterations before it converged.")
+        found = [
+            c.classes.matches for c in self.candidates if c.is_trusted or c is self.candidates[0]
+        ]
+        if max(found) - min(found) > max(WIDE_DISAGREEMENT * max(found), 10):
+            notes.append(
+                f"The candidate models disagree widely: they expect from {min(found):,.0f} to "
+                f"{max(found):,.0f} matches. The pairs that they disagree on go to clerks first."
+            )
+        return notes
 
-    def _candidate_log_odds(self, evidence: Evidence, patterns: Ints) -> Floats:
-        indicators = Cells(evidence).indicators(patterns)
-        return np.column_stack(
-            [c.weights(indicators) + self._prior(evidence, c) for c in self.candidates]
-        )
+    def _priors(self, evidence: Evidence) -> Floats:
+        matches = [candidate.classes.matches for candidate in self.candidates]
+        return np.array([prior_log_odds(n, evidence.layout, self.cardinality) for n in matches])
 
+    def _log_odds(self, evidence: Evidence, indicators: sparse.csr_array) -> Floats:
+        """A column for each candidate."""
+        weights = np.column_stack([c.classes.weights(indicators) for c in self.candidates])
+        return weights + self._priors(evidence)
 
-def _features(odds: Floats) -> Floats:
-    return np.column_stack([np.ones(len(odds)), odds - odds.mean(axis=1, keepdims=True)])
+    def _blend(self, odds: Floats) -> Floats:
+        blended: Floats = odds[:, [c.is_trusted for c in self.candidates]].mean(axis=1)
+        return blended
 
-
-def _prior_sd(features: Floats) -> Floats:
-    return np.append(1.0, np.full(features.shape[1] - 1, 0.4))
+    def _features(self, evidence: Evidence, patterns: Ints, odds: Floats) -> Floats:
+        """What verdicts may correct, scaled to give each coefficient a standard normal prior."""
+        bounded, comparisons = np.clip(odds, *DOUBTED_RANGE), len(evidence.scales)
+        first_level = 1 + odds.shape[1]
+        features = np.zeros((len(odds), first_level + len(STATES) * comparisons), np.float32)
+        features[:, 0] = SHIFT_SD
+        features[:, 1:first_level] = CANDIDATE_SD * (bounded - self._blend(bounded)[:, None])
+        rows = np.arange(len(odds))
+        for at, (states, levels) in enumerate(zip(evidence.states, patterns.T, strict=True)):
+            features[rows, first_level + len(STATES) * at + states[levels].astype(int)] = (
+                LEVEL_SD / comparisons**0.5
+            )
+        return features

@@ -49,7 +49,11 @@ class LatentClasses:
     u: Mixture
     matches: float
     tied: Bools
-    """Cells in which all non-match classes share one probability."""
+    """For each cell, the non-match classes that share one probability there."""
+    most: Floats
+    """For each non-match class, the most pairs that it may hold."""
+    held: Bools
+    """The cells of m that EM leaves as they are."""
     converged: bool = False
 
     def weights(self, indicators: sparse.csr_array) -> Floats:
@@ -60,19 +64,32 @@ def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -
     """What matches look like before seeing any: mostly exact, and the closer the likelier."""
     levels = []
     for scale, shares in zip(evidence.scales, evidence.shares, strict=True):
-        graded = 0.85 ** np.arange(len(scale.labels) - scale.exact_count - 2)
+        graded = (1 if scale.kind == "text" else 0.85) ** np.arange(
+            len(scale.labels) - scale.exact_count - 2
+        )
+        # Two sources seldom word a long text alike.
+        equal = exact / 3 if scale.kind == "text" else exact
         guess = np.concatenate([
-            exact * np.array(scale.exact_shares),
-            (1 - exact - different) * graded / max(graded.sum(), 1),
+            equal * np.array(scale.exact_shares),
+            (1 - equal - different) * graded / max(graded.sum(), 1),
             [different * shares[-1]],
         ])  # fmt: skip
         guess += different * shares[1:] * (1 - shares[-1])
-        levels.append(guess / guess.sum())
+        levels.append(guess / guess.sum() if scale.is_graded else shares[1:])
     return np.concatenate(levels)
 
 
 def expected_u(evidence: Evidence) -> Floats:
     return np.concatenate([shares[1:] for shares in evidence.shares])
+
+
+def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardinality) -> Floats:
+    """For the table's pairs, with no label held fixed."""
+    log_odds = model.weights(table.indicators)[table.rows]
+    log_odds += prior_log_odds(model.matches, table.cells.evidence.layout, cardinality)
+    left, right = (records[table.pairs] for records in table.cells.evidence.records)
+    posterior: Floats = expit(compete(left, right, log_odds, cardinality, exact=False))
+    return posterior
 
 
 def run_em(
@@ -81,8 +98,6 @@ def run_em(
     cardinality: Cardinality,
     labels: Labels,
     iterations: int,
-    *,
-    hold_m: bool = False,
 ) -> LatentClasses:
     """Labelled pairs keep their label in every E-step (Larsen and Rubin; Scanu 7.2.2)."""
     cells, evidence = table.cells, table.cells.evidence
@@ -100,18 +115,20 @@ def run_em(
             labels.is_match, CERTAIN + np.abs(log_odds[labelled]), -CERTAIN
         )
         posterior = expit(compete(left, right, log_odds, cardinality, exact=False))
-        if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1) and not hold_m:
+        if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1):
             return replace(model, converged=True)
         previous = posterior
         matches = np.bincount(table.rows, posterior, len(table.totals))
         in_m *= matches[:, None]
         in_u *= np.maximum(table.totals - matches, 0)[:, None]
         counts_u = by_cell @ in_u
-        counts_u[model.tied] = counts_u[model.tied].sum(axis=1, keepdims=True)
+        pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
+        counts_u = np.where(model.tied, pooled, counts_u)
+        m = maximise(cells, by_cell @ in_m, in_m.sum(axis=0), prior_m)
         model = replace(
             model,
-            m=model.m if hold_m else maximise(cells, by_cell @ in_m, in_m.sum(axis=0), prior_m),
-            u=maximise(cells, counts_u, in_u.sum(axis=0), prior_u),
+            m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, m.log_cells)),
+            u=maximise(cells, counts_u, np.minimum(in_u.sum(axis=0), model.most), prior_u),
             matches=max(float(matches.sum()), 1e-3),
             converged=False,
         )

@@ -48,6 +48,22 @@ class LevelWeight:
     """In bits."""
 
 
+def level_weights(evidence: Evidence, probability: Floats) -> list[LevelWeight]:
+    """Each level's share among the expected matches and non-matches, given each candidate's."""
+    matches = np.bincount(evidence.pattern_of, probability, len(evidence.patterns))
+    rows = []
+    for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
+        m, u = (
+            np.bincount(levels, counts, len(scale.labels))[1:] + 0.5
+            for counts in (matches, np.maximum(evidence.totals - matches, 0))
+        )
+        rows += [
+            LevelWeight(scale.name, label, float(x), float(y), float(np.log(x / y) * BITS))
+            for label, x, y in zip(scale.labels[1:], m / m.sum(), u / u.sum(), strict=True)
+        ]
+    return rows
+
+
 class Model(Protocol):
     """A frozen dataclass of numbers, arrays and such dataclasses, so that it can be stored."""
 
@@ -65,3 +81,7 @@ class Model(Protocol):
 
     @property
     def converged(self) -> bool: ...
+
+    @property
+    def notes(self) -> list[str]:
+        """Whatever a supervisor should know about the fit."""

@@ -1,11 +1,12 @@
 """Where EM starts from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from linkage_core.arrays import Floats
-from linkage_core.evidence import ABSENT, APART, Evidence
+from linkage_core.evidence import ABSENT, CLOSE, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.latent_classes import (
@@ -15,6 +16,7 @@ from linkage_core.models.latent_classes import (
     expected_u,
     maximise,
 )
+from linkage_core.models.relatives import Relatives
 from linkage_core.models.table import Table
 
 
@@ -37,8 +39,7 @@ def lenient_log_odds(evidence: Evidence) -> Floats:
 def start(
     table: Table,
     guesses: Sequence[tuple[float, float]],
-    anchors: Sequence[int] = (),
-    tied: Sequence[int] = (),
+    relatives: Sequence[Relatives] = (),
 ) -> LatentClasses:
     """One match class for each guess at the shares of exact agreement and of disagreement.
 
@@ -46,13 +47,14 @@ def start(
     """
     cells, evidence = table.cells, table.cells.evidence
     members = [table.totals]
-    for anchor in anchors:
+    for anchor in (kin.anchor for kin in relatives):
         states = evidence.states[anchor][table.patterns[:, anchor]]
-        members.append(table.totals * ((states != ABSENT) & (states != APART)) / 2)
+        members.append(table.totals * ((states != ABSENT) & (states <= CLOSE)) / 2)
     in_u = np.column_stack(members)
     counts = table.indicators.T @ in_u
-    is_tied = np.isin(cells.comparison, tied)
-    counts[is_tied] = counts[is_tied, :1]
+    ties = [np.ones(len(evidence.scales), bool), *(kin.tied for kin in relatives)]
+    is_tied = np.column_stack(ties)[cells.comparison]
+    counts = np.where(is_tied, counts[:, :1], counts)
     u = maximise(cells, counts, in_u.sum(axis=0), expected_u(evidence))
     guessed = np.column_stack([expected_m(evidence, *guess) for guess in guesses])[cells.level]
     # Once its parents agree, a comparison adds little: there m starts out close to u.
@@ -60,4 +62,24 @@ def start(
     follows = np.isin(cells.comparison, [at for at, s in enumerate(evidence.scales) if s.given])
     guessed[follows] = (guessed[follows] + everything[follows]) / 2
     m = Mixture(np.log(guessed), np.full(len(guesses), -np.log(len(guesses))))
-    return LatentClasses(m, u, guessed_matches(evidence), is_tied)
+    return LatentClasses(
+        m,
+        u,
+        guessed_matches(evidence),
+        is_tied,
+        np.full(len(members), np.inf),
+        np.zeros(cells.size, bool),
+    )
+
+
+def untied(model: LatentClasses) -> LatentClasses:
+    return replace(
+        model, tied=model.tied & (np.isfinite(model.most) | (np.arange(len(model.most)) == 0))
+    )
+
+
+def with_careless_matches(model: LatentClasses, cells: Cells, share: float = 0.3) -> LatentClasses:
+    """Errors come together, so add a match class that is half-way to the non-matches."""
+    m, u = np.exp(model.m.log_cells), np.exp(model.u.log_cells[:, :1])
+    both = np.hstack([m, 0.75 * m + 0.25 * u])
+    return replace(model, m=Mixture(np.log(both), np.log([1 - share, share])))

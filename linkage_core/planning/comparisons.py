@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from linkage_core.cleaning import Field
+from linkage_core.comparing.levels import BOTH_VALUES
 from linkage_core.comparing.measures import numbers
+from linkage_core.layout import Layout
 from linkage_core.spec import ComparisonSpec, Kind
 
 
@@ -14,10 +16,10 @@ def _graded(measure: str, *thresholds: float) -> tuple[str, ...]:
     return tuple(f"{measure} {threshold}" for threshold in thresholds)
 
 
-NAME_LEVELS = ("edits <= 1", "contained", "jaro_winkler >= 0.88", "sounds_alike", "bigrams >= 0.5")
+NAME_LEVELS = ("jaro_winkler >= 0.88", "sounds_alike", "bigrams >= 0.5", "jaro_winkler >= 0.75")
 LEVELS: dict[Kind, tuple[str, ...]] = {
-    "person_name": ("initial", "nickname", *NAME_LEVELS, "jaro_winkler >= 0.75"),
-    "name": ("initial", *NAME_LEVELS, "jaro_winkler >= 0.75"),
+    "person_name": ("edits <= 1", "contained", "nickname", "initial", *NAME_LEVELS),
+    "name": ("edits <= 1", "contained", "initial", *NAME_LEVELS),
     "date": (
         "day_month_swapped",
         "first_of_year",
@@ -36,26 +38,51 @@ LEVELS: dict[Kind, tuple[str, ...]] = {
     "number": ("difference <= 1", "edits <= 1", *_graded("relative_difference <=", 0.05, 0.2, 0.5)),
     "text": _graded("tfidf >=", 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),
 }
-NUMBERS_LEVELS = ("same_code", "code_within", "same_numbers", "shared_number")
+NUMBERED_ADDRESS_LEVELS = (
+    "same_numbers and tfidf >= 0.7",
+    "same_numbers and tfidf >= 0.35",
+    "edits <= 1",
+    *_graded("tfidf >=", 0.7, 0.45, 0.25),
+    "shared_number",
+)
+NUMBERS_LEVELS = (*_graded("code_rows <=", 2, 4, 10), "same_numbers", "shared_number")
 
 
-def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
+def plan_comparisons(
+    fields: Mapping[str, Field], layout: Layout | None = None
+) -> tuple[ComparisonSpec, ...]:
     swaps = _swaps(fields)
     comparisons = []
     for name, field in fields.items():
-        levels = LEVELS[field.spec.kind]
-        if field.spec.kind == "category" and field.values.str.len().median() >= 5:
-            levels = ("edits <= 1", "bigrams >= 0.6")
-        swapped = ("swapped",) if name in swaps else ()
-        comparisons.append(
-            ComparisonSpec(name, name, ("exact", *swapped, *levels), swaps_with=swaps.get(name))
-        )
+        levels, kind = LEVELS[field.spec.kind], field.spec.kind
         # A model or house number is a small part of the text, yet one digit tells two apart.
-        if field.spec.kind in ("text", "address") and field.values.str.contains(r"\d").mean() > 0.3:
+        has_numbers = field.values.str.contains(r"\d").mean() > 0.3
+        if kind == "address" and has_numbers:
+            levels = NUMBERED_ADDRESS_LEVELS
+        if kind == "category" and field.values.str.len().median() >= 5:
+            levels = ("edits <= 1", "bigrams >= 0.6")
+        if layout and _is_recoded(field, layout):
+            comparisons.append(ComparisonSpec(name, name, (BOTH_VALUES,)))
+            continue
+        if name in swaps:
+            swapped = ("swapped",) if name < swaps[name] else ()
+            levels = (*swapped, *levels[:-2], "crossed", *levels[-2:])
+        comparisons.append(
+            ComparisonSpec(name, name, ("exact", *levels), swaps_with=swaps.get(name))
+        )
+        if kind == "text" and has_numbers:
             comparisons.append(
                 ComparisonSpec(f"numbers in {name}", name, NUMBERS_LEVELS, frequencies=False)
             )
     return tuple(comparisons)
+
+
+def _is_recoded(field: Field, layout: Layout) -> bool:
+    """A few categories, named one way in the first file and another way in the second."""
+    if field.spec.kind != "category":
+        return False
+    a, b = (codes[codes >= 0] for codes in np.split(field.codes, [layout.size_a]))
+    return min(len(a), len(b)) >= 50 and max(np.isin(a, b).mean(), np.isin(b, a).mean()) < 0.5
 
 
 def _swaps(fields: Mapping[str, Field]) -> dict[str, str]:

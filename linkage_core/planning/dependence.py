@@ -1,96 +1,92 @@
-"""Find the comparisons that move together, so that one fact is not counted twice.
-
-Matches make every field look dependent on every other. So a comparison is said to follow
-another only where it does so far more than the fields that belong to the individual do.
-"""
+"""Find the comparisons that move together, so that one fact is not counted twice."""
 
 from collections.abc import Mapping
 from itertools import permutations
 
 import numpy as np
 
-from linkage_core.arrays import Floats
+from linkage_core.agreement import INDIVIDUAL, PLACES, Agreement, measure_agreement
+from linkage_core.arrays import Texts
 from linkage_core.cleaning import Field
-from linkage_core.evidence import ABSENT, APART, Evidence
+from linkage_core.comparing.measures import numbers
+from linkage_core.evidence import Evidence
 
-PLACES = {"address", "postcode", "phone"}
-INDIVIDUAL = {"person_name", "name", "date", "identifier", "email", "text"}
 MOST_GIVEN = 2
 SAMPLED_RECORDS = 500
+TOO_MANY_FOR_MATCHES = 20
+"""Agreeing pairs for each record."""
 
 
 def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tuple[int, ...]]:
     """For each comparison, the positions of those that it is counted after."""
-    scales = evidence.scales
-    follows, chance, agreeing = _agreement(evidence)
-    strength = np.zeros_like(follows)
+    scales, agreement = evidence.scales, measure_agreement(evidence)
+    strength = np.zeros_like(agreement.follows)
     for one, other in permutations(range(len(scales)), 2):
-        if scales[one].field == scales[other].field:
+        whole, part = fields[scales[one].field], fields[scales[other].field]
+        if whole is part:
             strength[one, other] = 3
-        elif _contains(fields[scales[one].field], fields[scales[other].field]):
+        elif _contains(whole, part) or _is_age(whole, part):
             strength[one, other] = 2
-        elif _is_real(evidence, follows[one], chance, agreeing[one], one, other):
-            strength[one, other] = follows[one, other]
-    strength = np.maximum(strength, strength.T)
+        elif _moves_with(evidence, agreement, one, other):
+            strength[one, other] = agreement.follows[one, other]
+    strength = np.maximum(strength, strength.T) * np.sqrt(agreement.seen)
     # Rarer agreement comes first: a street says more about the town than the town about it.
-    rank = np.argsort(np.argsort(chance, kind="stable"))
+    # But a field that is often empty comes last, or the others would lean on nothing.
+    is_sparse = evidence.totals @ (evidence.patterns == 0) > 0.5 * evidence.totals.sum()
+    is_long = [fields[scale.field].values.str.len().mean() > 100 for scale in scales]
+    is_detail = [scale.name != scale.field for scale in scales]
+    rank = np.argsort(np.lexsort((agreement.chance, is_detail, is_sparse, is_long)))
     given = []
     for child in range(len(scales)):
-        parents = np.flatnonzero((strength[child] > 0) & (rank < rank[child]))
+        parents = np.flatnonzero((strength[child] > 0.02) & (rank < rank[child]))
         strongest = parents[np.argsort(-strength[child, parents], kind="stable")][:MOST_GIVEN]
         given.append(tuple(sorted(strongest.tolist())))
     return given
 
 
-def _agreement(evidence: Evidence) -> tuple[Floats, Floats, Floats]:
-    """How far g agrees beyond chance where f agrees, as [f, g]; chance; the pairs agreeing."""
-    states = np.array(
-        [s[levels] for s, levels in zip(evidence.states, evidence.patterns.T, strict=True)]
-    )
-    present = (states != ABSENT).astype(np.float32)
-    agrees = present * (states != APART)
-    weighted = agrees * evidence.totals.astype(np.float32)
-    agreeing = weighted.sum(axis=1)
-    chance = agreeing / np.maximum(present @ evidence.totals, 1)
-    together = (weighted @ agrees.T + 20 * chance) / (weighted @ present.T + 20)
-    return (together - chance) / np.maximum(1 - chance, 1e-6), chance, agreeing
-
-
-def _is_real(
-    evidence: Evidence, follows: Floats, chance: Floats, agreeing: float, one: int, other: int
-) -> bool:
-    scales = evidence.scales
-    if follows[other] < 0.1:
+def _moves_with(evidence: Evidence, agreement: Agreement, one: int, other: int) -> bool:
+    if not evidence.scales[one].is_graded or not evidence.scales[other].is_graded:
         return False
+    kinds = {evidence.scales[at].kind for at in (one, other)}
+    follows = agreement.follows[one, other]
     if (
-        agreeing > 20 * evidence.layout.records
-        and follows[other] * agreeing > 20 * evidence.layout.records
+        follows > 0.1
+        and follows * agreement.pairs[one] > TOO_MANY_FOR_MATCHES * evidence.layout.records
     ):
         return True
-    kinds = {scales[one].kind, scales[other].kind}
-    if kinds <= PLACES or kinds == {"text"}:
+    if follows > 0.1 and kinds == {"text"}:
         return True
-    yardsticks = [
-        follows[at]
-        for at, scale in enumerate(scales)
-        if scale.field not in (scales[one].field, scales[other].field)
-        and scale.kind in INDIVIDUAL | {"date_part"}
-    ]
-    if not yardsticks or (kinds <= INDIVIDUAL and "text" not in kinds):
+    if kinds <= INDIVIDUAL and ("name" not in kinds or "date" in kinds):
         return False
-    return bool(follows[other] > 2 * min(yardsticks) + 0.05)
+    return bool(agreement.stands_out[one, other] or (kinds <= PLACES and follows > 0.7))
+
+
+def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:
+    """The value codes of some records that have both fields."""
+    both = np.flatnonzero((one.codes >= 0) & (other.codes >= 0))
+    both = both[:: max(len(both) // SAMPLED_RECORDS, 1)]
+    return one.codes[both], other.codes[both]
 
 
 def _contains(whole: Field, part: Field) -> bool:
     """Whether, within a record, one field's value usually repeats the other's."""
-    both = np.flatnonzero((whole.codes >= 0) & (part.codes >= 0))
-    both = both[:: max(len(both) // SAMPLED_RECORDS, 1)]
-    wholes, parts = whole.texts[whole.codes[both]], part.texts[part.codes[both]]
+    of_whole, of_part = _sampled(whole, part)
+    wholes, parts = whole.texts[of_whole], part.texts[of_part]
 
-    def share(texts: np.ndarray) -> float:
-        return sum(
-            all(word in text for word in words.split())
-            for words, text in zip(parts, texts, strict=True)
-        ) / max(len(both), 1)
+    def share(texts: Texts) -> float:
+        pairs = zip(parts, texts, strict=True)
+        return sum(all(word in text for word in words.split()) for words, text in pairs) / len(
+            parts
+        )
 
-    return share(wholes) - share(np.roll(wholes, len(wholes) // 2)) > 0.3
+    return len(parts) >= 10 and share(wholes) - share(np.roll(wholes, len(wholes) // 2)) > 0.3
+
+
+def _is_age(born: Field, age: Field) -> bool:
+    if born.spec.kind not in ("date", "date_part") or age.spec.kind != "number":
+        return False
+    of_born, of_age = _sampled(born, age)
+    years = born.derived(numbers)[of_born] // (10_000 if born.spec.kind == "date" else 1)
+    # The files may be of different years, and their records come one file after the other.
+    steps = np.abs(np.diff(years + age.derived(numbers)[of_age]))
+    return len(steps) >= 10 and np.mean(steps <= 1) > 0.7 > np.mean(np.abs(np.diff(years)) <= 1)

@@ -1,0 +1,72 @@
+"""The candidate models: Larsen and Rubin's first phase (Scanu 7.2.1).
+
+Likelihood cannot choose among them, since a model that takes relatives for matches fits as well
+as one that does not. What decides is whether rivals are there to expose such pairs. If they are,
+the flexible candidates are trusted; if not, only those that are held back by constraints.
+"""
+
+from dataclasses import dataclass
+from itertools import count
+
+from linkage_core.models.latent_classes import LatentClasses, match_probabilities, run_em
+from linkage_core.models.lookalikes import with_lookalikes
+from linkage_core.models.protocol import Labels
+from linkage_core.models.relatives import find_relatives
+from linkage_core.models.starts import start, untied, with_careless_matches
+from linkage_core.models.table import Table
+from linkage_core.progress import Progress
+from linkage_core.spec import Cardinality
+
+ITERATIONS = 100
+FEW_ITERATIONS = 10
+"""For a variant that is meant to stay near the model that it starts from."""
+WELL_CONTESTED = 0.25
+"""The share of the smaller file that must have a match before competition can be relied on."""
+TOO_FEW = 0.85
+"""Competition exposes false matches but not lost ones, so a candidate is not trusted if it finds
+less than this share of the matches that two others find."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    name: str
+    classes: LatentClasses
+    is_trusted: bool
+    """Only the trusted are blended at first. Verdicts can give any of them a say."""
+
+
+def fit_candidates(table: Table, cardinality: Cardinality, progress: Progress) -> list[Candidate]:
+    """The first is the main model, which EM runs to convergence. The others start from it."""
+    layout, steps = table.cells.evidence.layout, count()
+
+    def em(model: LatentClasses, iterations: int) -> LatentClasses:
+        progress("Fitting the model", next(steps) / 4)
+        return run_em(model, table, cardinality, Labels(), iterations)
+
+    relatives = find_relatives(table.cells.evidence)
+    main = em(start(table, [(0.6, 0.1)], relatives), ITERATIONS)
+    careless = em(with_careless_matches(main, table.cells), 2 * FEW_ITERATIONS)
+    if cardinality == "one-to-one" and main.matches > WELL_CONTESTED * min(
+        layout.size_a, layout.size_b
+    ):
+        flexible = untied(start(table, [(0.8, 0.03), (0.4, 0.2)], relatives))
+        models = {
+            "tied relatives": main,
+            "careless matches": careless,
+            "free relatives": em(untied(main), FEW_ITERATIONS),
+            "all free": em(flexible, 3 * FEW_ITERATIONS),
+        }
+        enough = TOO_FEW * sorted(model.matches for model in models.values())[-2]
+        return [Candidate(name, model, model.matches >= enough) for name, model in models.items()]
+    strict = with_lookalikes(main, table, match_probabilities(main, table, cardinality), relatives)
+    candidates = [
+        Candidate("tied relatives", main, strict is None),
+        Candidate("careless matches", careless, False),
+    ]
+    if strict is not None:
+        strict = em(strict, FEW_ITERATIONS)
+        candidates.append(Candidate("look-alikes", strict, True))
+    return [
+        *candidates,
+        Candidate("free relatives", em(untied(strict or main), FEW_ITERATIONS), True),
+    ]

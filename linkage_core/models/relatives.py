@@ -1,0 +1,41 @@
+"""Classes of non-matches that have something real in common: a home, a family, a brand.
+
+Left free, such a class takes true matches for itself. So each is tied, in the comparisons that
+its members have no reason to share, to the probabilities of unrelated pairs (EMH, Scanu 6.4.2).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage_core.agreement import measure_agreement
+from linkage_core.arrays import Bools
+from linkage_core.evidence import Evidence
+
+MOST_CLASSES = 6
+FEWEST_PAIRS = 0.05
+"""For each record."""
+
+
+@dataclass(frozen=True, eq=False)
+class Relatives:
+    anchor: int
+    """The comparison on which the members agree."""
+    tied: Bools
+    """For each comparison."""
+
+
+def find_relatives(evidence: Evidence) -> list[Relatives]:
+    agreement = measure_agreement(evidence)
+    found = []
+    for anchor in np.argsort(agreement.chance, kind="stable").tolist():
+        if agreement.pairs[anchor] < FEWEST_PAIRS * evidence.layout.records:
+            continue
+        tied = ~agreement.stands_out[anchor] & agreement.is_yardstick[anchor]
+        # A comparison could otherwise slip its tie by following one that is free.
+        for _ in evidence.scales:
+            for at, scale in enumerate(evidence.scales):
+                tied[list(scale.given)] |= tied[at] & agreement.is_yardstick[anchor, at]
+        tied[anchor] = False
+        found.append(Relatives(anchor, tied))
+    return found[:MOST_CLASSES]
