@@ -4,11 +4,12 @@ from linkage_core.errors import InputError
 from linkage_core.pipeline import link
 from linkage_core.reading import Dataset, read_dataset
 from linkage_core.run import Run
-from linkage_core.spec import ReviewRules, Spec
+from linkage_core.spec import FileSpec, ReviewRules, Spec
 from linkage_core.summary import Summary, summarise
 
 __all__ = [
     "Dataset",
+    "FileSpec",
     "InputError",
     "ReviewRules",
     "Run",

@@ -51,10 +51,10 @@ def measure_agreement(evidence: Evidence) -> Agreement:
     chance = pairs / np.maximum(present @ evidence.totals, 1)
     together = (weighted @ agrees.T + PRIOR_PAIRS * chance) / (compared + PRIOR_PAIRS)
     seen = compared / np.maximum(pairs, 1)[:, None]
-    is_graded = np.array([scale.is_graded for scale in evidence.scales])
+    is_stray = np.array([scale.is_stray for scale in evidence.scales])
     fields = np.array([scale.field for scale in evidence.scales])
     is_individual = np.array([scale.kind in INDIVIDUAL for scale in evidence.scales])
-    is_telling = is_graded & (chance < 0.15) & (seen > 0.4) & (fields[:, None] != fields)
+    is_telling = ~is_stray & (chance < 0.15) & (seen > 0.4) & (fields[:, None] != fields)
     has_individual = (is_telling & is_individual).any(axis=1, keepdims=True)
     return Agreement(
         chance=chance,

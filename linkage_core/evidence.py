@@ -24,8 +24,8 @@ class Scale:
     labels: tuple[str, ...]
     exact_shares: tuple[float, ...]
     """For each exact level, the share of records whose value is that common."""
-    is_graded: bool = True
-    """False where the levels have no order."""
+    is_stray: bool = False
+    """The field seems to go along with no other."""
     given: tuple[int, ...] = ()
     """The positions of the comparisons that this one moves with."""
 
@@ -88,7 +88,6 @@ class Evidence:
             exact = shares[: scale.exact_count + 1].sum()
             close = max(exact, 0.5 * self.layout.records / max(self.layout.all_pairs, 1))
             graded = np.select([inexact < close, inexact < NEAR_SHARE], [CLOSE, NEAR], APART)
-            graded[:] = graded if scale.is_graded else APART
             states.append(
                 np.array([ABSENT, *[EQUAL] * scale.exact_count, *graded, APART], np.uint8)
             )

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from linkage_core.cautions import cautions
 from linkage_core.errors import InputError
 from linkage_core.models import find_method
+from linkage_core.planning.cardinality import choose_cardinality
 from linkage_core.preparation import prepare
 from linkage_core.progress import Progress, part, silent
-from linkage_core.reading import Source, read_dataset
+from linkage_core.reading import Source, read_datasets
 from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
@@ -34,25 +36,30 @@ def link(
     if seed < 0 or threads < 1:
         raise InputError("The seed must be 0 or more, and the number of threads 1 or more.")
     progress("Reading", 0)
-    datasets = [read_dataset(source, id_column) for source in (a, b) if source is not None]
+    datasets = read_datasets([a, b], settings, id_column)
     evidence, settings, notes = prepare(
         datasets, settings, seed, threads, part(progress, 0.05, 0.6)
     )
-    if b is not None:
-        settings = replace(settings, cardinality=settings.cardinality or "one-to-one")
-    model = find_method(settings.method).fit(
-        evidence, settings.cardinality or "many-to-many", seed, part(progress, 0.6, 1)
-    )
+    fit = find_method(settings.method).fit
+    chosen = settings.cardinality or ("many-to-many" if b is None else "one-to-one")
+    model = fit(evidence, chosen, seed, part(progress, 0.6, 0.9))
+    scores = model.score(evidence)
+    if b is not None and settings.cardinality is None:
+        chosen, note = choose_cardinality(evidence, scores, (datasets[0].name, datasets[1].name))
+        settings, notes = replace(settings, cardinality=chosen), [*notes, note]
+        if chosen != "one-to-one":
+            model = fit(evidence, chosen, seed, part(progress, 0.9, 1))
+            scores = model.score(evidence)
     roster = Roster.of(datasets)
     return Run(
-        settings,
-        seed,
-        (*notes, *model.notes),
-        roster,
-        evidence,
-        model,
-        model,
-        count_verdicts(None, roster),
+        spec=settings,
+        seed=seed,
+        notes=(*cautions(evidence, scores, chosen), *model.notes, *notes),
+        roster=roster,
+        evidence=evidence,
+        first_model=model,
+        model=model,
+        tally=count_verdicts(None, roster),
     )
 
 

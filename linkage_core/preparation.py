@@ -11,7 +11,7 @@ from linkage_core.arrays import pair_keys, split_keys
 from linkage_core.blocking.candidates import MOST_PAIRS, Candidates, make_candidates
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.comparing.background import sample_background
-from linkage_core.comparing.levels import BOTH_VALUES, Comparison, make_comparison
+from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
@@ -20,6 +20,7 @@ from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.dependence import plan_dependence
 from linkage_core.planning.fields import plan_fields
 from linkage_core.planning.passes import default_budget, plan_passes
+from linkage_core.planning.relevance import stray_fields
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset
 from linkage_core.spec import ComparisonSpec, Spec
@@ -40,21 +41,25 @@ def prepare(
     for done, field_spec in enumerate(field_specs):
         progress("Cleaning", 0.05 + 0.1 * done / len(field_specs))
         fields[field_spec.name] = clean_field(field_spec, datasets)
-    comparisons = [
-        make_comparison(c, fields, layout)
-        for c in spec.comparisons or plan_comparisons(fields, layout)
-    ]
+    notes = [*(note for source in datasets for note in source.notes), *notes]
+    notes += [note for field in fields.values() for note in field.notes]
+    comparisons = [Comparison(c, fields) for c in spec.comparisons or plan_comparisons(fields)]
     progress("Choosing blocking passes", 0.15)
-    passes = spec.passes or plan_passes(fields, layout, spec.pair_budget or default_budget(layout))
+    strays = stray_fields(fields, layout)
+    budget = spec.pair_budget or default_budget(layout)
+    passes = spec.passes or plan_passes(fields, layout, budget, strays)
     limit = spec.pair_budget or MOST_PAIRS
     candidates = make_candidates(passes, fields, layout, limit, part(progress, 0.25, 0.45))
-    evidence = _gather(comparisons, candidates, layout, seed, threads, part(progress, 0.45, 0.95))
+    evidence = _gather(
+        comparisons, strays, candidates, layout, seed, threads, part(progress, 0.45, 0.95)
+    )
     evidence, completed = _with_dependence(evidence, [c.spec for c in comparisons], fields)
     return evidence, replace(spec, fields=field_specs, comparisons=completed, passes=passes), notes
 
 
 def _gather(
     comparisons: Sequence[Comparison],
+    strays: set[str],
     candidates: Candidates,
     layout: Layout,
     seed: int,
@@ -75,7 +80,7 @@ def _gather(
             c.field.spec.kind,
             tuple(c.labels),
             c.exact_shares,
-            BOTH_VALUES not in c.spec.levels,
+            c.spec.field in strays,
         )
         for c in comparisons
     )

@@ -66,7 +66,15 @@ class Run:
     def review_batch(self, size: int) -> pd.DataFrame:
         """The pairs most worth a verdict, best first: id_a, id_b, row_a and row_b."""
         going_on = len(self.tally.votes) < self.spec.review.min_verdicts
-        keys = choose_pairs(self.evidence, self.decisions, max(size, 0), beyond_band=going_on)
+        rng = np.random.default_rng([self.seed, len(self.tally.keys)])
+        keys = choose_pairs(
+            self.evidence,
+            self.decisions,
+            self.scores.spread,
+            max(size, 0),
+            rng,
+            beyond_band=going_on,
+        )
         return self.roster.pairs(keys)
 
     def refit(self, verdicts: pd.DataFrame, rules: ReviewRules | None = None) -> "Run":

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,11 @@ from linkage_core.arrays import Bools, Floats, Ints, pair_keys, split_keys
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure
 from linkage_core.errors import InputError
-from linkage_core.layout import Layout
 from linkage_core.spec import ComparisonSpec
 
 MISSING = 0
 SWAP_LEVELS = ("swapped", "crossed")
 """Both values stand in the partner field's place, or only the first record's does."""
-BOTH_VALUES = "both_values"
-MOST_NAMED_VALUES = 14
 FREQUENCY_STEP = 3
 """Each class of value frequency spans this factor."""
 
@@ -43,7 +39,7 @@ def parse_rule(level: str, comparison: str) -> Rule:
             return Rule(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
         if found[2] == "<" and found[1] in DISTANCES:
             return Rule(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
-    known = ["exact", BOTH_VALUES, *SWAP_LEVELS, *TESTS]
+    known = ["exact", *SWAP_LEVELS, *TESTS]
     known += [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
     raise InputError(
         f'The comparison "{comparison}" has the unknown level "{level}". Use {", ".join(known)}.'
@@ -69,7 +65,7 @@ class Comparison:
         self.rules = {
             level: [parse_rule(part, spec.name) for part in level.split(" and ")]
             for level in self.inexact
-            if level not in (*SWAP_LEVELS, BOTH_VALUES)
+            if level not in SWAP_LEVELS
         }
         exact_labels, self.exact_level = self._exact_levels()
         self.exact_count = len(exact_labels)
@@ -133,38 +129,3 @@ class Comparison:
             )
         # A swap is one fact. The comparison without that level leaves it to its partner.
         result[swapped] = self.labels.index("swapped") if "swapped" in self.labels else MISSING
-
-
-class ValuePairs(Comparison):
-    """A level for each two values (Scanu 1.3), so that EM learns which code stands for which."""
-
-    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field], layout: Layout) -> None:
-        super().__init__(spec, fields)
-        a, b = np.split(self.field.codes, [layout.size_a])
-        self.named = [
-            pd.Series(codes[codes >= 0]).value_counts().index[:MOST_NAMED_VALUES]
-            for codes in (a, b)
-        ]
-        texts = product(*(self.field.texts[codes] for codes in self.named))
-        self.labels = ["missing", *(f"{one} / {other}" for one, other in texts), "others"]
-
-    def levels(self, left: Ints, right: Ints) -> Ints:
-        x, y = self.field.codes[left], self.field.codes[right]
-        row, column = (
-            named.get_indexer(pd.Index(codes))
-            for named, codes in zip(self.named, (x, y), strict=True)
-        )
-        level = np.where(
-            (row < 0) | (column < 0), len(self.labels) - 1, 1 + row * len(self.named[1]) + column
-        )
-        return np.where((x < 0) | (y < 0), MISSING, level).astype(np.uint8)
-
-
-def make_comparison(
-    spec: ComparisonSpec, fields: Mapping[str, Field], layout: Layout
-) -> Comparison:
-    if BOTH_VALUES not in spec.levels:
-        return Comparison(spec, fields)
-    if len(spec.levels) > 1 or layout.is_deduplication:
-        raise InputError(f'In "{spec.name}", {BOTH_VALUES} needs two files and no other level.')
-    return ValuePairs(spec, fields, layout)

@@ -11,9 +11,9 @@ import numpy as np
 from linkage_core.arrays import Floats, Ints, pair_keys, ranges, split_keys
 from linkage_core.deciding.resolution import Resolution
 
-FLOOR, CEILING = -8.0, 20.0
+FLOOR, CEILING = -8.0, 14.0
 """No single pair says more than this for or against a merge. A pair never compared says FLOOR."""
-BEST_PAIR_SHARE = 0.3
+BEST_PAIR_SHARE = 0.25
 RULED = 1e6
 
 
@@ -91,6 +91,14 @@ def cluster(keys: Ints, log_odds: Floats, rulings: Ints, records: int) -> Resolu
         link_keys=np.concatenate(link_keys),
         link_questions=np.repeat(np.arange(asked), stakes[:asked]),
         question_of=question_of,
+    )
+
+
+def clustered_log_odds(keys: Ints, log_odds: Floats, records: int) -> Floats:
+    """Each pair's log-odds once the other pairs of its two groups have had their say."""
+    found = cluster(keys, log_odds, np.zeros(len(keys), np.int64), records)
+    return np.where(
+        found.question_of < 0, log_odds, np.append(found.log_odds, 0)[found.question_of]
     )
 
 

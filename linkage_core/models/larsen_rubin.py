@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
+from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.evidence import STATES, Evidence
 from linkage_core.models.candidates import Candidate, fit_candidates
 from linkage_core.models.cells import Cells
@@ -54,7 +55,13 @@ class LarsenRubin:
         refitted = replace(self, candidates=candidates)
         odds = refitted._log_odds(evidence, table.indicators)
         left, right = (records[table.pairs] for records in evidence.records)
-        posterior = compete(left, right, refitted._blend(odds)[table.rows], self.cardinality)
+        blended = refitted._blend(odds)[table.rows]
+        if evidence.layout.is_deduplication:
+            posterior = clustered_log_odds(
+                evidence.keys[table.pairs], blended, evidence.layout.records
+            )
+        else:
+            posterior = compete(left, right, blended, self.cardinality)
         labelled = np.searchsorted(table.pairs, labels.pairs)
         # A verdict on one of two rivals speaks only of what sets them apart.
         contrasts = rival_shares(left, right, posterior, labelled, self.cardinality)

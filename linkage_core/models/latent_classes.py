@@ -17,6 +17,7 @@ from linkage_core.spec import Cardinality
 PRIOR_PAIRS = 5.0
 """The weight, in pairs, of the prior on each comparison of each class."""
 CERTAIN = 40.0
+MOST_NAMES_APART = 0.3
 TOLERANCE = 2e-4
 """EM has converged when the match probabilities move by less than this share of their sum."""
 
@@ -75,12 +76,24 @@ def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -
             [different * shares[-1]],
         ])  # fmt: skip
         guess += different * shares[1:] * (1 - shares[-1])
-        levels.append(guess / guess.sum() if scale.is_graded else shares[1:])
+        levels.append(shares[1:] if scale.is_stray else guess / guess.sum())
     return np.concatenate(levels)
 
 
 def expected_u(evidence: Evidence) -> Floats:
     return np.concatenate([shares[1:] for shares in evidence.shares])
+
+
+def _names_agreeing(cells: Cells, counts: Floats) -> Floats:
+    """A class in which the names mostly differ is one of relatives, so m is kept from it."""
+    for at, scale in enumerate(cells.evidence.scales):
+        if scale.kind == "person_name" and not scale.is_stray:
+            own = cells.comparison == at
+            far = own & cells.is_far
+            excess = counts[far].sum(axis=0) + 1e-9
+            allowed = counts[own & ~far].sum(axis=0) * MOST_NAMES_APART / (1 - MOST_NAMES_APART)
+            counts[far] *= np.minimum(allowed / excess, 1)
+    return counts
 
 
 def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardinality) -> Floats:
@@ -124,7 +137,7 @@ def run_em(
         counts_u = by_cell @ in_u
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
-        m = maximise(cells, by_cell @ in_m, in_m.sum(axis=0), prior_m)
+        m = maximise(cells, _names_agreeing(cells, by_cell @ in_m), in_m.sum(axis=0), prior_m)
         model = replace(
             model,
             m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, m.log_cells)),

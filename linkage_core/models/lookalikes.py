@@ -41,7 +41,6 @@ def with_lookalikes(
         )
 
     m = np.exp(model.m.log_cells)
-    is_far = np.concatenate([of_level[1:] >= NEAR for of_level in evidence.states])[cells.level]
     # Even twins have numbers of their own, so a pair that shares one is no look-alike.
     own_numbers = ((states[:, unshared] == ABSENT) | (states[:, unshared] > CLOSE)).all(axis=1)
     classes, ties, sizes = [], [], []
@@ -53,7 +52,7 @@ def with_lookalikes(
             ties.append((respect | unshared)[cells.comparison])
             classes.append(np.where(ties[-1], model.u.log_cells[:, 0], model.m.log_cells[:, 0]))
             sizes.append(size)
-            m = m * np.where(respect[cells.comparison] & is_far, 1 - size / gross, 1)[:, None]
+            m = m * np.where(respect[cells.comparison] & cells.is_far, 1 - size / gross, 1)[:, None]
     if not classes:
         return None
     log_shares = np.append(model.u.log_shares, np.log(np.array(sizes) / table.totals.sum()))

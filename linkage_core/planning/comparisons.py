@@ -6,9 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from linkage_core.cleaning import Field
-from linkage_core.comparing.levels import BOTH_VALUES
 from linkage_core.comparing.measures import numbers
-from linkage_core.layout import Layout
 from linkage_core.spec import ComparisonSpec, Kind
 
 
@@ -48,9 +46,7 @@ NUMBERED_ADDRESS_LEVELS = (
 NUMBERS_LEVELS = (*_graded("code_rows <=", 2, 4, 10), "same_numbers", "shared_number")
 
 
-def plan_comparisons(
-    fields: Mapping[str, Field], layout: Layout | None = None
-) -> tuple[ComparisonSpec, ...]:
+def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
     swaps = _swaps(fields)
     comparisons = []
     for name, field in fields.items():
@@ -61,9 +57,6 @@ def plan_comparisons(
             levels = NUMBERED_ADDRESS_LEVELS
         if kind == "category" and field.values.str.len().median() >= 5:
             levels = ("edits <= 1", "bigrams >= 0.6")
-        if layout and _is_recoded(field, layout):
-            comparisons.append(ComparisonSpec(name, name, (BOTH_VALUES,)))
-            continue
         if name in swaps:
             swapped = ("swapped",) if name < swaps[name] else ()
             levels = (*swapped, *levels[:-2], "crossed", *levels[-2:])
@@ -75,14 +68,6 @@ def plan_comparisons(
                 ComparisonSpec(f"numbers in {name}", name, NUMBERS_LEVELS, frequencies=False)
             )
     return tuple(comparisons)
-
-
-def _is_recoded(field: Field, layout: Layout) -> bool:
-    """A few categories, named one way in the first file and another way in the second."""
-    if field.spec.kind != "category":
-        return False
-    a, b = (codes[codes >= 0] for codes in np.split(field.codes, [layout.size_a]))
-    return min(len(a), len(b)) >= 50 and max(np.isin(a, b).mean(), np.isin(b, a).mean()) < 0.5
 
 
 def _swaps(fields: Mapping[str, Field]) -> dict[str, str]:

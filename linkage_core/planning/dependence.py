@@ -45,7 +45,7 @@ def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tup
 
 
 def _moves_with(evidence: Evidence, agreement: Agreement, one: int, other: int) -> bool:
-    if not evidence.scales[one].is_graded or not evidence.scales[other].is_graded:
+    if evidence.scales[one].is_stray or evidence.scales[other].is_stray:
         return False
     kinds = {evidence.scales[at].kind for at in (one, other)}
     follows = agreement.follows[one, other]

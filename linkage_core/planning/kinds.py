@@ -16,6 +16,17 @@ STREET = (
     r"|\b(street|st|road|rd|avenue|ave|lane|ln|drive|close|place|crescent|circuit|court|blvd|way"
     r"|via|viale|piazza|corso|rue|calle|rua|ул|улица)\b|(strasse|straat|weg|gatan)\b|[路街号]"
 )
+CHINESE_NAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐許張劉陳楊黃趙吳].{1,2}"
+OTHER_GIVEN_NAMES = (
+    "giuseppe giovanni antonio mario luigi francesco angelo vincenzo pietro salvatore marco paolo "
+    "alessandro luca matteo roberto giuseppina giovanna francesca giulia chiara paola lucia elena "
+    "jose juan manuel francisco luis carlos javier miguel pedro jorge joao carmen ana isabel pilar "
+    "jean pierre michel philippe alain jacques andre marie nathalie isabelle sylvie francoise "
+    "hans klaus wolfgang jurgen andreas stefan uwe werner gerhard gunter karl ursula monika petra "
+    "sabine renate helga karin ingrid jan piotr krzysztof andrzej tomasz katarzyna lars erik "
+    "mohammed muhammad mohamed ahmed ali omar hassan fatima aisha mehmet mustafa "
+    "александр сергей владимир андрей алексей дмитрий иван николай елена татьяна ольга наталья анна"
+)
 FEW_CATEGORIES = 25
 
 
@@ -35,7 +46,7 @@ def detect_kind(sample: pd.Series) -> Kind:
         return _whole_number_kind(sample[sample.str.fullmatch(r"[0-9]+")])
     if sample.str.fullmatch(NUMBER).mean() > 0.8:
         return "number"
-    if _is_category(words):
+    if _is_category(words) and given_name_share(words[words.str.len() > 2]) < 0.5:
         return "category"
     return _written_kind(words, has_digit)
 
@@ -72,8 +83,12 @@ def _written_kind(words: pd.Series, has_digit: bool) -> Kind:
         return "identifier"
     if word_count >= 3.5 or words.str.len().mean() > 28:
         return "text"
-    return "person_name" if given_name_share(words) > 0.25 else "name"
+    is_chinese = words.str.fullmatch(CHINESE_NAME).mean() > 0.5
+    return "person_name" if is_chinese or given_name_share(words) > 0.25 else "name"
 
 
 def given_name_share(words: pd.Series) -> float:
-    return float(words.str.replace(r" .*", "", regex=True).isin(given_names()).mean())
+    first_words = words.str.replace(r" .*", "", regex=True)
+    return float(
+        first_words.isin(given_names() | {*OTHER_GIVEN_NAMES.split()}).sum() / max(len(words), 1)
+    )

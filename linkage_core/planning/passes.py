@@ -14,6 +14,7 @@ from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.cleaning import Field
 from linkage_core.layout import Layout
+from linkage_core.planning.relevance import stray_fields
 from linkage_core.spec import PassSpec
 
 IMAGINED_MATCHES = 4_000
@@ -39,7 +40,11 @@ class Option:
     """Which of the imagined matches agree on all the keys."""
 
 
-def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tuple[PassSpec, ...]:
+def plan_passes(
+    fields: Mapping[str, Field], layout: Layout, budget: int, strays: set[str] | None = None
+) -> tuple[PassSpec, ...]:
+    strays = stray_fields(fields, layout) if strays is None else strays
+    fields = {name: field for name, field in fields.items() if name not in strays}
     passes = []
     spelled = tuple(name for name, field in fields.items() if _is_spelled(field))
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))

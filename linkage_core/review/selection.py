@@ -1,27 +1,73 @@
 """The pairs most worth a verdict."""
 
 import numpy as np
+from scipy.special import ndtr
 
-from linkage_core.arrays import Ints, split_keys
+from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.decisions import Decisions
 from linkage_core.evidence import Evidence
 
 SHORTLIST = 50
 """How many questions are considered for each place in the batch."""
+PROBE_EVERY = 10
+PROBE_DOUBT = 2.5
+"""Probes suppose the model to be this many times less sure than it says."""
 
 
-def choose_pairs(evidence: Evidence, decisions: Decisions, size: int, *, beyond_band: bool) -> Ints:
-    """Second looks, then the questions with most expected errors, as varied as can be."""
+def choose_pairs(
+    evidence: Evidence,
+    decisions: Decisions,
+    spread: Floats,
+    size: int,
+    rng: np.random.Generator,
+    *,
+    beyond_band: bool,
+) -> Ints:
+    """Second looks, then the questions with most expected errors, with a probe now and then.
+
+    A question that earlier verdicts settle, through a rival or a cluster, is no longer in doubt.
+    """
     resolution = decisions.resolution
     is_open = ~decisions.is_asked & (resolution.pairs < len(evidence.keys))
     questions = np.flatnonzero(is_open & (decisions.is_uncertain | beyond_band))
     worth = resolution.expected_errors[questions]
-    order = np.lexsort((-worth, ~decisions.is_uncertain[questions]))
-    pairs = resolution.pairs[questions[order[: size * SHORTLIST]]]
-    varied = pairs[
-        _varied_first(*split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs], size)
+    questions = questions[
+        np.lexsort((-worth, ~decisions.is_uncertain[questions]))[: size * SHORTLIST]
     ]
-    return np.append(decisions.second_looks, evidence.keys[varied])[:size]
+    places = np.arange(PROBE_EVERY - 1, min(len(questions), size), PROBE_EVERY - 1)
+    if len(places):
+        is_open[questions[:size]] = False
+        probes = _probes(evidence, decisions, np.flatnonzero(is_open), spread, len(places), rng)
+        questions = np.insert(questions, places[: len(probes)], probes)
+    pairs = resolution.pairs[questions]
+    order = _varied_first(*split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs], size)
+    return np.append(decisions.second_looks, evidence.keys[pairs[order]])[:size]
+
+
+def _probes(
+    evidence: Evidence,
+    decisions: Decisions,
+    questions: Ints,
+    spread: Floats,
+    count: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Decided pairs, drawn where a confidently wrong model would do most harm.
+
+    Links and non-links take turns, or the far more numerous non-links would get every probe.
+    """
+    resolution = decisions.resolution
+    questions = questions[np.abs(resolution.log_odds[questions]) < 30]
+    doubt = PROBE_DOUBT * spread[evidence.pattern_of[resolution.pairs[questions]]] + 1e-9
+    harm = resolution.stakes[questions] * ndtr(-np.abs(resolution.log_odds[questions]) / doubt) ** 2
+    arrival = rng.exponential(size=len(questions)) / (harm + 1e-300)
+    drawn = []
+    for side in (resolution.is_link[questions], ~resolution.is_link[questions]):
+        side &= harm > 1e-4
+        drawn.append(questions[side][np.argsort(arrival[side])[:count]])
+    turns = np.concatenate([np.arange(len(side)) for side in drawn])
+    probes: Ints = np.concatenate(drawn)[np.argsort(turns, kind="stable")][:count]
+    return probes
 
 
 def _varied_first(left: Ints, right: Ints, patterns: Ints, size: int) -> list[int]:

@@ -117,7 +117,6 @@ def test_a_record_with_only_an_id_is_in_no_pair_and_is_kept(odd):
     assert exported(run, a, b).query("id_a == 'bare'")["decision"].tolist() == ["unlinked"]
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_placeholders_and_impossible_dates_are_reported(odd):
     for value, column in (
         ("UNKNOWN", "surname"),
@@ -150,7 +149,6 @@ def test_such_columns_weigh_next_to_nothing_when_a_spec_insists_on_them(odd):
     assert len(pair_set(forced.links()) ^ pair_set(run.links())) <= 2
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_weights_stay_finite_when_matches_always_agree_or_forty_fields_disagree(files):
     rng = np.random.default_rng(0)
     person = dict(zip(files.truth["id_b"], files.truth["id_a"], strict=True))
@@ -244,7 +242,6 @@ def test_a_block_that_holds_most_rows_is_refined_or_refused_before_it_is_built()
         linkage_core.link(a, b, spec=Spec(pair_budget=50_000, passes=(PassSpec(("town",)),)))
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_files_that_share_nobody_give_no_links_and_say_why():
     files = synthetic.two_files(ROWS, overlap=0)
     run = linkage_core.link(files.a, files.b)
@@ -252,7 +249,6 @@ def test_files_that_share_nobody_give_no_links_and_say_why():
     assert "share nobody" in notes(run)
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_blocking_that_yields_no_pair_gives_no_links_and_says_why(files):
     a, b = files.a.assign(town=files.a["town"] + "x"), files.b.assign(town=files.b["town"] + "yy")
     run = linkage_core.link(a, b, spec=Spec(passes=(PassSpec(("town",)),)))
@@ -260,7 +256,6 @@ def test_blocking_that_yields_no_pair_gives_no_links_and_says_why(files):
     assert "no pair" in notes(run)
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_files_of_three_rows_get_no_invented_links_and_a_message():
     people = (
         synthetic.two_files(60, noise=0).a.drop_duplicates("surname").drop_duplicates("address")
@@ -270,7 +265,6 @@ def test_files_of_three_rows_get_no_invented_links_and_a_message():
     assert "too few" in notes(run)
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_without_the_identifying_column_the_result_is_not_confident(files):
     a, b = (table[["id", "surname", "sex", "town"]] for table in (files.a, files.b))
     run = linkage_core.link(a, b.assign(surname=""))
@@ -279,7 +273,6 @@ def test_without_the_identifying_column_the_result_is_not_confident(files):
     assert not (run.links()["decision"] == "automatic").any()
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_a_file_saved_carelessly_gives_the_same_links(files, clean_links, tmp_path):
     b = files.b.map(lambda value: f" {value.upper()} ").assign(id=files.b["id"])
     b["birth_date"] = b["birth_date"].str.replace(r"(\d+)-(\d+)-(\d+)", r"\2/\3/\1", regex=True)
@@ -291,7 +284,6 @@ def test_a_file_saved_carelessly_gives_the_same_links(files, clean_links, tmp_pa
     assert "row 3 is taken as the header" in notes(run)
 
 
-@pytest.mark.xfail(reason="The engine does not do this yet")
 def test_a_spec_says_how_its_files_are_read(files, clean_links, tmp_path):
     files.b.to_csv(tmp_path / "b.txt", sep=" ", index=False, header=False)
     spec = Spec.from_toml('[file_b]\nseparator = "space"\nheader_row = 0\nid_column = "column 1"')

@@ -1,0 +1,44 @@
+"""Fields that go along with no other field, and so can hardly say anything about a match."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from linkage_core.arrays import Ints
+from linkage_core.blocking.blocks import Blocks
+from linkage_core.blocking.keys import key_codes
+from linkage_core.cleaning import Field
+from linkage_core.layout import Layout
+
+SAMPLED_PAIRS = 2_000
+FEWEST_STRAYS = 3
+"""One or two stray fields do no harm, and the test is too rough to be trusted with them."""
+SIGNIFICANT = 5.0
+
+
+def stray_fields(fields: Mapping[str, Field], layout: Layout) -> set[str]:
+    """They are not blocked on, and EM starts by giving them no weight."""
+    if len(fields) < FEWEST_STRAYS + 2:
+        return set()
+    rng = np.random.default_rng(0)
+    starts = {name: Blocks(key_codes(f"first4({name})", fields), layout) for name in fields}
+    related = {name for name, field in fields.items() if field.spec.kind == "text"}
+    for name, field in fields.items():
+        blocks = Blocks(_rarer_half(field), layout)
+        left, right = blocks.sample(min(blocks.count, SAMPLED_PAIRS), rng)
+        for other, block in starts.items():
+            chance = block.count / max(layout.all_pairs, 1)
+            excess = block.holds(left, right).sum() - chance * len(left)
+            if (
+                other != name
+                and excess > SIGNIFICANT * np.sqrt(chance * (1 - chance) * len(left)) + 3
+            ):
+                related |= {name, other}
+    strays = set(fields) - related
+    return strays if len(strays) >= FEWEST_STRAYS and len(related) >= 3 else set()
+
+
+def _rarer_half(field: Field) -> Ints:
+    counts = np.append(field.counts, 0)[field.codes]
+    shared = counts[counts > 1]
+    return np.where(counts <= (np.median(shared) if len(shared) else 0), field.codes, -1)
