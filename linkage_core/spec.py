@@ -54,7 +54,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
     def to_dict(self) -> dict[str, Any]:
         values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return values
+        return {key: value for key, value in values.items() if value != {}}
 
 
 class FileSpec(Section, frozen=True):
@@ -188,7 +188,7 @@ class Spec(Section, frozen=True):
 
     def to_toml(self) -> str:
         parts = ["# A linkclerk spec. Whatever is left out is chosen from the data.\n"]
-        values = {key: value for key, value in self.to_dict().items() if value != {}}
+        values = self.to_dict()
         parts.append(tomlkit.dumps({k: v for k, v in values.items() if k not in _HEADINGS}))
         parts += [
             f"# {heading}\n\n{tomlkit.dumps({key: values[key]})}"

@@ -1,4 +1,4 @@
-"""The Celery application. Each kind of job has a task and a queue of its own name."""
+"""The Celery application. Each kind of job has a task of its own name."""
 
 import os
 

@@ -16,11 +16,13 @@ from django.core.wsgi import get_wsgi_application
 from django.db import Error, close_old_connections
 from waitress.server import create_server
 
+from linkage_core.reading.limits import MOST_BYTES
 from linkweb.celery import app
 from linkweb.jobs.actions import recover
 
 CHECK_SECONDS = 3
-LARGEST_REQUEST = 20 * 2**30
+LARGEST_REQUEST = 2 * MOST_BYTES + 10**7
+"""Two files and a form. A longer request is refused by its header, before it is sent."""
 
 logger = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 from rest_framework.exceptions import ParseError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -13,3 +14,25 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return exception_handler(
         ParseError(str(error)) if isinstance(error, InputError) else error, context
     )
+
+
+def schema_of(kind: type) -> dict[str, Any]:
+    """The OpenAPI schema of one of the core's types, with its parts written in place."""
+    (root,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def in_place(node: Any) -> Any:
+        if isinstance(node, dict):
+            return (
+                in_place(parts[node["$ref"]])
+                if "$ref" in node
+                else {k: in_place(v) for k, v in node.items()}
+            )
+        return [in_place(item) for item in node] if isinstance(node, list) else node
+
+    schema: dict[str, Any] = in_place(root)
+    return schema
+
+
+def plain(value: object) -> Any:
+    """One of the core's values as JSON holds it."""
+    return msgspec.json.decode(msgspec.json.encode(value))

@@ -15,15 +15,15 @@ from linkage_core.reading import Dataset
 from linkage_core.spec import DateOrder, FieldSpec, Part
 
 WORD_PARTS: dict[Part, str] = {
+    "before the comma": r",.*",
+    "after the comma": r"^[^,]*,?",
     "first word": r" .*",
     "last word": r".* ",
     "all but the last word": r"(^| )\S*$",
     "all but the first word": r"^\S*( |$)",
     "middle words": r"^\S*( |$)| ?\S*$",
-    "before the comma": r",.*",
-    "after the comma": r"^[^,]*,?",
 }
-"""For each part, what to take away."""
+"""For each part, what to take away. Of two rules that fit alike, the earlier is the safer."""
 DATE_PARTS: dict[Part, slice] = {"year": slice(4), "month": slice(4, 6), "day": slice(6, 8)}
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-NUMBER = r"[$€£¥]?\s?-?\d[\d,. ]*\s?[$€£¥%]?"
+NUMBER = r"[$€£¥]?\s?-?\d[\d,. ]*(?:[eE][+-]\d\d?)?\s?[$€£¥%]?"
 
 
 def clean_numbers(values: pd.Series) -> pd.Series:
@@ -13,10 +13,12 @@ def clean_numbers(values: pd.Series) -> pd.Series:
 def written_numbers(values: pd.Series) -> dict[str, pd.Series]:
     """Each way to read the column that its values allow, the likeliest first."""
     values = values.str.strip().str.replace("−", "-", regex=False)
-    digits = values.str.replace(r"[^\d,.\-]", "", regex=True)
+    digits = values.str.replace(r"[^\d,.\-+eE]", "", regex=True)
     # Three digits after a mark may be thousands. Any other number of them are decimals.
     comma, point = (
-        digits.str.contains(rf"{mark}(?:\d{{1,2}}|\d{{4,}})$|^-?0{mark}|{other}\d{{3}}[,.]\d").sum()
+        digits.str.contains(
+            rf"{mark}(?:\d{{1,2}}|\d{{4,}})$|{mark}\d*[eE]|^-?0{mark}|{other}\d{{3}}[,.]\d"
+        ).sum()
         for mark, other in ((",", r"\."), (r"\.", ","))
     )
     marks = {"with a decimal comma": ",", "with a decimal point": "."}
@@ -28,7 +30,9 @@ def written_numbers(values: pd.Series) -> dict[str, pd.Series]:
 def _read(values: pd.Series, digits: pd.Series, mark: str) -> pd.Series:
     digits = digits.str.replace("." if mark == "," else ",", "", regex=False)
     digits = digits.str.replace(",", ".", regex=False)
-    is_number = values.str.fullmatch(NUMBER) & digits.str.fullmatch(r"-?\d+\.?\d*")
+    is_number = values.str.fullmatch(NUMBER) & digits.str.fullmatch(
+        r"-?\d+\.?\d*(?:[eE][+-]\d\d?)?"
+    )
     numbers = digits.where(is_number, "0").astype("float64[pyarrow]").astype("float64")
     plain = numbers.astype("str").str.removesuffix(".0")
     return plain.where(is_number, values.str.lower().where(values.str.contains(r"[\pL\pN]"), ""))

@@ -19,6 +19,19 @@ from linkage_core.spec import FieldSpec, Kind
 SAMPLE_ROWS = 2_000
 FEWEST_VALUES = 3
 MOST_FIELDS = 60
+NAMED_KINDS: dict[tuple[str | None, Kind], Kind] = {
+    ("given name", "name"): "person_name",
+    ("given name", "category"): "person_name",
+    ("surname", "name"): "person_name",
+    ("surname", "category"): "person_name",
+    ("full name", "name"): "person_name",
+    ("address", "category"): "address",
+    ("phone", "identifier"): "phone",
+    ("phone", "number"): "phone",
+    ("postcode", "identifier"): "postcode",
+    ("postcode", "number"): "postcode",
+}
+"""Where the values leave it open, what the header means settles the kind."""
 
 
 def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
@@ -132,7 +145,9 @@ def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
         for written, sample in zip(is_written, samples, strict=True)
     ):
         return "date"
-    return detect_kind(pd.concat(samples, ignore_index=True))
+    kind = detect_kind(pd.concat(samples, ignore_index=True))
+    named = (NAMED_KINDS.get((meaning(column), kind)) for column in draft.a + draft.b)
+    return next(filter(None, named), kind)
 
 
 def _why_useless(
@@ -158,7 +173,9 @@ def _is_constant(side: Written) -> bool:
 def _with_surnames(fields: list[FieldSpec]) -> tuple[FieldSpec, ...]:
     """No list holds the world's surnames, but they stand beside the given names."""
     for at in [at for at, field in enumerate(fields) if field.kind == "person_name"]:
-        beside = [other for other in (at + 1, at - 1) if 0 <= other < len(fields)]
+        # A middle initial may stand between them.
+        after = at + 1 + (at + 1 < len(fields) and fields[at + 1].kind == "category")
+        beside = [other for other in (after, at - 1) if 0 <= other < len(fields)]
         names = [other for other in beside if fields[other].kind == "name"]
         if names and not any(fields[other].kind == "person_name" for other in beside):
             fields[names[0]] = replace(fields[names[0]], kind="person_name")

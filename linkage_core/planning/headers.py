@@ -10,7 +10,7 @@ MEANINGS = {
     "nome nombre voornaam имя 名",
     "surname": "surname lastname familyname lname last nachname familienname nom cognome apellido "
     "apellidos achternaam фамилия 姓",
-    "full name": "fullname name nominativo nomecognome nombrecompleto фио 姓名",
+    "full name": "fullname nominativo nomecognome nombrecompleto фио 姓名",
     "birth date": "birthdate dateofbirth dob born birthday geburtsdatum datedenaissance "
     "datadinascita datanascita fechadenacimiento fechanacimiento geboortedatum датарождения "
     "出生日期",

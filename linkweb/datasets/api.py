@@ -1,4 +1,5 @@
-from typing import Any
+from typing import Any, get_args
+from uuid import UUID
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -7,10 +8,13 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from linkage_core.planning.profiles import Profile
+from linkage_core.spec import DateOrder, FileSpec
 from linkweb.accounts.queries import current_user
-from linkweb.datasets.actions import upload_dataset
+from linkweb.datasets.actions import delete_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
+from linkweb.rest import schema_of
 
 
 class UploadSerializer(serializers.Serializer[Any]):
@@ -20,6 +24,13 @@ class UploadSerializer(serializers.Serializer[Any]):
         allow_blank=True,
         help_text='By default a column headed "id". Blank, or without one: row numbers.',
     )
+    encoding = serializers.CharField(required=False)
+    separator = serializers.CharField(required=False, help_text='One character, "tab" or "space".')
+    header_row = serializers.IntegerField(required=False, help_text="From 1; 0 for none.")
+    sheet = serializers.CharField(required=False)
+    member = serializers.CharField(required=False, help_text="The file within a zip archive.")
+    date_order = serializers.ChoiceField(get_args(DateOrder), required=False)
+    pad_rows = serializers.BooleanField(required=False)
 
 
 class DatasetSerializer(serializers.ModelSerializer[Dataset]):
@@ -29,7 +40,17 @@ class DatasetSerializer(serializers.ModelSerializer[Dataset]):
 
     class Meta:
         model = Dataset
-        fields = ["id", "name", "status", "error", "rows", "columns", "id_column", "sha256"]
+        fields = [
+            "id",
+            "name",
+            "status",
+            "error",
+            "rows",
+            "columns",
+            "id_column",
+            "sha256",
+            "settings",
+        ]
 
 
 class OwnDatasets(generics.GenericAPIView[Dataset]):
@@ -48,9 +69,11 @@ class DatasetList(OwnDatasets, generics.ListAPIView[Dataset]):
         """Upload a file. A worker reads it; poll its status."""
         form = UploadSerializer(data=request.data)
         form.is_valid(raise_exception=True)
+        given = form.validated_data
         dataset = upload_dataset(
-            file=form.validated_data["file"],
-            id_column=form.validated_data.get("id_column"),
+            file=given.pop("file"),
+            id_column=given.pop("id_column", None),
+            settings=FileSpec.from_dict(given),
             by=current_user(request),
         )
         return Response(DatasetSerializer(dataset).data, status.HTTP_201_CREATED)
@@ -58,3 +81,18 @@ class DatasetList(OwnDatasets, generics.ListAPIView[Dataset]):
 
 class DatasetDetail(OwnDatasets, generics.RetrieveAPIView[Dataset]):
     """A dataset's status, and why reading failed if it did."""
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: UUID) -> Response:
+        """Delete a dataset that no project uses, and its file."""
+        delete_dataset(dataset=self.get_object())
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class DatasetProfile(OwnDatasets):
+    @extend_schema(responses={200: schema_of(Profile)})
+    def get(self, request: Request, pk: UUID) -> Response:
+        """How the file was read, its first records, and what each column holds."""
+        if (profile := self.get_object().profile) is None:
+            return Response({"detail": "The file has not been read."}, status.HTTP_409_CONFLICT)
+        return Response(profile)

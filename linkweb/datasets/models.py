@@ -17,9 +17,12 @@ class Dataset(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
     upload = models.CharField(max_length=255, help_text="The stored file, as it was uploaded.")
     sha256 = models.CharField(max_length=64)
-    id_column = models.TextField(null=True, blank=True)  # noqa: DJ001 (null: choose; "": number)
+    settings = models.JSONField(default=dict, help_text="How it was last asked to be read.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     records = models.CharField(max_length=255, blank=True, help_text="The stored values, as read.")
+    read_with = models.JSONField(default=dict, help_text="The settings that gave the records.")
+    profile = models.JSONField(null=True, help_text="Its first records, and each column's values.")
+    id_column = models.TextField(blank=True, help_text="Blank for row numbers.")
     rows = models.PositiveBigIntegerField(null=True)
     columns = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -32,6 +35,6 @@ class Dataset(models.Model):
 
     @property
     def status(self) -> Status:
-        if self.records:
-            return self.Status.READY
-        return self.Status.READING if self.job.is_active else self.Status.FAILED
+        if self.job.is_active:
+            return self.Status.READING
+        return self.Status.READY if self.records else self.Status.FAILED

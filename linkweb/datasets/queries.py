@@ -1,8 +1,10 @@
 from collections.abc import Sequence
 
+import msgspec
 from django.db.models import Q, QuerySet
 
 import linkage_core
+from linkage_core.planning.profiles import Profile
 from linkage_core.record_store import RecordStore
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
@@ -17,6 +19,10 @@ def datasets_of(user: User) -> QuerySet[Dataset]:
         | Q(pk__in=supervised.values("project__dataset_a"))
         | Q(pk__in=supervised.values("project__dataset_b"))
     )
+
+
+def profile_of(dataset: Dataset) -> Profile | None:
+    return msgspec.convert(dataset.profile, Profile) if dataset.profile else None
 
 
 def load_dataset(dataset: Dataset) -> linkage_core.Dataset:

@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -8,11 +9,13 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from linkage_core.exporting import csv_chunks
+from linkage_core.exporting import FORMATS
 from linkweb.exports.queries import TABLES, spec_text
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import required_round
+
+TOML = "application/toml; charset=utf-8"
 
 
 class Download(APIView):
@@ -26,20 +29,24 @@ class Download(APIView):
         )
         headers = {
             "Content-Disposition": disposition or "",
-            "Content-Type": f"{kind}; charset=utf-8",
+            "Content-Type": kind,
         }
         return StreamingHttpResponse(chunks, headers=headers)
 
 
 class TableDownload(Download):
     table = ""
+    suffix = ""
 
-    @extend_schema(responses={(200, "text/csv"): str})
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """As of the latest round. 409 before the first fit is done."""
         project = supervised_project(request, project_id)
-        tables = TABLES[self.table](required_round(project))
-        return self.attachment(project, f"{self.table}.csv", "text/csv", csv_chunks(tables))
+        form = FORMATS[self.suffix]
+        chunks = form.chunks(TABLES[self.table](required_round(project)))
+        # Taken now, so that a fault is answered as one and not with a file that is cut short.
+        chunks = chain([next(chunks)], chunks)
+        return self.attachment(project, f"{self.table}.{self.suffix}", form.media_type, chunks)
 
 
 class SpecDownload(Download):
@@ -48,4 +55,4 @@ class SpecDownload(Download):
         """The spec, as the automatic set-up completed it."""
         project = supervised_project(request, project_id)
         text = spec_text(required_round(project))
-        return self.attachment(project, "spec.toml", "application/toml", [text])
+        return self.attachment(project, "spec.toml", TOML, [text])

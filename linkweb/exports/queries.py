@@ -7,6 +7,7 @@ from django.http import Http404
 
 from linkage_core import Spec, exporting
 from linkweb.datasets.queries import load_dataset
+from linkweb.projects.models import Project
 from linkweb.runs.models import Round
 from linkweb.runs.queries import link_batches
 from linkweb.verdicts.queries import verdicts_in_force
@@ -38,7 +39,16 @@ def verdicts(round_: Round) -> Tables:
 
 
 def spec_text(round_: Round) -> str:
-    return Spec.from_dict(round_.fit.spec | {"review": round_.rules}).to_toml()
+    spec = Spec.from_dict(round_.fit.spec | {"review": round_.rules})
+    return with_file_settings(spec, round_.project).to_toml()
+
+
+def with_file_settings(spec: Spec, project: Project) -> Spec:
+    """With what the command line needs in order to read the files as the project did."""
+    values = spec.to_dict()
+    for key, dataset in zip(("file_a", "file_b"), project.datasets, strict=False):
+        values[key] = dataset.read_with | values.get(key, {})
+    return Spec.from_dict(values)
 
 
 TABLES: dict[str, Callable[[Round], Tables]] = {

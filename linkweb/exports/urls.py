@@ -1,5 +1,6 @@
 from django.urls import path
 
+from linkage_core.exporting import FORMATS
 from linkweb.exports import api, views
 from linkweb.exports.queries import TABLES
 
@@ -9,7 +10,12 @@ urlpatterns = [
     path(f"{PROJECT}/export/", views.exports, name="exports"),
     path(f"api/v1/{PROJECT}/spec.toml", api.SpecDownload.as_view(), name="export-spec"),
     *(
-        path(f"api/v1/{PROJECT}/{t}.csv", api.TableDownload.as_view(table=t), name=f"export-{t}")
-        for t in TABLES
+        path(
+            f"api/v1/{PROJECT}/{table}.{suffix}",
+            api.TableDownload.as_view(table=table, suffix=suffix),
+            name=f"export-{table}" if suffix == "csv" else f"export-{table}-{suffix}",
+        )
+        for table in TABLES
+        for suffix in FORMATS
     ),
 ]

@@ -21,9 +21,19 @@ def enqueue(*, kind: Job.Kind, subject: UUID) -> Job:
     return job
 
 
+def hold(*, kind: Job.Kind, subject: UUID, reason: str) -> Job:
+    """A job that no worker takes. It stands in the place of one that is not to start yet."""
+    return Job.objects.create(kind=kind, subject=subject, state=Job.State.HELD, stage=reason)
+
+
+def forget(*, subject: UUID) -> None:
+    """Like `cancel`, but no trace is left."""
+    Job.objects.filter(subject=subject).delete()
+
+
 def _nudge(job: Job) -> None:
     def send() -> None:
-        app.send_task(job.kind, (job.pk, job.attempt), queue=job.kind, retry=False)
+        app.send_task(job.kind, (job.pk, job.attempt), queue=job.queue, retry=False)
 
     # If the broker is down, the request still succeeds and `recover` sends the message later.
     transaction.on_commit(send, robust=True)
@@ -31,7 +41,8 @@ def _nudge(job: Job) -> None:
 
 def cancel(*, subject: UUID) -> None:
     """The worker notices at its next report of progress."""
-    active = Job.objects.filter(subject=subject, state__in=[Job.State.QUEUED, Job.State.RUNNING])
+    states = [Job.State.HELD, Job.State.QUEUED, Job.State.RUNNING]
+    active = Job.objects.filter(subject=subject, state__in=states)
     active.update(state=Job.State.CANCELLED, error="The job was cancelled.")
 
 

@@ -5,10 +5,12 @@ from django.utils import timezone
 class Job(models.Model):
     class Kind(models.TextChoices):
         READ = "read"
+        PLAN = "plan"
         FIT = "fit"
         REFIT = "refit"
 
     class State(models.TextChoices):
+        HELD = "held"
         QUEUED = "queued"
         RUNNING = "running"
         DONE = "done"
@@ -16,7 +18,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     kind = models.CharField(max_length=16, choices=Kind)
-    subject = models.UUIDField(db_index=True, help_text="The dataset or project to work on.")
+    subject = models.UUIDField(db_index=True, help_text="The dataset, set-up or project.")
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=1)
     stage = models.CharField(max_length=100, default="Waiting for a worker")
@@ -27,6 +29,11 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"
+
+    @property
+    def queue(self) -> str:
+        """Somebody waits at a page for either, and a plan follows a reading."""
+        return self.Kind.READ.value if self.kind == self.Kind.PLAN else str(self.kind)
 
     @property
     def is_active(self) -> bool:

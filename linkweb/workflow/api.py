@@ -23,7 +23,7 @@ from linkweb.workflow.serializers import (
 )
 
 
-def _project(request: Request, project_id: UUID, code: int = status.HTTP_200_OK) -> Response:
+def project_reply(request: Request, project_id: UUID, code: int = status.HTTP_200_OK) -> Response:
     return Response(ProjectSerializer(membership_in(request, project_id)).data, code)
 
 
@@ -42,13 +42,19 @@ class ProjectList(generics.ListAPIView[Membership]):
         given = form.validated_data
         spec = (given.pop("spec") or Spec()).overridden(cardinality=given.pop("cardinality"))
         project = actions.create_project(**given, spec=spec, by=current_user(request))
-        return _project(request, project.pk, status.HTTP_201_CREATED)
+        return project_reply(request, project.pk, status.HTTP_201_CREATED)
 
 
 class ProjectDetail(APIView):
     @extend_schema(responses=ProjectSerializer)
     def get(self, request: Request, project_id: UUID) -> Response:
-        return _project(request, project_id)
+        return project_reply(request, project_id)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, project_id: UUID) -> Response:
+        """Delete a project that has no verdicts. Its datasets stay."""
+        actions.delete_project(project=supervised_project(request, project_id))
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class ProjectCommand(APIView):
@@ -59,7 +65,7 @@ class ProjectCommand(APIView):
         """`cancel` the running job, `retry` a failed or cancelled one, or `stop` the review."""
         assert self.command
         self.command(project=supervised_project(request, project_id))
-        return _project(request, project_id)
+        return project_reply(request, project_id)
 
 
 class ResumeReview(APIView):
@@ -69,7 +75,7 @@ class ResumeReview(APIView):
         project, form = supervised_project(request, project_id), ResumeSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         actions.resume_review(project=project, **form.validated_data)
-        return _project(request, project_id)
+        return project_reply(request, project_id)
 
 
 class Rules(APIView):

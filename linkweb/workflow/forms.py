@@ -1,11 +1,27 @@
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 
 from linkage_core import InputError, Spec
 from linkage_core.pipeline import check_spec
+from linkage_core.reading.limits import check_size
 
 LARGEST_SPEC = 1_000_000
+CARDINALITIES = [
+    ("", "Tell from the data"),
+    ("one-to-one", "One-to-one: neither file repeats anybody"),
+    ("many-to-one", "Many-to-one: the first file may repeat people"),
+    ("one-to-many", "One-to-many: the second file may repeat people"),
+    ("many-to-many", "Many-to-many: both may"),
+]
+
+
+def read_spec(file: "UploadedFile[Any] | None") -> Spec:
+    text = file.read(LARGEST_SPEC + 1) if file else b""
+    if len(text) > LARGEST_SPEC:
+        raise InputError("That file is too large to be a spec. Choose a TOML file.")
+    return Spec.from_toml(text)
 
 
 class NewProjectForm(forms.Form):
@@ -23,24 +39,16 @@ class NewProjectForm(forms.Form):
     )
     id_column_b = forms.CharField(label="Id column of the second file", required=False)
     row_numbers = forms.BooleanField(label="Use row numbers as ids", required=False)
-    cardinality = forms.ChoiceField(
-        label="Links per record",
-        required=False,
-        choices=[
-            ("", "Tell from the data"),
-            ("one-to-one", "One-to-one: neither file repeats anybody"),
-            ("many-to-one", "Many-to-one: the first file may repeat people"),
-            ("one-to-many", "One-to-many: the second file may repeat people"),
-            ("many-to-many", "Many-to-many: both may"),
-        ],
-    )
+    cardinality = forms.ChoiceField(label="Links per record", required=False, choices=CARDINALITIES)
     spec = forms.FileField(required=False, help_text="A TOML file, such as an earlier project's.")
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         try:
-            text = given["spec"].read(LARGEST_SPEC) if given.get("spec") else b""
-            given["spec"] = Spec.from_toml(text).overridden(cardinality=given.get("cardinality"))
+            for file in filter(None, (given.get("file_a"), given.get("file_b"))):
+                check_size(file.size, file.name)
+            spec = read_spec(given.get("spec"))
+            given["spec"] = spec.overridden(cardinality=given.get("cardinality"))
             check_spec(given["spec"], deduplicating=not given.get("file_b"))
         except InputError as error:
             raise forms.ValidationError(str(error)) from error

@@ -1,20 +1,21 @@
 from typing import Any
 
-import msgspec
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from linkage_core import ReviewRules, Spec
+from linkage_core.planning.preview import Preview
 from linkage_core.spec import CARDINALITIES
 from linkweb.accounts.queries import current_user
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Membership
+from linkweb.rest import schema_of
 from linkweb.runs.queries import current_job, project_status
 
-RULES_SCHEMA = msgspec.json.schema_components([ReviewRules])[1]["ReviewRules"]
+RULES_SCHEMA = schema_of(ReviewRules)
 
 
 class OwnDatasetField(serializers.PrimaryKeyRelatedField[Dataset]):
@@ -38,6 +39,13 @@ class NewProjectSerializer(serializers.Serializer[Any]):
     cardinality = serializers.ChoiceField(CARDINALITIES, default=None, allow_null=True)
     spec = SpecField(default=None, allow_null=True, help_text="TOML text, or the same as JSON.")
     seed = serializers.IntegerField(default=0, min_value=0, max_value=2**31 - 1)
+    start = serializers.BooleanField(
+        default=True, help_text="False holds the first fit until `setup/start/` is called."
+    )
+
+
+class SpecSerializer(serializers.Serializer[Any]):
+    spec = SpecField(help_text="TOML text, or the same as JSON.")
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -52,7 +60,9 @@ class ProjectSerializer(serializers.Serializer[Membership]):
     id = serializers.UUIDField(source="project.id")
     name = serializers.CharField(source="project.name")
     role = serializers.ChoiceField(Membership.Role.choices)
-    status = serializers.SerializerMethodField(help_text="fitting, reviewing, finished or failed")
+    status = serializers.SerializerMethodField(
+        help_text="setup, fitting, reviewing, finished or failed"
+    )
     round = serializers.SerializerMethodField(help_text="The number of refits done.")
     ending = serializers.CharField(
         source="project.ending",
@@ -74,6 +84,17 @@ class ProjectSerializer(serializers.Serializer[Membership]):
     def get_job(self, member: Membership) -> Any:
         job = current_job(member.project) if member.supervises else None
         return job and JobSerializer(job).data
+
+
+@extend_schema_field(schema_of(Preview))
+class PreviewField(serializers.JSONField):
+    pass
+
+
+class SetupSerializer(serializers.Serializer[Any]):
+    draft = serializers.JSONField(help_text="The spec as it was given.")
+    preview = PreviewField(allow_null=True, help_text="Null until a worker has made it.")
+    job = JobSerializer(allow_null=True, help_text="The reading or the preview that is awaited.")
 
 
 class ResumeSerializer(serializers.Serializer[Any]):

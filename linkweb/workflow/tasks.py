@@ -8,6 +8,11 @@ def read(job_id: int, attempt: int) -> None:
     runner.run(job_id, attempt, work.read)
 
 
+@app.task(name="plan")
+def plan(job_id: int, attempt: int) -> None:
+    runner.run(job_id, attempt, work.plan)
+
+
 @app.task(name="fit")
 def fit(job_id: int, attempt: int) -> None:
     runner.run(job_id, attempt, work.fit)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from linkweb.workflow import actions, api, views
+from linkweb.workflow import actions, api, setup_api, setup_views, views
 
 PROJECT = "projects/<uuid:project_id>"
 COMMANDS = {"cancel": actions.cancel_job, "retry": actions.retry_job, "stop": actions.stop_review}
@@ -9,6 +9,17 @@ urlpatterns = [
     path("projects/new/", views.new_project, name="new-project"),
     path(f"{PROJECT}/settings/", views.rules, name="rules"),
     path(f"{PROJECT}/resume/", views.resume, name="resume"),
+    path(f"{PROJECT}/delete/", views.delete, name="delete-project"),
+    path(f"{PROJECT}/setup/", setup_views.files, name="setup"),
+    path(f"{PROJECT}/setup/columns/", setup_views.columns, name="setup-columns"),
+    path(f"{PROJECT}/setup/comparisons/", setup_views.comparisons, name="setup-comparisons"),
+    path(f"{PROJECT}/setup/spec/", setup_views.replace_draft, name="setup-spec"),
+    path(f"{PROJECT}/setup/start/", setup_views.start, name="setup-start"),
+    path("api/v1/datasets/<uuid:pk>/settings/", setup_api.DatasetSettings.as_view()),
+    path(f"api/v1/{PROJECT}/setup/", setup_api.SetupDetail.as_view()),
+    path(f"api/v1/{PROJECT}/setup/start/", setup_api.Start.as_view()),
+    path(f"api/v1/{PROJECT}/setup/draft.toml", setup_api.Draft.as_view(), name="setup-toml"),
+    path(f"api/v1/{PROJECT}/spec/", setup_api.ChangeSpec.as_view()),
     path("api/v1/projects/", api.ProjectList.as_view()),
     path(f"api/v1/{PROJECT}/", api.ProjectDetail.as_view()),
     path(f"api/v1/{PROJECT}/rules/", api.Rules.as_view()),

@@ -8,6 +8,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
+from linkage_core.reading.limits import MOST_BYTES
+from linkage_core.spec import FileSpec
 from linkweb.accounts.queries import current_user
 from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
@@ -16,23 +18,40 @@ from linkweb.workflow.forms import NewProjectForm, ResumeForm, RulesForm
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
-    form = NewProjectForm(request.POST, request.FILES) if request.POST else NewProjectForm()
+    form = NewProjectForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
         user, given = current_user(request), form.cleaned_data
+        spec, is_guided = given["spec"], "guided" in request.POST
         a, b = (
             given[f"file_{side}"]
-            and upload_dataset(file=given[f"file_{side}"], id_column=form.id_column(side), by=user)
-            for side in "ab"
+            and upload_dataset(
+                file=given[f"file_{side}"],
+                id_column=form.id_column(side),
+                settings=settings,
+                by=user,
+            )
+            for side, settings in (("a", spec.file_a), ("b", spec.file_b))
         )
         name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
+        spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
+        project = actions.create_project(
+            name=name, dataset_a=a, dataset_b=b, spec=spec, start=not is_guided, by=user
+        )
+        return redirect("setup" if is_guided else "dashboard", project.pk)
+    return render(request, "workflow/new_project.html", {"form": form, "most_bytes": MOST_BYTES})
+
+
+def delete(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project, user = supervised_project(request, project_id), current_user(request)
+    if request.method == "POST":
         try:
-            project = actions.create_project(
-                name=name, dataset_a=a, dataset_b=b, spec=given["spec"], by=user
-            )
-            return redirect("dashboard", project.pk)
+            actions.delete_project(project=project, with_uploads_of=user)
         except InputError as error:
-            form.add_error(None, str(error))
-    return render(request, "workflow/new_project.html", {"form": form})
+            messages.error(request, str(error))
+            return redirect("setup", project_id)
+        messages.success(request, f"“{project.name}” is deleted.")
+        return redirect("home")
+    return render(request, "workflow/delete.html", {"project": project})
 
 
 def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:

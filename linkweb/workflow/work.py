@@ -1,25 +1,30 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Q
 
 import linkage_core
 from linkage_core import Run, Spec
+from linkage_core.planning.preview import preview_spec
 from linkage_core.progress import Progress, part
+from linkage_core.reading import read_datasets
 from linkweb.datasets.actions import read_upload
 from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
+from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_fit, draft_round
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import load_run, required_round
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
-from linkweb.workflow.actions import fit_when_read
+from linkweb.workflow.actions.setup import take_new_records
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import projects_on
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
@@ -27,10 +32,18 @@ def read(dataset_id: UUID, progress: Progress) -> Publish:
 
     def publish() -> None:
         publish_records()
-        for project in Project.objects.filter(Q(dataset_a=dataset_id) | Q(dataset_b=dataset_id)):
-            fit_when_read(project=project)
+        for project in projects_on(dataset_id):
+            take_new_records(project=project)
 
     return publish
+
+
+def plan(setup_id: UUID, progress: Progress) -> Publish:
+    setup = Setup.objects.get(pk=setup_id)
+    spec = Spec.from_dict(setup.draft)
+    datasets = read_datasets([load_dataset(d) for d in setup.project.datasets], spec)
+    preview = plain(preview_spec(datasets, spec, progress))
+    return partial(Setup.objects.filter(pk=setup_id).update, preview=preview)
 
 
 def fit(project_id: UUID, progress: Progress) -> Publish:

@@ -41,7 +41,7 @@ def test_values_overrule_a_header_that_means_something_else(files):
     ("layout", "parts"),
     [
         ("Mr {given_name} {surname}", ("first word", "last word")),
-        ("{surname}, {given_name}", ("last word", "first word")),
+        ("{surname}, {given_name}", ("after the comma", "before the comma")),
     ],
 )
 def test_a_full_name_is_split_to_meet_its_parts(files, layout, parts):

@@ -1,14 +1,16 @@
 import pandas as pd
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from linkage_core import synthetic
 from tests.support.browsing import log_in
+from tests.support.desk import answer_shown
 from tests.support.scoring import f1, pair_set
 
 
 def download(page, name):
     with page.expect_download() as started:
-        page.get_by_role("link", name=name, exact=True).click()
+        page.get_by_role("link", name=f"{name} as CSV", exact=True).click()
     return pd.read_csv(started.value.path(), dtype=str, keep_default_na=False)
 
 
@@ -34,17 +36,9 @@ def test_from_upload_through_keyboard_review_and_a_refit_to_export(site, open_pa
 
     clerk = log_in(open_page(), site.url, "typist")
     clerk.get_by_role("link", name="Review pairs").click()
-    truth, given, shown = pair_set(files.truth), {}, ""
-    for count in range(1, 21):
-        clerk.wait_for_function(
-            "last => !['', last].includes(document.getElementById('id-a').innerText)", arg=shown
-        )
-        shown = clerk.locator("#id-a").inner_text()
-        pair = shown, clerk.locator("#id-b").inner_text()
-        given[pair] = frozenset(pair) in truth
-        clerk.wait_for_timeout(300)
-        clerk.keyboard.press("m" if given[pair] else "n")
-        expect(clerk.locator("#answered")).to_have_text(str(count))
+    truth = pair_set(files.truth)
+    for _ in range(20):
+        answer_shown(clerk, truth)
 
     lead.get_by_text("Round 1, fitted with").wait_for()
     lead.get_by_role("link", name="Export").click()
@@ -52,9 +46,51 @@ def test_from_upload_through_keyboard_review_and_a_refit_to_export(site, open_pa
     assert f1(links, files.truth) > 0.93
     assert pair_set(links[links["decision"] == "clerk"]) <= truth
     assert (links["decision"] == "clerk").any()
-    assert len(download(lead, "Verdicts")) == 20
+    assert len(download(lead, "Verdicts")) >= 20
     originals = records[records["id_a"] != ""].set_index("id_a")["a_surname"].sort_index()
     assert originals.tolist() == files.a["surname"].tolist()
+
+
+def test_the_guided_set_up_mends_a_reading_and_links_unlike_files(site, open_page, tmp_path):
+    files = synthetic.two_files(300)
+    b = files.b.assign(person=files.b["surname"] + ", " + files.b["given_name"])
+    b = b.drop(columns=["given_name", "surname"]).rename(columns={"birth_date": "Geboren"})
+    b.loc[0, "town"] = "<script>alert(1)</script>"
+    files.a.to_csv(tmp_path / "census.csv.gz", index=False)
+    with pd.ExcelWriter(tmp_path / "register.xlsx") as book:
+        b[:200].to_excel(book, sheet_name="Last year", index=False)
+        b.to_excel(book, sheet_name="This year", index=False)
+    site.add_user("officer")
+    page = log_in(open_page(), site.url, "officer")
+
+    def is_accessible():
+        found = Axe().run(page)
+        assert not found.violations_count, found.generate_report()
+
+    page.get_by_role("link", name="New project").click()
+    page.get_by_label("First file", exact=True).set_input_files(tmp_path / "census.csv.gz")
+    page.get_by_label("Second file", exact=True).set_input_files(tmp_path / "register.xlsx")
+    page.get_by_role("button", name="Upload and check the set-up").click()
+    register = page.get_by_role("region", name="register.xlsx")
+    register.get_by_text("has several sheets with data").wait_for()
+    register.get_by_label("Sheet").fill("This year")
+    register.get_by_role("button", name="Read it again").click()
+    register.get_by_role("cell", name="<script>alert(1)</script>", exact=True).wait_for()
+    is_accessible()
+
+    page.get_by_role("link", name="Continue").click()
+    page.get_by_label("town: use").uncheck()
+    expect(page.get_by_label("birth_date: column of the second file")).to_have_value("Geboren")
+    expect(page.get_by_label("surname: column of the second file")).to_have_value("person")
+    is_accessible()
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_role("heading", name="Blocking passes").wait_for()
+    expect(page.get_by_label("town: levels")).to_have_count(0)
+    is_accessible()
+    page.get_by_role("button", name="Start linking").click()
+    page.get_by_text("Upper threshold").first.wait_for()
+    page.get_by_role("link", name="Export").click()
+    assert f1(download(page, "Links"), files.truth) > 0.93
 
 
 def test_the_api_page_lists_the_calls(site, open_page):

@@ -1,9 +1,11 @@
 import io
 
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 from linkage_core import synthetic
+from linkage_core.exporting import formats
 from linkweb.cli import linkclerk
 from tests.support.web import answer, api, lease, run_jobs, start_project
 
@@ -51,3 +53,39 @@ def test_the_command_line_repeats_a_project_from_its_exports(
     command = "link a.csv b.csv --out links.csv --spec spec.toml --verdicts verdicts.csv"
     assert CliRunner().invoke(linkclerk, command).exit_code == 0
     assert (tmp_path / "links.csv").read_bytes() == fetch(lead, project, "links.csv")
+
+
+def test_every_format_holds_the_same_table(project, lead):
+    for name in ("links", "records", "verdicts"):
+        expected = pd.read_parquet(io.BytesIO(fetch(lead, project, f"{name}.parquet")))
+        sheet = io.BytesIO(fetch(lead, project, f"{name}.xlsx"))
+        for found in (
+            table(fetch(lead, project, f"{name}.csv")),
+            pd.read_excel(sheet, dtype=str, keep_default_na=False, engine="openpyxl"),
+        ):
+            assert list(found) == list(expected)
+            for column, values in expected.items():
+                if column == "probability":
+                    numbers = pd.to_numeric(found[column]).tolist()
+                    assert numbers == pytest.approx(values.tolist(), nan_ok=True)
+                else:
+                    assert found[column].tolist() == values.tolist()
+
+
+def test_rows_beyond_a_sheet_go_on_to_the_next(monkeypatch):
+    monkeypatch.setattr(formats, "SHEET_ROWS", 2)
+    content = b"".join(formats.xlsx_chunks([pd.DataFrame({"n": [1, 2, 3]})] * 2))
+    sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, engine="openpyxl")
+    assert [sheet["n"].tolist() for sheet in sheets.values()] == [[1, 2], [3, 1], [2, 3]]
+
+
+def test_the_command_line_takes_settings_for_each_file(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files.a[:60].to_csv("a.csv", index=False)
+    files.a[:60].to_csv("b.csv", index=False, header=False)
+    command = "link a.csv b.csv --out links.parquet"
+    assert "b.csv: row 1 looks like a record" in CliRunner().invoke(linkclerk, command).output
+    command += " --header-row 1 --header-row 0 --id id --id 'column 1'"
+    assert CliRunner().invoke(linkclerk, command).exit_code == 0
+    links = pd.read_parquet("links.parquet")
+    assert len(links) > 55 and links["id_a"].equals(links["id_b"])

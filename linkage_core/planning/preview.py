@@ -1,0 +1,163 @@
+"""What a spec would do with the files, worked out before any pair is made."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from linkage_core.blocking.blocks import Blocks
+from linkage_core.blocking.candidates import MOST_PAIRS
+from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.cleaning import Field, clean_field
+from linkage_core.cleaning.columns import field_values
+from linkage_core.comparing.levels import SWAP_LEVELS, Comparison, find_field
+from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS
+from linkage_core.layout import Layout
+from linkage_core.planning.comparisons import plan_comparisons
+from linkage_core.planning.fields import suggest_fields
+from linkage_core.planning.passes import default_budget, plan_passes
+from linkage_core.planning.profiles import shortened
+from linkage_core.planning.relevance import stray_fields
+from linkage_core.progress import Progress, silent
+from linkage_core.reading import Dataset
+from linkage_core.spec import PassSpec, Spec
+
+LARGEST_BLOCKS = 3
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class FieldPreview:
+    name: str
+    examples: list[list[str]]
+    """For each file, a few values as they are written."""
+    comparable: float
+    """The share of all pairs in which both records have a value."""
+    one_in: float | None
+    """Of this many of those pairs, one agrees exactly. None where there is no such pair."""
+    bits: float
+    """Its discriminating power: log2 of `one_in`, the most that an average agreement can weigh."""
+
+
+@dataclass(frozen=True)
+class Block:
+    values: str
+    pairs: int
+
+
+@dataclass(frozen=True)
+class PassPreview:
+    name: str
+    pairs: int
+    """For nearest neighbours, the most that there can be."""
+    largest: list[Block]
+
+
+@dataclass(frozen=True)
+class Preview:
+    spec: Spec
+    """With its fields, comparisons and passes filled in."""
+    notes: list[str]
+    fields: list[FieldPreview]
+    passes: list[PassPreview]
+    all_pairs: int
+    candidate_pairs: int
+    """Summed over the passes, so that a pair may count more than once."""
+    pair_limit: int
+
+
+def preview_spec(datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent) -> Preview:
+    layout = _layout(datasets)
+    progress("Pairing the columns", 0.05)
+    field_specs, notes = (spec.fields, []) if spec.fields else suggest_fields(datasets)
+    fields = {}
+    for done, field_spec in enumerate(field_specs):
+        progress("Cleaning", 0.2 + 0.3 * done / len(field_specs))
+        fields[field_spec.name] = clean_field(field_spec, datasets)
+    progress("Choosing blocking passes", 0.5)
+    if fields:
+        budget = spec.pair_budget or default_budget(layout)
+        spec = replace(
+            spec,
+            fields=field_specs,
+            comparisons=spec.comparisons or plan_comparisons(fields),
+            passes=spec.passes or plan_passes(fields, layout, budget, stray_fields(fields, layout)),
+        )
+    _check_comparisons(spec, fields)
+    passes = []
+    for done, blocking_pass in enumerate(spec.passes):
+        progress("Counting pairs", 0.8 + 0.2 * done / len(spec.passes))
+        passes.append(_preview_pass(blocking_pass, fields, layout))
+    return Preview(
+        spec=spec,
+        notes=notes + [note for field in fields.values() for note in field.notes],
+        fields=[_preview_field(field, datasets, layout) for field in fields.values()],
+        passes=passes,
+        all_pairs=layout.all_pairs,
+        candidate_pairs=sum(found.pairs for found in passes),
+        pair_limit=spec.pair_budget or MOST_PAIRS,
+    )
+
+
+def check_names(datasets: Sequence[Dataset], spec: Spec) -> None:
+    """Refuse unknown columns, fields, levels and keys. A few records of each file will do."""
+    if spec.fields:
+        fields = {field.name: clean_field(field, datasets) for field in spec.fields}
+        _check_comparisons(spec, fields)
+        for blocking_pass in spec.passes:
+            _preview_pass(blocking_pass, fields, _layout(datasets))
+
+
+def known_levels() -> list[str]:
+    graded = [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
+    return ["exact", *SWAP_LEVELS, *TESTS, *graded]
+
+
+def _layout(datasets: Sequence[Dataset]) -> Layout:
+    return Layout(len(datasets[0]), sum(map(len, datasets[1:])))
+
+
+def _check_comparisons(spec: Spec, fields: Mapping[str, Field]) -> None:
+    for comparison in spec.comparisons:
+        Comparison(comparison, fields)
+
+
+def _preview_field(field: Field, datasets: Sequence[Dataset], layout: Layout) -> FieldPreview:
+    comparable = Blocks(np.minimum(field.codes, 0), layout).count
+    # Where no pair agrees, all that can be said is that fewer than one of them does.
+    one_in = comparable / max(Blocks(field.codes, layout).count, 1)
+    samples = [field_values(field.spec, d, side).sample(20) for side, d in enumerate(datasets)]
+    return FieldPreview(
+        name=field.spec.name,
+        examples=[[shortened(value) for value in s.unique()[:EXAMPLES]] for s in samples],
+        comparable=comparable / max(layout.all_pairs, 1),
+        one_in=one_in or None,
+        bits=float(np.log2(max(one_in, 1))),
+    )
+
+
+def _preview_pass(spec: PassSpec, fields: Mapping[str, Field], layout: Layout) -> PassPreview:
+    if spec.neighbours:
+        for name in spec.keys:
+            find_field(fields, name, "A blocking pass")
+        return PassPreview(str(spec), min(spec.neighbours * layout.records, layout.all_pairs), [])
+    blocks = Blocks(combine([key_codes(key, fields) for key in spec.keys]), layout)
+    largest = []
+    for block in np.argsort(-blocks.sizes, kind="stable")[:LARGEST_BLOCKS]:
+        if pairs := int(blocks.sizes[block]):
+            record = int(np.argmax(blocks.keys == block))
+            values = " + ".join(_key_value(key, fields, record) for key in spec.keys)
+            largest.append(Block(shortened(values), pairs))
+    return PassPreview(str(spec), blocks.count, largest)
+
+
+def _key_value(key: str, fields: Mapping[str, Field], record: int) -> str:
+    found = None if key in fields else re.fullmatch(r"([a-z_]+)(\d*)\((.+)\)", key)
+    how, length, name = found.groups() if found else ("", "", key)
+    value: str = fields[name].values.iloc[fields[name].codes[record]]
+    size = int(length or 1)
+    return {"": value, "first": f"{value[:size]}…", "last": f"…{value[-size:]}"}.get(
+        how, f"like {value}"
+    )

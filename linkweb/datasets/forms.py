@@ -1,0 +1,73 @@
+from typing import Any
+
+from django import forms
+
+from linkage_core import InputError
+from linkage_core.spec import FileSpec
+from linkweb.datasets.models import Dataset
+
+SUGGESTIONS = {
+    "encoding": {
+        "utf-8": "Unicode",
+        "windows-1252": "Western European",
+        "windows-1250": "Central European",
+        "windows-1251": "Cyrillic",
+        "windows-1253": "Greek",
+        "windows-1254": "Turkish",
+        "windows-1256": "Arabic",
+        "gb18030": "Simplified Chinese",
+        "big5": "Traditional Chinese",
+        "cp932": "Japanese",
+        "cp949": "Korean",
+        "cp850": "DOS",
+        "mac-roman": "Old Macintosh",
+    },
+    "separator": {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar", "space": "Space"},
+}
+
+
+class FileSettingsForm(forms.Form):
+    """An empty box leaves the setting to the reader, and shows what that found."""
+
+    id_column = forms.CharField(required=False)
+    row_numbers = forms.BooleanField(label="Use row numbers as ids", required=False)
+    date_order = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Tell from the data"),
+            ("day-first", "Day first: 31/12/1999"),
+            ("month-first", "Month first: 12/31/1999"),
+            ("year-first", "Year first: 99/12/31"),
+        ],
+    )
+    header_row = forms.IntegerField(required=False, min_value=0, help_text="0 if there is none.")
+    encoding = forms.CharField(required=False)
+    separator = forms.CharField(required=False)
+    sheet = forms.CharField(required=False, help_text="Of a workbook.")
+    member = forms.CharField(label="Member", required=False, help_text="A file in a zip archive.")
+    pad_rows = forms.BooleanField(
+        label="Pad short rows", required=False, help_text="They only lack their last values."
+    )
+
+    def __init__(self, data: Any, dataset: Dataset, prefix: str) -> None:
+        initial = dataset.settings | {"row_numbers": dataset.settings.get("id_column") == ""}
+        super().__init__(data, initial=initial, prefix=prefix)
+        found = dataset.profile["settings"] if dataset.profile else {}
+        for name, value in found.items():
+            self.fields[name].widget.attrs["placeholder"] = str(value)
+        columns = dict.fromkeys(dataset.profile["header"] if dataset.profile else [], "")
+        self.suggestions = {
+            f"{prefix}-{name}-list": values
+            for name, values in (SUGGESTIONS | {"id_column": columns}).items()
+        }
+        for name in (*SUGGESTIONS, "id_column"):
+            self.fields[name].widget.attrs["list"] = f"{prefix}-{name}-list"
+
+    def clean(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.cleaned_data.items() if value != ""}
+        if given.pop("row_numbers"):
+            given["id_column"] = ""
+        try:
+            return {"settings": FileSpec().changed(**given)}
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error

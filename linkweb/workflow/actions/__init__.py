@@ -1,0 +1,26 @@
+"""What a supervisor does to a project."""
+
+from linkweb.workflow.actions.projects import cancel_job, create_project, delete_project, retry_job
+from linkweb.workflow.actions.review import resume_review, set_rules, stop_review
+from linkweb.workflow.actions.setup import (
+    change_spec,
+    open_setup,
+    reread_dataset,
+    save_draft,
+    start_project,
+)
+
+__all__ = [
+    "cancel_job",
+    "change_spec",
+    "create_project",
+    "delete_project",
+    "open_setup",
+    "reread_dataset",
+    "resume_review",
+    "retry_job",
+    "save_draft",
+    "set_rules",
+    "start_project",
+    "stop_review",
+]

@@ -1,0 +1,124 @@
+"""Create a project, start and stop its jobs, and delete it."""
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from linkage_core import InputError, Spec
+from linkage_core.pipeline import check_spec
+from linkage_core.planning.preview import check_names
+from linkage_core.spec import FileSpec
+from linkweb.accounts.models import User
+from linkweb.datasets.actions import delete_dataset
+from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import profile_of
+from linkweb.files import discard
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.models import Membership, Project
+from linkweb.projects.queries import locked
+from linkweb.runs.queries import current_job
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import projects_on
+
+
+@transaction.atomic
+def create_project(
+    *,
+    name: str,
+    dataset_a: Dataset,
+    dataset_b: Dataset | None,
+    spec: Spec,
+    seed: int = 0,
+    start: bool = True,
+    by: User,
+) -> Project:
+    """Unless told to `start`, the first fit waits for the set-up to be finished."""
+    if dataset_a == dataset_b:
+        raise InputError("The two datasets are the same. To deduplicate one, leave out the second.")
+    # Locked, so that a reading which ends just now either sees this project or is seen by it.
+    keys = [dataset.pk for dataset in (dataset_a, dataset_b) if dataset]
+    datasets = Dataset.objects.select_for_update(no_key=True).in_bulk(keys)
+    project = Project.objects.create(
+        name=name,
+        dataset_a=dataset_a,
+        dataset_b=dataset_b,
+        spec=checked_spec(spec, [datasets[key] for key in keys]).to_dict(),
+        seed=seed,
+        created_by=by,
+    )
+    project.memberships.create(user=by, role=Membership.Role.SUPERVISOR)
+    if not start:
+        jobs.hold(kind=Job.Kind.FIT, subject=project.pk, reason="Waiting for the set-up")
+    fit_when_read(project=project)
+    return project
+
+
+def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
+    """Refuses what is sure to fail. How a file is read belongs to its dataset, and is taken out."""
+    check_spec(spec, deduplicating=len(datasets) == 1)
+    profiles = [profile_of(dataset) for dataset in datasets]
+    kept = {}
+    for key, dataset, profile in zip(("file_a", "file_b"), datasets, profiles, strict=False):
+        asked = getattr(spec, key).to_dict()
+        actual = profile.settings.to_dict() if profile else dataset.settings
+        order = asked.pop("date_order", None)
+        kept[key] = FileSpec(date_order=None if order == actual.get("date_order") else order)
+        for setting, value in asked.items():
+            if str(value).casefold() != str(actual.get(setting, value)).casefold():
+                raise InputError(
+                    f'The spec has {setting} = "{value}" under [{key}], but {dataset.name} is read '
+                    f'with "{actual[setting]}". Change how the file is read, or remove that line.'
+                )
+    if all(profiles):
+        check_names(
+            [p.stand_in(d.name) for p, d in zip(profiles, datasets, strict=True) if p], spec
+        )
+    return replace(spec, **kept)
+
+
+def fit_when_read(*, project: Project) -> None:
+    project = locked(project)
+    if all(dataset.records for dataset in project.datasets) and latest_job(project.pk) is None:
+        jobs.enqueue(kind=Job.Kind.FIT, subject=project.pk)
+
+
+@transaction.atomic
+def cancel_job(*, project: Project) -> None:
+    if latest_job(locked(project).pk) is None:
+        # Its files are still being read. A cancelled fit keeps one from starting after them.
+        Job.objects.create(kind=Job.Kind.FIT, subject=project.pk)
+    jobs.cancel(subject=project.pk)
+
+
+@transaction.atomic
+def retry_job(*, project: Project) -> None:
+    project = locked(project)
+    job = current_job(project)
+    if job is None or not job.error:
+        return
+    if job.kind == Job.Kind.READ:
+        again = jobs.enqueue(kind=Job.Kind.READ, subject=job.subject)
+        Dataset.objects.filter(pk=job.subject).update(job=again)
+    elif job.kind == Job.Kind.FIT:
+        jobs.forget(subject=project.pk)
+        fit_when_read(project=project)
+    else:
+        jobs.enqueue(kind=Job.Kind(job.kind), subject=project.pk)
+
+
+@transaction.atomic
+def delete_project(*, project: Project, with_uploads_of: User | None = None) -> None:
+    """That user's datasets go too, unless another project uses them."""
+    jobs.forget(subject=project.pk)
+    project = locked(project)
+    if project.verdicts.exists():
+        raise InputError("This project holds verdicts, and so it cannot be deleted.")
+    for setup in Setup.objects.filter(project=project):
+        jobs.forget(subject=setup.pk)
+    datasets = project.datasets
+    discard(f"projects/{project.pk}")
+    project.delete()
+    for dataset in datasets:
+        if dataset.owner == with_uploads_of and not projects_on(dataset.pk).exists():
+            delete_dataset(dataset=dataset)

@@ -1,0 +1,49 @@
+"""Set the rules of review, end it, and go on with it."""
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from linkage_core import ReviewRules, Spec
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.review.actions import refit_if_due
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import verdicts_spent
+
+
+@transaction.atomic
+def set_rules(*, project: Project, rules: ReviewRules) -> None:
+    """A review that ended by itself is judged afresh under the new rules."""
+    project = locked(project)
+    if rules != project.rules and project.ending != Project.Ending.STOPPED:
+        project.ending = ""
+    project.spec = replace(Spec.from_dict(project.spec), review=rules).to_dict()
+    project.save()
+    refit_if_due(project=project)
+
+
+@transaction.atomic
+def stop_review(*, project: Project) -> None:
+    """The verdicts since the last round still go into a last refit."""
+    project = locked(project)
+    project.ending = project.ending or Project.Ending.STOPPED
+    project.save()
+    project.queue.filter(purpose=Purpose.REVIEW).delete()
+    refit_if_due(project=project)
+
+
+@transaction.atomic
+def resume_review(*, project: Project, verdicts: int) -> None:
+    """Go on for at least this many verdicts, whatever the stop rule says."""
+    project = locked(project)
+    project.ending = ""
+    project.save()
+    rules, until = project.rules, verdicts_spent(project) + verdicts
+    budget = None if rules.budget is None else max(rules.budget, until)
+    set_rules(project=project, rules=replace(rules, min_verdicts=until, budget=budget))
+    job = latest_job(project.pk)
+    if project.rounds.exists() and not (job and job.is_active):
+        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)

@@ -1,0 +1,122 @@
+"""Change how a project's files are read and what is compared. Every verdict is kept."""
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from linkage_core import InputError, ReviewRules, Spec
+from linkage_core.spec import FileSpec
+from linkweb.accounts.models import User
+from linkweb.datasets.actions import read_again
+from linkweb.datasets.models import Dataset
+from linkweb.files import discard
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.models import Membership, Project
+from linkweb.projects.queries import locked
+from linkweb.workflow.actions.projects import checked_spec, fit_when_read
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import is_held, is_reviewed, projects_on
+
+
+@transaction.atomic
+def open_setup(*, project: Project) -> Setup:
+    """The project's set-up. If it has no preview, a worker is asked for one."""
+    project = locked(project)
+    draft = replace(Spec.from_dict(project.spec), review=ReviewRules()).to_dict()
+    setup, _ = Setup.objects.get_or_create(project=project, defaults={"draft": draft})
+    is_read = all(dataset.status == Dataset.Status.READY for dataset in project.datasets)
+    if is_read and latest_job(setup.pk) is None:
+        jobs.enqueue(kind=Job.Kind.PLAN, subject=setup.pk)
+    return setup
+
+
+@transaction.atomic
+def save_draft(*, project: Project, spec: Spec) -> Setup:
+    """Nothing changes for the project itself until it is started."""
+    project = locked(project)
+    draft = checked_spec(spec, project.datasets).to_dict()
+    Setup.objects.get_or_create(project=project)
+    _drop_preview(project, draft=draft)
+    return open_setup(project=project)
+
+
+def _drop_preview(project: Project, **changes: object) -> None:
+    for setup in Setup.objects.filter(project=project):
+        jobs.forget(subject=setup.pk)
+        Setup.objects.filter(pk=setup.pk).update(preview=None, **changes)
+
+
+@transaction.atomic
+def start_project(*, project: Project) -> None:
+    """Run the project with its draft."""
+    setup = Setup.objects.filter(project=project).first()
+    change_spec(project=project, spec=Spec.from_dict(setup.draft if setup else project.spec))
+
+
+@transaction.atomic
+def change_spec(*, project: Project, spec: Spec) -> None:
+    """The project runs afresh. A spec that says nothing on review leaves the rules as they are."""
+    project = _interrupted(project)
+    spec = checked_spec(spec, project.datasets)
+    draft = replace(spec, review=ReviewRules()).to_dict()
+    if not Setup.objects.filter(project=project, draft=draft).exists():
+        _drop_preview(project, draft=draft)
+    if spec.review == ReviewRules():
+        spec = replace(spec, review=project.rules)
+    project.spec = spec.to_dict()
+    _rerun(project)
+
+
+def _interrupted(project: Project) -> Project:
+    """The project, locked and with no job."""
+    # A worker that is publishing holds its job and waits for the project, so the job comes first.
+    jobs.forget(subject=project.pk)
+    project = locked(project)
+    jobs.forget(subject=project.pk)
+    return project
+
+
+def _rerun(project: Project) -> None:
+    if project.ending != Project.Ending.STOPPED:
+        project.ending = ""
+    project.save()
+    fit_when_read(project=project)
+
+
+@transaction.atomic
+def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
+    """Its projects run afresh afterwards. If review has begun, the ids must come out the same."""
+    jobs.cancel(subject=dataset.pk)
+    dataset = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    projects = projects_on(dataset.pk)
+    supervised = by.memberships.filter(role=Membership.Role.SUPERVISOR).values("project")
+    if projects.exclude(pk__in=supervised).exists():
+        raise InputError(
+            f"{dataset.name} is also used by a project that you do not supervise. "
+            "Upload it again to read it differently."
+        )
+    keep_ids = any(is_reviewed(locked(project)) for project in projects)
+    for project in [] if keep_ids else projects:
+        if not is_held(project):
+            _discard_results(_interrupted(project))
+        _drop_preview(project)
+    read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
+
+
+def _discard_results(project: Project) -> None:
+    project.queue.all().delete()
+    project.fits.all().delete()
+    discard(f"projects/{project.pk}")
+    project.ending = ""
+    project.save()
+
+
+def take_new_records(*, project: Project) -> None:
+    """One of its files has just been read."""
+    _drop_preview(project)
+    job = latest_job(project.pk)
+    if job and not is_held(project) and (job.is_active or project.rounds.exists()):
+        _rerun(_interrupted(project))
+    else:
+        fit_when_read(project=project)

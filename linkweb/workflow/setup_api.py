@@ -1,0 +1,85 @@
+"""The set-up by REST."""
+
+from uuid import UUID
+
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkage_core import Spec
+from linkage_core.spec import FileSpec
+from linkweb.accounts.queries import current_user
+from linkweb.datasets.api import DatasetSerializer
+from linkweb.datasets.queries import datasets_of
+from linkweb.exports.api import TOML, Download
+from linkweb.projects.queries import supervised_project
+from linkweb.rest import schema_of
+from linkweb.workflow import actions
+from linkweb.workflow.api import project_reply
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import awaited_job, draft_text
+from linkweb.workflow.serializers import ProjectSerializer, SetupSerializer, SpecSerializer
+
+
+def _given_spec(request: Request) -> Spec:
+    form = SpecSerializer(data=request.data)
+    form.is_valid(raise_exception=True)
+    spec: Spec = form.validated_data["spec"]
+    return spec
+
+
+def _setup_reply(setup: Setup) -> Response:
+    shown = {"draft": setup.draft, "preview": setup.preview, "job": awaited_job(setup)}
+    return Response(SetupSerializer(shown).data)
+
+
+class DatasetSettings(APIView):
+    @extend_schema(request={"application/json": schema_of(FileSpec)}, responses=DatasetSerializer)
+    def put(self, request: Request, pk: UUID) -> Response:
+        """Read the file again with these settings. Its projects then run afresh."""
+        user = current_user(request)
+        dataset = get_object_or_404(datasets_of(user), pk=pk)
+        actions.reread_dataset(dataset=dataset, settings=FileSpec.from_dict(request.data), by=user)
+        return Response(DatasetSerializer(datasets_of(user).get(pk=pk)).data)
+
+
+class SetupDetail(APIView):
+    @extend_schema(responses=SetupSerializer)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """What the draft spec would do. Poll until `preview` is there or `job` has an error."""
+        return _setup_reply(actions.open_setup(project=supervised_project(request, project_id)))
+
+    @extend_schema(request=SpecSerializer, responses=SetupSerializer)
+    def put(self, request: Request, project_id: UUID) -> Response:
+        """Replace the draft. The project stays as it is."""
+        project = supervised_project(request, project_id)
+        return _setup_reply(actions.save_draft(project=project, spec=_given_spec(request)))
+
+
+class Draft(Download):
+    @extend_schema(responses={(200, "application/toml"): str})
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
+        """The draft, as far as the preview has completed it."""
+        project = supervised_project(request, project_id)
+        text = draft_text(actions.open_setup(project=project))
+        return self.attachment(project, "spec.toml", TOML, [text])
+
+
+class Start(APIView):
+    @extend_schema(request=None, responses=ProjectSerializer)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Run the project with its draft. Every verdict is kept."""
+        actions.start_project(project=supervised_project(request, project_id))
+        return project_reply(request, project_id)
+
+
+class ChangeSpec(APIView):
+    @extend_schema(request=SpecSerializer, responses=ProjectSerializer)
+    def put(self, request: Request, project_id: UUID) -> Response:
+        """Run the project afresh with this spec. Every verdict is kept."""
+        project = supervised_project(request, project_id)
+        actions.change_spec(project=project, spec=_given_spec(request))
+        return project_reply(request, project_id)

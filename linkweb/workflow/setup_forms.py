@@ -1,0 +1,190 @@
+"""The spec as rows of forms. What a row does not show, or is left alone, stays as it was."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar, get_args
+
+from django import forms
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from linkage_core.spec import ComparisonSpec, FieldSpec, Kind, Part, PassSpec, Section
+from linkweb.workflow.forms import CARDINALITIES
+
+SPARE_ROWS = 2
+JOINED_COLUMNS = 3
+KINDS = {
+    "person_name": "Person’s name",
+    "name": "Other name",
+    "date_part": "Day, month or year",
+    "text": "Longer text",
+}
+
+Row = TypeVar("Row", bound=Section)
+
+
+class ColumnSelect(forms.Select):
+    """A wide file has thousands of options, too many for a template each."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            ((key, " selected" * (key == (value or "")), text) for key, text in self.choices),
+        )
+        label = self.attrs["aria-label"]
+        return format_html('<select name="{}" aria-label="{}">{}</select>', name, label, options)
+
+
+class ListField(forms.CharField):
+    """Several texts in one box."""
+
+    def __init__(self, joint: str, pattern: str, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.joint, self.pattern = joint, pattern
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.joint.join(value) if isinstance(value, list) else value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (self.prepare_value(initial) or "").split() != (data or "").split()
+
+    def clean(self, value: Any) -> Any:
+        items = re.split(self.pattern, super().clean(value))
+        return [item.strip() for item in items if item.strip()]
+
+
+class RowForm(forms.Form, Generic[Row]):
+    use = forms.BooleanField(required=False)
+
+    def __init__(self, data: Any, prefix: str, row: Row | None, title: str) -> None:
+        values = row.to_dict() if row else {}
+        super().__init__(data, prefix=prefix, initial={"use": True, "frequencies": True} | values)
+        self.row, self.title = row, title
+
+    def label_boxes(self) -> None:
+        for box in self:
+            box.field.widget.attrs["aria-label"] = f"{self.title}: {str(box.label).lower()}"
+
+    def values(self) -> dict[str, Any] | None:
+        """None for a row that is switched off, or spare and still empty."""
+        if not self.cleaned_data["use"] or not (self.row or self.changed_data):
+            return None
+        changes = {name: self.cleaned_data[name] for name in self.changed_data}
+        return (self.row.to_dict() if self.row else {}) | changes
+
+
+class FieldForm(RowForm[FieldSpec]):
+    name = forms.CharField(required=False, max_length=200)
+    kind = forms.ChoiceField(
+        choices=[(kind, KINDS.get(kind, kind.capitalize())) for kind in get_args(Kind)],
+        initial="name",
+    )
+    missing = ListField("; ", ";", label="Values that mean missing")
+    transliterate = forms.BooleanField(label="Compare in Latin letters", required=False)
+
+    def __init__(
+        self, data: Any, at: int, row: FieldSpec | None, headers: Sequence[list[str]]
+    ) -> None:
+        super().__init__(data, f"field{at}", row, row.name if row else f"New field {at + 1}")
+        self.boxes: dict[str, list[str]] = {}
+        parts = [("", "The whole value"), *((part, part.capitalize()) for part in get_args(Part))]
+        for side, (key, columns) in enumerate(zip("ab", headers, strict=False)):
+            file, chosen = ("first file", "second file")[side], row.columns(side) if row else ()
+            self.boxes[key] = [f"{key}{n}" for n in range(max(JOINED_COLUMNS, len(chosen)))]
+            self.initial.update(zip(self.boxes[key], chosen, strict=False))
+            for n, name in enumerate(self.boxes[key]):
+                self.fields[name] = forms.ChoiceField(
+                    label=f"{f'joined column {n + 1}' if n else 'column'} of the {file}",
+                    choices=[("", "–"), *((c, c) for c in dict.fromkeys([*columns, *chosen]))],
+                    required=False,
+                    widget=ColumnSelect,
+                )
+            self.fields[f"part_{key}"] = forms.ChoiceField(
+                label=f"Part to take in the {file}", choices=parts, required=False
+            )
+        self.label_boxes()
+
+    def sides(self) -> list[dict[str, Any]]:
+        return [
+            {"columns": [self[name] for name in names], "part": self[f"part_{key}"]}
+            for key, names in self.boxes.items()
+        ]
+
+    def _columns(self) -> dict[str, list[str]]:
+        return {
+            key: [column for name in names if (column := self.cleaned_data.get(name))]
+            for key, names in self.boxes.items()
+        }
+
+    def clean(self) -> None:
+        is_used = self.cleaned_data["use"] and (self.row or self.changed_data)
+        if is_used and not all(self._columns().values()):
+            raise forms.ValidationError("Choose a column of each file, or switch this field off.")
+
+    def values(self) -> dict[str, Any] | None:
+        if (values := super().values()) is None:
+            return None
+        columns, boxes = self._columns(), {name for side in self.boxes.values() for name in side}
+        if boxes & set(self.changed_data):
+            values |= columns | {"recode_b": None}
+        defaults = {"name": columns["a"][0], "kind": self.cleaned_data["kind"]}
+        return defaults | {k: v for k, v in values.items() if v and k not in boxes}
+
+
+class ComparisonForm(RowForm[ComparisonSpec]):
+    levels = ListField(", ", r"[,\n]", widget=forms.Textarea({"rows": 2}))
+    frequencies = forms.BooleanField(label="Rare values weigh more", required=False)
+
+    def __init__(self, data: Any, at: int, row: ComparisonSpec | None, names: list[str]) -> None:
+        super().__init__(data, f"comparison{at}", row, row.name if row else "New comparison")
+        if not row:
+            choices = [("", "Add a comparison"), *((name, name) for name in names)]
+            self.fields["field"] = forms.ChoiceField(choices=choices, required=False)
+        self.number = at + 1
+        self.label_boxes()
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        is_used = given["use"] and (self.row or self.changed_data)
+        if is_used and not (given.get("levels") and (self.row or given.get("field"))):
+            raise forms.ValidationError("A comparison needs a field and a level, such as exact.")
+
+    def values(self) -> dict[str, Any] | None:
+        values = super().values()
+        return values and {"name": f"{values['field']} ({self.number})"} | values
+
+
+class PassForm(RowForm[PassSpec]):
+    keys = ListField(" + ", r"\s\+|\+\s")
+    neighbours = forms.IntegerField(required=False, min_value=1, max_value=200)
+
+    def __init__(self, data: Any, at: int, row: PassSpec | None) -> None:
+        super().__init__(data, f"pass{at}", row, f"Pass {at + 1}")
+        self.fields["keys"].widget.attrs["placeholder"] = "" if row else "Add a pass"
+        self.label_boxes()
+
+    def values(self) -> dict[str, Any] | None:
+        values = super().values()
+        return values if values and values.get("keys") else None
+
+
+class OptionsForm(forms.Form):
+    cardinality = forms.ChoiceField(label="Links per record", required=False, choices=CARDINALITIES)
+    pair_budget = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=10**12,
+        help_text="The most pairs to compare. Empty for a budget that suits the files.",
+    )
+
+
+def with_spares(rows: Sequence[Row], spares: int = SPARE_ROWS) -> "enumerate[Row | None]":
+    return enumerate([*rows, *[None] * spares])
+
+
+def edited(rows: Sequence[RowForm[Any]]) -> list[dict[str, Any]] | None:
+    """None if nothing was changed, which leaves the choice to the automatic set-up."""
+    if not any(row.changed_data for row in rows):
+        return None
+    return [values for row in rows if (values := row.values())]

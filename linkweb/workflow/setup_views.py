@@ -1,0 +1,186 @@
+"""The three steps of the guided set-up."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from linkage_core import InputError, Spec
+from linkage_core.planning.preview import known_levels
+from linkweb.accounts.queries import current_user
+from linkweb.datasets.forms import FileSettingsForm
+from linkweb.datasets.models import Dataset
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.queries import supervised_project
+from linkweb.workflow import actions, drafts
+from linkweb.workflow.forms import read_spec
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import awaited_job, is_held, preview_of
+from linkweb.workflow.setup_forms import (
+    ComparisonForm,
+    FieldForm,
+    OptionsForm,
+    PassForm,
+    edited,
+    with_spares,
+)
+
+STALE = "The set-up was changed from another page meanwhile. Check it, and make your change again."
+
+
+def _open(request: HttpRequest, project_id: UUID) -> Setup:
+    return actions.open_setup(project=supervised_project(request, project_id))
+
+
+def _page(request: HttpRequest, setup: Setup, step: str, **context: Any) -> HttpResponse:
+    project = setup.project
+    return render(
+        request,
+        f"workflow/setup_{step}.html",
+        {
+            "project": project,
+            "is_held": is_held(project),
+            "has_run": project.rounds.exists(),
+            "version": _version(setup),
+            **context,
+        },
+    )
+
+
+def _version(setup: Setup) -> str:
+    job = latest_job(setup.pk)
+    return job.created_at.isoformat() if job else ""
+
+
+def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    setup = _open(request, project_id)
+    shown = []
+    for side, dataset in zip("ab", setup.project.datasets, strict=False):
+        form = FileSettingsForm(request.POST if side in request.POST else None, dataset, side)
+        if form.is_valid():
+            try:
+                actions.reread_dataset(
+                    dataset=dataset, by=current_user(request), **form.cleaned_data
+                )
+                return redirect("setup", project_id)
+            except InputError as error:
+                form.add_error(None, str(error))
+        shown.append((dataset, form))
+    statuses = {dataset.status for dataset, _ in shown}
+    if Dataset.Status.READING in statuses:
+        return _page(request, setup, "waiting", job=awaited_job(setup))
+    return _page(
+        request, setup, "files", files=shown, is_read=Dataset.Status.FAILED not in statuses
+    )
+
+
+def _posted(request: HttpRequest, setup: Setup) -> Any:
+    """A form's rows stand for those of the preview that it was made from."""
+    if request.method != "POST":
+        return None
+    if request.POST.get("version") != _version(setup):
+        messages.error(request, STALE)
+        return None
+    return request.POST
+
+
+def _saved(
+    request: HttpRequest, setup: Setup, forms: Sequence[Form], edit: Callable[[Spec], Spec]
+) -> bool:
+    if not all([form.is_valid() for form in forms]):  # noqa: C419 (each form shows its errors)
+        if forms[0].is_bound:
+            messages.error(request, "Nothing is saved yet. Mend what is marked below.")
+        return False
+    try:
+        draft = Spec.from_dict(setup.draft)
+        if (changed := edit(draft)) != draft:
+            actions.save_draft(project=setup.project, spec=changed)
+    except InputError as error:
+        messages.error(request, str(error))
+        return False
+    return True
+
+
+def _wait(request: HttpRequest, setup: Setup) -> HttpResponse:
+    if any(dataset.status == Dataset.Status.FAILED for dataset in setup.project.datasets):
+        return redirect("setup", setup.project.pk)
+    return _page(request, setup, "waiting", job=awaited_job(setup))
+
+
+def columns(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    setup = _open(request, project_id)
+    if (preview := preview_of(setup)) is None:
+        return _wait(request, setup)
+    data, headers = _posted(request, setup), [d.columns for d in setup.project.datasets]
+    rows = [FieldForm(data, at, row, headers) for at, row in with_spares(preview.spec.fields)]
+
+    def edit(draft: Spec) -> Spec:
+        fields = edited(rows)
+        return draft if fields is None else drafts.with_fields(draft, preview.spec, fields)
+
+    if _saved(request, setup, rows, edit):
+        if "start" in request.POST:
+            return start(request, project_id)
+        return redirect(
+            "setup-columns" if "stay" in request.POST else "setup-comparisons", project_id
+        )
+    return _page(request, setup, "columns", preview=preview, rows=zip_longest(rows, preview.fields))
+
+
+def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    setup = _open(request, project_id)
+    if (preview := preview_of(setup)) is None:
+        return _wait(request, setup)
+    if not preview.fields:
+        return redirect("setup-columns", project_id)
+    data, spec = _posted(request, setup), preview.spec
+    power = {field.name: field for field in preview.fields}
+    rows = [ComparisonForm(data, at, row, [*power]) for at, row in with_spares(spec.comparisons, 1)]
+    passes = [PassForm(data, at, row) for at, row in with_spares(spec.passes)]
+    options = OptionsForm(data, initial=setup.draft)
+
+    def edit(draft: Spec) -> Spec:
+        given = options.cleaned_data
+        return drafts.with_comparisons(draft, spec, edited(rows), edited(passes), given)
+
+    if _saved(request, setup, [*rows, *passes, options], edit):
+        if "start" in request.POST:
+            return start(request, project_id)
+        return redirect("setup-comparisons", project_id)
+    return _page(
+        request,
+        setup,
+        "comparisons",
+        preview=preview,
+        rows=[(form, form.row and power[form.row.field]) for form in rows],
+        passes=zip_longest(passes, preview.passes),
+        options=options,
+        levels=known_levels(),
+    )
+
+
+@require_POST
+def replace_draft(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """With an uploaded spec or, without one, with the automatic choices."""
+    project = supervised_project(request, project_id)
+    try:
+        actions.save_draft(project=project, spec=read_spec(request.FILES.get("spec")))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("setup-columns", project_id)
+
+
+@require_POST
+def start(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    try:
+        actions.start_project(project=supervised_project(request, project_id))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("setup-columns", project_id)
+    return redirect("dashboard", project_id)

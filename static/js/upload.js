@@ -1,0 +1,45 @@
+// Sends the form marked data-upload with a progress bar. Without this script it is a plain form.
+
+const size = (bytes) => (bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(2)} GB`);
+
+function show(form, { sending = false, fault = "" }) {
+  form.querySelector("[data-sending]").hidden = !sending;
+  Object.assign(form.querySelector("[data-fault]"), { hidden: !fault, textContent: fault });
+  for (const button of form.querySelectorAll("button")) button.disabled = sending;
+}
+
+function send(form, data) {
+  const request = new XMLHttpRequest();
+  const bar = form.querySelector("progress");
+  const failed = () => show(form, { fault: "The upload did not get through. Check the connection and try again." });
+  request.upload.onprogress = ({ loaded, total }) => {
+    bar.value = loaded / total;
+    bar.labels[0].textContent = loaded < total ? `Uploading: ${size(loaded)} of ${size(total)}` : "Storing the files";
+  };
+  request.onerror = failed;
+  request.onload = () => {
+    if (request.status === 413) return show(form, { fault: "The server, or a proxy before it, refuses files this large. Pack them as zip." });
+    if (request.status !== 200) return failed();
+    if (request.responseURL !== form.action.split("#")[0]) {
+      show(form, {});
+      return location.assign(request.responseURL);
+    }
+    // The form came back with errors. They are shown here, so that the chosen files stay chosen.
+    const errors = request.response.querySelectorAll(".errorlist li, .notice.error:not([hidden])");
+    show(form, { fault: [...errors].map((error) => error.textContent).join(" ") });
+  };
+  request.open("POST", form.action);
+  request.responseType = "document";
+  request.send(data);
+  show(form, { sending: true });
+}
+
+document.querySelector("[data-upload]").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  const data = new FormData(form, event.submitter);
+  const most = Number(form.dataset.mostBytes);
+  const large = [...data.values()].find((value) => value.size > most);
+  if (large) show(form, { fault: `${large.name} is ${size(large.size)}, and the limit is ${size(most)}. Leave out the columns that are not needed, or split it.` });
+  else send(form, data);
+});
