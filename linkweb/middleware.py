@@ -1,6 +1,8 @@
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
+from django.utils import translation
 from django.utils.cache import add_never_cache_headers
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -15,3 +17,18 @@ def never_stored(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class LanguageMiddleware:
+    """The user's language on the translated pages, so that no page is half in English."""
+
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        with translation.override(settings.LANGUAGE_CODE):
+            return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, *_: object) -> None:
+        if request.resolver_match and request.resolver_match.url_name in settings.TRANSLATED_VIEWS:
+            translation.activate(translation.get_language_from_request(request))

@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "linkweb.middleware.never_stored",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "linkweb.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -69,6 +70,7 @@ TEMPLATES = [
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
+                "django.template.context_processors.i18n",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ]
@@ -117,6 +119,15 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("it", "Italiano"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "linkclerk_language", 365 * 86_400
+LOCALE_PATHS = [PACKAGE / "locale"]
+# The addresses, by name, that every language covers. The others stay wholly in English.
+TRANSLATED_VIEWS = {
+    *("login", "home", "account", "invitation", "desk", "script-messages"),
+    *("next", "task", "verdict", "revision", "reveal", "search"),
+}
 TIME_ZONE = os.environ.get("LINKCLERK_TIME_ZONE", "UTC")
 
 REST_FRAMEWORK = {
@@ -139,6 +150,10 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "ENUM_NAME_OVERRIDES": {
+        "VerdictEnum": "linkweb.verdicts.models.Verdict.Answer",
+        "KnownAnswerEnum": "linkweb.review.forms.KNOWN_ANSWERS",
+    },
     "COMPONENT_SPLIT_REQUEST": True,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

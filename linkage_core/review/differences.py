@@ -1,42 +1,138 @@
-"""Where two values differ, for a clerk to see at a glance."""
+"""How two values differ, marked and named, for a clerk to see at a glance."""
 
+import re
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Literal
 
-LONGEST_ALIGNED = 1_000
+import jellyfish
+from rapidfuzz.distance import OSA
 
+from linkage_core.cleaning.nicknames import nickname_pairs
+from linkage_core.review.alignment import (
+    LONGEST_ALIGNED,
+    Segment,
+    align,
+    excuse,
+    segments,
+    whole,
+    words,
+)
 
-@dataclass(frozen=True)
-class Segment:
-    text: str
-    differs: bool
+Status = Literal["same", "similar", "different", "missing"]
+Note = Literal[
+    "written_differently",
+    "day_month_swapped",
+    "day_differs",
+    "month_differs",
+    "year_differs",
+    "spacing",
+    "word_order",
+    "nickname",
+    "initial",
+    "letters_swapped",
+    "digits_swapped",
+    "one_letter",
+    "one_digit",
+    "letter_missing",
+    "digit_missing",
+    "words_missing",
+    "cut_short",
+    "sounds_alike",
+    "number_differs",
+    "fields_swapped",
+]
+
+MOST_MARKED = 0.45
+"""Values with a larger share of their letters marked are different, not similar."""
+SHORTEST_TYPO = 3
+"""One wrong letter in a shorter value, such as M and F, is no typing error."""
 
 
 @dataclass(frozen=True)
 class Difference:
-    status: Literal["same", "similar", "different", "missing"]
+    status: Status
     a: list[Segment]
     b: list[Segment]
+    note: Note | None = None
 
 
-def difference(a: str, b: str) -> Difference:
-    """Each value in segments. Letter case and surrounding spaces are no difference."""
+def difference(
+    a: str, b: str, kind: str = "text", cleaned: tuple[str, str] | None = None
+) -> Difference:
+    """`cleaned` are the values as the model compares them, empty for a placeholder."""
     a, b = a.strip(), b.strip()
-    if not a or not b:
-        return Difference("missing", _whole(a, False), _whole(b, False))
-    if a.casefold() == b.casefold():
-        return Difference("same", _whole(a, False), _whole(b, False))
-    of_a, of_b = ([letter.casefold() for letter in text[:LONGEST_ALIGNED]] for text in (a, b))
-    matcher = SequenceMatcher(None, of_a, of_b, autojunk=False)
-    if matcher.ratio() < 0.6:
-        return Difference("different", _whole(a, True), _whole(b, True))
-    steps = matcher.get_opcodes()
-    in_a = [Segment(a[start:end], tag != "equal") for tag, start, end, _, _ in steps if end > start]
-    in_b = [Segment(b[start:end], tag != "equal") for tag, _, _, start, end in steps if end > start]
-    tails = _whole(a[LONGEST_ALIGNED:], True), _whole(b[LONGEST_ALIGNED:], True)
-    return Difference("similar", in_a + tails[0], in_b + tails[1])
+    one, other = cleaned or (" ".join(words(a)) or a, " ".join(words(b)) or b)
+    if not one or not other:
+        return Difference("missing", whole(a), whole(b))
+    if one == other:
+        note: Note | None = None if a.casefold() == b.casefold() else "written_differently"
+        return Difference("same", whole(a), whole(b), note)
+    if kind == "date" and re.fullmatch(r"\d{8} \d{8}", f"{one} {other}"):
+        return _dates(a, b, one, other)
+    named = _name(one[:LONGEST_ALIGNED], other[:LONGEST_ALIGNED], kind)
+    in_a, in_b = align(a, b)
+    marks = excuse(a, in_a, one, other), excuse(b, in_b, other, one)
+    if named is None and sum(map(sum, marks)) > MOST_MARKED * (len(a) + len(b)):
+        return Difference("different", whole(a, True), whole(b, True))
+    if named == "spacing":
+        return Difference("similar", whole(a), whole(b), named)
+    return Difference("similar", segments(a, marks[0]), segments(b, marks[1]), named)
 
 
-def _whole(text: str, differs: bool) -> list[Segment]:
-    return [Segment(text, differs)] if text else []
+def _dates(a: str, b: str, one: str, other: str) -> Difference:
+    """Dates that are written in two ways are aligned in a third, with the originals after."""
+    parts = [(date[:4], date[4:6], date[6:]) for date in (one, other)]
+    notes: tuple[Note, ...] = ("year_differs", "month_differs", "day_differs")
+    differing = [note for note, x, y in zip(notes, *parts, strict=True) if x != y]
+    note = differing[0] if len(differing) == 1 else None
+    if one == other[:4] + other[6:] + other[4:6]:
+        note = "day_month_swapped"
+    is_one_format = re.sub(r"\d", "0", a) == re.sub(r"\d", "0", b)
+    shown = (a, b) if is_one_format else ("-".join(parts[0]), "-".join(parts[1]))
+    marks = [x != y for x, y in zip(*shown, strict=True)]
+    if note is None:
+        marks = [True] * len(marks)
+    in_a, in_b = (
+        segments(text, marks) + whole("" if text == written else f" ({written})")
+        for text, written in zip(shown, (a, b), strict=True)
+    )
+    return Difference("similar" if note else "different", in_a, in_b, note)
+
+
+def _name(one: str, other: str, kind: str) -> Note | None:
+    short, long = sorted((one, other), key=len)
+    few, many = short.split(), long.split()
+    if kind in ("number", "date_part"):
+        return None
+    if "".join(few) == "".join(many):
+        return "spacing"
+    if sorted(few) == sorted(many):
+        return "word_order"
+    if kind == "person_name" and len(few) == len(many):
+        unlike = [sorted(p, key=len) for p in zip(few, many, strict=True) if p[0] != p[1]]
+        if all((x, y) in nickname_pairs() for x, y in unlike):
+            return "nickname"
+        if all(len(x) == 1 and x.isascii() and y.startswith(x) for x, y in unlike):
+            return "initial"
+    if kind == "address" and re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other):
+        return "number_differs"
+    if len(long) >= (SHORTEST_TYPO if long.isascii() else 2) and OSA.distance(one, other) == 1:
+        return _slip(short, long)
+    if set(few) < set(many):
+        return "words_missing"
+    if len(short) >= SHORTEST_TYPO and long.startswith(short):
+        return "cut_short"
+    if kind == "person_name" and (one + other).isascii():
+        sound = jellyfish.metaphone(one)
+        return "sounds_alike" if len(sound) > 1 and sound == jellyfish.metaphone(other) else None
+    return None
+
+
+def _slip(short: str, long: str) -> Note:
+    at = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
+    is_digit = long[at].isdigit()
+    if len(short) < len(long):
+        return "digit_missing" if is_digit else "letter_missing"
+    if sorted(short) == sorted(long):
+        return "digits_swapped" if is_digit else "letters_swapped"
+    return "one_digit" if is_digit else "one_letter"

@@ -1,7 +1,27 @@
-from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
+from django.urls import path, reverse_lazy
+from django.views.i18n import set_language
+
+from linkweb.accounts import api, views
+
+choose_password = auth.PasswordResetConfirmView.as_view(
+    template_name="accounts/invitation.html",
+    post_reset_login=True,
+    success_url=reverse_lazy("home"),
+)
 
 urlpatterns = [
-    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("language/", login_not_required(set_language), name="language"),
+    path("invitation/<str:uidb64>/<str:token>/", choose_password, name="invitation"),
+    path("account/", views.account, name="account"),
+    path("people/", views.people, name="people"),
+    path("people/<str:username>/", views.change_person, name="change-person"),
+    path("api/v1/account/password/", api.Password.as_view()),
+    path("api/v1/account/tokens/", api.Tokens.as_view()),
+    path("api/v1/account/tokens/<int:token_id>/", api.TokenDetail.as_view()),
+    path("api/v1/people/", api.People.as_view()),
+    path("api/v1/people/<str:username>/", api.Person.as_view()),
 ]

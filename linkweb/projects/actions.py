@@ -1,6 +1,7 @@
 from django.db import transaction
 
 from linkage_core import InputError
+from linkweb.accounts.actions import invite_user
 from linkweb.accounts.models import User
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
@@ -10,10 +11,19 @@ from linkweb.projects.queries import locked
 def set_member(*, project: Project, username: str, role: str) -> Membership:
     user = User.objects.filter(username=username, is_active=True).first()
     if user is None:
-        raise InputError(f'There is no user "{username}". An administrator can add one.')
+        raise InputError(
+            f'There is no user "{username}". Check the spelling, or create the account.'
+        )
     membership, _ = locked(project).memberships.update_or_create(user=user, defaults={"role": role})
     _require_supervisor(project)
     return membership
+
+
+@transaction.atomic
+def invite_member(*, project: Project, username: str, role: str) -> tuple[Membership, str]:
+    """With a new account. Also returns the path at which they choose their password."""
+    path = invite_user(username=username)
+    return set_member(project=project, username=username, role=role), path
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.projects.actions import remove_member, set_member
+from linkweb.projects.actions import invite_member, remove_member, set_member
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import supervised_project
 
@@ -15,6 +15,12 @@ from linkweb.projects.queries import supervised_project
 class MemberSerializer(serializers.Serializer[Membership]):
     username = serializers.CharField(source="user.username")
     role = serializers.ChoiceField(Membership.Role.choices)
+    create = serializers.BooleanField(
+        default=False, write_only=True, help_text="Create the account too."
+    )
+    invitation = serializers.CharField(
+        read_only=True, help_text="For a new account: where its owner chooses a password."
+    )
 
 
 class MemberList(generics.ListAPIView[Membership]):
@@ -30,9 +36,13 @@ class MemberList(generics.ListAPIView[Membership]):
         """Add a member, or change their role."""
         project, form = supervised_project(request, project_id), MemberSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        given = form.validated_data
-        member = set_member(project=project, username=given["user"]["username"], role=given["role"])
-        return Response(MemberSerializer(member).data, status.HTTP_201_CREATED)
+        username, role = form.validated_data["user"]["username"], form.validated_data["role"]
+        if form.validated_data["create"]:
+            member, path = invite_member(project=project, username=username, role=role)
+            body = {**MemberSerializer(member).data, "invitation": request.build_absolute_uri(path)}
+        else:
+            body = MemberSerializer(set_member(project=project, username=username, role=role)).data
+        return Response(body, status.HTTP_201_CREATED)
 
 
 class MemberDetail(APIView):

@@ -1,6 +1,7 @@
 from uuid import uuid4
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from linkage_core import ReviewRules, Spec
 from linkweb.accounts.models import User
@@ -41,8 +42,9 @@ class Project(models.Model):
 
 class Membership(models.Model):
     class Role(models.TextChoices):
-        CLERK = "clerk"
-        SUPERVISOR = "supervisor"
+        CLERK = "clerk", _("Clerk")
+        ADJUDICATOR = "adjudicator", _("Adjudicator")
+        SUPERVISOR = "supervisor", _("Supervisor")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
@@ -58,3 +60,7 @@ class Membership(models.Model):
     @property
     def supervises(self) -> bool:
         return self.role == self.Role.SUPERVISOR
+
+    @property
+    def adjudicates(self) -> bool:
+        return self.role != self.Role.CLERK

@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
+from linkweb.accounts.views import show_invitation
 from linkweb.projects import actions
 from linkweb.projects.forms import MemberForm
 from linkweb.projects.queries import supervised_project
@@ -15,7 +16,13 @@ def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project, form = supervised_project(request, project_id), MemberForm(request.POST or None)
     if form.is_valid():
         try:
-            actions.set_member(project=project, **form.cleaned_data)
+            if form.cleaned_data.pop("create"):
+                member, path = actions.invite_member(project=project, **form.cleaned_data)
+                show_invitation(request, member.user.username, path)
+            elif not actions.set_member(project=project, **form.cleaned_data).supervises and (
+                form.cleaned_data["username"] == request.user.get_username()
+            ):
+                return redirect("home")
             return redirect("team", project_id)
         except InputError as error:
             form.add_error("username", str(error))

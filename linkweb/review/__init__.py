@@ -1,1 +1,1 @@
-"""The queue of uncertain pairs, and the tasks leased from it."""
+"""The desk: the queue of pairs, the tasks leased from it, and the oversight of the clerks."""

@@ -1,10 +1,46 @@
 from uuid import uuid4
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.verdicts.models import Purpose, Verdict
+
+SHARE = [MinValueValidator(0), MaxValueValidator(1)]
+PART_SHARE = [MinValueValidator(0), MaxValueValidator(0.9)]
+
+
+class DeskSettings(models.Model):
+    """What clerks see and how their work is checked. A project without a row has the defaults."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="desk_settings")
+    instructions = models.TextField(blank=True, max_length=20_000)
+    reasons = models.JSONField(default=list, blank=True)
+    double_share = models.FloatField(default=0.05, validators=SHARE)
+    test_share = models.FloatField(default=0.05, validators=PART_SHARE)
+    audit_share = models.FloatField(default=0.25, validators=PART_SHARE)
+    show_contenders = models.BooleanField(default=True)
+    allow_search = models.BooleanField(default=False)
+    allow_reveal = models.BooleanField(default=True)
+    hidden_columns = models.JSONField(default=list, blank=True)
+    masked_columns = models.JSONField(default=list, blank=True)
+
+    def __str__(self) -> str:
+        return f"desk of {self.project}"
+
+
+class Lookup(models.Model):
+    """The files from which the desk answers without loading a dataset or a run."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="lookup")
+    made_from = models.CharField(max_length=64, help_text="A digest of the datasets and fields.")
+    catalogue = models.CharField(max_length=255)
+    contenders = models.CharField(max_length=255, help_text="Replaced after every refit.")
+
+    def __str__(self) -> str:
+        return f"lookup of {self.project}"
 
 
 class Pair(models.Model):
@@ -18,24 +54,78 @@ class Pair(models.Model):
         abstract = True
 
 
+class Cause(models.TextChoices):
+    DISAGREEMENT = "disagreement", _("The clerks disagree.")
+    UNSURE = "unsure", _("The clerk was unsure.")
+    ONE_TO_ONE = "one_to_one", _("One of these records was also matched with another.")
+    TRANSITIVITY = "transitivity", _("A chain of matches joins records that were kept apart.")
+
+
 class QueuedPair(Pair):
-    """The head of the queue, replaced after every refit."""
+    class Stage(models.TextChoices):
+        OPEN = "open", "For any clerk; replaced after every refit"
+        DOUBLE = "double", "For a clerk who has not seen it"
+        DISPUTED = "disputed", "For an adjudicator"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="queue")
+    stage = models.CharField(max_length=16, choices=Stage, default=Stage.OPEN)
+    cause = models.CharField(max_length=16, choices=Cause, blank=True)
     rank = models.PositiveIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "purpose", "rank"]),
+            models.Index(fields=["project", "id_a", "id_b"]),
+        ]
 
     def __str__(self) -> str:
         return f"pair {self.rank} in the queue"
 
 
+class KnownPair(Pair):
+    """A pair whose answer is known. It is for tests or for practice, which gives answers away."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="known_pairs")
+    answer = models.CharField(max_length=16, choices=Verdict.Answer)
+    explanation = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "id_a", "id_b"], name="one_answer_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"known pair {self.pk}"
+
+
+class Mode(models.TextChoices):
+    REVIEW = "review", _("Review")
+    PRACTICE = "practice", _("Practice")
+    ADJUDICATION = "adjudication", _("Adjudication")
+
+
 class Task(Pair):
     """A pair handed to one clerk. Until the lease expires, nobody else is given that pair."""
+
+    class Layout(models.TextChoices):
+        PAIR = "pair"
+        RIVALS = "rivals"
+        CLUSTER = "cluster"
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="tasks")
     clerk = models.ForeignKey(User, models.PROTECT, related_name="tasks")
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.REVIEW)
+    cause = models.CharField(max_length=16, choices=Cause, blank=True)
+    layout = models.CharField(max_length=16, choices=Layout, default=Layout.PAIR)
+    records = models.JSONField(help_text="Those shown, in order: side, row, group and cluster.")
+    left_out = models.PositiveIntegerField(default=0, help_text="Of a cluster too large to show.")
+    searched = models.JSONField(default=dict, help_text="The row of each id that a search showed.")
     leased_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
+    skipped = models.BooleanField(default=False)
+    answer = models.JSONField(null=True, help_text="As the clerk last sent it.")
     verdict = models.OneToOneField(Verdict, models.PROTECT, null=True, related_name="task")
 
     class Meta:
@@ -44,8 +134,36 @@ class Task(Pair):
                 fields=["project", "expires_at"],
                 condition=models.Q(verdict=None),
                 name="open_tasks",
-            )
+            ),
+            models.Index(fields=["project", "id_a", "id_b"]),
         ]
 
     def __str__(self) -> str:
         return f"task {self.pk}"
+
+    @property
+    def partner(self) -> int:
+        """Where the pair's other record stands among those shown. Its first is always first."""
+        rows = [record["row"] for record in self.records]
+        return rows.index(self.row_a if self.records[0]["side"] else self.row_b, 1)
+
+
+class Disclosure(models.Model):
+    """Somebody saw more than their task showed. The values themselves are not kept."""
+
+    class Kind(models.TextChoices):
+        REVEAL = "reveal", _("Revealed a masked field")
+        SEARCH = "search", _("Searched")
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="disclosures")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    kind = models.CharField(max_length=16, choices=Kind)
+    field = models.TextField(blank=True)
+    ids = models.JSONField(help_text="The records that were shown.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} by {self.user}"

@@ -1,25 +1,40 @@
+from typing import Any
+
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 
+from linkweb.accounts.api import valid
 from linkweb.projects.queries import supervised_project
 from linkweb.verdicts.models import Verdict
+from linkweb.verdicts.queries import verdict_history
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
-    verdict = serializers.ChoiceField(Verdict.Answer.choices, source="answer")
+    verdict = serializers.CharField(source="answer", help_text="Empty in a withdrawal.")
     by = serializers.CharField(source="by.username")
+    stands = serializers.BooleanField(help_text="Neither superseded nor withdrawn.")
 
     class Meta:
         model = Verdict
-        fields = ["id", "id_a", "id_b", "verdict", "by", "created_at"]
+        fields = [
+            *("id", "id_a", "id_b", "verdict", "purpose", "source", "final", "stands"),
+            *("superseded_by", "reason", "comment", "seconds", "by", "created_at"),
+        ]
 
 
+class VerdictFilterSerializer(serializers.Serializer[Any]):
+    record = serializers.CharField(default="", allow_blank=True, help_text="An id, in either file.")
+    by = serializers.CharField(default="", allow_blank=True, help_text="A username.")
+
+
+@extend_schema(parameters=[VerdictFilterSerializer])
 class VerdictList(generics.ListAPIView[Verdict]):
-    """Every verdict of the project, oldest first."""
+    """Every verdict of the project, oldest first, with those that were superseded."""
 
     serializer_class = VerdictSerializer
     queryset = Verdict.objects.none()
 
     def get_queryset(self) -> QuerySet[Verdict]:
         project = supervised_project(self.request, self.kwargs["project_id"])
-        return project.verdicts.select_related("by")
+        return verdict_history(project, **valid(VerdictFilterSerializer, self.request.query_params))

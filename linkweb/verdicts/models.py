@@ -23,6 +23,7 @@ class Source(models.TextChoices):
     OVERRIDE = "override", _("Override")
     IMPORT = "import", _("Imported")
     WITHDRAWAL = "withdrawal", _("Withdrawal")
+    REVISION = "revision", _("Taken back by the clerk")
 
 
 class Verdict(models.Model):

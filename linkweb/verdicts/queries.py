@@ -1,7 +1,7 @@
 from statistics import median
 
 import pandas as pd
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.projects.models import Project
@@ -18,6 +18,13 @@ Look = tuple[int, str]
 def standing(project: Project) -> QuerySet[Verdict]:
     """The verdicts of every purpose that are neither superseded nor withdrawn."""
     return project.verdicts.filter(superseded_by=None).exclude(answer="")
+
+
+def verdict_history(project: Project, *, record: str = "", by: str = "") -> QuerySet[Verdict]:
+    """Every row, or those on one record, or those by one person."""
+    rows = project.verdicts.select_related("by")
+    rows = rows.filter(Q(id_a=record) | Q(id_b=record)) if record else rows
+    return rows.filter(by__username=by) if by else rows
 
 
 def verdicts_in_force(project: Project) -> pd.DataFrame:

@@ -1,84 +1,296 @@
-// The clerk's desk: one pair at a time, answered with one key.
+// The clerk's desk: one task on screen and the next already loaded, each answered with one key.
 
-const KEYS = { m: "match", n: "non_match", u: "unsure" };
-const STATUS = { same: "= same", similar: "≈ similar", different: "≠ different", missing: "– missing" };
-const WAITING = {
-  fitting: "The model is still being fitted. Pairs will appear here by themselves.",
-  reviewing: "No pair is free just now. The next will appear here by itself.",
-  finished: "Review has ended. Thank you.",
-  failed: "The project could not be fitted. Tell your supervisor.",
-};
-const SHORTEST_LOOK_MS = 250;
+import * as dialogs from "./desk-dialogs.js";
+import { Refusal, call, callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
+import { clusterTable, element, fill, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+
+// Nobody reads a pair this fast, so a key this soon was meant for the pair before.
+const SHORTEST_LOOK_MS = 300;
 
 const byId = (id) => document.getElementById(id);
-const { project, csrf } = byId("desk").dataset;
-const buttons = document.querySelectorAll("[data-verdict]");
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let task = null;
+const { mode, lease } = byId("desk").dataset;
+
+let hand = []; // Leased and unanswered. The first is on screen, unless one is reopened.
+let reopened = null; // An answered task that the clerk is looking at again.
+let marked = null; // In practice: the answered task whose feedback is on screen.
+const done = []; // Answered since the page was opened, oldest first.
+let shown = null;
 let shownAt = 0;
+let lookedSince = 0;
+let wake = () => {};
 
-// Tries until it gets through, so that a dropped connection loses no verdict.
-async function call(method, path, body) {
-  for (;;) {
-    const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
-    const response = await fetch(`/api/v1/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => null);
-    byId("trouble").hidden = Boolean(response?.ok);
-    if (response?.ok) return response.status === 204 ? null : response.json();
-    byId("trouble").textContent =
-      response?.status < 500 ? "You are logged out. Reload the page." : "The server cannot be reached. Trying again…";
-    await pause(2000);
-  }
-}
+// What is on screen
 
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
-
-function valueCell(segments) {
-  if (!segments.length) return element("td", "absent", "empty");
-  const parts = segments.map(({ text, differs }) => (differs ? element("mark", "", text) : text));
-  return Object.assign(element("td", "", ...parts), { dir: "auto" });
-}
-
-function show(next) {
-  task = next;
-  shownAt = performance.now();
+function show() {
+  const task = reopened ?? marked ?? hand[0] ?? null;
+  if (task === shown) return;
+  shown = task;
+  shownAt = lookedSince = performance.now();
   byId("pair").hidden = !task;
   byId("waiting").hidden = Boolean(task);
-  for (const button of buttons) button.disabled = !task;
-  if (!task) return;
-  byId("id-a").textContent = task.record_a.id;
-  byId("id-b").textContent = task.record_b.id;
-  const rows = task.rows.map(({ name, status, a, b }) =>
-    element("tr", status, element("th", "", name), valueCell(a), valueCell(b), element("td", "status", STATUS[status])),
-  );
-  byId("pair").querySelector("tbody").replaceChildren(...rows);
-}
-
-async function fetchNext() {
-  for (;;) {
-    show(await call("POST", `projects/${project}/next/`));
-    if (task) return;
-    const { status } = await call("GET", `projects/${project}/`);
-    byId("waiting").firstElementChild.textContent = WAITING[status];
-    await pause(status === "reviewing" ? 1000 : 4000);
+  byId("feedback").hidden = true;
+  byId("changing").hidden = !reopened;
+  if (reopened) {
+    const text = gettext("You answered “%(answer)s”. Answer again to change it, or press Esc to keep it.");
+    const keep = keyed("", gettext("Keep it"), keepAnswer);
+    byId("changing").replaceChildren(fill(text, { answer: dialogs.answerName(task) }), " ", keep);
   }
+  if (task) {
+    const { reason = "", comment = "", found = [], groups = [] } = task.answer ?? {};
+    const wasSplit = new Set(groups).size > 1;
+    task.draft ??= { reason, comment, found, groups: wasSplit ? [...groups] : task.records.map(({ group }) => group) };
+  }
+  draw();
+  scrollTo(0, 0);
 }
 
-async function answer(verdict) {
-  if (!task || performance.now() - shownAt < SHORTEST_LOOK_MS) return;
-  const answered = task;
-  task = null;
-  await call("POST", `tasks/${answered.id}/verdict/`, { verdict });
-  byId("answered").textContent = Number(byId("answered").textContent) + 1;
-  await fetchNext();
+function draw() {
+  const task = shown;
+  const focused = [...byId("desk").querySelectorAll("button")].indexOf(document.activeElement);
+  const wasInTable = byId("pair").contains(document.activeElement);
+  byId("desk").dataset.layout = task?.layout ?? "";
+  byId("desk").dataset.task = task?.id ?? "";
+  byId("answers").replaceChildren(...(task ? answerButtons(task) : []));
+  drawDraft();
+  drawDispute(task?.dispute);
+  if (!task) return byId("pair").replaceChildren();
+  const [question, table] = {
+    pair: () => [gettext("Are these the same?"), pairTable(task)],
+    rivals: () => [gettext("Which candidate is the same as the first record?"), rivalsTable(task)],
+    cluster: () => [gettext("Are these all the same?"), clusterTable(task, task.draft.groups, move)],
+  }[task.layout]();
+  byId("question").textContent = question;
+  byId("pair").replaceChildren(table);
+  if (wasInTable && focused >= 0) byId("desk").querySelectorAll("button")[focused]?.focus();
 }
 
-for (const button of buttons) button.addEventListener("click", () => answer(button.dataset.verdict));
+function answerButtons(task) {
+  if (task === marked) return [keyed("enter", gettext("Next pair"), leaveFeedback)];
+  const button = (key, label, verdict, groups) => {
+    const node = keyed(key, label, () => answer(verdict, groups));
+    node.dataset.verdict = verdict;
+    return node;
+  };
+  const grouped = (key, label, groups) => button(key, label, groups[0] === groups[task.partner] ? "match" : "non_match", groups);
+  const unsure = button("u", gettext("Unsure"), "unsure");
+  const apart = task.records.map((_, at) => at);
+  if (task.layout === "rivals") {
+    const picks = apart.slice(1).map((number) => grouped(String(number), fill(gettext("Candidate %(number)s"), { number }), apart.with(number, 0)));
+    return [...picks, grouped("n", gettext("None of these"), apart), unsure];
+  }
+  if (task.layout === "cluster") {
+    const split = grouped("n", gettext("Split into these groups"), [...task.draft.groups]);
+    split.disabled = new Set(task.draft.groups).size === 1;
+    return [grouped("m", gettext("All the same"), apart.map(() => 0)), split, unsure];
+  }
+  return [button("m", gettext("Match"), "match"), button("n", gettext("Non-match"), "non_match"), unsure];
+}
+
+function drawDraft() {
+  const { reason, comment, found = [] } = shown?.draft ?? {};
+  const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
+  if (shown?.layout === "cluster") parts.push(gettext("A record’s number moves it to another group."));
+  if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
+  byId("draft").textContent = parts.filter(Boolean).join(" · ");
+}
+
+function drawDispute(dispute) {
+  byId("dispute").hidden = !dispute;
+  if (!dispute) return;
+  const items = dispute.verdicts.map(({ id_a, id_b, verdict, reason, comment }) =>
+    element("li", "", element("strong", "", dialogs.verdictName(verdict)), " ", element("bdi", "", [id_a, id_b, reason, comment].filter(Boolean).join(" · "))),
+  );
+  byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final.")}`, element("ul", "notes", ...items));
+}
+
+function drawFeedback(letter, receipt) {
+  if (letter.id !== marked?.id || !receipt) return;
+  if (!receipt.feedback) return leaveFeedback();
+  const { verdict, explanation } = receipt.feedback;
+  const isRight = verdict === receipt.verdict;
+  const outcome = verdict === "match" ? gettext("%(a)s and %(b)s are a match.") : gettext("%(a)s and %(b)s are not a match.");
+  byId("feedback").className = `notice ${isRight ? "" : "warning"}`;
+  byId("feedback").replaceChildren(
+    element("strong", "", isRight ? gettext("Right.") : gettext("Not quite.")),
+    ` ${fill(outcome, { a: marked.record_a.id, b: marked.record_b.id })} `,
+    element("bdi", "", explanation),
+  );
+  byId("feedback").hidden = false;
+  byId("answers").replaceChildren(...answerButtons(marked));
+}
+
+// What the clerk does
+
+// Each key that comes too soon starts the wait again, so that drumming on a key answers nothing.
+function hasLooked() {
+  const now = performance.now();
+  if (shown && !marked && now - lookedSince >= SHORTEST_LOOK_MS) return true;
+  lookedSince = now;
+  return false;
+}
+
+function answer(verdict, groups = []) {
+  if (!hasLooked()) return;
+  const task = shown;
+  task.answer = { ...task.draft, verdict, groups };
+  post(task, reopened ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
+  byId("last").textContent = fill(gettext("Last: %(answer)s"), { answer: dialogs.answerName(task) });
+  byId("welcome")?.remove();
+  if (reopened) {
+    reopened = null;
+  } else {
+    done.push(hand.shift());
+    done.splice(0, done.length - 10);
+    byId("answered").textContent = Number(byId("answered").textContent) + 1;
+  }
+  if (mode === "practice") {
+    marked = task;
+    byId("answers").replaceChildren();
+  }
+  show();
+  wake();
+}
+
+function move(at) {
+  const { groups } = shown.draft;
+  const taken = groups.filter((_, other) => other !== at);
+  let free = 0;
+  while (taken.includes(free)) free += 1;
+  const choices = [...new Set([...taken, free])].sort((x, y) => x - y);
+  groups[at] = choices.find((group) => group > groups[at]) ?? choices[0];
+  draw();
+}
+
+function skip() {
+  if (reopened) return keepAnswer();
+  if (!hasLooked()) return;
+  post(hand.shift(), "skip");
+  byId("last").textContent = gettext("Last: skipped");
+  show();
+  wake();
+}
+
+function keepAnswer() {
+  if (reopened) reopened.draft = null;
+  reopened = null;
+  show();
+}
+
+function leaveFeedback() {
+  marked = null;
+  show();
+}
+
+async function reopen({ id }) {
+  reopened = done.find((task) => task.id === id) ?? (await call("GET", `tasks/${id}/`));
+  show();
+}
+
+// Each press goes one answer further back. The latest ones need no server.
+async function undo() {
+  const before = (tasks) => tasks[reopened ? tasks.findIndex(({ id }) => id === reopened.id) + 1 || Infinity : 0];
+  const task = before(done.toReversed()) ?? before(await recentAnswers());
+  if (task) await reopen(task);
+}
+
+async function reveal(task, row) {
+  const revealed = await call("POST", `tasks/${task.id}/reveal/`, { name: row.name });
+  task.rows[task.rows.indexOf(row)] = revealed;
+  draw();
+}
+
+const reporting = (action) => (...given) => Promise.resolve(action(...given)).catch(report);
+const TOOLS = {
+  s: skip,
+  z: undo,
+  i: dialogs.showInstructions,
+  h: async () => dialogs.showHistory(await recentAnswers(), reporting(reopen)),
+  c: () => shown && dialogs.askWhy(shown.draft, drawDraft),
+  f: () => shown && dialogs.search(shown, shown.draft, drawDraft, explain),
+  r: () => shown && dialogs.askWhichField(shown.rows.filter((row) => row.masked), reporting((row) => reveal(shown, row))),
+};
+for (const button of document.querySelectorAll(".tools button")) button.onclick = reporting(TOOLS[button.dataset.key]);
+
+// With another alphabet, an input method or a French keyboard, a key goes by its place.
+function keyOf({ key, code }) {
+  return /^([a-z0-9]|Enter|Escape)$/i.test(key) ? key.toLowerCase() : code.match(/^(?:Key|Digit)(.)$/)?.[1].toLowerCase();
+}
+
 addEventListener("keydown", (event) => {
-  const verdict = KEYS[event.key.toLowerCase()];
-  if (verdict && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) answer(verdict);
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox])")) return;
+  const key = keyOf(event);
+  const dialog = document.querySelector("dialog[open]");
+  if (event.repeat && (key || event.key === " ") && event.target.matches("button")) event.preventDefault();
+  if (key === "escape" && !dialog) return keepAnswer();
+  if (key === "enter" ? event.target.matches("a, button") : !byId("use-keys").checked) return;
+  const targets = (dialog ?? byId("desk")).querySelectorAll(`[data-key="${key}"]`);
+  const target = [...targets].find((node) => node.closest("dialog") === dialog);
+  if (!target) return;
+  event.preventDefault();
+  if (!event.repeat) target.click();
 });
-fetchNext();
+
+byId("use-keys").checked = localStorage.getItem("linkclerk/keys") !== "off";
+byId("use-keys").onchange = ({ target }) => localStorage.setItem("linkclerk/keys", target.checked ? "on" : "off");
+addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden && !byId("trouble").hidden && event.preventDefault());
+
+// Keeping in touch with the server
+
+function explain({ status, message }) {
+  if (status === 401) return gettext("You have been logged out.");
+  if (status === 404) return gettext("This work is no longer open to this account. Ask your supervisor.");
+  return status >= 400 && status < 500 ? message : gettext("The server cannot be reached. Trying again…");
+}
+
+function report(error) {
+  if (!(error instanceof Refusal)) throw error;
+  const kept = fill(gettext("Answers kept in this browser, to be sent as soon as possible: %(count)s."), { count: unsent() });
+  const isFinal = [400, 409].includes(error.status);
+  byId("trouble").firstElementChild.textContent = `${explain(error)} ${unsent() && !isFinal ? kept : ""}`;
+  byId("trouble").dataset.until = Date.now() + (isFinal ? 10_000 : 0);
+  byId("trouble").hidden = false;
+  byId("log-in").hidden = error.status !== 401;
+}
+
+async function whyIdle() {
+  if (mode === "practice") return gettext("You have done all the practice pairs.");
+  if (mode === "adjudication") return gettext("No pair is in dispute just now.");
+  return {
+    fitting: gettext("The model is still being fitted. Pairs will appear here by themselves."),
+    reviewing: gettext("No pair is free just now. The next will appear here by itself."),
+    finished: gettext("Review has ended. Thank you."),
+    failed: gettext("The project could not be fitted. Tell your supervisor."),
+  }[await projectStatus()];
+}
+
+let renewedAt = Date.now();
+
+// One call at a time: answers go out in order, and always before another task is asked for.
+async function exchange() {
+  await deliver({ onReceipt: drawFeedback, onRefusal: report });
+  const holding = hand.map(({ id }) => id);
+  if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
+    const kept = (await callProject("renew/", { holding })).holding;
+    // The task on screen stays even if its lease has lapsed: a late verdict still counts.
+    hand = hand.filter(({ id }, at) => !at || kept.includes(id));
+    renewedAt = Date.now();
+    return true;
+  }
+  if (holding.length >= 2) return false;
+  const task = await callProject("next/", { holding });
+  if (task) hand.push(task);
+  else if (!hand.length) byId("waiting").firstElementChild.textContent = await whyIdle();
+  show();
+  return Boolean(task);
+}
+
+for (;;) {
+  let isBusy = false;
+  try {
+    isBusy = (await exchange()) || unsent();
+    if (!(Date.now() < byId("trouble").dataset.until)) byId("trouble").hidden = true;
+  } catch (error) {
+    report(error);
+  }
+  if (!isBusy) await new Promise((resolve) => setTimeout((wake = resolve), 2000));
+}

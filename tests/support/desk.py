@@ -3,12 +3,20 @@
 from playwright.sync_api import expect
 
 
+def look(page):
+    """Wait for a task, and for as long as the desk takes a look to last. Returns its ids."""
+    page.locator("[data-verdict=unsure]").wait_for()
+    page.wait_for_timeout(350)
+    return page.locator("#pair .record-id").all_inner_texts()
+
+
 def answer_shown(page, truth):
-    """Answer the task on screen correctly, by keyboard. `truth` holds frozensets of two ids."""
+    """Answer the task on screen by keyboard. `truth` holds frozensets of two ids."""
+    first, *others = look(page)
     count = int(page.locator("#answered").inner_text())
-    expect(page.locator("[data-verdict=unsure]")).to_be_enabled(timeout=90_000)
-    page.wait_for_timeout(400)
-    pair = frozenset(page.locator(side).inner_text() for side in ("#id-a", "#id-b"))
-    page.keyboard.press("m" if pair in truth else "n")
+    matches = [n for n, other in enumerate(others, 1) if frozenset((first, other)) in truth]
+    if page.locator("#desk").get_attribute("data-layout") == "rivals":
+        page.keyboard.press(str(matches[0]) if matches else "n")
+    else:
+        page.keyboard.press("m" if len(matches) == len(others) else "n")
     expect(page.locator("#answered")).to_have_text(str(count + 1))
-    page.wait_for_timeout(300)

@@ -9,11 +9,16 @@ from linkweb.accounts.models import ApiToken
 from tests.support.web import api, lease, person
 
 PROJECT = "projects/<uuid:project_id>/"
-PUBLIC = {"healthz", "login/"}
+PUBLIC = {"healthz", "login/", "language/", "invitation/<str:uidb64>/<str:token>/"}
 FOR_ANY_USER = {
     "",
     "logout/",
     "projects/new/",
+    "account/",
+    "messages.js",
+    "api/v1/account/password/",
+    "api/v1/account/tokens/",
+    "api/v1/account/tokens/<int:token_id>/",
     "api/docs/",
     "api/v1/schema/",
     "api/v1/datasets/",
@@ -23,10 +28,14 @@ FOR_CLERKS = {
     PROJECT,
     f"{PROJECT}review/",
     f"api/v1/{PROJECT}",
-    f"api/v1/{PROJECT}next/",
-    "api/v1/tasks/<uuid:task_id>/verdict/",
+    *(f"api/v1/{PROJECT}{call}/" for call in ("next", "renew", "history")),
+    "api/v1/tasks/<uuid:task_id>/",
+    *(
+        f"api/v1/tasks/<uuid:task_id>/{call}/"
+        for call in ("verdict", "revision", "skip", "reveal", "search")
+    ),
 }
-"""Every other address is for the project's supervisors alone."""
+"""Every other address is for the project's supervisors, or for administrators."""
 
 
 def routes(patterns, prefix=""):
@@ -50,6 +59,9 @@ def test_everybody_reaches_only_what_their_role_allows(project, clerk):
         "pk": project.dataset_a_id,
         "task_id": lease(clerk, project)["id"],
         "username": "lead",
+        "token_id": 1,
+        "uidb64": "MQ",
+        "token": "none",
     }
     people = [
         (APIClient(), PUBLIC),
@@ -63,6 +75,8 @@ def test_everybody_reaches_only_what_their_role_allows(project, clerk):
             if gets_in(client, "/" + re.sub(r"<\w+:(\w+)>", lambda m: str(values[m[1]]), route))
         }
         assert reached == allowed
+    assert clerk.get(f"/projects/{project.pk}/review/?mode=adjudication").status_code == 403
+    assert clerk.post(api(project, "next/"), {"mode": "adjudication"}).status_code == 403
 
 
 def test_a_clerk_cannot_answer_another_clerks_task(project, clerk):

@@ -1,0 +1,188 @@
+"""What waits for clerks and adjudicators, and when the model is refitted."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+import pandas as pd
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from linkage_core import Run
+from linkage_core.review import catalogue
+from linkage_core.review.contenders import Contenders, exclusive_sides
+from linkage_core.review.disputes import Cause, cause_within, find_disputes
+from linkweb.datasets.queries import load_dataset
+from linkweb.files import store
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.jobs.runner import Publish
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.review.models import Lookup, QueuedPair
+from linkweb.review.queries.lookups import pair_table
+from linkweb.review.queries.queue import desk_settings, disputed_pairs, free_pairs
+from linkweb.verdicts.models import Purpose, Source, Verdict
+from linkweb.verdicts.queries import REAL_WORK, standing, verdicts_spent
+
+QUEUED_BATCHES = 3
+QUEUED_PER_MEMBER = 10
+PAIR = ["id_a", "id_b", "row_a", "row_b"]
+Stage = QueuedPair.Stage
+
+
+def refit_if_due(*, project: Project) -> None:
+    """After a batch, when a queue runs dry, or when rules or verdicts changed. Needs the lock."""
+    if (job := latest_job(project.pk)) and job.is_active:
+        return
+    latest, rules = project.rounds.values("last_verdict", "rules").last(), project.rules
+    if latest is None:
+        return
+    new = project.verdicts.filter(pk__gt=latest["last_verdict"], purpose__in=REAL_WORK)
+    changes = new.annotate(replaces=Exists(Verdict.objects.filter(superseded_by=OuterRef("pk"))))
+    rows = list(
+        changes.values_list("purpose", "source", "final", "counted", "replaces", named=True)
+    )
+    purposes = {row.purpose for row in rows}
+    if (
+        latest["rules"] != rules.to_dict()
+        or sum(row.counted for row in rows) >= rules.batch_size
+        or any(row.final or row.replaces or row.source == Source.IMPORT for row in rows)
+        or (Purpose.REVIEW in purposes and (project.ending or is_spent(project)))
+        or any(not free_pairs(project).filter(purpose=purpose).exists() for purpose in purposes)
+    ):
+        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
+
+
+def is_spent(project: Project, *, promised: int = 0) -> bool:
+    budget = project.rules.budget
+    return budget is not None and verdicts_spent(project) + promised >= budget
+
+
+def draft_queue(*, project: Project, run: Run, last_verdict: int) -> Publish:
+    """A round's queue. The returned step runs under the project's lock, once the round is saved."""
+    size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
+    pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
+    publish_lookup = _draft_lookup(project, run)
+    disputes = _draft_disputes(project, run)
+
+    def publish() -> None:
+        publish_lookup()
+        # Pairs that were answered while the refit ran stay as those answers left them.
+        since = project.verdicts.filter(pk__gt=last_verdict)
+        answered = set(since.values_list("purpose", "id_a", "id_b"))
+        waiting = pairs.head(0) if locked(project).ending else pairs
+        _replace_queue(project, Purpose.REVIEW, waiting, answered)
+        _replace_disputes(project, disputes, answered)
+
+    return publish
+
+
+def queue_audit(*, project: Project, pairs: pd.DataFrame) -> None:
+    """Replace the audit pairs that wait: id_a, id_b, row_a, row_b, in order. Needs the lock."""
+    answered = standing(project).filter(purpose=Purpose.AUDIT)
+    _replace_queue(
+        project, Purpose.AUDIT, pairs, set(answered.values_list("purpose", "id_a", "id_b"))
+    )
+
+
+def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict]) -> None:
+    """Take a pair off the queue, and put it back for whatever its standing verdicts call for."""
+    project.queue.filter(purpose=pair["purpose"], id_a=pair["id_a"], id_b=pair["id_b"]).delete()
+    if awaits_double(project, verdicts):
+        project.queue.create(stage=Stage.DOUBLE, rank=0, **pair)
+    cause = cause_within([verdict.answer for verdict in verdicts])
+    if cause and not any(verdict.final for verdict in verdicts):
+        _dispute(project, pair, cause).save()
+
+
+def awaits_double(project: Project, verdicts: Sequence[Verdict]) -> bool:
+    """The draw depends on the pair alone, never on its first answer or on who gave it."""
+    sources = {verdict.source for verdict in verdicts}
+    if Source.TASK not in sources or Source.DOUBLE in sources:
+        return False
+    draw = _draw(project, "double", verdicts[0].id_a, verdicts[0].id_b)
+    return draw < desk_settings(project).double_share
+
+
+def _draw(project: Project, *key: str) -> float:
+    """Uniform between 0 and 1, and the same whenever it is asked for."""
+    digest = hashlib.sha256(msgspec.json.encode([project.seed, *key])).digest()
+    return int.from_bytes(digest[:6]) / 2**48
+
+
+def _dispute(project: Project, pair: dict[str, Any], cause: Cause) -> QueuedPair:
+    # In random order, so that the unsure pairs settled so far are a fair sample of them all.
+    rank = int(_draw(project, "dispute", pair["id_a"], pair["id_b"]) * 2**31)
+    return QueuedPair(project=project, stage=Stage.DISPUTED, cause=cause, rank=rank, **pair)
+
+
+def _draft_lookup(project: Project, run: Run) -> Publish:
+    folder, fields = f"projects/{project.pk}", run.spec.fields
+    inputs = [catalogue.FORMAT, [dataset.records for dataset in project.datasets], fields]
+    made_from = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
+    files = {"contenders": store(f"{folder}/contenders", ".npz", Contenders.of(run).save)}
+    if not Lookup.objects.filter(project=project, made_from=made_from).exists():
+        datasets = [load_dataset(dataset) for dataset in project.datasets]
+        write = partial(catalogue.write_catalogue, datasets, fields)
+        files["catalogue"] = store(f"{folder}/catalogues", ".arrows", write)
+
+    def publish() -> None:
+        if old := Lookup.objects.filter(project=project).first():
+            for name in files:
+                transaction.on_commit(
+                    partial(default_storage.delete, getattr(old, name)), robust=True
+                )
+        Lookup.objects.update_or_create(project=project, defaults=files | {"made_from": made_from})
+
+    return publish
+
+
+def _draft_disputes(project: Project, run: Run) -> list[QueuedPair]:
+    disputes = []
+    for purpose in REAL_WORK:
+        verdicts = standing(project).filter(purpose=purpose)
+        # An audit verdict speaks of its own pair alone, so it contradicts no other.
+        is_review = purpose == Purpose.REVIEW
+        causes = find_disputes(
+            verdicts.values_list("id_a", "id_b", "answer", "final"),
+            exclusive=exclusive_sides(run.spec.cardinality if is_review else None),
+            transitive=is_review and project.dataset_b_id is None,
+        )
+        if causes:
+            pairs = run.roster.pairs(run.roster.keys_of(pair_table(list(causes))))
+            for pair, cause in zip(_rows(pairs, purpose), causes.values(), strict=True):
+                disputes.append(_dispute(project, pair, cause))
+    return disputes
+
+
+def _replace_disputes(
+    project: Project, disputes: list[QueuedPair], answered: set[tuple[str, str, str]]
+) -> None:
+    """Only what changed is written: there may be thousands, and clerks wait for the lock."""
+    wanted = {(d.purpose, d.id_a, d.id_b, d.cause): d for d in disputes}
+    rows = disputed_pairs(project).values_list("pk", "purpose", "id_a", "id_b", "cause")
+    present = {row[1:]: row[0] for row in rows}
+    changed = {key for key in wanted.keys() ^ present.keys() if key[:3] not in answered}
+    project.queue.filter(pk__in=[present[key] for key in changed if key in present]).delete()
+    QueuedPair.objects.bulk_create(wanted[key] for key in changed if key in wanted)
+
+
+def _replace_queue(
+    project: Project, purpose: Purpose, pairs: pd.DataFrame, answered: set[tuple[str, str, str]]
+) -> None:
+    project.queue.filter(purpose=purpose, stage=Stage.OPEN).delete()
+    QueuedPair.objects.bulk_create(
+        QueuedPair(project=project, rank=rank, **pair)
+        for rank, pair in enumerate(_rows(pairs, purpose), 1)
+        if (purpose, pair["id_a"], pair["id_b"]) not in answered
+    )
+
+
+def _rows(pairs: pd.DataFrame, purpose: Purpose) -> list[dict[str, Any]]:
+    rows = pairs[PAIR].itertuples(index=False)
+    return [dict(zip(PAIR, row, strict=True), purpose=purpose) for row in rows]

@@ -1,0 +1,131 @@
+"""The calls of a clerk or an adjudicator."""
+
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkweb.accounts.api import valid
+from linkweb.accounts.queries import current_user
+from linkweb.projects.models import Membership
+from linkweb.projects.queries import membership_in
+from linkweb.review.actions import answering, disclosing, leasing
+from linkweb.review.api import shapes
+from linkweb.review.models import Mode, Task
+from linkweb.review.queries.presenting import feedback, present
+from linkweb.review.queries.queue import is_at_hand, recent_tasks
+
+
+def _member(request: Request, project_id: UUID, mode: str) -> Membership:
+    membership = membership_in(request, project_id)
+    if mode == Mode.ADJUDICATION and not membership.adjudicates:
+        raise PermissionDenied("Only an adjudicator or a supervisor may do that.")
+    return membership
+
+
+def _own_task(request: Request, task_id: UUID) -> Task:
+    task = get_object_or_404(current_user(request).tasks, pk=task_id)
+    task.project = _member(request, task.project_id, task.mode).project
+    return task
+
+
+def _receipt(task: Task) -> Response:
+    assert task.answer
+    return Response({"verdict": task.answer["verdict"], "feedback": feedback(task)})
+
+
+class NextTask(APIView):
+    @extend_schema(
+        request=shapes.HoldingSerializer, responses={200: shapes.TaskSerializer, 204: None}
+    )
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Lease a task, or renew the one that you hold. 204: there is none now.
+
+        To load one ahead, name the task in hand in `holding`.
+        """
+        given = valid(shapes.HoldingSerializer, request.data)
+        member = _member(request, project_id, given["mode"])
+        task = leasing.lease_task(project=member.project, clerk=member.user, **given)
+        return Response(present(task)) if task else Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class RenewLeases(APIView):
+    @extend_schema(request=shapes.HoldingSerializer, responses=shapes.HoldingSerializer)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Keep the tasks in `holding`. The answer names those that are still yours."""
+        given = valid(shapes.HoldingSerializer, request.data)
+        member = _member(request, project_id, given["mode"])
+        kept = leasing.renew_leases(
+            project=member.project, clerk=member.user, tasks=given["holding"]
+        )
+        return Response(given | {"holding": kept})
+
+
+class History(APIView):
+    @extend_schema(
+        parameters=[shapes.ModeSerializer], responses=shapes.HistorySerializer(many=True)
+    )
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """Your recent answers, newest first. You may change any of them."""
+        mode = valid(shapes.ModeSerializer, request.query_params)["mode"]
+        member = _member(request, project_id, mode)
+        tasks = recent_tasks(member.project, member.user, mode)
+        return Response(shapes.HistorySerializer(tasks, many=True).data)
+
+
+class TaskDetail(APIView):
+    @extend_schema(responses=shapes.TaskSerializer)
+    def get(self, request: Request, task_id: UUID) -> Response:
+        """A task that you hold, or one in your history."""
+        if not is_at_hand(task := _own_task(request, task_id)):
+            raise Http404
+        return Response(present(task))
+
+
+class TaskVerdict(APIView):
+    @extend_schema(request=shapes.AnswerSerializer, responses=shapes.ReceiptSerializer)
+    def post(self, request: Request, task_id: UUID) -> Response:
+        """Answer a task. It is safe to send the same answer twice."""
+        task, given = _own_task(request, task_id), valid(shapes.AnswerSerializer, request.data)
+        seconds = given.pop("seconds", None)
+        answer = answering.Answer(**given)
+        return _receipt(answering.record_verdict(task=task, answer=answer, seconds=seconds))
+
+
+class TaskRevision(APIView):
+    @extend_schema(request=shapes.AnswerSerializer, responses=shapes.ReceiptSerializer)
+    def post(self, request: Request, task_id: UUID) -> Response:
+        """Change a recent answer. The old verdicts are kept, superseded."""
+        task, given = _own_task(request, task_id), valid(shapes.AnswerSerializer, request.data)
+        given.pop("seconds", None)
+        return _receipt(answering.revise_verdict(task=task, answer=answering.Answer(**given)))
+
+
+class TaskSkip(APIView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, task_id: UUID) -> Response:
+        """Hand a task back without a verdict."""
+        leasing.skip_task(task=_own_task(request, task_id))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class TaskReveal(APIView):
+    @extend_schema(request=shapes.RevealSerializer, responses=shapes.RowSerializer)
+    def post(self, request: Request, task_id: UUID) -> Response:
+        """Show one masked field of a task. This is logged."""
+        task, given = _own_task(request, task_id), valid(shapes.RevealSerializer, request.data)
+        return Response(disclosing.reveal_field(task=task, **given))
+
+
+class TaskSearch(APIView):
+    @extend_schema(request=shapes.SearchSerializer, responses=shapes.FoundSerializer)
+    def post(self, request: Request, task_id: UUID) -> Response:
+        """Look for another match for the task's first record. This is logged."""
+        task, given = _own_task(request, task_id), valid(shapes.SearchSerializer, request.data)
+        return Response(disclosing.search_records(task=task, **given))

@@ -1,0 +1,227 @@
+"""The calls of a supervisor."""
+
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers, status
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkweb.accounts.api import valid
+from linkweb.accounts.queries import current_user
+from linkweb.projects.queries import supervised_project
+from linkweb.review.actions import supervising
+from linkweb.review.forms import KNOWN_ANSWERS, KNOWN_PURPOSES, MOST_REASONS
+from linkweb.review.models import DeskSettings, Disclosure, KnownPair, QueuedPair
+from linkweb.review.queries.oversight import clerk_figures, contributors
+from linkweb.review.queries.queue import desk_settings, disputed_pairs
+from linkweb.verdicts.api import VerdictSerializer
+
+
+def _names(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(**options), required=False)
+
+
+class DeskSerializer(serializers.ModelSerializer[DeskSettings]):
+    reasons = serializers.ListField(
+        child=serializers.CharField(max_length=200), max_length=MOST_REASONS, required=False
+    )
+    hidden_columns = _names(trim_whitespace=False)
+    masked_columns = _names(trim_whitespace=False)
+
+    class Meta:
+        model = DeskSettings
+        exclude = ["id", "project"]
+
+
+class AgreementSerializer(serializers.Serializer[Any]):
+    pairs = serializers.IntegerField()
+    share = serializers.FloatField(allow_null=True)
+    kappa = serializers.FloatField(allow_null=True)
+
+
+class ClerkSerializer(serializers.Serializer[Any]):
+    username = serializers.CharField()
+    tasks = serializers.IntegerField()
+    median_seconds = serializers.FloatField(allow_null=True)
+    unsure_rate = serializers.FloatField(allow_null=True)
+    test_pairs = serializers.IntegerField()
+    test_accuracy = serializers.FloatField(allow_null=True)
+    practice_pairs = serializers.IntegerField()
+    practice_accuracy = serializers.FloatField(allow_null=True)
+    agreement = AgreementSerializer()
+    in_force = serializers.IntegerField()
+    withdrawn = serializers.IntegerField()
+
+
+class WhySerializer(serializers.Serializer[Any]):
+    comment = serializers.CharField(max_length=2000, help_text="Why. It is kept in the history.")
+
+
+class OverrideSerializer(WhySerializer):
+    id_a = serializers.CharField()
+    id_b = serializers.CharField()
+    verdict = serializers.ChoiceField(KNOWN_ANSWERS)
+
+
+class PairFileSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(help_text="A table with id_a, id_b and verdict.")
+
+
+class KnownFileSerializer(PairFileSerializer):
+    purpose = serializers.ChoiceField(KNOWN_PURPOSES)
+
+
+class CountSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField()
+
+
+class KeySerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+class KnownPairSerializer(serializers.ModelSerializer[KnownPair]):
+    verdict = serializers.CharField(source="answer")
+    purpose = serializers.CharField()
+
+    class Meta:
+        model = KnownPair
+        fields = ["id", "id_a", "id_b", "purpose", "verdict", "explanation"]
+
+
+class DisputeSerializer(serializers.ModelSerializer[QueuedPair]):
+    purpose = serializers.CharField()
+
+    class Meta:
+        model = QueuedPair
+        fields = ["id_a", "id_b", "purpose", "cause"]
+
+
+class DisclosureSerializer(serializers.ModelSerializer[Disclosure]):
+    user = serializers.CharField(source="user.username")
+    kind = serializers.CharField(help_text="reveal or search")
+
+    class Meta:
+        model = Disclosure
+        fields = ["user", "kind", "field", "ids", "created_at"]
+
+
+class Desk(APIView):
+    @extend_schema(responses=DeskSerializer)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """What clerks see, and how their work is checked."""
+        return Response(DeskSerializer(desk_settings(supervised_project(request, project_id))).data)
+
+    @extend_schema(request=DeskSerializer, responses=DeskSerializer)
+    def patch(self, request: Request, project_id: UUID) -> Response:
+        project = supervised_project(request, project_id)
+        form = DeskSerializer(data=request.data, partial=True)
+        form.is_valid(raise_exception=True)
+        desk = supervising.set_desk(project=project, **form.validated_data)
+        return Response(DeskSerializer(desk).data)
+
+
+class Clerks(APIView):
+    @extend_schema(responses=ClerkSerializer(many=True))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """Each clerk's volume, pace, accuracy, agreement and unsure rate."""
+        return Response([asdict(f) for f in clerk_figures(supervised_project(request, project_id))])
+
+
+class Withdrawal(APIView):
+    @extend_schema(request=WhySerializer, responses=CountSerializer)
+    def post(self, request: Request, project_id: UUID, username: str) -> Response:
+        """Withdraw all of one person's verdicts. A refit follows."""
+        project = supervised_project(request, project_id)
+        count = supervising.withdraw_verdicts(
+            project=project,
+            clerk=get_object_or_404(contributors(project), username=username),
+            by=current_user(request),
+            **valid(WhySerializer, request.data),
+        )
+        return Response({"count": count})
+
+    @extend_schema(responses={200: CountSerializer})
+    def delete(self, request: Request, project_id: UUID, username: str) -> Response:
+        """Restore them."""
+        project = supervised_project(request, project_id)
+        clerk = get_object_or_404(contributors(project), username=username)
+        return Response({"count": supervising.restore_verdicts(project=project, clerk=clerk)})
+
+
+class Override(APIView):
+    @extend_schema(request=OverrideSerializer, responses={201: VerdictSerializer})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Have the last word on any pair. A refit follows."""
+        project = supervised_project(request, project_id)
+        given = valid(OverrideSerializer, request.data)
+        verdict = supervising.override(project=project, by=current_user(request), **given)
+        return Response(VerdictSerializer(verdict).data, status.HTTP_201_CREATED)
+
+
+class Import(APIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=PairFileSerializer, responses={201: CountSerializer})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Take in the verdicts of an earlier review. One unknown id refuses the whole file."""
+        project = supervised_project(request, project_id)
+        given = valid(PairFileSerializer, request.data)
+        count = supervising.import_verdicts(project=project, by=current_user(request), **given)
+        return Response({"count": count}, status.HTTP_201_CREATED)
+
+
+class KnownPairs(generics.ListAPIView[KnownPair]):
+    """The test pairs and the practice pairs."""
+
+    serializer_class = KnownPairSerializer
+    queryset = KnownPair.objects.none()
+    parser_classes = [MultiPartParser]
+
+    def get_queryset(self) -> QuerySet[KnownPair]:
+        return supervised_project(self.request, self.kwargs["project_id"]).known_pairs.all()
+
+    @extend_schema(request=KnownFileSerializer, responses={201: CountSerializer})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Add pairs with known answers. A column `explanation` is shown in practice."""
+        project = supervised_project(request, project_id)
+        given = valid(KnownFileSerializer, request.data)
+        pairs = supervising.read_pairs(project, given["file"])
+        count = supervising.add_known_pairs(project=project, pairs=pairs, purpose=given["purpose"])
+        return Response({"count": count}, status.HTTP_201_CREATED)
+
+    @extend_schema(parameters=[KeySerializer], responses={204: None})
+    def delete(self, request: Request, project_id: UUID) -> Response:
+        """Remove one."""
+        project = supervised_project(request, project_id)
+        key = valid(KeySerializer, request.query_params)["id"]
+        supervising.remove_known_pair(project=project, key=key)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class Disputes(generics.ListAPIView[QueuedPair]):
+    """The adjudication queue. Take from it with `next/` and the mode `adjudication`."""
+
+    serializer_class = DisputeSerializer
+    queryset = QueuedPair.objects.none()
+
+    def get_queryset(self) -> QuerySet[QueuedPair]:
+        project = supervised_project(self.request, self.kwargs["project_id"])
+        return disputed_pairs(project).order_by("rank")
+
+
+class Disclosures(generics.ListAPIView[Disclosure]):
+    """Every reveal of a masked field and every search, newest first."""
+
+    serializer_class = DisclosureSerializer
+    queryset = Disclosure.objects.none()
+
+    def get_queryset(self) -> QuerySet[Disclosure]:
+        project = supervised_project(self.request, self.kwargs["project_id"])
+        return project.disclosures.select_related("user")

@@ -1,0 +1,89 @@
+"""Records by row or by id, from the project's catalogue."""
+
+import mmap
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from linkage_core import InputError
+from linkage_core.review.catalogue import Catalogue, open_catalogue
+from linkage_core.review.contenders import Contenders
+from linkage_core.review.side_by_side import Placed
+from linkweb.files import open_stored
+from linkweb.projects.models import Project
+from linkweb.review.models import Lookup
+from linkweb.runs.queries import NotFitted
+
+
+def _lookup(project: Project) -> Lookup:
+    try:
+        return project.lookup
+    except Lookup.DoesNotExist:
+        raise NotFitted from None
+
+
+def catalogues(project: Project) -> list[Catalogue]:
+    return _mapped(_lookup(project).catalogue)
+
+
+def contenders(project: Project) -> Contenders:
+    """Needs the lock, since a refit deletes the file that it replaces."""
+    return _loaded(_lookup(project).contenders)
+
+
+@lru_cache(maxsize=64)
+def _mapped(name: str) -> list[Catalogue]:
+    with open_stored(name) as file:
+        return open_catalogue(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+@lru_cache(maxsize=8)
+def _loaded(name: str) -> Contenders:
+    with open_stored(name) as file:
+        return Contenders.load(file)
+
+
+def record_at(project: Project, side: int, row: int) -> Placed:
+    """In a deduplication both sides are the one file."""
+    return side, catalogues(project)[-side].entry(row)
+
+
+def pair_of(project: Project, one: Placed, other: Placed) -> dict[str, str | int]:
+    """Two records in the order in which the project names them."""
+    by_file = project.dataset_b_id is not None
+    (_, a), (_, b) = sorted((one, other), key=lambda r: r[0] if by_file else r[1].number)
+    return {"id_a": a.id, "id_b": b.id, "row_a": a.row, "row_b": b.row}
+
+
+def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFrame:
+    """With row_a and row_b, and each pair's ids in the project's order.
+
+    `place` names the file whose row numbers are the index.
+    """
+    found = catalogues(project)
+    ids = np.array([pairs[name].str.strip().tolist() for name in ("id_a", "id_b")], object)
+    rows = np.array([found[-side].rows_of(ids[side].tolist()) for side in (0, 1)])
+
+    def where(at: int) -> str:
+        return f"{place}, row {pairs.index[at]}: " if place else ""
+
+    if len(unknown := np.argwhere(rows.T < 0)):
+        at, side = unknown[0]
+        more = f" Nor are {len(unknown) - 1} more ids known." if len(unknown) > 1 else ""
+        raise InputError(
+            f"{where(at)}{project.datasets[-side].name} has no record with the id "
+            f'"{ids[side, at]}".{more} Check that id_a is from the first file and id_b from the '
+            "second."
+        )
+    if len(found) == 1:
+        if len(same := np.flatnonzero(rows[0] == rows[1])):
+            raise InputError(f'{where(same[0])}The id "{ids[0, same[0]]}" is paired with itself.')
+        order = found[0].numbers(rows).argsort(axis=0)
+        ids, rows = np.take_along_axis(ids, order, 0), np.take_along_axis(rows, order, 0)
+    return pairs.assign(id_a=ids[0], id_b=ids[1], row_a=rows[0], row_b=rows[1])
+
+
+def pair_table(ids: Sequence[tuple[str, str]]) -> pd.DataFrame:
+    return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")

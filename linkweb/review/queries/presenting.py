@@ -1,0 +1,124 @@
+"""All that a clerk is shown. Every value passes through `View`, and no score is part of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q
+
+from linkage_core.review.side_by_side import (
+    Cell,
+    Line,
+    Placed,
+    compare,
+    lines_of,
+    restricted_columns,
+)
+from linkweb.projects.models import Project
+from linkweb.review.models import Cause, Mode, Task
+from linkweb.review.queries.lookups import catalogues, record_at
+from linkweb.review.queries.queue import desk_settings
+from linkweb.review.wording import describe, describe_rarity
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import standing
+
+MOST_RELATED = 20
+
+
+class View:
+    """A project's records with the hidden columns left out and the masked ones blank."""
+
+    def __init__(self, project: Project, *, restricted: bool = True) -> None:
+        found, settings = catalogues(project), desk_settings(project)
+        lines = lines_of(found)
+        hidden, masked = (
+            restricted_columns(lines, names if restricted else [])
+            for names in (settings.hidden_columns, settings.masked_columns)
+        )
+        self.withheld = hidden | masked
+        self.lines = [line for line in lines if not line.uses(hidden)]
+        self.masked = [line for line in self.lines if line.uses(masked)]
+        self._total = sum(map(len, found))
+
+    def record(self, record: Placed) -> dict[str, Any]:
+        values = {name: v for name, v in record[1].values.items() if name not in self.withheld}
+        return {"id": record[1].id, "values": values}
+
+    def rows(self, records: Sequence[Placed]) -> list[dict[str, Any]]:
+        shown = [line for line in self.lines if line not in self.masked]
+        cells = dict(zip(shown, compare(shown, records, self._total), strict=True))
+        for line in self.masked:
+            cells[line] = [Cell(status=c.status) for c in compare([line], records, self._total)[0]]
+        return [self._row(line, cells[line], line in self.masked) for line in self.lines]
+
+    def unmasked_row(self, line: Line, records: Sequence[Placed]) -> dict[str, Any]:
+        return self._row(line, compare([line], records, self._total)[0], False)
+
+    def _row(self, line: Line, cells: list[Cell], is_masked: bool) -> dict[str, Any]:
+        return {
+            "name": line.name,
+            "context": line.position is None,
+            "masked": is_masked,
+            "cells": [
+                {
+                    "segments": [{"text": s.text, "differs": s.differs} for s in cell.segments],
+                    "status": cell.status,
+                    "note": describe(cell),
+                    "rarity": cell.rarity,
+                    "frequency": describe_rarity(cell, self._total),
+                }
+                for cell in cells
+            ],
+        }
+
+
+def shown_records(task: Task) -> list[Placed]:
+    return [record_at(task.project, record["side"], record["row"]) for record in task.records]
+
+
+def present(task: Task) -> dict[str, Any]:
+    view, records = View(task.project), shown_records(task)
+    pair = [records[0], records[task.partner]]
+    a, b = pair[::-1] if records[0][0] else pair
+    return {
+        "id": task.pk,
+        "expires_at": task.expires_at,
+        "record_a": view.record(a),
+        "record_b": view.record(b),
+        "layout": task.layout,
+        "records": [
+            {"id": entry.id, "file": "ab"[side], "group": stored["group"]}
+            for (side, entry), stored in zip(records, task.records, strict=True)
+        ],
+        "partner": task.partner,
+        "left_out": task.left_out,
+        "rows": view.rows(records),
+        "answer": task.answer,
+        "dispute": _dispute(task) if task.mode == Mode.ADJUDICATION else None,
+    }
+
+
+def _dispute(task: Task) -> dict[str, Any]:
+    """Only an adjudicator learns what others said, and even they are not told who."""
+    about = Q(id_a=task.id_a, id_b=task.id_b)
+    if task.cause == Cause.ONE_TO_ONE:
+        about |= Q(answer="match") & (Q(id_a=task.id_a) | Q(id_b=task.id_b))
+    elif task.cause == Cause.TRANSITIVITY:
+        about |= Q(id_a__in=[task.id_a, task.id_b]) | Q(id_b__in=[task.id_a, task.id_b])
+    verdicts = standing(task.project).filter(about, purpose=task.purpose).exclude(task_key=task.pk)
+    return {
+        "cause": Cause(task.cause).label,
+        "verdicts": [
+            {"id_a": v.id_a, "id_b": v.id_b, "verdict": v.answer}
+            | {"reason": v.reason, "comment": v.comment}
+            for v in verdicts[:MOST_RELATED]
+        ],
+    }
+
+
+def feedback(task: Task) -> dict[str, Any] | None:
+    """Only practice gives the answer away."""
+    if task.mode != Mode.PRACTICE:
+        return None
+    known = task.project.known_pairs.filter(purpose=Purpose.PRACTICE)
+    pair = known.filter(id_a=task.id_a, id_b=task.id_b).first()
+    return pair and {"verdict": pair.answer, "explanation": pair.explanation}

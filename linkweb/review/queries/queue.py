@@ -1,0 +1,50 @@
+from django.db.models import Exists, QuerySet
+from django.utils import timezone
+
+from linkweb.accounts.models import User
+from linkweb.projects.models import Project
+from linkweb.review.models import DeskSettings, Mode, QueuedPair, Task
+from linkweb.verdicts.queries import SAME_PAIR
+
+RECENT_TASKS = 30
+
+
+def desk_settings(project: Project) -> DeskSettings:
+    try:
+        return project.desk_settings
+    except DeskSettings.DoesNotExist:
+        return DeskSettings(project=project)
+
+
+def held_tasks(project: Project) -> QuerySet[Task]:
+    return project.tasks.filter(verdict=None, expires_at__gt=timezone.now())
+
+
+def unheld_pairs(project: Project) -> QuerySet[QueuedPair]:
+    return project.queue.exclude(Exists(held_tasks(project).filter(**SAME_PAIR)))
+
+
+def free_pairs(project: Project) -> QuerySet[QueuedPair]:
+    """Those that any clerk could be given now."""
+    return unheld_pairs(project).filter(stage=QueuedPair.Stage.OPEN)
+
+
+def disputed_pairs(project: Project) -> QuerySet[QueuedPair]:
+    return project.queue.filter(stage=QueuedPair.Stage.DISPUTED)
+
+
+def answered_tasks(project: Project, clerk: User, mode: str) -> QuerySet[Task]:
+    return project.tasks.filter(clerk=clerk, mode=mode, verdict__isnull=False)
+
+
+def recent_tasks(project: Project, clerk: User, mode: str) -> list[Task]:
+    """The answers that the clerk may still change, newest first."""
+    if mode == Mode.PRACTICE:
+        return []
+    tasks = answered_tasks(project, clerk, mode).filter(verdict__superseded_by=None)
+    return list(tasks.select_related("verdict").order_by("-verdict")[:RECENT_TASKS])
+
+
+def is_at_hand(task: Task) -> bool:
+    """Whether its clerk may still look at it. Their older work is closed to them."""
+    return task.verdict_id is None or task in recent_tasks(task.project, task.clerk, task.mode)

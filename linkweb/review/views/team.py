@@ -1,0 +1,86 @@
+"""The supervisor's pages about the clerks and their desk."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from linkage_core import InputError
+from linkweb.accounts.forms import RevokeForm
+from linkweb.accounts.queries import current_user
+from linkweb.accounts.views import submitted
+from linkweb.projects.queries import supervised_project
+from linkweb.review.actions import supervising
+from linkweb.review.forms import DeskForm, KnownFileForm, WhyForm
+from linkweb.review.queries.oversight import clerk_figures, contributors
+from linkweb.review.queries.queue import desk_settings
+from linkweb.runs.queries import NotFitted
+from linkweb.verdicts.queries import agreement
+
+PAGE = 50
+
+
+def clerks(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    context = {
+        "project": project,
+        "clerks": clerk_figures(project),
+        "agreement": agreement(project),
+    }
+    return render(request, "review/clerks.html", context)
+
+
+def withdrawal(request: HttpRequest, project_id: UUID, username: str) -> HttpResponse:
+    project, form = supervised_project(request, project_id), WhyForm(submitted(request, "withdraw"))
+    clerk = get_object_or_404(contributors(project), username=username)
+    if form.is_valid():
+        count = supervising.withdraw_verdicts(
+            project=project, clerk=clerk, by=current_user(request), **form.cleaned_data
+        )
+        messages.success(request, _("Verdicts withdrawn: %d. The model is being refitted.") % count)
+    elif submitted(request, "restore"):
+        count = supervising.restore_verdicts(project=project, clerk=clerk)
+        messages.success(request, _("Verdicts restored: %d. The model is being refitted.") % count)
+    else:
+        context = {"project": project, "form": form, "clerk": clerk}
+        return render(request, "review/withdrawal.html", context)
+    return redirect("clerks", project_id)
+
+
+def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    form = DeskForm(request.POST or None, desk_settings(project))
+    if form.is_valid():
+        supervising.set_desk(project=project, **form.changes())
+        messages.success(request, _("Saved. It holds from each clerk's next pair."))
+        return redirect("desk-settings", project_id)
+    return render(request, "review/settings.html", {"project": project, "form": form})
+
+
+def known_pairs(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    form = KnownFileForm(submitted(request, "add"), request.FILES or None)
+    if (removal := RevokeForm(submitted(request, "remove"))).is_valid():
+        supervising.remove_known_pair(project=project, **removal.cleaned_data)
+        return redirect(request.get_full_path())
+    if form.is_valid():
+        try:
+            pairs = supervising.read_pairs(project, form.cleaned_data["file"])
+            purpose = form.cleaned_data["purpose"]
+            count = supervising.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
+            messages.success(request, _("Pairs added: %d.") % count)
+            return redirect("known-pairs", project_id)
+        except (InputError, NotFitted) as error:
+            form.add_error("file", str(error))
+    page = Paginator(project.known_pairs.all(), PAGE).get_page(request.GET.get("page"))
+    return render(request, "review/known.html", {"project": project, "form": form, "page": page})
+
+
+def disclosures(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    rows = project.disclosures.select_related("user")
+    page = Paginator(rows, PAGE).get_page(request.GET.get("page"))
+    return render(request, "review/disclosures.html", {"project": project, "page": page})

@@ -1,0 +1,85 @@
+// The desk's dialogs. Each is given what it shows, and what to do with the clerk's choice.
+
+import { call } from "./desk-line.js";
+import { digit, element, fill, foundTable, keyed } from "./desk-tables.js";
+
+const byId = (id) => document.getElementById(id);
+
+export const verdictName = (verdict) =>
+  ({ match: gettext("Match"), non_match: gettext("Non-match"), unsure: gettext("Unsure") })[verdict];
+
+export function answerName({ layout, answer: { verdict, groups } }) {
+  if (layout === "pair" || !groups?.length) return verdictName(verdict);
+  if (layout === "cluster") return new Set(groups).size > 1 ? gettext("Split") : gettext("All the same");
+  const number = groups.indexOf(groups[0], 1);
+  return number > 0 ? fill(gettext("Candidate %(number)s"), { number }) : gettext("None of these");
+}
+
+export const showInstructions = () => byId("instructions").showModal();
+
+export function askWhy(draft, changed) {
+  for (const button of byId("why").querySelectorAll("[data-reason]")) {
+    const { reason } = button.dataset;
+    button.ariaPressed = draft.reason === reason;
+    button.onclick = () => {
+      draft.reason = draft.reason === reason ? "" : reason;
+      changed();
+      byId("why").close();
+    };
+  }
+  byId("comment").value = draft.comment;
+  byId("comment").oninput = ({ target }) => {
+    draft.comment = target.value.trim();
+    changed();
+  };
+  byId("why").showModal();
+}
+
+function offer(id, items, label, choose) {
+  const buttons = items.map((item, at) =>
+    keyed(digit(at + 1), label(item), () => {
+      byId(id).close();
+      choose(item);
+    }),
+  );
+  byId(id).querySelector(".choices").replaceChildren(...(items.length ? buttons : [gettext("Nothing yet.")]));
+  byId(id).showModal();
+}
+
+export function showHistory(answers, reopen) {
+  const time = new Intl.DateTimeFormat(document.documentElement.lang, { timeStyle: "short" });
+  const label = (item) => [
+    element("strong", "", answerName(item)),
+    element("bdi", "", `${item.id_a} · ${item.id_b}`),
+    element("small", "", time.format(new Date(item.answered_at))),
+  ];
+  offer("history", answers, label, reopen);
+}
+
+export const askWhichField = (rows, reveal) => offer("reveal", rows, (row) => row.name, reveal);
+
+export function search(task, draft, changed, explain) {
+  const status = byId("search-status");
+  const choose = (id) => {
+    draft.found = draft.found.includes(id) ? [] : [id];
+    changed();
+    byId("search").close();
+  };
+  byId("search-form").onsubmit = async (event) => {
+    event.preventDefault();
+    status.textContent = gettext("Searching…");
+    try {
+      const found = await call("POST", `tasks/${task.id}/search/`, { text: byId("search-text").value });
+      byId("found").replaceChildren(foundTable(found, draft.found, choose));
+      if (found.ids.length === 1) status.textContent = gettext("No other record has all of these words.");
+      else status.textContent = found.more ? gettext("There are more. Add a word to narrow them down.") : "";
+      byId("found").querySelector("button")?.focus();
+    } catch (error) {
+      status.textContent = explain(error);
+    }
+  };
+  const own = task.rows.map((row) => ({ ...row, cells: [{ segments: row.cells[0].segments.map(({ text }) => ({ text })) }] }));
+  byId("found").replaceChildren(foundTable({ ids: [task.records[0].id], rows: own }));
+  byId("search-text").value = status.textContent = "";
+  byId("search").showModal();
+}

@@ -1,0 +1,93 @@
+// Records as tables. Values only ever become text nodes.
+
+export function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children);
+  return node;
+}
+
+export const fill = (text, values) => interpolate(text, values, true);
+export const groupName = (group) => (group < 26 ? String.fromCharCode(65 + group) : String(group + 1));
+
+export function keyed(key, label, action) {
+  const button = element("button", "", ...(key ? [element("kbd", "", key.toUpperCase()), " "] : []), ...[label].flat());
+  if (key) button.dataset.key = key;
+  button.addEventListener("click", action);
+  return button;
+}
+
+export const digit = (number) => (number <= 9 ? String(number) : "");
+const heading = (scope, ...children) => Object.assign(element("th", "", ...children), { scope });
+
+function value(row, cell) {
+  if (row.masked) return element("span", "absent", gettext("masked"));
+  if (!cell.segments.length) return element("span", "absent", gettext("empty"));
+  return element("bdi", "value", ...cell.segments.map(({ text, differs }) => (differs ? element("mark", "", text) : text)));
+}
+
+function remark(cell) {
+  const parts = cell.status ? [element("span", `note ${cell.status}`, cell.note)] : [];
+  if (cell.rarity) parts.push(" ", element("span", `rarity ${cell.rarity}`, cell.frequency));
+  return element("span", "remark", ...parts);
+}
+
+const valueCell = (row, cell, ...more) => element("td", cell.status ?? "", value(row, cell), ...more);
+
+function fieldName(scope, row) {
+  return heading(scope, element("bdi", "", row.name), row.context ? element("small", "", gettext("context")) : "");
+}
+
+function table(kind, headings, rows) {
+  const head = element("thead", "", element("tr", "", element("td", ""), ...headings));
+  return element("table", `records ${kind}`, head, element("tbody", "", ...rows));
+}
+
+function recordId(task, at) {
+  const node = element("bdi", "record-id", task.records[at].id);
+  const isAsked = at === 0 || at === task.partner;
+  if (isAsked) node.id = (at === 0) === (task.records[0].file === "a") ? "id-a" : "id-b";
+  return node;
+}
+
+const fieldRow = (row, ...cells) => element("tr", row.context ? "context" : "", fieldName("row", row), ...cells);
+
+export function pairTable(task) {
+  const rows = task.rows.map((row) => {
+    const [a, b] = row.cells;
+    return fieldRow(row, valueCell(row, { ...a, status: b.status }), valueCell(row, b), element("td", "", remark(b)));
+  });
+  return table("pair", [heading("col", recordId(task, 0)), heading("col", recordId(task, 1)), element("td", "")], rows);
+}
+
+export function rivalsTable(task) {
+  const headings = task.records.map((_, at) => heading("col", at ? element("kbd", "", at) : "", " ", recordId(task, at)));
+  const rows = task.rows.map((row) => fieldRow(row, ...row.cells.map((cell) => valueCell(row, cell, cell.status === "missing" && !row.masked ? "" : remark(cell)))));
+  return table("rivals", headings, rows);
+}
+
+// Many records read better one to a row. The marks already say most, so only named differences are spelt out.
+function listTable(fields, heads, classOf) {
+  const brief = (row, cell) => (row.masked || cell.status === "similar" ? remark(cell) : "");
+  const rows = heads.map((head, at) =>
+    element("tr", `${at ? "" : "first"} ${classOf(at)}`, heading("row", ...head), ...fields.map((row) => valueCell(row, row.cells[at], brief(row, row.cells[at])))),
+  );
+  return table("list", fields.map((row) => fieldName("col", row)), rows);
+}
+
+export function clusterTable(task, groups, move) {
+  const heads = task.records.map((_, at) => {
+    const button = keyed(digit(at + 1), fill(gettext("Group %(name)s"), { name: groupName(groups[at]) }), () => move(at));
+    return [button, recordId(task, at)];
+  });
+  return listTable(task.rows, heads, (at) => `group-${groups[at]}`);
+}
+
+export function foundTable({ ids, rows }, chosen, choose) {
+  const heads = ids.map((id, at) => {
+    if (!at) return [element("bdi", "", id)];
+    const button = keyed(digit(at), gettext("Match"), () => choose(id));
+    button.ariaPressed = chosen.includes(id);
+    return [button, element("bdi", "", id)];
+  });
+  return listTable(rows, heads, () => "");
+}
