@@ -9,6 +9,7 @@ from linkage_core.arrays import Bools, Floats, Ints, positions_in
 from linkage_core.deciding.assignment import assign
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.clusters import cluster
+from linkage_core.deciding.hedging import hedged
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.evidence import Evidence
 from linkage_core.models.protocol import Scores
@@ -58,9 +59,11 @@ def decide(
     def resolve() -> Resolution:
         if evidence.layout.is_deduplication:
             found = cluster(keys, log_odds, rulings, evidence.layout.records)
+            contested = np.zeros(len(found.pairs))
         else:
             found = assign(keys, log_odds, rulings, cardinality)
-        return replace(found, log_odds=_allow_for(spread[found.pairs], found.log_odds))
+            contested = np.where(found.log_odds < log_odds - 2, log_odds, 0)
+        return replace(found, log_odds=hedged(found.log_odds, np.maximum(contested, 0), spread[found.pairs]))
 
     resolution = resolve()
     waiting = _needs_second_look(tally, resolution, judged)
@@ -76,15 +79,6 @@ def decide(
     resolution = replace(resolution, log_odds=np.where(is_ruled, ruled_odds, resolution.log_odds))
     band = find_band(resolution.probability, resolution.stakes, ~is_ruled, rules)
     return Decisions(keys, resolution, band, is_ruled, is_asked, keys[judged[waiting]])
-
-
-def _allow_for(spread: Floats, log_odds: Floats) -> Floats:
-    """The log-odds of the mean probability, when the log-odds are themselves uncertain."""
-    size = np.abs(log_odds)
-    # The usual probit rule holds near even odds. In the tails the mean of the odds takes over.
-    return np.sign(log_odds) * np.maximum(
-        size / np.sqrt(1 + np.pi * spread**2 / 8), size - spread**2 / 2
-    )
 
 
 def _needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:

@@ -21,7 +21,8 @@ from linkage_core.models.table import make_table
 from linkage_core.progress import Progress
 from linkage_core.spec import Cardinality
 
-REFIT_ITERATIONS = 3
+REFIT_WORK = 500_000
+"""Pairs times iterations. Without competition, more than a few let the candidates drift."""
 CHUNK_PATTERNS = 100_000
 DOUBTED_RANGE = (-8.0, 20.0)
 """Outside these log-odds, it does not matter by how much the candidates differ."""
@@ -48,8 +49,9 @@ class LarsenRubin:
         if not len(labels.pairs):
             return self
         table = make_table(evidence, lenient_log_odds(evidence), labels, self.seed)
+        iterations = int(np.clip(REFIT_WORK / len(table.pairs), 3, 20)) if self.cardinality == "one-to-one" else 3
         candidates = tuple(
-            replace(c, classes=run_em(c.classes, table, self.cardinality, labels, REFIT_ITERATIONS))
+            replace(c, classes=run_em(c.classes, table, self.cardinality, labels, iterations))
             for c in self.candidates
         )
         refitted = replace(self, candidates=candidates)
@@ -67,10 +69,8 @@ class LarsenRubin:
         contrasts = rival_shares(left, right, posterior, labelled, self.cardinality)
         involved = np.unique(contrasts.indices)
         rows = table.rows[involved]
-        features = contrasts[:, involved] @ refitted._features(
-            evidence, table.patterns[rows], odds[rows]
-        )
-        correction = fit_correction(features, posterior[labelled], labels.is_match, labels.votes)
+        features, regions = refitted._features(evidence, table.patterns[rows], odds[rows])
+        correction = fit_correction(contrasts[:, involved], features, regions, posterior[labelled], labels)
         return replace(refitted, correction=correction)
 
     def score(self, evidence: Evidence) -> Scores:
@@ -79,12 +79,12 @@ class LarsenRubin:
         for start in range(0, len(log_odds), CHUNK_PATTERNS):
             chunk = slice(start, start + CHUNK_PATTERNS)
             odds = self._log_odds(evidence, cells.indicators(evidence.patterns[chunk]))
-            features = self._features(evidence, evidence.patterns[chunk], odds)
-            log_odds[chunk] = self._blend(odds)
+            features, regions = self._features(evidence, evidence.patterns[chunk], odds)
             if self.correction:
-                log_odds[chunk] += features @ self.correction.coefficients
-                features = features @ self.correction.root.astype(np.float32)
-            spread[chunk] = np.linalg.norm(features, axis=1)
+                log_odds[chunk], spread[chunk] = self.correction.apply(features, regions)
+            else:
+                spread[chunk] = np.linalg.norm(features, axis=1)
+            log_odds[chunk] += self._blend(odds)
         prior = float(self._blend(self._priors(evidence)[None, :])[0])
         return Scores(prior, log_odds - prior, spread)
 
@@ -126,16 +126,17 @@ class LarsenRubin:
         blended: Floats = odds[:, [c.is_trusted for c in self.candidates]].mean(axis=1)
         return blended
 
-    def _features(self, evidence: Evidence, patterns: Ints, odds: Floats) -> Floats:
-        """What verdicts may correct, scaled to give each coefficient a standard normal prior."""
+    def _features(self, evidence: Evidence, patterns: Ints, odds: Floats) -> tuple[Floats, Ints]:
+        """What verdicts may correct, scaled for a standard normal prior; each pattern's region."""
         bounded, comparisons = np.clip(odds, *DOUBTED_RANGE), len(evidence.scales)
         first_level = 1 + odds.shape[1]
         features = np.zeros((len(odds), first_level + len(STATES) * comparisons), np.float32)
         features[:, 0] = SHIFT_SD
         features[:, 1:first_level] = CANDIDATE_SD * (bounded - self._blend(bounded)[:, None])
-        rows = np.arange(len(odds))
-        for at, (states, levels) in enumerate(zip(evidence.states, patterns.T, strict=True)):
-            features[rows, first_level + len(STATES) * at + states[levels].astype(int)] = (
-                LEVEL_SD / comparisons**0.5
-            )
-        return features
+        rows, regions = np.arange(len(odds)), np.zeros(len(odds), np.int64)
+        for at, (of_level, levels) in enumerate(zip(evidence.states, patterns.T, strict=True)):
+            states = of_level[levels].astype(np.int64)
+            features[rows, first_level + len(STATES) * at + states] = LEVEL_SD / comparisons**0.5
+            # With many comparisons this wraps around, and serves as a hash.
+            regions = regions * len(STATES) + states
+        return features, regions

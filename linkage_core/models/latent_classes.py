@@ -17,7 +17,9 @@ from linkage_core.spec import Cardinality
 PRIOR_PAIRS = 5.0
 """The weight, in pairs, of the prior on each comparison of each class."""
 CERTAIN = 40.0
-MOST_NAMES_APART = 0.3
+MOST_APART = 0.3
+SPANS_YEARS = 1 / 2_000
+"""Dates that agree by chance less often than this are spread as widely as births are."""
 TOLERANCE = 2e-4
 """EM has converged when the match probabilities move by less than this share of their sum."""
 
@@ -84,15 +86,27 @@ def expected_u(evidence: Evidence) -> Floats:
     return np.concatenate([shares[1:] for shares in evidence.shares])
 
 
-def _names_agreeing(cells: Cells, counts: Floats) -> Floats:
-    """A class in which the names mostly differ is one of relatives, so m is kept from it."""
-    for at, scale in enumerate(cells.evidence.scales):
-        if scale.kind == "person_name" and not scale.is_stray:
-            own = cells.comparison == at
-            far = own & cells.is_far
-            excess = counts[far].sum(axis=0) + 1e-9
-            allowed = counts[own & ~far].sum(axis=0) * MOST_NAMES_APART / (1 - MOST_NAMES_APART)
-            counts[far] *= np.minimum(allowed / excess, 1)
+def _personal(evidence: Evidence) -> list[int]:
+    """The comparisons of people's names and, in files that have those, of their birth dates."""
+    kinds = [None if scale.is_stray else scale.kind for scale in evidence.scales]
+    if "person_name" not in kinds:
+        return []
+    return [
+        at
+        for at, (kind, scale) in enumerate(zip(kinds, evidence.scales, strict=True))
+        if kind == "person_name"
+        or (kind == "date_part" and kinds.count(kind) == 3)
+        or (kind == "date" and evidence.shares[at][: scale.exact_count + 1].sum() < SPANS_YEARS)
+    ]
+
+
+def _constrained(cells: Cells, counts: Floats, personal: list[int]) -> Floats:
+    """A class in which names or birth dates mostly differ is one of relatives, not of matches."""
+    for at in personal:
+        far = (cells.comparison == at) & cells.is_far
+        close = counts[(cells.comparison == at) & ~far].sum(axis=0)
+        allowed = close * MOST_APART / (1 - MOST_APART)
+        counts[far] *= np.minimum(allowed / (counts[far].sum(axis=0) + 1e-9), 1)
     return counts
 
 
@@ -117,7 +131,7 @@ def run_em(
     left, right = (records[table.pairs] for records in evidence.records)
     labelled = np.searchsorted(table.pairs, labels.pairs)
     prior_m, prior_u = expected_m(evidence), expected_u(evidence)
-    by_cell = table.indicators.T
+    by_cell, personal = table.indicators.T, _personal(evidence)
     previous = np.full(len(table.pairs), np.inf)
     for _ in range(iterations):
         log_m, in_m = model.m.expect(table.indicators)
@@ -137,7 +151,7 @@ def run_em(
         counts_u = by_cell @ in_u
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
-        m = maximise(cells, _names_agreeing(cells, by_cell @ in_m), in_m.sum(axis=0), prior_m)
+        m = maximise(cells, _constrained(cells, by_cell @ in_m, personal), in_m.sum(axis=0), prior_m)
         model = replace(
             model,
             m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, m.log_cells)),

@@ -12,6 +12,7 @@ from linkage_core.comparing.measures import numbers
 from linkage_core.evidence import Evidence
 
 MOST_GIVEN = 2
+COMMON = 0.03
 SAMPLED_RECORDS = 500
 TOO_MANY_FOR_MATCHES = 20
 """Agreeing pairs for each record."""
@@ -49,6 +50,9 @@ def _moves_with(evidence: Evidence, agreement: Agreement, one: int, other: int) 
         return False
     kinds = {evidence.scales[at].kind for at in (one, other)}
     follows = agreement.follows[one, other]
+    # A common agreement carries too little weight for a slight dependence to matter.
+    if agreement.chance[other] > COMMON and follows < 0.25:
+        return False
     if (
         follows > 0.1
         and follows * agreement.pairs[one] > TOO_MANY_FOR_MATCHES * evidence.layout.records

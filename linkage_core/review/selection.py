@@ -10,6 +10,7 @@ from linkage_core.evidence import Evidence
 SHORTLIST = 50
 """How many questions are considered for each place in the batch."""
 PROBE_EVERY = 10
+LINKS_PROBED_UNTIL = 60
 PROBE_DOUBT = 2.5
 """Probes suppose the model to be this many times less sure than it says."""
 
@@ -37,6 +38,8 @@ def choose_pairs(
     places = np.arange(PROBE_EVERY - 1, min(len(questions), size), PROBE_EVERY - 1)
     if len(places):
         is_open[questions[:size]] = False
+        # Probed links are nearly all matches, and would keep the new-match rate from falling.
+        is_open &= ~resolution.is_link | (decisions.is_asked.sum() < LINKS_PROBED_UNTIL)
         probes = _probes(evidence, decisions, np.flatnonzero(is_open), spread, len(places), rng)
         questions = np.insert(questions, places[: len(probes)], probes)
     pairs = resolution.pairs[questions]
@@ -73,15 +76,17 @@ def _probes(
 def _varied_first(left: Ints, right: Ints, patterns: Ints, size: int) -> list[int]:
     """One verdict may settle a record's other pairs, and teaches about all of its pattern."""
     chosen: list[int] = []
-    repeats: list[int] = []
+    same_pattern: list[int] = []
+    same_record: list[int] = []
     records: set[int] = set()
     seen: set[int] = set()
     for at, (one, other, pattern) in enumerate(np.column_stack([left, right, patterns]).tolist()):
         if one in records or other in records:
+            same_record.append(at)
             continue
         records |= {one, other}
-        (repeats if pattern in seen else chosen).append(at)
+        (same_pattern if pattern in seen else chosen).append(at)
         seen.add(pattern)
         if len(chosen) == size:
             break
-    return chosen + repeats
+    return chosen + same_pattern + same_record
