@@ -29,6 +29,7 @@ SEPARATORS = "\t;|,"
 RARE_SEPARATORS = "^~¦\x1f\x01:"
 NAMED_SEPARATORS = {"tab": "\t", "space": " "}
 HEAD_BYTES = 400_000
+LONGEST_MATCH = 2**31
 
 
 def read_delimited(raw: bytes, name: str, given: FileSpec) -> Table:
@@ -41,7 +42,7 @@ def read_delimited(raw: bytes, name: str, given: FileSpec) -> Table:
     cells, numbers = _parse_regular(data, separator, headed) or gather(
         _checked(headed, name, given.pad_rows, notes), width, name
     )
-    if b'"' in data:
+    if b'"' in data and len(numbers) and _lines(data) > numbers[-1]:
         notes += _swallowed_rows(cells, numbers, separator, name)
     settings = given.changed(
         encoding=encoding,
@@ -64,7 +65,7 @@ def _as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str, list
     encoding = found.lower().replace("ascii", "utf-8")
     try:
         text = raw.decode(encoding)
-        data = text.encode()
+        data = raw if encoding == "utf-8" else text.encode()
     except UnicodeError as error:
         line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
@@ -143,9 +144,9 @@ def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
 def _parse_regular(data: bytes, separator: str, headed: Headed) -> tuple[pa.Table, Ints] | None:
     """None unless every row is as wide as the header and quoted by the book."""
     has_quotes = b'"' in data
-    if separator == " " or not separator.isascii() or (len(data) >= 2**31 and has_quotes):
+    if separator == " " or not separator.isascii():
         return None
-    if has_quotes and not _matches(data, _quoting(separator)):
+    if has_quotes and not (len(data) < LONGEST_MATCH and _matches(data, _quoting(separator))):
         return None
     # The rows down to the header may have any width, so they are stepped over here.
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
@@ -182,7 +183,7 @@ def _checked(headed: Headed, name: str, pad: bool, notes: list[str]) -> Iterator
         cells = row[1]
         if len(cells) == 1 < named and " " in cells[0].strip() and not pad and len(footer) < 5:
             footer.append(row)
-        elif footer or filled(cells[width:]) or (len(cells) < named and not pad):
+        elif footer or (len(cells) < named and not pad) or "".join(cells[width:]).strip():
             raise _ragged(footer[0] if footer else row, width, name)
         else:
             widths[len(cells)] += 1
@@ -213,6 +214,10 @@ def _ragged(row: Row, width: int, name: str) -> InputError:
         f"{name}: row {number} has {len(cells)} value{'s' * (len(cells) > 1)} but the header has "
         f"{width}. {mend} If many rows are like it, set the separator or the header row."
     )
+
+
+def _lines(data: bytes) -> int:
+    return data.count(b"\n" if b"\n" in data else b"\r", 0, -1) + 1
 
 
 def _swallowed_rows(cells: pa.Table, numbers: Ints, separator: str, name: str) -> list[str]:

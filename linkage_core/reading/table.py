@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from linkage_core.spec import FileSpec
 Row = tuple[int, list[str]]
 """A row's number, as a spreadsheet would show it, and its cells."""
 
-BATCH_ROWS = 20_000
+BATCH_ROWS = 5_000
 TOTAL = re.compile(r"(grand )?totale?s?|sum|summe|gesamt|итого|合计|总计", re.IGNORECASE)
 
 
@@ -42,8 +42,9 @@ def gather(rows: Iterator[Row], width: int, name: str) -> tuple[pa.Table, Ints]:
         width = max(width, *(len(cells) for _, cells in batch))
         numbers += [number for number, _ in batch]
         limits.check_shape(len(numbers), width, name)
-        padded = (chain(cells, [""] * (width - len(cells))) for _, cells in batch)
-        columns = [pa.array(column, pa.large_string()) for column in zip(*padded, strict=True)]
+        padded = [cells + [""] * (width - len(cells)) for _, cells in batch]
+        lists = pa.array(padded, pa.list_(pa.large_string(), width))
+        columns = [pc.list_element(lists, at) for at in range(width)]
         batches.append(pa.table(columns, names=positions(width)))
     batches.append(pa.schema([(at, pa.large_string()) for at in positions(width)]).empty_table())
     return pa.concat_tables(batches, promote_options="default"), np.array(numbers, np.int64)

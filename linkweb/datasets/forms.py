@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -56,11 +57,13 @@ class FileSettingsForm(forms.Form):
         for name, value in found.items():
             self.fields[name].widget.attrs["placeholder"] = str(value)
         columns = dict.fromkeys(dataset.profile["header"] if dataset.profile else [], "")
-        self.suggestions = {
-            f"{prefix}-{name}-list": values
-            for name, values in (SUGGESTIONS | {"id_column": columns}).items()
-        }
-        for name in (*SUGGESTIONS, "id_column"):
+        offered = SUGGESTIONS | {"id_column": columns}
+        said = " ".join([dataset.job.error, *(dataset.profile or {}).get("notes", [])])
+        # The reader lists a file's sheets or members wherever there is a choice among them.
+        for name, listed in re.findall(r'[Ss]et the (sheet|member) to one of (".*?")\.', said):
+            offered[name] = dict.fromkeys(listed[1:-1].split('", "'), "")
+        self.suggestions = {f"{prefix}-{name}-list": values for name, values in offered.items()}
+        for name in offered:
             self.fields[name].widget.attrs["list"] = f"{prefix}-{name}-list"
 
     def clean(self) -> dict[str, Any]:

@@ -72,6 +72,7 @@ def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
             except InputError as error:
                 form.add_error(None, str(error))
         shown.append((dataset, form))
+    shown.sort(key=lambda file: not file[0].job.error)
     statuses = {dataset.status for dataset, _ in shown}
     if Dataset.Status.READING in statuses:
         return _page(request, setup, "waiting", job=awaited_job(setup))
