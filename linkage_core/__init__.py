@@ -4,6 +4,7 @@ from linkage_core.errors import InputError
 from linkage_core.pipeline import link
 from linkage_core.reading import Dataset, read_dataset
 from linkage_core.run import Run
+from linkage_core.simulation import simulate
 from linkage_core.spec import FileSpec, ReviewRules, Spec
 from linkage_core.summary import Summary, summarise
 
@@ -17,5 +18,6 @@ __all__ = [
     "Summary",
     "link",
     "read_dataset",
+    "simulate",
     "summarise",
 ]

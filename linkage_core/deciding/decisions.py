@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, positions_in
+from linkage_core.arrays import Bools, Ints, positions_in
 from linkage_core.deciding.assignment import assign
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.clusters import cluster
@@ -59,11 +59,11 @@ def decide(
     def resolve() -> Resolution:
         if evidence.layout.is_deduplication:
             found = cluster(keys, log_odds, rulings, evidence.layout.records)
-            contested = np.zeros(len(found.pairs))
+            contested = None
         else:
             found = assign(keys, log_odds, rulings, cardinality)
             contested = np.where(found.log_odds < log_odds - 2, log_odds, 0)
-        return replace(found, log_odds=hedged(found.log_odds, np.maximum(contested, 0), spread[found.pairs]))
+        return replace(found, log_odds=hedged(found.log_odds, spread[found.pairs], contested))
 
     resolution = resolve()
     waiting = _needs_second_look(tally, resolution, judged)

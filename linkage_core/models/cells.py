@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.evidence import NEAR, STATES, Evidence
+from linkage_core.evidence import STATES, Evidence
 
 
 class Cells:
@@ -26,7 +26,7 @@ class Cells:
         ]
         self.level = (np.cumsum(self.widths) - self.widths)[self.comparison] + within
         """Each cell's level, numbered through all comparisons."""
-        self.is_far = np.concatenate([s[1:] >= NEAR for s in evidence.states])[self.level]
+        self.state = np.concatenate([s[1:] for s in evidence.states])[self.level]
         self.level_comparison = np.repeat(np.arange(len(scales)), self.widths)
 
     def of(self, patterns: Ints) -> Ints:

@@ -49,7 +49,11 @@ class LarsenRubin:
         if not len(labels.pairs):
             return self
         table = make_table(evidence, lenient_log_odds(evidence), labels, self.seed)
-        iterations = int(np.clip(REFIT_WORK / len(table.pairs), 3, 20)) if self.cardinality == "one-to-one" else 3
+        iterations = (
+            int(np.clip(REFIT_WORK / len(table.pairs), 3, 20))
+            if self.cardinality == "one-to-one"
+            else 3
+        )
         candidates = tuple(
             replace(c, classes=run_em(c.classes, table, self.cardinality, labels, iterations))
             for c in self.candidates
@@ -70,7 +74,9 @@ class LarsenRubin:
         involved = np.unique(contrasts.indices)
         rows = table.rows[involved]
         features, regions = refitted._features(evidence, table.patterns[rows], odds[rows])
-        correction = fit_correction(contrasts[:, involved], features, regions, posterior[labelled], labels)
+        correction = fit_correction(
+            contrasts[:, involved], features, regions, posterior[labelled], labels
+        )
         return replace(refitted, correction=correction)
 
     def score(self, evidence: Evidence) -> Scores:

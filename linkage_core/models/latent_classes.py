@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats
-from linkage_core.evidence import Evidence
+from linkage_core.evidence import APART, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import compete, prior_log_odds
 from linkage_core.models.protocol import Labels
@@ -16,7 +16,8 @@ from linkage_core.spec import Cardinality
 
 PRIOR_PAIRS = 5.0
 """The weight, in pairs, of the prior on each comparison of each class."""
-CERTAIN = 40.0
+VERDICT_WEIGHT = 8.0
+"""In log-odds. It settles all but a near-certain pair, where the verdict may well be a slip."""
 MOST_APART = 0.3
 SPANS_YEARS = 1 / 2_000
 """Dates that agree by chance less often than this are spread as widely as births are."""
@@ -103,7 +104,9 @@ def _personal(evidence: Evidence) -> list[int]:
 def _constrained(cells: Cells, counts: Floats, personal: list[int]) -> Floats:
     """A class in which names or birth dates mostly differ is one of relatives, not of matches."""
     for at in personal:
-        far = (cells.comparison == at) & cells.is_far
+        # Relatives are born close together, but their names are no nearer than strangers'.
+        least = APART if cells.evidence.scales[at].kind == "person_name" else NEAR
+        far = (cells.comparison == at) & (cells.state >= least)
         close = counts[(cells.comparison == at) & ~far].sum(axis=0)
         allowed = close * MOST_APART / (1 - MOST_APART)
         counts[far] *= np.minimum(allowed / (counts[far].sum(axis=0) + 1e-9), 1)
@@ -126,7 +129,7 @@ def run_em(
     labels: Labels,
     iterations: int,
 ) -> LatentClasses:
-    """Labelled pairs keep their label in every E-step (Larsen and Rubin; Scanu 7.2.2)."""
+    """Verdicts enter every E-step (Larsen and Rubin; Scanu 7.2.2)."""
     cells, evidence = table.cells, table.cells.evidence
     left, right = (records[table.pairs] for records in evidence.records)
     labelled = np.searchsorted(table.pairs, labels.pairs)
@@ -138,9 +141,7 @@ def run_em(
         log_u, in_u = model.u.expect(table.indicators)
         log_odds = (log_m - log_u)[table.rows]
         log_odds += prior_log_odds(model.matches, evidence.layout, cardinality)
-        log_odds[labelled] = np.where(
-            labels.is_match, CERTAIN + np.abs(log_odds[labelled]), -CERTAIN
-        )
+        log_odds[labelled] += VERDICT_WEIGHT * np.where(labels.is_match, 1, -1) * labels.votes
         posterior = expit(compete(left, right, log_odds, cardinality, exact=False))
         if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1):
             return replace(model, converged=True)
@@ -151,7 +152,9 @@ def run_em(
         counts_u = by_cell @ in_u
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
-        m = maximise(cells, _constrained(cells, by_cell @ in_m, personal), in_m.sum(axis=0), prior_m)
+        m = maximise(
+            cells, _constrained(cells, by_cell @ in_m, personal), in_m.sum(axis=0), prior_m
+        )
         model = replace(
             model,
             m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, m.log_cells)),

@@ -52,7 +52,12 @@ def with_lookalikes(
             ties.append((respect | unshared)[cells.comparison])
             classes.append(np.where(ties[-1], model.u.log_cells[:, 0], model.m.log_cells[:, 0]))
             sizes.append(size)
-            m = m * np.where(respect[cells.comparison] & cells.is_far, 1 - size / gross, 1)[:, None]
+            m = (
+                m
+                * np.where(respect[cells.comparison] & (cells.state >= NEAR), 1 - size / gross, 1)[
+                    :, None
+                ]
+            )
     if not classes:
         return None
     log_shares = np.append(model.u.log_shares, np.log(np.array(sizes) / table.totals.sum()))

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkage_core.arrays import Floats
-from linkage_core.evidence import ABSENT, CLOSE, Evidence
+from linkage_core.agreement import CODED_KINDS
+from linkage_core.arrays import Bools, Floats
+from linkage_core.evidence import ABSENT, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.latent_classes import (
@@ -17,7 +18,7 @@ from linkage_core.models.latent_classes import (
     maximise,
 )
 from linkage_core.models.relatives import Relatives
-from linkage_core.models.table import Table
+from linkage_core.models.table import HOPELESS, Table
 
 
 def guessed_matches(evidence: Evidence) -> float:
@@ -33,7 +34,17 @@ def lenient_log_odds(evidence: Evidence) -> Floats:
     total = np.zeros(len(evidence.patterns))
     for first, width, levels in zip(firsts, cells.widths, evidence.patterns.T, strict=True):
         total += np.append(0, weights[first : first + width])[levels]
-    return total + prior_log_odds(guessed_matches(evidence), evidence.layout, "many-to-many")
+    total += prior_log_odds(guessed_matches(evidence), evidence.layout, "many-to-many")
+    return np.where(_has_nothing_in_common(evidence), np.minimum(total, HOPELESS - 1), total)
+
+
+def _has_nothing_in_common(evidence: Evidence) -> Bools:
+    """Left to itself, EM pairs off the records that remain, by their categories alone."""
+    spelled = [at for at, scale in enumerate(evidence.scales) if scale.kind not in CODED_KINDS]
+    agrees = np.zeros(len(evidence.patterns), bool)
+    for at in spelled:
+        agrees |= np.isin(evidence.states[at], [EQUAL, CLOSE, NEAR])[evidence.patterns[:, at]]
+    return ~agrees & (len({evidence.scales[at].field for at in spelled}) >= 2)
 
 
 def start(

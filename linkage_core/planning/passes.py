@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkage_core.agreement import CODED_KINDS
 from linkage_core.arrays import Bools, Ints
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.keys import combine, key_codes
@@ -46,7 +47,7 @@ def plan_passes(
     strays = stray_fields(fields, layout) if strays is None else strays
     fields = {name: field for name, field in fields.items() if name not in strays}
     passes = []
-    spelled = tuple(name for name, field in fields.items() if _is_spelled(field))
+    spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
     if spelled and neighbours:
         passes.append(PassSpec(spelled, neighbours))
@@ -68,10 +69,6 @@ def plan_passes(
             unfound &= ~best.finds
             options = [option for option in options if option.pairs <= budget]
     return tuple(passes)
-
-
-def _is_spelled(field: Field) -> bool:
-    return field.spec.kind not in ("category", "number", "date_part")
 
 
 def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[Option]:

@@ -8,10 +8,11 @@ import click
 from linkweb.cli.demo import demo
 from linkweb.cli.link import link
 from linkweb.cli.server import adduser, serve, worker
+from linkweb.cli.simulate import simulate
 
 
 @click.group(
-    commands=[demo, serve, worker, adduser, link],
+    commands=[demo, serve, worker, adduser, link, simulate],
     epilog="Django's commands work too: `linkclerk help` lists them.",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
