@@ -19,6 +19,9 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_launcher, daemon=True).start()
     # Celery's warning to root is about pickled messages, and these workers accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    if hasattr(os, "nice"):
+        # A clerk's request comes before a refit when they want the same core.
+        os.nice(10)
     queue = sys.argv[1]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", queue, "-n", f"{queue}@%h", *alone])

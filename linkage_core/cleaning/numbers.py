@@ -31,7 +31,7 @@ def _read(values: pd.Series, digits: pd.Series, mark: str) -> pd.Series:
     digits = digits.str.replace("." if mark == "," else ",", "", regex=False)
     digits = digits.str.replace(",", ".", regex=False)
     is_number = values.str.fullmatch(NUMBER) & digits.str.fullmatch(
-        r"-?\d+\.?\d*(?:[eE][+-]\d\d?)?"
+        r"-?[0-9]+\.?[0-9]*(?:[eE][+-][0-9]+)?"
     )
     numbers = digits.where(is_number, "0").astype("float64[pyarrow]").astype("float64")
     plain = numbers.astype("str").str.removesuffix(".0")

@@ -16,6 +16,7 @@ UNSEEN = re.compile(
     f"[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060\ufeff]|(?<={HAN}) +(?={HAN})"
 )
 """Loose accents, characters without width, and spaces within Chinese."""
+OTHER_DIGIT = re.compile(r"[^\D0-9]")
 OPTIONAL_ACCENTS = str.maketrans("ёάέήίόύώϊϋ", "еαεηιουωιυ")
 TITLES = "mr|mrs|ms|miss|mx|dr|prof|rev|sir|dame|herr|frau|sig|sigra|dott|dottssa|mme|mlle|sra"
 COMPANY_SUFFIXES = "ltd|limited|inc|incorporated|llc|llp|plc|corp|corporation|gmbh|srl|spa|pty|bv"
@@ -41,9 +42,13 @@ def normalise(values: pd.Series, *, transliterate: bool = False) -> pd.Series:
 
 
 def compatible(values: pd.Series) -> pd.Series:
-    """With full-width digits, odd spaces and the like as their plain forms."""
+    """With other scripts' digits, odd spaces and the like as their plain forms."""
     unusual = ~values.str.isascii()
-    return _mended(values, unusual, values[unusual].str.normalize("NFKC").str.strip())
+    plain = [
+        OTHER_DIGIT.sub(lambda found: str(int(found[0])), unicodedata.normalize("NFKC", value))
+        for value in values[unusual].tolist()
+    ]
+    return _mended(values, unusual, pd.Series(plain, dtype="str").str.strip())
 
 
 def _mended(values: pd.Series, where: pd.Series, replacements: pd.Series) -> pd.Series:

@@ -102,6 +102,8 @@ def _find_separator(head: str) -> str:
     usual, rare = (max(group, key=found.__getitem__) for group in (SEPARATORS, RARE_SEPARATORS))
     if found[rare][0] > max(found[usual][0] + 0.3, 0.9):
         return rare
+    if found[usual][0] < 0.5 and (spaces := regularity(" "))[0] == 1 and spaces[1] > 2:
+        return " "
     return usual if found[usual][0] >= 0.25 else ","
 
 

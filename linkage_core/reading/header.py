@@ -51,7 +51,7 @@ def _header_position(head: Sequence[Row], name: str) -> int:
     wide = [at for at, row in enumerate(rows) if filled(row) > usual / 2][:MOST_CANDIDATES]
     best, best_score = None, (-1, 0)
     for at in wide:
-        as_header, as_record = _votes(rows[at], rows[at + 1 :])
+        as_header, as_record = _votes(rows[at], [r for r in rows[at + 1 :] if r != rows[at]])
         is_record = as_record > as_header and (best is not None or not as_header)
         if is_record and filled(rows[at]) >= usual:
             break
@@ -76,7 +76,9 @@ def _votes(row: list[str], below: list[list[str]]) -> tuple[int, int]:
         if not cell or not values:
             continue
         shapes = [_shape(value) for value in values[:40]]
-        if sum("9" in shape for shape in shapes) < 0.8 * len(shapes):
+        if cell.casefold() == "id" and cell not in values:
+            as_header += 1
+        elif sum("9" in shape for shape in shapes) < 0.8 * len(shapes):
             as_record += cell in values
         elif "9" in _shape(cell) and (_shape(cell) in shapes or "a" not in _shape(cell)):
             as_record += 1

@@ -62,7 +62,7 @@ def make_table(
     settings: FileSpec,
     notes: Sequence[str] = (),
 ) -> Table:
-    """Empty rows go, and so do empty columns without a header, and a last row of totals."""
+    """Empty rows go, as do empty columns with no header, repeated headers and a row of totals."""
     limits.check_shape(cells.num_rows, cells.num_columns, name)
     header = [*header, *[""] * (cells.num_columns - len(header))]
     columns = {}
@@ -80,6 +80,10 @@ def make_table(
             blank = blank[_is_blank(rest).to_numpy()]
     if len(blank):
         values = values.drop(index=values.index[blank])
+    if values.shape[1] > 1 and len(again := _repeated_headers(values, header)):
+        more = f" and {len(again) - 1:,} more" if len(again) > 1 else ""
+        notes = [*notes, f"{name}: the header is repeated on row {again[0]}{more}, and left out."]
+        values = values.drop(index=again)
     if len(values) > 2 and _is_total(values):
         notes = [*notes, f"{name}: row {values.index[-1]} holds totals, and is left out."]
         values = values.iloc[:-1]
@@ -95,6 +99,12 @@ def _check_length(column: pa.ChunkedArray, numbers: Ints, name: str) -> None:
         at = pc.index(pc.greater(pc.utf8_length(column), limits.LONGEST_VALUE), True).as_py()
         if at >= 0:
             raise limits.too_long(name, numbers[at])
+
+
+def _repeated_headers(values: pd.DataFrame, header: Sequence[str]) -> pd.Index:
+    """As where several files were joined end to end."""
+    suspects = values[values.iloc[:, 0] == header[0]]
+    return suspects.index[suspects.eq(list(header[: values.shape[1]])).all(axis=1)]
 
 
 def _is_total(values: pd.DataFrame) -> bool:

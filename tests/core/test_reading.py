@@ -83,6 +83,8 @@ SAVED_OTHERWISE = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators in the records": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "spaces": written([HEADER, *RECORDS], delimiter=" ", quoting=csv.QUOTE_ALL),
+    "two files joined": written([HEADER, RECORDS[0], HEADER, *RECORDS[1:]]),
     "footnote": CLEAN + "\n(3 rows affected)\n",
     "totals": CLEAN + "Total,,,3\n",
     "padded with NUL": CLEAN.replace("Null", "Null\0") + "\x1a",
@@ -97,7 +99,9 @@ def test_a_file_reads_the_same_however_it_was_saved(read, how):
     assert cells(read(SAVED_OTHERWISE[how])) == [HEADER, *RECORDS]
 
 
-@pytest.mark.parametrize("how", ["title", "footnote", "totals", "windows", "xlsx"])
+@pytest.mark.parametrize(
+    "how", ["title", "two files joined", "footnote", "totals", "windows", "xlsx"]
+)
 def test_what_is_guessed_or_left_out_is_reported(read, how):
     assert read(SAVED_OTHERWISE[how]).notes
     assert not read(CLEAN).notes

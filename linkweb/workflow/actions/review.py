@@ -10,7 +10,6 @@ from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions import refit_if_due
-from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import verdicts_spent
 
 
@@ -31,7 +30,6 @@ def stop_review(*, project: Project) -> None:
     project = locked(project)
     project.ending = project.ending or Project.Ending.STOPPED
     project.save()
-    project.queue.filter(purpose=Purpose.REVIEW).delete()
     refit_if_due(project=project)
 
 
