@@ -52,7 +52,7 @@ class ProjectDetail(APIView):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: UUID) -> Response:
-        """Delete a project that has no verdicts. Its datasets stay."""
+        """Delete a project that has no verdicts and no disclosures. Its datasets stay."""
         actions.delete_project(project=supervised_project(request, project_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -24,7 +24,11 @@ def is_held(project: Project) -> bool:
 
 def is_reviewed(project: Project) -> bool:
     """Whether anybody's work refers to its records."""
-    return project.verdicts.exists() or project.tasks.exists()
+    return project.verdicts.exists() or project.tasks.exists() or project.known_pairs.exists()
+
+
+def can_be_deleted(project: Project) -> bool:
+    return not (project.verdicts.exists() or project.disclosures.exists())
 
 
 def preview_of(setup: Setup) -> Preview | None:

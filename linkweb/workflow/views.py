@@ -15,6 +15,7 @@ from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions
 from linkweb.workflow.forms import NewProjectForm, ResumeForm, RulesForm
+from linkweb.workflow.queries import can_be_deleted
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -51,7 +52,9 @@ def delete(request: HttpRequest, project_id: UUID) -> HttpResponse:
             return redirect("setup", project_id)
         messages.success(request, f"“{project.name}” is deleted.")
         return redirect("home")
-    return render(request, "workflow/delete.html", {"project": project})
+    return render(
+        request, "workflow/delete.html", {"project": project, "allowed": can_be_deleted(project)}
+    )
 
 
 def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:

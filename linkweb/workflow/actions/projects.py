@@ -19,7 +19,7 @@ from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.runs.queries import current_job
 from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import projects_on
+from linkweb.workflow.queries import can_be_deleted, projects_on
 
 
 @transaction.atomic
@@ -112,8 +112,10 @@ def delete_project(*, project: Project, with_uploads_of: User | None = None) -> 
     """That user's datasets go too, unless another project uses them."""
     jobs.forget(subject=project.pk)
     project = locked(project)
-    if project.verdicts.exists():
-        raise InputError("This project holds verdicts, and so it cannot be deleted.")
+    if not can_be_deleted(project):
+        raise InputError(
+            "This project holds verdicts, or the record of who saw what, and cannot be deleted."
+        )
     for setup in Setup.objects.filter(project=project):
         jobs.forget(subject=setup.pk)
     datasets = project.datasets

@@ -14,6 +14,7 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
+from linkweb.review.models import Lookup
 from linkweb.workflow.actions.projects import checked_spec, fit_when_read
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import is_held, is_reviewed, projects_on
@@ -106,6 +107,7 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
 
 def _discard_results(project: Project) -> None:
     project.queue.all().delete()
+    Lookup.objects.filter(project=project).delete()
     project.fits.all().delete()
     discard(f"projects/{project.pk}")
     project.ending = ""
