@@ -1,6 +1,7 @@
 """Tell whether a file repeats its persons, from the rivals that a one-to-one fit turns away."""
 
 import numpy as np
+from scipy.special import expit
 
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import compete, prior_log_odds
@@ -14,26 +15,23 @@ REPEATED_SHARE = 0.005
 """Of the links. Below it, competition gains more links than it loses."""
 
 
-def count_repeats(evidence: Evidence, scores: Scores) -> tuple[int, int, int]:
-    """The links; then, for each file, its records that look like a second copy of a linked one.
+def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
+    """The expected matches; then, for each file, the persons that it seems to hold twice.
 
-    Such a record has no link, yet agrees with a linked record as well as the median link does.
+    Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
     left, right = evidence.records
     weights = scores.weights[evidence.pattern_of]
-    is_link = compete(left, right, scores.log_odds(evidence), "one-to-one") >= 0
-    if not is_link.any():
-        return 0, 0, 0
-    prior = prior_log_odds(int(is_link.sum()), evidence.layout, "many-to-many")
-    strong = np.flatnonzero(weights >= max(float(np.median(weights[is_link])) - 1, SURE - prior))
-    partners = np.bincount(
-        np.append(left[strong], right[strong]), minlength=evidence.layout.records
-    )
-    of_left, of_right = partners[left[strong]], partners[right[strong]]
-    repeats_a = len(np.unique(right[strong][of_right > of_left]))
-    repeats_b = len(np.unique(left[strong][of_left > of_right]))
-    return int(is_link.sum()), repeats_a, repeats_b
+    probability = expit(compete(left, right, scores.log_odds(evidence), "one-to-one"))
+    matches, likely = float(probability.sum()), probability > 1e-3
+    if matches < 1 or not likely.any():
+        return matches, 0, 0
+    median = np.quantile(weights[likely], 0.5, weights=probability[likely], method="inverted_cdf")
+    prior = prior_log_odds(matches, evidence.layout, "many-to-many")
+    strong = np.flatnonzero(weights >= max(median - 1, SURE - prior))
+    repeats_a, repeats_b = (int((np.bincount(side[strong]) > 1).sum()) for side in (right, left))
+    return matches, repeats_a, repeats_b
 
 
 def choose_cardinality(
@@ -47,7 +45,7 @@ def choose_cardinality(
         note = "Neither file seems to repeat its persons much, so they are linked one-to-one."
         if found:
             note += (
-                f" Some records do look like a second copy ({found}); "
+                f" A few do seem to be there twice ({found}); "
                 "set the cardinality to many-to-many to link those too."
             )
         return "one-to-one", note
