@@ -11,8 +11,7 @@ import pandas as pd
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.evidence import Evidence
 from linkage_core.models.protocol import Model, Scores
-from linkage_core.quality.assessment import assess, draw_audit
-from linkage_core.quality.rates import Quality
+from linkage_core.quality.assessment import Quality, assess, draw_audit
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import StopReason, stop_reason
 from linkage_core.review.tally import Tally, count_verdicts

@@ -7,12 +7,12 @@ from scipy.special import logit
 
 from linkage_core.deciding.band import Band
 from linkage_core.models.protocol import BITS, LevelWeight
-from linkage_core.quality.rates import Quality
 from linkage_core.review.stopping import StopReason, new_match_rate
 from linkage_core.run import Run
 
 SHOWN_BITS = 30
 """The weight distribution covers this many bits either side of even odds."""
+NEXT_VERDICTS = 100
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,23 @@ class PassReport:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What the model expects of the next verdicts, on their own pairs alone."""
+
+    verdicts: int
+    pairs_mended: float
+    pays: bool
+    """Whether they would mend pairs at no less than the stop rule's rate."""
+
+
+@dataclass(frozen=True)
 class Summary:
     candidate_pairs: int
     links: int
     links_by_decision: dict[str, int]
     verdicts: int
     work_left: int
+    outlook: Outlook
     new_match_rate: float | None
     stop_reason: StopReason | None
     band: Band
@@ -47,7 +58,6 @@ class Summary:
     band_weights: Band
     """The same as match weights."""
     weights: list[Bin]
-    quality: Quality
     levels: list[LevelWeight]
     passes: list[PassReport]
     converged: bool
@@ -61,19 +71,26 @@ def summarise(run: Run) -> Summary:
         candidate_pairs=len(run.evidence.keys),
         links=len(decisions.resolution.link_keys),
         links_by_decision={str(k): int(n) for k, n in run.link_decisions().value_counts().items()},
-        verdicts=len(run.tally.votes),
+        verdicts=run.tally.given,
         work_left=decisions.work_left,
+        outlook=_outlook(run),
         new_match_rate=new_match_rate(run.tally.votes, run.spec.review.stop_window),
         stop_reason=run.stop_reason,
         band=band,
         band_weights=Band(*((thresholds - run.scores.prior) * BITS).tolist()),
         weights=_distribution(run),
-        quality=run.quality(),
         levels=run.model.levels(run.evidence),
         passes=_passes(run),
         converged=run.first_model.converged,
         notes=list(run.notes),
     )
+
+
+def _outlook(run: Run) -> Outlook:
+    errors = run.decisions.resolution.expected_errors[~run.decisions.is_asked]
+    verdicts = min(run.decisions.work_left or NEXT_VERDICTS, NEXT_VERDICTS, len(errors))
+    mended = float(np.partition(errors, -verdicts)[-verdicts:].sum()) if verdicts else 0.0
+    return Outlook(verdicts, mended, mended > run.spec.review.stop_rate * verdicts)
 
 
 def _distribution(run: Run) -> list[Bin]:

@@ -1,18 +1,132 @@
 """What a run offers of its quality."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import pandas as pd
 
-from linkage_core.quality.rates import Quality, model_quality
+from linkage_core.arrays import Floats
+from linkage_core.quality.calibration import CalibrationBin, calibration
+from linkage_core.quality.findings import Findings, interpret
+from linkage_core.quality.frame import LINKED, UNCOMPARED, frame_of
+from linkage_core.quality.model_figures import ModelFigures, belin_rubin, model_figures
+from linkage_core.quality.posterior import draw_errors, unaudited_errors
+from linkage_core.quality.rates import TAILS, Rate, Rates, rates_from, sample_alone
+from linkage_core.quality.sampling import draw_audit, read_audit
+from linkage_core.quality.strata import Stratum, column, count_strata
+from linkage_core.quality.unsure import Tilt
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
 
+__all__ = ["Quality", "assess", "draw_audit"]
 
-def draw_audit(run: "Run", size: int, seed: int) -> pd.DataFrame:
-    raise NotImplementedError
+NOTABLE_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class Unsure:
+    """The audited pairs on which the clerks are unsure, or evenly split."""
+
+    pairs: int
+    settled: int
+    """Pairs that were unsure at first and have since been decided."""
+    best: Rates
+    """If every unsure pair was decided rightly."""
+    worst: Rates
+    tilt: Tilt | None
+    """None until settled pairs identify it. Till then the intervals span best and worst."""
+
+
+@dataclass(frozen=True)
+class Quality(Rates):
+    precision: Rate
+    recall: Rate
+    source: Literal["model", "audit"]
+    model: ModelFigures
+    belin_rubin: Rate | None
+    """Its estimate of FMR, once there are enough verdicts of both kinds."""
+    sample_alone: Rates | None
+    """The rates and the bounds that assume nothing of the model."""
+    unsure: Unsure | None
+    warnings: list[str]
+    strata: list[Stratum]
+    calibration: list[CalibrationBin]
 
 
 def assess(run: "Run", audit: pd.DataFrame | None) -> Quality:
-    return model_quality(run.decisions.resolution, run.evidence.layout)
+    frame = frame_of(run)
+    strata = count_strata(frame)
+    model = model_figures(run, strata)
+    audited = None if audit is None or audit.empty else read_audit(run, audit)
+    if audited is None or not len(audited.at):
+        rates = rates_from(strata, draw_errors(strata), unaudited_errors(strata))
+        return Quality(
+            **_headline(rates),
+            source="model",
+            model=model,
+            belin_rubin=belin_rubin(run, np.zeros(0, np.int64), np.zeros(0)),
+            sample_alone=None,
+            unsure=None,
+            warnings=[],
+            strata=_apportioned(strata, unaudited_errors(strata), rates),
+            calibration=[],
+        )
+    findings = interpret(run, audited)
+    counted = findings.count(strata, findings.likeliest)
+    rates = findings.rates(strata)
+    return Quality(
+        **_headline(rates),
+        source="audit",
+        model=model,
+        belin_rubin=belin_rubin(run, frame.keys[audited.at], audited.matches),
+        sample_alone=sample_alone(counted),
+        unsure=_unsure(findings, strata),
+        warnings=_contradictions(findings.count(strata, audited.matches), model),
+        strata=_apportioned(counted, np.median(draw_errors(counted).means, axis=0), rates),
+        calibration=calibration(findings),
+    )
+
+
+def _headline(rates: Rates) -> dict[str, Rate]:
+    precision, recall = rates.fmr.complement(), rates.missed_match_rate.complement()
+    return vars(rates) | {"precision": precision, "recall": recall}
+
+
+def _apportioned(strata: list[Stratum], errors: Floats, rates: Rates) -> list[Stratum]:
+    """Medians do not add up, so those of the strata are scaled to the totals."""
+    for part, rate in ((LINKED, rates.fmr), (~LINKED, rates.fnr)):
+        errors[part] *= rate.count / max(errors[part].sum(), 1e-300)
+    return [
+        replace(stratum, estimated_errors=min(count, stratum.pairs))
+        for stratum, count in zip(strata, errors.tolist(), strict=True)
+    ]
+
+
+def _unsure(findings: Findings, strata: list[Stratum]) -> Unsure | None:
+    is_unsure = np.isnan(findings.audited.matches)
+    if not is_unsure.any():
+        return None
+    cases = (findings.count(strata, findings.case(best=best)) for best in (True, False))
+    best, worst = (rates_from(case, draw_errors(case)) for case in cases)
+    settled = int((findings.audited.was_unsure & ~is_unsure).sum())
+    return Unsure(int(is_unsure.sum()), settled, best, worst, findings.tilt)
+
+
+def _contradictions(strata: list[Stratum], model: ModelFigures) -> list[str]:
+    errors, found, warnings = draw_errors(strata), column(strata, "errors_found"), []
+    for what, part, expected in (
+        ("false links", LINKED, model.q),
+        ("missed matches among the compared pairs", ~LINKED & ~UNCOMPARED, model.missed),
+    ):
+        low, high = np.quantile(errors.counts[:, part].sum(axis=1), TAILS)
+        figures = f"The model expects {expected:,.0f} {what}, "
+        figures += f"but the audit points to between {low:,.0f} and {high:,.0f}."
+        if found[part].sum() and low > NOTABLE_RATIO * expected + 1:
+            warnings.append(
+                f"{figures} The model is too sure of itself: publish the audit’s rates."
+            )
+        elif NOTABLE_RATIO * high + 1 < expected:
+            warnings.append(f"{figures} The model is too gloomy: publish the audit’s rates.")
+    return warnings

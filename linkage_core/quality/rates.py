@@ -1,12 +1,18 @@
-"""Error rates as the model expects them (Scanu 8.2)."""
+"""From numbers of errors to the rates that are published (Scanu 8.1, 8.2)."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy.special import gammaincinv
 
-from linkage_core.deciding.resolution import Resolution
-from linkage_core.layout import Layout
+from linkage_core.arrays import Floats
+from linkage_core.quality.frame import LINKED, UNCOMPARED
+from linkage_core.quality.posterior import Errors
+from linkage_core.quality.strata import Stratum, column
+
+TAILS = [0.025, 0.975]
+EVERY = LINKED | ~LINKED
 
 
 @dataclass(frozen=True)
@@ -14,31 +20,102 @@ class Rate:
     estimate: float
     low: float
     high: float
+    """With `low`, a 95% interval."""
+    count: float = 0
+    denominator: float = 0
+    sample_size: int = 0
+    """The audited pairs on which it rests."""
+
+    def complement(self) -> "Rate":
+        rest = max(self.denominator - self.count, 0)
+        return replace(
+            self, estimate=1 - self.estimate, low=1 - self.high, high=1 - self.low, count=rest
+        )
 
 
 @dataclass(frozen=True)
-class Quality:
+class Rates:
     fmr: Rate
     """False links among all links (8.1)."""
     fnr: Rate
     """Missed matches among all pairs that are not links (8.2)."""
     missed_match_rate: Rate
     """Missed matches among all matches."""
-    source: Literal["model"] = "model"
+    lost_in_blocking: Rate
+    """The part of the missed-match rate that lies in pairs which were never compared."""
 
 
-def model_quality(resolution: Resolution, layout: Layout) -> Quality:
-    """The intervals allow for chance alone: they assume that the model is right."""
-    links = len(resolution.link_keys)
-    false_links = float(resolution.expected_errors[resolution.is_link].sum())
-    missed = float(resolution.expected_errors[~resolution.is_link].sum())
-    return Quality(
-        fmr=_rate(false_links, links),
-        fnr=_rate(missed, layout.all_pairs - links),
-        missed_match_rate=_rate(missed, links - false_links + missed),
+def rates_from(strata: list[Stratum], errors: Errors, centre: Floats | None = None) -> Rates:
+    """The estimates are medians, unless `centre` gives the errors of each stratum."""
+    audited, found = column(strata, "audited"), column(strata, "errors_found")
+    parts = [(LINKED, LINKED), (~LINKED, ~LINKED), (~LINKED, EVERY), (UNCOMPARED, UNCOMPARED)]
+    middle = _ratios(strata, errors.means if centre is None else centre[None])
+    rates = []
+    draws = zip(_ratios(strata, errors.counts), _ratios(strata, errors.feared), strict=True)
+    for (count, among), both, (erring, sampled) in zip(middle, draws, parts, strict=True):
+        estimate, denominator = float(np.median(_share(count, among))), float(np.median(among))
+        limits = np.quantile([_share(*drawn) for drawn in both], TAILS, axis=1)
+        low, high = float(limits.min()), float(limits.max())
+        # Until an audit has met an error, only the prior says that there is any.
+        interval = min(low, estimate) if found[erring].sum() >= 0.5 else 0, max(high, estimate)
+        sample = int(audited[sampled].sum())
+        rates.append(Rate(estimate, *interval, estimate * denominator, denominator, sample))
+    return Rates(*rates)
+
+
+def _ratios(strata: list[Stratum], errors: Floats) -> list[tuple[Floats, Floats]]:
+    pairs, each = column(strata, "pairs"), np.ones(len(errors))
+    false, missed, lost = (errors[:, part].sum(axis=1) for part in (LINKED, ~LINKED, UNCOMPARED))
+    links, others = pairs[LINKED].sum() * each, pairs[~LINKED].sum().round() * each
+    matches = links - false + missed
+    return [(false, links), (missed, others), (missed, matches), (lost, matches)]
+
+
+def _share(count: Floats, among: Floats) -> Floats:
+    return np.clip(count / np.maximum(among, 1), 0, 1)
+
+
+def spanning(middle: Rates, extremes: Sequence[Rates]) -> Rates:
+    """The same estimates, with intervals that take in those of the extremes."""
+    widened = {}
+    for name, rate in vars(middle).items():
+        every = [rate, *(getattr(rates, name) for rates in extremes)]
+        widened[name] = replace(
+            rate, low=min(r.low for r in every), high=max(r.high for r in every)
+        )
+    return Rates(**widened)
+
+
+def sample_alone(strata: list[Stratum]) -> Rates:
+    """Weighted counts with Fay and Feuer's gamma interval (1997), which owes the model nothing."""
+    pairs, worth, audited = (column(strata, name) for name in ("pairs", "worth", "audited"))
+    found, unaudited = column(strata, "errors_found"), np.maximum(pairs - audited, 0)
+    weights = unaudited / np.maximum(worth, 1)
+    rest = unaudited * column(strata, "error_share")
+
+    def total(part: np.ndarray) -> Floats:
+        mean, variance = rest[part].sum(), (weights * rest)[part].sum()
+        heaviest = weights[part].max()
+        low = _gamma_quantile(mean, variance, TAILS[0])
+        high = _gamma_quantile(mean + heaviest, variance + heaviest**2, TAILS[1])
+        blind = unaudited[part & (audited == 0)].sum()
+        return found[part].sum() + np.array([mean, low, min(high + blind, unaudited[part].sum())])
+
+    def rate(counts: Floats, among: Floats, part: np.ndarray) -> Rate:
+        estimate, low, high = _share(counts, among).tolist()
+        return Rate(
+            estimate, low, high, float(counts[0]), float(among[0]), int(audited[part].sum())
+        )
+
+    false, missed, lost = total(LINKED), total(~LINKED), total(UNCOMPARED)
+    links, others = np.full(3, pairs[LINKED].sum()), np.full(3, pairs[~LINKED].sum().round())
+    return Rates(
+        fmr=rate(false, links, LINKED),
+        fnr=rate(missed, others, ~LINKED),
+        missed_match_rate=rate(missed, links - false + missed, EVERY),
+        lost_in_blocking=rate(lost, links - false + lost + (missed - lost)[0], UNCOMPARED),
     )
 
 
-def _rate(errors: float, among: float) -> Rate:
-    low, high = gammaincinv(errors + 1e-9, 0.025), gammaincinv(errors + 1, 0.975)
-    return Rate(*(min(float(count) / max(among, 1), 1.0) for count in (errors, low, high)))
+def _gamma_quantile(mean: float, variance: float, level: float) -> float:
+    return float(gammaincinv(mean**2 / variance, level) * variance / mean) if variance > 0 else 0.0

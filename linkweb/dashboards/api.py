@@ -1,52 +1,81 @@
-from typing import Any
 from uuid import UUID
 
+from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.dashboards.queries import history
+from linkage_core.explaining.waterfall import Waterfall
+from linkweb.dashboards import explanations, queries
+from linkweb.dashboards.report import write_report
+from linkweb.dashboards.serializers import (
+    LinkSearchSerializer,
+    PairIdsSerializer,
+    ThresholdSerializer,
+)
 from linkweb.projects.queries import supervised_project
+from linkweb.quality.answers import accepted, answer, returning
 from linkweb.runs.queries import required_round
 
 
-class RateSerializer(serializers.Serializer[Any]):
-    estimate = serializers.FloatField()
-    low = serializers.FloatField()
-    high = serializers.FloatField()
-
-
-class QualitySerializer(serializers.Serializer[Any]):
-    fmr = RateSerializer()
-    fnr = RateSerializer()
-    missed_match_rate = RateSerializer()
-
-    def get_fields(self) -> dict[str, Any]:
-        return super().get_fields() | {"source": serializers.CharField()}
-
-
-class RoundSerializer(serializers.Serializer[Any]):
-    number = serializers.IntegerField()
-    created_at = serializers.DateTimeField()
-    verdicts = serializers.IntegerField()
-    links = serializers.IntegerField()
-    work_left = serializers.IntegerField()
-    new_match_rate = serializers.FloatField(allow_null=True)
-    quality = QualitySerializer()
-
-
-class ProjectQuality(APIView):
-    @extend_schema(responses=QualitySerializer)
+class ProjectOverview(APIView):
+    @extend_schema(responses=returning(queries.Overview))
     def get(self, request: Request, project_id: UUID) -> Response:
-        """The error rates of the current links, and where the figures come from."""
-        return Response(required_round(supervised_project(request, project_id)).summary["quality"])
+        """Quality against the targets, whether review still pays, and the work left."""
+        project = supervised_project(request, project_id)
+        return answer(queries.overview(project, required_round(project)))
 
 
 class RoundList(APIView):
-    @extend_schema(responses=RoundSerializer(many=True))
+    @extend_schema(responses=returning(list[queries.RoundFigures]))
     def get(self, request: Request, project_id: UUID) -> Response:
         """Every round's headline figures, oldest first."""
-        rounds = history(supervised_project(request, project_id))
-        return Response(RoundSerializer(rounds, many=True).data)
+        return answer(queries.history(supervised_project(request, project_id)))
+
+
+class Thresholds(APIView):
+    @extend_schema(parameters=[ThresholdSerializer], responses=returning(explanations.Exploration))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """Errors and work at two thresholds, or at the levels μ and λ. Nothing is changed."""
+        round_ = required_round(supervised_project(request, project_id))
+        given = accepted(ThresholdSerializer, request.query_params)
+        return answer(explanations.explore(round_, given))
+
+
+class Model(APIView):
+    @extend_schema(responses=returning(explanations.ModelReport))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """m, u and weight by level, the blocking passes, and what the last refit changed."""
+        round_ = required_round(supervised_project(request, project_id))
+        return answer(explanations.model_report(round_))
+
+
+class SearchLinks(APIView):
+    @extend_schema(request=LinkSearchSerializer, responses=returning(explanations.Found))
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Links and clusters by any value. A POST, which keeps the values out of logs."""
+        round_ = required_round(supervised_project(request, project_id))
+        return answer(
+            explanations.find_clusters(round_, **accepted(LinkSearchSerializer, request.data))
+        )
+
+
+class ExplainPair(APIView):
+    @extend_schema(request=PairIdsSerializer, responses=returning(Waterfall))
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """The weights behind any pair's probability. A POST, which keeps the ids out of logs."""
+        round_ = required_round(supervised_project(request, project_id))
+        rows = explanations.rows_of(round_, **accepted(PairIdsSerializer, request.data))
+        return answer(explanations.waterfall(round_, *rows))
+
+
+class Report(APIView):
+    @extend_schema(responses={(200, "text/html"): str})
+    def get(self, request: Request, project_id: UUID) -> HttpResponse:
+        """One file, with no record in it, to keep with a publication."""
+        round_ = required_round(supervised_project(request, project_id))
+        name = f"linkage-report-round-{round_.number}.html"
+        return HttpResponse(
+            write_report(round_), headers={"Content-Disposition": f'attachment; filename="{name}"'}
+        )

@@ -1,21 +1,110 @@
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
 
+import msgspec
 from django.db.models import F
 
+from linkage_core.quality.rates import Rate
+from linkage_core.summary import Outlook
 from linkweb.projects.models import Project
+from linkweb.quality.queries import AuditProgress, audit_progress, hours_for
+from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job
+from linkweb.verdicts.queries import newest_verdict, verdicts_spent
 
-TRENDS = ["verdicts", "links", "work_left", "new_match_rate", "quality"]
+TRENDS = ["verdicts", "links", "work_left", "new_match_rate"]
+RATES = ["fmr", "fnr", "missed_match_rate", "source"]
+
+Standing = Literal["met", "missed", "open", "unaudited", "no_target"]
 
 
-def history(project: Project) -> list[dict[str, Any]]:
-    """Each round's headline figures, oldest first."""
+@dataclass(frozen=True)
+class RoundRates:
+    fmr: Rate
+    fnr: Rate
+    missed_match_rate: Rate
+    source: str
+
+
+@dataclass(frozen=True)
+class RoundFigures:
+    number: int
+    created_at: datetime
+    verdicts: int
+    links: int
+    work_left: int
+    new_match_rate: float | None
+    quality: RoundRates
+
+
+@dataclass(frozen=True)
+class Target:
+    rate: Rate
+    target: float
+    standing: Standing
+    """Met or missed only when the audit's whole interval lies on one side of the target."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    round: int
+    fmr: Target
+    missed_match_rate: Target
+    outlook: Outlook
+    verdicts: int
+    """Those that count towards the budget."""
+    review_left: int
+    audit: AuditProgress
+    verdicts_left: int
+    hours_left: float | None
+    """At the clerks' median pace, once there is one."""
+    warnings: list[str]
+
+
+def history(project: Project) -> list[RoundFigures]:
+    """Oldest first."""
     figures = {name: F(f"summary__{name}") for name in TRENDS}
-    return [dict(row) for row in project.rounds.values("number", "created_at", **figures)]
+    figures |= {name: F(f"assessment__quality__{name}") for name in RATES}
+    rows = project.rounds.values("number", "created_at", **figures)
+    return msgspec.convert([{**row, "quality": row} for row in rows], list[RoundFigures])
+
+
+def overview(project: Project, round_: Round) -> Overview:
+    quality, rules, spent = round_.assessment.quality, project.rules, verdicts_spent(project)
+    review_left = (
+        0 if project.ending else max(round_.summary["work_left"], rules.min_verdicts - spent)
+    )
+    if rules.budget is not None:
+        review_left = min(review_left, max(rules.budget - spent, 0))
+    audit = audit_progress(project)
+    return Overview(
+        round=round_.number,
+        fmr=_target(quality, "fmr", rules.target_fmr),
+        missed_match_rate=_target(quality, "missed_match_rate", rules.target_missed_match_rate),
+        outlook=Outlook(**round_.summary["outlook"]),
+        verdicts=spent,
+        review_left=review_left,
+        audit=audit,
+        verdicts_left=review_left + audit.waiting,
+        hours_left=hours_for(project, review_left + audit.waiting),
+        warnings=quality["warnings"],
+    )
+
+
+def _target(quality: dict[str, Any], name: str, target: float) -> Target:
+    rate = Rate(**quality[name])
+    if target >= 1:
+        return Target(rate, target, "no_target")
+    if quality["source"] == "model":
+        return Target(rate, target, "unaudited")
+    return Target(
+        rate, target, "met" if rate.high <= target else "missed" if rate.low > target else "open"
+    )
 
 
 def version(project: Project) -> str:
     """Changes whenever the dashboard would."""
     job = current_job(project)
     doing = job and (job.pk, job.state, job.stage, round(job.progress, 2))
-    return str((project.ending, project.verdicts.count(), doing))
+    return str((project.ending, newest_verdict(project), project.audits.count(), doing))

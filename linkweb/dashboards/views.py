@@ -1,14 +1,34 @@
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from rest_framework.exceptions import ValidationError
 
-from linkweb.dashboards import charts
-from linkweb.dashboards.queries import history, version
-from linkweb.projects.models import Project
-from linkweb.projects.queries import membership_in, own_memberships
+from linkage_core import InputError
+from linkweb.dashboards import charts, explanations
+from linkweb.dashboards.queries import history, overview, version
+from linkweb.dashboards.serializers import (
+    DECISIONS,
+    LinkSearchSerializer,
+    PairIdsSerializer,
+    PairRowsSerializer,
+    ThresholdSerializer,
+)
+from linkweb.datasets.queries import load_records
+from linkweb.projects.queries import membership_in, own_memberships, supervised_project
+from linkweb.quality import queries as quality_queries
+from linkweb.quality.answers import accepted
+from linkweb.quality.serializers import RATES, MarginSerializer
+from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
+
+Context = dict[str, Any]
+Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]
+View = Callable[[HttpRequest, UUID], HttpResponse]
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -16,45 +36,110 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "dashboards/home.html", {"rows": rows})
 
 
-def dashboard(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    membership = membership_in(request, project_id)
-    if not membership.supervises:
+def page(fill: Filler) -> View:
+    """A supervisor's page on the latest round. Bad input is shown above what was filled so far."""
+
+    @wraps(fill)
+    def view(request: HttpRequest, project_id: UUID) -> HttpResponse:
+        project = supervised_project(request, project_id)
+        context: Context = {"project": project, "version": version(project)}
+        if request.headers.get("X-Shown-Version") == context["version"]:
+            return HttpResponse(status=204)
+        context["job"] = current_job(project)
+        if (round_ := latest_round(project)) is None:
+            if project_status(project) == "setup":
+                return redirect("setup", project_id)
+            return render(request, "dashboards/fitting.html", context)
+        context |= {
+            "round": round_,
+            "summary": round_.summary,
+            "quality": round_.assessment.quality,
+        }
+        try:
+            if response := fill(request, round_, context):
+                return response
+        except InputError as error:
+            context["problem"] = str(error)
+        except ValidationError as error:
+            assert isinstance(error.detail, dict)
+            context["problem"] = " ".join(f"{name}: {x[0]}" for name, x in error.detail.items())  # type: ignore[index]
+        return render(request, f"dashboards/{fill.__name__}.html", context)
+
+    return view
+
+
+def entrance(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    if not membership_in(request, project_id).supervises:
         return redirect("desk", project_id)
-    project = membership.project
-    context: dict[str, Any] = {"project": project, "version": version(project)}
-    if request.headers.get("X-Shown-Version") == context["version"]:
-        return HttpResponse(status=204)
-    context["job"] = current_job(project)
-    latest = latest_round(project)
-    if latest is None:
-        return render(request, "dashboards/fitting.html", context)
-    context |= {
-        "round": latest,
-        "summary": latest.summary,
-        "verdicts": project.verdicts.count(),
-        "charts": _charts(project, latest.summary),
-    }
-    return render(request, "dashboards/dashboard.html", context)
+    return dashboard(request, project_id)
 
 
-def _charts(project: Project, summary: dict[str, Any]) -> dict[str, str]:
-    rounds, rules = history(project), project.rules
+@page
+def dashboard(request: HttpRequest, round_: Round, context: Context) -> None:
+    project = round_.project
+    context["overview"] = overview(project, round_)
+    context["charts"] = charts.overview(round_.summary, history(project), project.rules)
 
-    def rate(name: str) -> list[tuple[int, float | None]]:
-        return [(row["number"], row["quality"][name]["estimate"]) for row in rounds]
 
-    def figure(name: str) -> list[tuple[int, float | None]]:
-        return [(row["number"], row[name]) for row in rounds]
+@page
+def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
+    context |= {"audit": quality_queries.audit_progress(round_.project), "rates": RATES}
+    context["calibration"] = charts.calibration(context["quality"]["calibration"])
+    if "points" in request.GET:
+        try:
+            margin = float(request.GET["points"]) / 100
+            given = accepted(MarginSerializer, {**request.GET.dict(), "margin": margin})
+        except (ValueError, ValidationError) as error:
+            raise InputError("Give a margin between 0.0001 and 50 percentage points.") from error
+        context["plan"] = quality_queries.plan_for(round_.project, **given)
 
-    return {
-        "weights": charts.weight_distribution(summary),
-        "fmr": charts.trend(rate("fmr"), ".2~p", (rules.target_fmr, "Target")),
-        "fnr": charts.trend(rate("fnr"), ".2~p"),
-        "missed": charts.trend(
-            rate("missed_match_rate"), ".2~p", (rules.target_missed_match_rate, "Target")
-        ),
-        "new_matches": charts.trend(
-            figure("new_match_rate"), ".0%", (rules.stop_rate, "Stop below")
-        ),
-        "work_left": charts.trend(figure("work_left"), ",~f"),
-    }
+
+@page
+def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
+    file, _, column = request.GET.get("column", "").partition(":")
+    if file in ("a", "b"):
+        context["groups"] = quality_queries.subgroups(round_.project, "ab".index(file), column)
+        context |= {"column": column, "chart": charts.subgroups(context["groups"])}
+
+
+@page
+def thresholds(request: HttpRequest, round_: Round, context: Context) -> None:
+    context["explored"] = explanations.explore(round_, {})
+    try:
+        context["explored"] = explanations.explore(
+            round_, accepted(ThresholdSerializer, request.GET)
+        )
+    finally:
+        context["chart"] = charts.threshold_curves(context["explored"])
+
+
+@page
+def model(request: HttpRequest, round_: Round, context: Context) -> None:
+    context["model"] = explanations.model_report(round_)
+
+
+@page
+def links(request: HttpRequest, round_: Round, context: Context) -> None:
+    context |= {"decisions": DECISIONS, "wanted": request.POST}
+    context["found"] = explanations.find_clusters(
+        round_, **accepted(LinkSearchSerializer, request.POST)
+    )
+
+
+@page
+def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse | None:
+    project = round_.project
+    if request.method == "POST":
+        context["ids"] = request.POST
+        row_a, row_b = explanations.rows_of(round_, **accepted(PairIdsSerializer, request.POST))
+        return redirect(f"{reverse('explain-pair', args=[project.pk])}?row_a={row_a}&row_b={row_b}")
+    if request.GET:
+        ids = context["ids"] = explanations.ids_of(
+            round_, **accepted(PairRowsSerializer, request.GET)
+        )
+        [a] = load_records(project.datasets[0], [ids["row_a"]])
+        [b] = load_records(project.datasets[-1], [ids["row_b"]])
+        context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
+        context["waterfall"] = explanations.waterfall(round_, ids["row_a"], ids["row_b"])
+        context["chart"] = charts.waterfall(context["waterfall"].steps)
+    return None

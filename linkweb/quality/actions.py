@@ -1,9 +1,102 @@
-from linkage_core import Run
+from django.db import transaction
+
+from linkage_core import InputError, Run
+from linkage_core.explaining.thresholds import trace_curve
+from linkage_core.quality.sampling import default_size, draw_audit
+from linkweb.accounts.models import User
+from linkweb.files import store
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.quality.models import Assessment, Audit
+from linkweb.quality.queries import audit_progress, sample_of, with_verdicts
+from linkweb.rest import plain
+from linkweb.review.actions import queue_audit, refit_if_due
 from linkweb.runs.models import Round
+from linkweb.runs.queries import required_round
+
+MOST_WAITING = 20_000
 
 
 def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
     """A round's audit. The returned step runs under the project's lock, once the round is saved."""
-    return lambda: None
+    audits = list(project.audits.all())
+    has_ended = bool(project.ending or round_.summary["stop_reason"])
+    if size := _default_due(audits, run, has_ended=has_ended):
+        audits.append(Audit(project=project, size=size))
+    drawn = [audit for audit in audits if not audit.sample_file and not audit.is_stopped]
+    for audit in drawn:
+        sample = draw_audit(run, audit.size, project.seed, sample_of(audits))
+        audit.size = len(sample)
+        audit.sample_file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
+    quality = run.quality(with_verdicts(sample_of(audits), project))
+    figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
+
+    def publish() -> None:
+        Assessment.objects.create(round=round_, **figures)
+        for audit in drawn:
+            # A supervisor may have stopped it meanwhile, so that field is left as it is.
+            audit.drawn_in = round_
+            audit.save(update_fields=["size", "sample_file", "drawn_in"] if audit.pk else None)
+        queue_audit(project=project, pairs=sample_of(project.audits.filter(is_stopped=False)))
+        if locked(project).ending and not has_ended:
+            complete_audit(project=project)
+        if project.audits.filter(sample_file="", is_stopped=False).exists():
+            _refit_soon(project)
+
+    return publish
+
+
+def _default_due(audits: list[Audit], run: Run, *, has_ended: bool) -> int:
+    """A third at the start, to check the model early, and the rest on the final links."""
+    size = default_size(len(run.decisions.resolution.link_keys), len(run.evidence.keys))
+    if not audits:
+        return size if has_ended else size // 3
+    lacking = size - sum(audit.size for audit in audits)
+    return lacking if has_ended and _awaits_second_part(audits) and lacking > size / 4 else 0
+
+
+def _awaits_second_part(audits: list[Audit]) -> bool:
+    by_default = sum(audit.asked_by_id is None for audit in audits)
+    return by_default == 1 and not any(audit.is_stopped for audit in audits)
+
+
+def complete_audit(*, project: Project) -> None:
+    """A supervisor has ended review, so the rest of the default audit is due. Needs the lock."""
+    if _awaits_second_part(list(project.audits.all())):
+        _refit_soon(project)
+
+
+@transaction.atomic
+def enlarge_audit(*, project: Project, size: int, by: User) -> None:
+    """The next round draws this many more pairs."""
+    project = locked(project)
+    required_round(project)
+    if audit_progress(project).waiting + size > MOST_WAITING:
+        raise InputError(
+            f"At most {MOST_WAITING:,} audit pairs can wait at a time. "
+            "Ask for fewer, or let the clerks answer those that are waiting first."
+        )
+    project.audits.create(size=size, asked_by=by)
+    _refit_soon(project)
+
+
+@transaction.atomic
+def stop_audit(*, project: Project) -> None:
+    """Pairs are served in random order, so those already answered are a valid sample."""
+    project = locked(project)
+    if not project.audits.update(is_stopped=True):
+        # Before the first fit there is none yet. This one keeps the default from being drawn.
+        project.audits.create(size=0, is_stopped=True)
+    queue_audit(project=project, pairs=sample_of([]))
+    refit_if_due(project=project)
+
+
+def _refit_soon(project: Project) -> None:
+    """A refit that is already under way calls this again when it ends, if it has to."""
+    job = latest_job(project.pk)
+    if not (job and job.is_active):
+        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)

@@ -1,11 +1,12 @@
 from functools import partial
 
-import msgspec
+import numpy as np
 
 from linkage_core import Run, summarise
 from linkage_core.storage import save_first_fit, save_model
 from linkweb.files import store
 from linkweb.projects.models import Project
+from linkweb.rest import plain
 from linkweb.runs.models import Fit, Round
 
 
@@ -24,6 +25,7 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         rules=run.spec.review.to_dict(),
         last_verdict=last_verdict,
         model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
+        tally_file=store(f"{folder}/tallies", ".npz", partial(np.savez, **vars(run.tally))),
         links_file=store(f"{folder}/links", ".parquet", run.links(rows=True).to_parquet),
-        summary=msgspec.json.decode(msgspec.json.encode(summarise(run))),
+        summary=plain(summarise(run)),
     )

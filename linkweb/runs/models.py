@@ -24,6 +24,7 @@ class Round(models.Model):
     rules = models.JSONField()
     last_verdict = models.BigIntegerField(help_text="The key of the newest verdict that it saw.")
     model_file = models.CharField(max_length=255)
+    tally_file = models.CharField(max_length=255, help_text="The verdicts that it saw, counted.")
     links_file = models.CharField(max_length=255)
     summary = models.JSONField()
     created_at = models.DateTimeField(auto_now_add=True)

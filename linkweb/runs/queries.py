@@ -1,20 +1,25 @@
+import dataclasses
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
+import msgspec
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
-from linkage_core import Run
-from linkage_core.storage import load_first_fit
+from linkage_core import ReviewRules, Run
+from linkage_core.review.tally import Tally
+from linkage_core.storage import load_first_fit, load_model
 from linkweb.files import open_stored
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Fit, Round
 
-Status = Literal["fitting", "reviewing", "finished", "failed"]
+Status = Literal["setup", "fitting", "reviewing", "finished", "failed"]
 
 
 class NotFitted(APIException):
@@ -42,12 +47,40 @@ def project_status(project: Project) -> Status:
     if project.rounds.exists():
         return "finished" if project.ending else "reviewing"
     job = current_job(project)
+    if job and job.state == Job.State.HELD:
+        return "setup"
     return "failed" if job and job.error else "fitting"
 
 
 def load_run(fit: Fit) -> Run:
     with open_stored(fit.file) as file:
         return load_first_fit(file)
+
+
+def round_run(round_: Round) -> Run:
+    """The run as that round saw it. The last one asked for stays in memory."""
+    files = round_.fit.file, round_.model_file, round_.tally_file
+    return _stored_run(*files, ReviewRules.from_dict(round_.rules))
+
+
+@lru_cache(maxsize=1)
+def _stored_run(fit_file: str, model_file: str, tally_file: str, rules: ReviewRules) -> Run:
+    with (
+        open_stored(fit_file) as fit,
+        open_stored(model_file) as model,
+        open_stored(tally_file) as tally,
+    ):
+        first = load_first_fit(fit)
+        return dataclasses.replace(
+            first,
+            spec=msgspec.structs.replace(first.spec, review=rules),
+            model=load_model(model, first.spec.method),
+            tally=Tally(**{name: array[()] for name, array in np.load(tally).items()}),
+        )
+
+
+def load_links(round_: Round) -> pd.DataFrame:
+    return pd.concat(link_batches(round_), ignore_index=True)
 
 
 def link_batches(round_: Round) -> Iterator[pd.DataFrame]:

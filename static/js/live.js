@@ -1,13 +1,14 @@
 // Keeps the element marked data-live up to date. The server answers 204 while nothing has changed.
 
 const live = () => document.querySelector("[data-live]");
-const isTyping = () => live().contains(document.activeElement) && document.activeElement.matches("input");
+const isTyping = () => live().contains(document.activeElement) && document.activeElement.matches("input, select");
 
 async function refresh() {
   const response = await fetch(location.href, { headers: { "X-Shown-Version": live().dataset.live } });
   if (response.redirected) return location.reload();
   if (response.status !== 200) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const { id } of live().querySelectorAll("details[open]")) page.getElementById(id)?.setAttribute("open", "");
   if (!isTyping()) live().replaceWith(page.querySelector("[data-live]"));
 }
 

@@ -9,6 +9,7 @@ from linkweb.datasets.actions import upload_dataset
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.projects.actions import set_member
+from linkweb.quality.actions import stop_audit
 from linkweb.workflow import work
 from linkweb.workflow.actions import create_project
 
@@ -34,14 +35,18 @@ def upload(client, table, name="people.csv"):
     return upload_dataset(file=file, id_column=None, by=client.user)
 
 
-def start_project(client, a, b=None, **rules):
-    return create_project(
+def start_project(client, a, b=None, *, audited=False, **rules):
+    """Unless `audited`, no audit pair is mixed into its queue."""
+    project = create_project(
         name="Census",
         dataset_a=upload(client, a, "a.csv"),
         dataset_b=None if b is None else upload(client, b, "b.csv"),
         spec=Spec(review=ReviewRules(**rules)),
         by=client.user,
     )
+    if not audited:
+        stop_audit(project=project)
+    return project
 
 
 def api(project, rest=""):

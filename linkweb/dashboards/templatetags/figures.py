@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 
 from django import template
 
@@ -13,3 +14,36 @@ def percent(share: float | None) -> str:
     if share > 0.5:
         return f"{100 - Decimal(f'{(1 - share) * 100:.2g}'):f}%"
     return f"{Decimal(f'{share * 100:.2g}'):f}%" if share >= 1e-10 or not share else "<0.00000001%"
+
+
+@register.filter
+def interval(rate: Any) -> str:
+    values = rate if isinstance(rate, dict) else vars(rate)
+    return f"{percent(values['low'])} to {percent(values['high'])}"
+
+
+@register.filter
+def about(count: float) -> str:
+    """An estimated count."""
+    return "<0.1" if 0 < count < 0.1 else f"{count:.2g}" if count < 10 else f"{count:,.0f}"
+
+
+@register.filter
+def significant(value: float) -> str:
+    return f"{value:.3g}"
+
+
+@register.filter
+def signed(bits: float) -> str:
+    return f"{bits:+.1f}".replace("-", "−") if abs(bits) >= 0.05 else "0.0"
+
+
+@register.filter
+def duration(hours: float) -> str:
+    return f"{max(hours * 60, 1):.0f} min" if hours < 1 else f"{hours:,.1f} h"
+
+
+@register.filter
+def expected(share: float) -> str:
+    """A model's rate, which is never quite zero."""
+    return percent(share) if share >= 1e-6 else "<0.0001%"

@@ -1,0 +1,1 @@
+"""Why the links are as they are, and what would change them."""

@@ -1,0 +1,94 @@
+"""Find links, and the clusters that they form, by the values of their records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Bools
+from linkage_core.quality.groups import cluster_numbers
+from linkage_core.reading import Dataset
+
+MOST_LISTED = 30
+"""Of a cluster's records, and of its links."""
+
+
+@dataclass(frozen=True)
+class Member:
+    file: int
+    id: str
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Link:
+    id_a: str
+    id_b: str
+    row_a: int
+    row_b: int
+    probability: float
+    decision: str
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Records that links join. Between two files linked one to one, it is a single link."""
+
+    size: int
+    records: list[Member]
+    links: list[Link]
+    """The least probable first."""
+
+
+def search_clusters(
+    datasets: Sequence[Dataset],
+    links: pd.DataFrame,
+    page: slice,
+    *,
+    text: str = "",
+    decision: str = "",
+    largest_first: bool = False,
+) -> tuple[int, list[Cluster]]:
+    """The number of clusters with a record that holds every word, and one page of them.
+
+    Those with the least probable link come first.
+    """
+    first_of_b = len(datasets[0]) * (len(datasets) - 1)
+    left, right = links["row_a"].to_numpy(), links["row_b"].to_numpy() + first_of_b
+    cluster = cluster_numbers(left, right, sum(map(len, datasets)))
+    sizes, of_link = np.bincount(cluster), cluster[left]
+    weakest = np.full(len(sizes), np.inf)
+    np.minimum.at(weakest, of_link, links["probability"].to_numpy())
+    holders = cluster[np.concatenate([_holds(dataset, text) for dataset in datasets])]
+    found = np.intersect1d(holders, of_link[links["decision"] == decision] if decision else of_link)
+    found = found[np.lexsort((weakest[found], -sizes[found] * largest_first))]
+
+    def member(record: int) -> Member:
+        file = int(record >= len(datasets[0]))
+        dataset, row = datasets[file], record - file * first_of_b
+        values = dataset.values.iloc[row].to_dict()
+        shown = {str(name): value for name, value in values.items() if name != dataset.id_column}
+        return Member(file, str(dataset.ids[row]), shown)
+
+    def describe(number: int) -> Cluster:
+        own = links[of_link == number].nsmallest(MOST_LISTED, "probability")
+        rows = own[list(Link.__annotations__)].itertuples(index=False)
+        records = np.flatnonzero(cluster == number)[:MOST_LISTED].tolist()
+        return Cluster(int(sizes[number]), [*map(member, records)], [Link(*row) for row in rows])
+
+    return len(found), [describe(number) for number in found[page]]
+
+
+def _holds(dataset: Dataset, text: str) -> Bools:
+    columns = [pd.Series(dataset.ids), *(values for _, values in dataset.values.items())]
+    holds = np.ones(len(dataset), bool)
+    for word in text.split():
+        holds &= np.any([x.str.contains(word, case=False, regex=False) for x in columns], axis=0)
+    return holds
+
+
+def count_changes(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
+    """The links gained and the links lost."""
+    kept = len(before.merge(after, on=["row_a", "row_b"]))
+    return len(after) - kept, len(before) - kept

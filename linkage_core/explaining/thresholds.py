@@ -1,0 +1,123 @@
+"""Errors and clerical work at any two thresholds (Scanu 4.3, 8.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from linkage_core.arrays import Floats
+from linkage_core.quality.assessment import Quality
+from linkage_core.quality.frame import LINKED, frame_of, strata_of
+from linkage_core.quality.strata import column
+from linkage_core.run import Run
+
+REACH = 16.0
+LADDER = np.arange(-REACH, REACH + 0.1, 0.25)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """What lies on either side of each possible threshold."""
+
+    log_odds: list[float]
+    false_links: list[float]
+    """The non-matches above it, with those that clerks linked."""
+    missed: list[float]
+    """The matches below it, with those that no threshold can reach."""
+    questions: list[int]
+    """The tasks below it that no clerk has seen."""
+    matches: float
+    non_matches: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Once clerks have rightly decided every pair between the thresholds."""
+
+    low: float
+    high: float
+    tasks: int
+    false_links: float
+    missed: float
+    fmr: float
+    missed_match_rate: float
+    mu: float
+    lambda_: float
+
+
+def trace_curve(run: Run, quality: Quality) -> Curve:
+    """The model's probabilities, each stratum's corrected to the errors that `quality` reports."""
+    frame, decisions = frame_of(run), run.decisions
+    band = logit([decisions.band.low, decisions.band.high]).clip(-REACH, REACH)
+    # Just outside the band, since the pairs on its edges belong to it.
+    edges = np.unique([*LADDER, *(band + np.array([-1e-6, 1e-6])).clip(-REACH, REACH)])
+    pairs, expected, errors = (
+        column(quality.strata, name) for name in ("pairs", "expected_errors", "estimated_errors")
+    )
+    can_move = strata_of("links", "compared", "bordering")
+    moving = can_move[frame.stratum]
+    stratum, chance = frame.stratum[moving], frame.error_chances(moving)
+    shrink = np.minimum(errors / np.maximum(expected, 1e-300), 1)
+    surplus = np.maximum(errors - expected, 0) / np.maximum(pairs - expected, 1e-9)
+    chance = chance * shrink[stratum] + (1 - chance) * surplus[stratum]
+    is_link = LINKED[stratum]
+    # A non-link stays one even if it is likelier than not, where a rival took its record.
+    log_odds = np.where(
+        is_link, frame.log_odds[moving].clip(1e-9), frame.log_odds[moving].clip(None, 0)
+    )
+    place = np.searchsorted(edges, log_odds)
+    counts = np.bincount(place, minlength=len(edges) + 1)
+    matches = np.bincount(place, np.where(is_link, 1 - chance, chance), len(edges) + 1)
+    tasks = np.searchsorted(edges, decisions.resolution.log_odds[~decisions.is_asked])
+    held_links, held_others = LINKED & ~can_move, ~LINKED & ~can_move
+    all_matches = max(float(pairs[LINKED].sum() - errors[LINKED].sum() + errors[~LINKED].sum()), 1)
+    return Curve(
+        log_odds=edges.tolist(),
+        false_links=(errors[held_links].sum() + _above(np.maximum(counts - matches, 0))).tolist(),
+        missed=(errors[held_others].sum() + np.cumsum(matches)[:-1]).tolist(),
+        questions=np.cumsum(np.bincount(tasks, minlength=len(edges) + 1))[:-1].tolist(),
+        matches=all_matches,
+        non_matches=max(run.evidence.layout.all_pairs - all_matches, 1),
+    )
+
+
+def _above(counts: np.ndarray) -> Floats:
+    return np.cumsum(counts[::-1])[::-1][1:].astype(float)
+
+
+def at_thresholds(curve: Curve, low: float, high: float) -> Outcome:
+    """At the nearest steps of the curve to these two probabilities."""
+    lower, upper = (
+        int(np.abs(np.array(curve.log_odds) - np.clip(logit(p) + nudge, -REACH, REACH)).argmin())
+        for p, nudge in ((low, -1e-6), (high, 1e-6))
+    )
+    false_links, missed = curve.false_links[upper], curve.missed[lower]
+    return Outcome(
+        low=min(float(expit(curve.log_odds[lower])), 0.5),
+        high=max(float(expit(curve.log_odds[upper])), 0.5),
+        tasks=curve.questions[upper] - curve.questions[lower],
+        false_links=false_links,
+        missed=missed,
+        fmr=min(false_links / max(curve.matches - missed + false_links, 1), 1),
+        missed_match_rate=min(missed / curve.matches, 1),
+        mu=false_links / curve.non_matches,
+        lambda_=min(missed / curve.matches, 1),
+    )
+
+
+def at_error_levels(curve: Curve, mu: float, lambda_: float) -> Outcome:
+    """The narrowest band that keeps within μ and λ, or comes closest to them."""
+    edges, false_links, missed = map(np.array, (curve.log_odds, curve.false_links, curve.missed))
+    upper = edges[
+        (edges >= 0) & (false_links <= max(mu * curve.non_matches, false_links[-1]) + 1e-9)
+    ]
+    lower = edges[(edges <= 0) & (missed <= max(lambda_ * curve.matches, missed[0]) + 1e-9)]
+    return at_thresholds(curve, expit(lower[-1] + 1e-6), expit(upper[0] - 1e-6))
+
+
+def balance_point(curve: Curve) -> float | None:
+    """The one threshold, as a probability, at which false links equal misses (Bartlett)."""
+    excess = np.array(curve.missed) - curve.false_links
+    if excess[0] > 0 or excess[-1] < 0:
+        return None
+    return float(expit(np.interp(0, excess, curve.log_odds)))

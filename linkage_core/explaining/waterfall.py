@@ -1,0 +1,103 @@
+"""How one pair got from the prior odds to its decision."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from linkage_core.arrays import Ints, pair_keys, positions_in, split_keys
+from linkage_core.cleaning import clean_field
+from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.patterns import compare
+from linkage_core.errors import InputError
+from linkage_core.models.protocol import BITS, LevelWeight
+from linkage_core.reading import Dataset
+from linkage_core.run import Run
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    level: str
+    bits: float
+    total: float
+    """The log-odds so far, in bits."""
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    steps: list[Step]
+    probability: float
+    """After the last step."""
+    is_link: bool
+    is_ruled: bool
+    """Whether clerks' verdicts decided it, whatever the steps say."""
+    found_by: list[str]
+    """The blocking passes that found it. None did if it was never compared."""
+
+
+def key_of_rows(run: Run, row_a: int, row_b: int) -> int:
+    """The pair of the records at these positions in their files."""
+    layout, rows = run.evidence.layout, run.roster.rows
+    first_of_b = 0 if layout.is_deduplication else layout.size_a
+    one = np.flatnonzero(rows[: layout.size_a] == row_a)
+    other = np.flatnonzero(rows[first_of_b:] == row_b) + first_of_b
+    if not len(one) or not len(other) or one == other:
+        raise InputError("There is no such pair of records. Look it up by its two ids.")
+    return int(pair_keys(np.minimum(one, other), np.maximum(one, other))[0])
+
+
+def explain_pair(
+    run: Run, key: int, levels: Sequence[LevelWeight], datasets: Callable[[], Sequence[Dataset]]
+) -> Waterfall:
+    """The datasets are opened only for a pair that blocking left out, to compare it now."""
+    evidence, decisions, keys = run.evidence, run.decisions, np.array([key])
+    resolution, pair = decisions.resolution, int(positions_in(evidence.keys, keys)[0])
+    if pair >= 0:
+        pattern = evidence.patterns[evidence.pattern_of[pair]]
+        weight = run.scores.weights[evidence.pattern_of[pair]]
+    else:
+        pattern = compare_afresh(run, keys, datasets())[0]
+        extended = dataclasses.replace(evidence, patterns=np.vstack([evidence.patterns, pattern]))
+        weight = run.model.score(extended).weights[-1]
+    weights = {(level.comparison, level.level): level.weight for level in levels}
+    by_field = [
+        (scale.name, scale.labels[at], weights.get((scale.name, scale.labels[at]), 0.0))
+        for scale, at in zip(evidence.scales, pattern, strict=True)
+    ]
+    parts = [
+        ("Before looking", "prior odds", run.scores.prior * BITS),
+        *by_field,
+        (
+            "Fields together",
+            "dependence and verdicts",
+            weight * BITS - sum(x for *_, x in by_field),
+        ),
+    ]
+    as_link, judged = resolution.link_questions[resolution.link_keys == key], decisions.keys == key
+    question = int(np.concatenate([as_link, resolution.question_of[judged], [-1]])[0])
+    is_ruled = question >= 0 and bool(decisions.is_ruled[question])
+    if question >= 0 and np.isfinite(resolution.log_odds[question]):
+        shift = (resolution.log_odds[question] - run.scores.prior - weight) * BITS
+        others = "its clusters" if evidence.layout.is_deduplication else "its rivals"
+        parts.append(("Other pairs", others, shift))
+    totals = np.cumsum([bits for *_, bits in parts]).tolist()
+    found_by = int(evidence.found_by[pair]) if pair >= 0 else 0
+    return Waterfall(
+        steps=[
+            Step(name, level, float(bits), total)
+            for (name, level, bits), total in zip(parts, totals, strict=True)
+        ],
+        probability=float(expit(totals[-1] / BITS)),
+        is_link=bool(len(as_link)),
+        is_ruled=is_ruled,
+        found_by=[str(each) for bit, each in enumerate(run.spec.passes) if found_by >> bit & 1],
+    )
+
+
+def compare_afresh(run: Run, keys: Ints, datasets: Sequence[Dataset]) -> Ints:
+    fields = {field.name: clean_field(field, datasets) for field in run.spec.fields}
+    comparisons = [Comparison(spec, fields) for spec in run.spec.comparisons]
+    return compare(comparisons, *split_keys(keys))

@@ -1,0 +1,203 @@
+"""Every pair of a run, sorted into the strata from which an audit is drawn (comment 8.3).
+
+Strata are cut by rank, not by probability, so they serve a model that is too sure of itself as
+well as one that is not sure enough.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
+from linkage_core.quality.groups import cluster_numbers
+
+if TYPE_CHECKING:
+    from linkage_core.run import Run
+
+Part = Literal["links", "compared", "bordering", "outside", "unseen", "clerk_links", "clerk_others"]
+
+MOST_BORDERING = 1_000_000
+TAKEN = 6.0
+"""What a pair's log-odds lose for each of its records that can have no second link."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """What a stratum is, whatever the run."""
+
+    name: str
+    part: Part
+    slack: float
+    """Its share of the errors that the model does not foresee."""
+    reach: float = np.inf
+    """It ends at this rank, the most doubtful pair first, as a multiple of the number of links."""
+
+
+LAYERS = (
+    Layer("Links: the 1% least sure", "links", 0.05, 0.01),
+    Layer("Links: the next 3%", "links", 0.1, 0.04),
+    Layer("Links: the next 11%", "links", 0.25, 0.15),
+    Layer("Links: the next 30%", "links", 0.5, 0.45),
+    Layer("Links: the surest 55%", "links", 0.8),
+    Layer("Links decided by clerks", "clerk_links", 0.05),
+    Layer("Non-links: the nearest misses", "compared", 0.08, 0.01),
+    Layer("Non-links: second tier", "compared", 0.15, 0.04),
+    Layer("Non-links: third tier", "compared", 0.3, 0.15),
+    Layer("Non-links: fourth tier", "compared", 0.5, 0.6),
+    Layer("Non-links: fifth tier", "compared", 0.35, 2.5),
+    Layer("Non-links: sixth tier", "compared", 0.2, 10),
+    Layer("Non-links: all others compared", "compared", 0.2),
+    Layer("Non-links decided by clerks", "clerk_others", 0.05),
+    Layer("Not compared: clusters that nearly merged", "bordering", 0.1, 0.05),
+    Layer("Not compared: similar clusters", "bordering", 0.2, 0.3),
+    Layer("Not compared: slightly similar clusters", "bordering", 0.2),
+    Layer("Not compared: the likeliest pairs", "outside", 0.03, 0.1),
+    Layer("Not compared: second tier", "outside", 0.05, 0.6),
+    Layer("Not compared: third tier", "outside", 0.05, 3),
+    Layer("Not compared: all other pairs", "unseen", 0.02),
+)
+
+
+def strata_of(*parts: Part) -> Bools:
+    return np.array([layer.part in parts for layer in LAYERS])
+
+
+LINKED = strata_of("links", "clerk_links")
+UNCOMPARED = strata_of("bordering", "outside", "unseen")
+UNSEEN = len(LAYERS) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The links, the compared non-links, and what can be listed of the other pairs."""
+
+    keys: Ints
+    stratum: Ints
+    log_odds: Floats
+    weights: Floats
+    """The pairs that each one stands for: 1, except in the sample of those blocking left out."""
+    found_by: Ints
+    """For each link, which come first in the frame, the blocking passes that found it."""
+
+    def positions(self, keys: Ints) -> Ints:
+        """Where each of some distinct pairs stands in the frame, or -1."""
+        order = np.argsort(keys)
+        among = positions_in(keys[order], self.keys)
+        found = np.full(len(keys), -1)
+        found[order[among[among >= 0]]] = np.flatnonzero(among >= 0)
+        return found
+
+    def error_chances(self, at: Ints | Bools | slice = slice(None)) -> Floats:
+        """By the model."""
+        chances: Floats = expit(np.where(LINKED[self.stratum[at]], -1, 1) * self.log_odds[at])
+        return chances
+
+
+_frames: WeakKeyDictionary["Run", Frame] = WeakKeyDictionary()
+
+
+def frame_of(run: "Run") -> Frame:
+    if run not in _frames:
+        _frames[run] = _make_frame(run)
+    return _frames[run]
+
+
+def _make_frame(run: "Run") -> Frame:
+    evidence, resolution = run.evidence, run.decisions.resolution
+    links, scale = resolution.link_keys, max(len(resolution.link_keys), 50)
+    is_ruled = np.append(run.decisions.is_ruled, False)
+
+    link_odds = resolution.log_odds[resolution.link_questions]
+    of_links = _rank("links", -link_odds, scale, is_ruled[resolution.link_questions], "clerk_links")
+    as_candidates = positions_in(evidence.keys, links)
+
+    is_other = np.ones(len(evidence.keys), bool)
+    is_other[as_candidates[as_candidates >= 0]] = False
+    questions = resolution.question_of[: len(evidence.keys)][is_other]
+    own = run.scores.log_odds(evidence)[is_other]
+    other_odds = np.where(questions >= 0, np.append(resolution.log_odds, 0)[questions], own)
+    of_others = _rank("compared", other_odds, scale, is_ruled[questions], "clerk_others")
+
+    bordering, border_odds = _bordering(run)
+    outside, outside_odds, weights = _outside(run, np.append(links, bordering))
+    listed = len(links) + len(questions) + len(bordering)
+    weights = _scaled(weights, evidence.layout.all_pairs - listed)
+    of_outside = _rank_outside(outside_odds, weights, scale)
+    return Frame(
+        keys=np.concatenate([links, evidence.keys[is_other], bordering, outside]),
+        stratum=np.concatenate(
+            [of_links, of_others, _rank("bordering", border_odds, scale), of_outside]
+        ).astype(np.int8),
+        log_odds=np.concatenate([link_odds, other_odds, border_odds, outside_odds]),
+        weights=np.append(np.ones(listed), weights),
+        found_by=np.append(evidence.found_by, 0)[as_candidates],
+    )
+
+
+def _first(part: Part) -> int:
+    return int(strata_of(part).argmax())
+
+
+def _rank(
+    part: Part,
+    doubt: Floats,
+    scale: int,
+    is_ruled: Bools | None = None,
+    ruled_part: Part = "clerk_others",
+) -> Ints:
+    """Pairs of equal doubt stay together."""
+    reaches = [layer.reach for layer in LAYERS if layer.part == part][:-1]
+    ranks = [rank for reach in reaches if (rank := int(reach * scale)) < len(doubt)]
+    cuts = np.partition(-doubt, ranks)[ranks] if ranks else []
+    strata = _first(part) + np.searchsorted(cuts, -doubt, side="right")
+    return strata if is_ruled is None else np.where(is_ruled, _first(ruled_part), strata)
+
+
+def _rank_outside(doubt: Floats, weights: Floats, scale: int) -> Ints:
+    order, ranks = np.argsort(-doubt, kind="stable"), np.empty(len(doubt))
+    ranks[order] = np.cumsum(weights[order])
+    reaches = [layer.reach for layer in LAYERS if layer.part == "outside"]
+    return _first("outside") + np.searchsorted(reaches, ranks / scale)
+
+
+def _bordering(run: "Run") -> tuple[Ints, Floats]:
+    """In a deduplication, the uncompared pairs between two clusters that have a compared one."""
+    resolution, records = run.decisions.resolution, run.evidence.layout.records
+    borders = np.flatnonzero(~resolution.is_link & (resolution.stakes > 1))
+    if not len(borders):
+        return np.zeros(0, np.int64), np.zeros(0)
+    borders = borders[np.argsort(-resolution.log_odds[borders], kind="stable")]
+    most = max(MOST_BORDERING, len(resolution.link_keys))
+    borders = borders[np.cumsum(resolution.stakes[borders]) <= most]
+    cluster = cluster_numbers(*split_keys(resolution.link_keys), records)
+    one, other = (cluster[x] for x in split_keys(run.decisions.keys[resolution.pairs[borders]]))
+    shape = (records, records)
+    members = sparse.csr_array((np.ones(records, np.int64), (np.arange(records), cluster)), shape)
+    between = sparse.csr_array((borders + 1, (one, other)), shape)
+    pairs = (members @ between @ members.T).tocoo()
+    keys = pair_keys(np.minimum(*pairs.coords), np.maximum(*pairs.coords))
+    is_new = positions_in(run.evidence.keys, keys) < 0
+    return keys[is_new], resolution.log_odds[pairs.data[is_new] - 1]
+
+
+def _outside(run: "Run", listed: Ints) -> tuple[Ints, Floats, Floats]:
+    """The random sample of pairs that blocking left out, less those that are already listed."""
+    outside, cardinality = run.evidence.outside, run.spec.cardinality or "many-to-many"
+    keys, firsts, pair = np.unique(outside.keys, return_index=True, return_inverse=True)
+    log_odds = run.scores.prior + run.scores.weights[outside.pattern_of[firsts]]
+    links = split_keys(run.decisions.resolution.link_keys)
+    sides = cardinality.split("-to-")[::-1]
+    for records, linked, side in zip(split_keys(keys), links, sides, strict=True):
+        if side == "one":
+            is_taken = np.isin(records, linked)
+            log_odds[is_taken] = np.minimum(log_odds[is_taken], 0) - TAKEN
+    is_new = positions_in(np.sort(listed), keys) < 0
+    return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new]
+
+
+def _scaled(weights: Floats, total: int) -> Floats:
+    return np.maximum(weights * total / max(weights.sum(), 1), 1)

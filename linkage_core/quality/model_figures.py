@@ -1,0 +1,64 @@
+"""What can be said of the errors without an audit's counts (Scanu 8.2)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linkage_core.arrays import Floats, Ints, positions_in, split_keys
+from linkage_core.quality.belin_rubin import calibrate
+from linkage_core.quality.frame import LINKED, UNCOMPARED
+from linkage_core.quality.rates import Rate
+from linkage_core.quality.strata import Stratum, column
+
+if TYPE_CHECKING:
+    from linkage_core.run import Run
+
+
+@dataclass(frozen=True)
+class ModelFigures:
+    fmr: float
+    missed_match_rate: float
+    """Among the compared pairs only."""
+    mu: float
+    """The share of non-matches that are linked automatically (4.3)."""
+    lambda_: float
+    """The share of matches that are rejected automatically (4.4)."""
+    q: float
+    """The expected number of false links."""
+    missed: float
+    """The expected number of missed matches among the compared pairs."""
+
+
+def model_figures(run: "Run", strata: list[Stratum]) -> ModelFigures:
+    decisions, resolution = run.decisions, run.decisions.resolution
+    expected, links = column(strata, "expected_errors"), len(resolution.link_keys)
+    false, missed = float(expected[LINKED].sum()), float(expected[~LINKED & ~UNCOMPARED].sum())
+    matches = max(links - false + missed, 1)
+    automatic = resolution.expected_errors * ~decisions.is_uncertain
+    non_matches = max(run.evidence.layout.all_pairs - matches, 1)
+    return ModelFigures(
+        fmr=false / max(links, 1),
+        missed_match_rate=missed / matches,
+        mu=float(automatic[resolution.is_link].sum()) / non_matches,
+        lambda_=min(float(automatic[~resolution.is_link].sum()) / matches, 1),
+        q=false,
+        missed=missed,
+    )
+
+
+def belin_rubin(run: "Run", audited: Ints, matches: Floats) -> Rate | None:
+    """Audit and review verdicts together are its labelled sample."""
+    evidence, links = run.evidence, run.decisions.resolution.link_keys
+    weights = run.scores.weights[evidence.pattern_of]
+    pairs = np.flatnonzero(weights > 0)
+    is_link = np.isin(evidence.keys[pairs], links)
+    if run.spec.cardinality == "one-to-one":
+        # As in the paper, assignment comes first: a link's rivals are out of the running.
+        is_rival = np.isin(split_keys(evidence.keys[pairs]), split_keys(links)).any(axis=0)
+        pairs, is_link = pairs[is_link | ~is_rival], is_link[is_link | ~is_rival]
+    reviewed = run.tally.lead != 0
+    keys = np.append(audited[~np.isnan(matches)], run.tally.keys[reviewed])
+    is_match = np.append(matches[~np.isnan(matches)] > 0, run.tally.lead[reviewed] > 0)
+    at = positions_in(evidence.keys[pairs], keys)
+    return calibrate(weights[pairs], is_link, weights[pairs[at[at >= 0]]], is_match[at >= 0])

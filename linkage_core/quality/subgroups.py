@@ -1,0 +1,91 @@
+"""Error rates by the values of a column, which is where linkage bias shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import split_keys
+from linkage_core.errors import InputError
+from linkage_core.quality.findings import interpret
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.posterior import draw_errors, unaudited_errors
+from linkage_core.quality.rates import Rate, rates_from
+from linkage_core.quality.sampling import read_audit
+from linkage_core.quality.strata import count_strata
+
+if TYPE_CHECKING:
+    from linkage_core.run import Run
+
+MOST_GROUPS = 12
+BANDS = 5
+MISSING, OTHERS = "(missing)", "(all others)"
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The pairs with a record in this group. In a deduplication a pair may be in two groups."""
+
+    name: str
+    records: int
+    linked_share: float
+    """Of its records, those that have a link. It is counted, not estimated."""
+    fmr: Rate
+    fnr: Rate
+    missed_match_rate: Rate
+
+
+def by_subgroup(
+    run: "Run", audit: pd.DataFrame | None, values: Sequence[str] | pd.Series, file: int = 0
+) -> list[Subgroup]:
+    """`values` is a column of the first file, or with `file=1` the second, in the file's order."""
+    layout, frame = run.evidence.layout, frame_of(run)
+    first, size = (layout.size_a, layout.size_b) if file else (0, layout.size_a)
+    if len(values) != size:
+        raise InputError(f"The column has {len(values):,} values, and the file {size:,} records.")
+    groups = group_values(pd.Series(values))
+    group = np.full(layout.records, -1, np.int8)
+    group[first : first + size] = groups.codes[run.roster.rows[first : first + size]]
+    left, right = (group[records] for records in split_keys(frame.keys))
+    linked = group[np.unique(split_keys(run.decisions.resolution.link_keys))]
+    findings = None if audit is None or audit.empty else interpret(run, read_audit(run, audit))
+    subgroups = []
+    for code, name in enumerate(groups.categories):
+        within = (left == code) | (right == code)
+        strata = count_strata(frame, within)
+        if findings and len(findings.audited.at):
+            kept = within[findings.audited.at]
+            elsewhere = findings.count(count_strata(frame, ~within), findings.likeliest, ~kept)
+            rates = findings.rates(strata, kept, elsewhere)
+        else:
+            rates = rates_from(strata, draw_errors(strata), unaudited_errors(strata))
+        records = int(np.count_nonzero(group == code))
+        share = int(np.count_nonzero(linked == code)) / records
+        subgroups.append(
+            Subgroup(name, records, share, rates.fmr, rates.fnr, rates.missed_match_rate)
+        )
+    return subgroups
+
+
+def group_values(values: pd.Series) -> pd.Categorical:
+    """Few values stand as they are. Many numbers or dates go in bands, and of other values the
+    commonest are kept."""
+    text = values.astype("str").fillna("").str.strip().reset_index(drop=True)
+    counts = text[text != ""].value_counts()
+    names, order = text.where(text != "", MISSING), sorted(counts.index[:MOST_GROUPS])
+    if len(counts) > MOST_GROUPS:
+        years = text.str.replace(
+            r"^(?:(\d{4})[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}))$", r"\1\2", regex=True
+        )
+        numbers = pd.to_numeric(years, errors="coerce").replace([np.inf, -np.inf], np.nan)
+        if numbers.count() > 0.9 * counts.sum() and numbers.nunique() > 1:
+            bands = numbers.groupby(pd.qcut(numbers, BANDS, labels=False, duplicates="drop"))
+            labels = {at: f"{band.min():.10g} to {band.max():.10g}" for at, band in bands}
+            names = bands.ngroup().map(dict(enumerate(labels.values()))).fillna(names)
+            order = list(labels.values())
+        names = names.where(names.isin([*order, MISSING]), OTHERS)
+    return pd.Categorical(
+        names, list(dict.fromkeys([*order, OTHERS, MISSING]))
+    ).remove_unused_categories()

@@ -1,0 +1,56 @@
+"""“Unsure” as a label that is missing not at random (Xia, Wang and Liu).
+
+An unsure pair's log-odds of being a match are those of the decided pairs like it, plus a tilt γ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_expit, logit, softmax
+
+from linkage_core.arrays import Bools, Floats
+
+LEAST_SETTLED = 10
+TILTS = np.linspace(-8, 8, 321)
+LIKELIHOOD_DROP = 1.92
+"""Half the 95% point of χ² with one degree of freedom."""
+
+
+@dataclass(frozen=True)
+class Tilt:
+    estimate: float
+    low: float
+    high: float
+
+
+def kernel_log_odds(features: Floats, is_match: Floats, wanted: Floats) -> Floats:
+    """The Gaussian product-kernel estimate of P(match | x), from decided pairs, at `wanted`."""
+    size, dimensions = features.shape
+    if not size:
+        return np.zeros(len(wanted))
+    bandwidth = np.maximum(features.std(axis=0), 1e-6) * size ** (-1 / (dimensions + 4))
+    distance = sum(
+        np.subtract.outer(one, other) ** 2
+        for one, other in zip((wanted / bandwidth).T, (features / bandwidth).T, strict=True)
+    )
+    share = softmax(-np.asarray(distance) / 2, axis=1) @ is_match
+    log_odds: Floats = logit(np.clip(share, 0.5 / (size + 1), 1 - 0.5 / (size + 1)))
+    return log_odds
+
+
+def find_tilt(log_odds: Floats, is_match: Bools) -> Tilt | None:
+    """The γ at which the unsure pairs that were later settled hold as many matches as predicted.
+
+    None until enough are settled, both ways, to identify it.
+    """
+    if len(is_match) < LEAST_SETTLED or is_match.all() or not is_match.any():
+        return None
+    sign = np.where(is_match, 1, -1)
+    likelihood = log_expit(sign * np.add.outer(TILTS, log_odds)).sum(axis=1)
+    plausible = TILTS[likelihood >= likelihood.max() - LIKELIHOOD_DROP]
+    return Tilt(float(TILTS[likelihood.argmax()]), float(plausible[0]), float(plausible[-1]))
+
+
+def tilted(log_odds: Floats, tilt: float) -> Floats:
+    probability: Floats = expit(log_odds + tilt)
+    return probability

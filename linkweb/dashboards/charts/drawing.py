@@ -1,0 +1,58 @@
+"""Vega-Lite, drawn on the server as SVG. Colours come from the page."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+import vl_convert
+from django.utils.safestring import SafeString, mark_safe
+
+Chart = dict[str, Any]
+
+INK, MUTED, RULE = "var(--ink)", "var(--muted)", "var(--rule)"
+ACCENT, WARN, BAD, QUIET = "var(--accent)", "var(--warn)", "var(--bad)", "var(--quiet)"
+TEXT = {"labelColor": MUTED, "titleColor": MUTED, "labelFontSize": 11, "titleFontWeight": "normal"}
+CONFIG = {
+    "background": None,
+    "font": "system-ui, sans-serif",
+    "view": {"stroke": None},
+    "axis": {**TEXT, "gridColor": RULE, "domainColor": RULE, "tickColor": RULE},
+    "axisX": {"grid": False},
+    "legend": {**TEXT, "orient": "top", "title": None},
+}
+
+
+def draw(chart: Chart) -> SafeString:
+    return _svg(json.dumps({"config": CONFIG, **chart}))
+
+
+@lru_cache(maxsize=256)
+def _svg(chart: str) -> SafeString:
+    # Vega escapes the text that it draws, and it is not allowed to fetch anything.
+    return mark_safe(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))
+
+
+def number(field: str, title: str | None, **options: Any) -> Chart:
+    return {"field": field, "type": "quantitative", "title": title, **options}
+
+
+def guide(channel: str, value: float, label: str, colour: str = INK, **placing: Any) -> Chart:
+    return {
+        "data": {"values": [{"at": value}]},
+        "encoding": {channel: {"field": "at", "type": "quantitative"}},
+        "layer": [
+            {"mark": {"type": "rule", "color": colour, "strokeDash": [4, 3]}},
+            {"mark": {"type": "text", "text": label, "color": colour, "fontSize": 11, **placing}},
+        ],
+    }
+
+
+def category(field: str, **options: Any) -> Chart:
+    """In the order of the data."""
+    return {"field": field, "type": "nominal", "title": None, "sort": None, **options}
+
+
+def counting_axis(largest: float) -> Chart:
+    """For counts that span powers of ten and may be zero."""
+    powers = [0, *(10**n for n in range(len(str(int(largest)))))]
+    return {"scale": {"type": "symlog"}, "axis": {"values": powers, "format": ",d"}}

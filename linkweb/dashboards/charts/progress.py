@@ -1,0 +1,103 @@
+"""The weight distribution, and the trends by round."""
+
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from linkage_core import ReviewRules
+from linkweb.dashboards.charts.drawing import (
+    ACCENT,
+    QUIET,
+    WARN,
+    Chart,
+    counting_axis,
+    draw,
+    guide,
+    number,
+)
+from linkweb.dashboards.queries import RoundFigures
+
+MOST_POINTS = 120
+
+
+def overview(
+    summary: dict[str, Any], rounds: list[RoundFigures], rules: ReviewRules
+) -> dict[str, SafeString]:
+    rounds = rounds[:: -(len(rounds) // MOST_POINTS + 1)][::-1]
+
+    def rate(name: str, target: float = 1) -> SafeString:
+        rates = [(row, getattr(row.quality, name)) for row in rounds]
+        points = [
+            {"round": row.number, "value": x.estimate, "low": x.low, "high": x.high}
+            | {"audited": row.quality.source == "audit"}
+            for row, x in rates
+        ]
+        return _trend(points, ".2~p", (target, "Target") if target < 1 else None)
+
+    def figure(name: str) -> list[Chart]:
+        return [
+            {"round": row.number, "value": getattr(row, name), "audited": True} for row in rounds
+        ]
+
+    return {
+        "weights": _weight_distribution(summary),
+        "fmr": rate("fmr", rules.target_fmr),
+        "fnr": rate("fnr"),
+        "missed": rate("missed_match_rate", rules.target_missed_match_rate),
+        "new_matches": _trend(figure("new_match_rate"), ".0%", (rules.stop_rate, "Stop below")),
+        "work_left": _trend(figure("work_left"), ",~f"),
+    }
+
+
+def _weight_distribution(summary: dict[str, Any]) -> SafeString:
+    classes = {"non_links": "Non-links", "uncertain": "Uncertain", "links": "Links"}
+    bars = [
+        {"from": row["weight"] + 0.06, "to": row["weight"] + 0.94, "pairs": row[key], "class": name}
+        for row in summary["weights"]
+        for key, name in classes.items()
+        if row[key]
+    ]
+    colours = {"domain": list(classes.values()), "range": [QUIET, WARN, ACCENT]}
+    histogram = {
+        "data": {"values": sorted(bars, key=lambda bar: -bar["pairs"])},
+        "mark": "rect",
+        "encoding": {
+            "x": number("from", "Match weight, bits", scale={"zero": False, "nice": False}),
+            "x2": {"field": "to"},
+            "y": number(
+                "pairs", "Pairs", **counting_axis(max((b["pairs"] for b in bars), default=1))
+            ),
+            "y2": {"datum": 0},
+            "color": {"field": "class", "scale": colours, "legend": {"orient": "right"}},
+        },
+    }
+    band = summary["band_weights"]
+    guides = [
+        guide("x", band["low"], "Lower threshold", y=-8, align="right", dx=-1),
+        guide("x", band["high"], "Upper threshold", y=-8, align="left", dx=4),
+    ]
+    return draw({"width": 940, "height": 170, "layer": [histogram, *guides]})
+
+
+def _trend(
+    points: list[Chart], number_format: str, line: tuple[float, str] | None = None
+) -> SafeString:
+    last = max(point["round"] for point in points)
+    axis = {"tickMinStep": 1, "format": "d", "tickCount": min(max(last, 4), 10)}
+    x = number("round", "Round", scale={"domain": [0, max(last, 4)], "nice": False}, axis=axis)
+    y = number("value", None, axis={"format": number_format, "tickCount": 4})
+    fill = {"condition": {"test": "datum.audited", "value": ACCENT}, "value": "var(--card)"}
+    layers: list[Chart] = [
+        {"mark": {"type": "line", "color": ACCENT}, "encoding": {"x": x, "y": y}}
+    ]
+    if last < 40:
+        mark = {"type": "point", "stroke": ACCENT, "opacity": 1}
+        layers.append({"mark": mark, "encoding": {"x": x, "y": y, "fill": fill}})
+    if "low" in points[0]:
+        band = {"type": "area" if last else "bar", "color": ACCENT, "opacity": 0.18}
+        span = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}
+        layers.insert(0, {"mark": band, "encoding": span})
+    if line:
+        layers.append(guide("y", *line, x="width", align="left", dx=4))
+    size = {"width": 520, "height": 190, "autosize": "fit"}
+    return draw({**size, "data": {"values": points}, "layer": layers})

@@ -1,0 +1,116 @@
+"""The model, the thresholds and single pairs, for the pages and the API alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from linkage_core.explaining import thresholds
+from linkage_core.explaining.search import Cluster, count_changes, search_clusters
+from linkage_core.explaining.thresholds import Curve, Outcome
+from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
+from linkage_core.models.protocol import LevelWeight
+from linkage_core.reading import read_datasets
+from linkage_core.summary import PassReport
+from linkweb.datasets.queries import load_dataset
+from linkweb.quality.queries import curve_of
+from linkweb.runs.models import Round
+from linkweb.runs.queries import load_links, round_run
+
+PAGE_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Exploration:
+    current: Outcome
+    proposed: Outcome
+    balance: float | None
+    """The single threshold at which false links equal misses, if there is one."""
+    curve: Curve
+
+
+@dataclass(frozen=True)
+class Level(LevelWeight):
+    change: float | None = None
+    """In bits, since the round before."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    verdicts: int
+    links_gained: int
+    links_lost: int
+
+
+@dataclass(frozen=True)
+class ModelReport:
+    round: int
+    levels: list[Level]
+    changes: Changes | None
+    passes: list[PassReport]
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Found:
+    count: int
+    page: int
+    pages: int
+    clusters: list[Cluster]
+
+
+def explore(round_: Round, given: dict[str, Any]) -> Exploration:
+    """By `mu` and `lambda_` if either is given, or else by `low` and `high`."""
+    curve, band = curve_of(round_), round_.summary["band"]
+    current = thresholds.at_thresholds(curve, **band)
+    if {"mu", "lambda_"} & set(given):
+        levels = {"mu": current.mu, "lambda_": current.lambda_} | given
+        proposed = thresholds.at_error_levels(curve, levels["mu"], levels["lambda_"])
+    else:
+        proposed = thresholds.at_thresholds(curve, **band | given)
+    return Exploration(current, proposed, thresholds.balance_point(curve), curve)
+
+
+def model_report(round_: Round) -> ModelReport:
+    summary, changes, earlier = round_.summary, None, {}
+    if before := round_.project.rounds.filter(number__lt=round_.number).last():
+        earlier = {(x["comparison"], x["level"]): x["weight"] for x in before.summary["levels"]}
+        moved = count_changes(load_links(before), load_links(round_))
+        changes = Changes(summary["verdicts"] - before.summary["verdicts"], *moved)
+    levels = []
+    for level in summary["levels"]:
+        weight = earlier.get((level["comparison"], level["level"]))
+        levels.append(Level(**level, change=None if weight is None else level["weight"] - weight))
+    passes = [PassReport(**each) for each in summary["passes"]]
+    return ModelReport(round_.number, levels, changes, passes, summary["converged"])
+
+
+def find_clusters(round_: Round, *, page: int, **wanted: Any) -> Found:
+    datasets = [load_dataset(dataset) for dataset in round_.project.datasets]
+    shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
+    count, clusters = search_clusters(datasets, load_links(round_), shown, **wanted)
+    return Found(count, page, -(-count // PAGE_SIZE), clusters)
+
+
+def rows_of(round_: Round, id_a: str, id_b: str) -> tuple[int, int]:
+    roster = round_run(round_).roster
+    pair = roster.pairs(roster.keys_of(pd.DataFrame({"id_a": [id_a], "id_b": [id_b]})))
+    return int(pair["row_a"].iloc[0]), int(pair["row_b"].iloc[0])
+
+
+def ids_of(round_: Round, row_a: int, row_b: int) -> dict[str, Any]:
+    """id_a, id_b, row_a and row_b, in the order in which the pair is stored."""
+    run = round_run(round_)
+    pair = run.roster.pairs(pd.Series([key_of_rows(run, row_a, row_b)]).to_numpy())
+    return {str(name): value for name, value in pair.to_dict("records")[0].items()}
+
+
+def waterfall(round_: Round, row_a: int, row_b: int) -> Waterfall:
+    run = round_run(round_)
+    return explain_pair(
+        run,
+        key_of_rows(run, row_a, row_b),
+        msgspec.convert(round_.summary["levels"], list[LevelWeight]),
+        lambda: read_datasets([*map(load_dataset, round_.project.datasets)], run.spec),
+    )

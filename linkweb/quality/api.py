@@ -1,0 +1,80 @@
+from uuid import UUID
+
+from django.http import HttpResponseBase, StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkage_core.exporting import csv_chunks
+from linkage_core.quality.assessment import Quality
+from linkage_core.quality.subgroups import Subgroup
+from linkweb.accounts.queries import current_user
+from linkweb.projects.queries import supervised_project
+from linkweb.quality import actions, queries
+from linkweb.quality.answers import accepted, answer, returning
+from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
+from linkweb.runs.queries import required_round
+
+PROGRESS = returning(queries.AuditProgress)
+
+
+class ProjectQuality(APIView):
+    @extend_schema(responses=returning(Quality))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """The error rates of the current links, and where the figures come from."""
+        return Response(required_round(supervised_project(request, project_id)).assessment.quality)
+
+
+class Subgroups(APIView):
+    @extend_schema(parameters=[SubgroupSerializer], responses=returning(list[Subgroup]))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """The error rates for each group of values in a column."""
+        project = supervised_project(request, project_id)
+        given = accepted(SubgroupSerializer, request.query_params)
+        return answer(queries.subgroups(project, "ab".index(given["file"]), given["column"]))
+
+
+class AuditSample(APIView):
+    @extend_schema(responses=PROGRESS)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """How many audit pairs are answered, and how many wait."""
+        return answer(queries.audit_progress(supervised_project(request, project_id)))
+
+    @extend_schema(request=SizeSerializer, responses=PROGRESS)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Add pairs to the audit. A refit follows, and draws them."""
+        project = supervised_project(request, project_id)
+        given = accepted(SizeSerializer, request.data)
+        actions.enlarge_audit(project=project, **given, by=current_user(request))
+        return self.get(request, project_id)
+
+
+class StopAudit(APIView):
+    @extend_schema(request=None, responses=PROGRESS)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Drop the audit pairs that wait. Those answered still count."""
+        project = supervised_project(request, project_id)
+        actions.stop_audit(project=project)
+        return answer(queries.audit_progress(project))
+
+
+class PlanAudit(APIView):
+    @extend_schema(parameters=[MarginSerializer], responses=returning(queries.AuditPlan))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """The sample size that a margin of error takes. Nothing is changed."""
+        project = supervised_project(request, project_id)
+        return answer(queries.plan_for(project, **accepted(MarginSerializer, request.query_params)))
+
+
+class AuditDownload(APIView):
+    @extend_schema(responses={(200, "text/csv"): str})
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
+        """The audit sample with its inclusion probabilities and verdicts."""
+        table = queries.audit_table(supervised_project(request, project_id))
+        # As text, because a probability of one in a billion must keep its digits.
+        return StreamingHttpResponse(
+            csv_chunks([table.astype("str").fillna("")]),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": 'attachment; filename="audit.csv"'},
+        )

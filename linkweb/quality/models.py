@@ -1,0 +1,34 @@
+from django.db import models
+
+from linkweb.accounts.models import User
+from linkweb.projects.models import Project
+from linkweb.runs.models import Round
+
+
+class Audit(models.Model):
+    """One draw. A project's draws together are its audit sample."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="audits")
+    size = models.PositiveIntegerField()
+    asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    drawn_in = models.ForeignKey(Round, models.CASCADE, null=True, related_name="+")
+    sample_file = models.CharField(max_length=255, blank=True, help_text="Empty until it is drawn.")
+    is_stopped = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"audit of {self.size} pairs"
+
+
+class Assessment(models.Model):
+    """A round's error rates, worked out once so that pages only read them."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="assessment")
+    quality = models.JSONField()
+    curve = models.JSONField(help_text="Errors and work at every threshold.")
+
+    def __str__(self) -> str:
+        return f"assessment of {self.round}"

@@ -1,0 +1,105 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+import pandas as pd
+
+from linkage_core import InputError
+from linkage_core.explaining.thresholds import Curve
+from linkage_core.quality.margins import PlannedRate, plan_audit
+from linkage_core.quality.sampling import DESIGN
+from linkage_core.quality.strata import Stratum
+from linkage_core.quality.subgroups import Subgroup, by_subgroup
+from linkweb.datasets.queries import load_dataset
+from linkweb.files import open_stored
+from linkweb.projects.models import Project
+from linkweb.quality.models import Audit
+from linkweb.review.models import QueuedPair
+from linkweb.runs.models import Round
+from linkweb.runs.queries import required_round, round_run
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import audit_verdicts, median_seconds, standing
+
+PAIR = ["id_a", "id_b"]
+
+
+@dataclass(frozen=True)
+class AuditProgress:
+    answered: int
+    waiting: int
+    """Those still to be drawn included."""
+
+
+@dataclass(frozen=True)
+class AuditPlan:
+    verdicts: int
+    """The further verdicts that the margin takes."""
+    size: int
+    """The pairs to add, since some are already waiting."""
+    hours: float | None
+    margin: float
+    """What is expected then."""
+    is_reached: bool
+
+
+def sample_of(audits: Iterable[Audit]) -> pd.DataFrame:
+    """The pairs drawn so far, with their design, in the order in which they are served."""
+    tables = []
+    for audit in audits:
+        if audit.sample_file and audit.size:
+            with open_stored(audit.sample_file) as file:
+                tables.append(pd.read_parquet(file))
+    if not tables:
+        return pd.DataFrame(columns=[*PAIR, "row_a", "row_b", *DESIGN])
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_verdicts(sample: pd.DataFrame, project: Project) -> pd.DataFrame:
+    """A row for each verdict, oldest first, and then one for each pair that has none."""
+    verdicts = audit_verdicts(project).reset_index(names="order")
+    merged = sample.astype(dict.fromkeys(PAIR, "str")).merge(
+        verdicts.astype(dict.fromkeys(PAIR, "str")), how="left", on=PAIR
+    )
+    return merged.sort_values("order", kind="stable").drop(columns=["order", "row_a", "row_b"])
+
+
+def audit_table(project: Project) -> pd.DataFrame:
+    return with_verdicts(sample_of(project.audits.all()), project)
+
+
+def audit_progress(project: Project) -> AuditProgress:
+    answered = standing(project).filter(purpose=Purpose.AUDIT).order_by().values(*PAIR).distinct()
+    undrawn = sum(audit.size for audit in project.audits.filter(sample_file="", is_stopped=False))
+    return AuditProgress(
+        answered.count(),
+        undrawn + project.queue.filter(purpose=Purpose.AUDIT, stage=QueuedPair.Stage.OPEN).count(),
+    )
+
+
+def hours_for(project: Project, verdicts: int) -> float | None:
+    seconds = median_seconds(project)
+    return None if seconds is None else verdicts * seconds / 3600
+
+
+def plan_for(project: Project, rate: PlannedRate, margin: float) -> AuditPlan:
+    strata = msgspec.convert(required_round(project).assessment.quality["strata"], list[Stratum])
+    plan = plan_audit(strata, rate, margin)
+    size = max(plan.verdicts - audit_progress(project).waiting, 0)
+    hours = hours_for(project, plan.verdicts)
+    return AuditPlan(plan.verdicts, size, hours, plan.margin, plan.is_reached)
+
+
+def curve_of(round_: Round) -> Curve:
+    return msgspec.convert(round_.assessment.curve, Curve)
+
+
+def subgroups(project: Project, file: int, column: str) -> list[Subgroup]:
+    round_ = required_round(project)
+    if file >= len(project.datasets):
+        raise InputError("A deduplication has only the file a.")
+    dataset = load_dataset(project.datasets[file])
+    if column not in dataset.columns:
+        raise InputError(
+            f'{dataset.name} has no column "{column}". Choose among {", ".join(dataset.columns)}.'
+        )
+    return by_subgroup(round_run(round_), audit_table(project), dataset.values[column], file)

@@ -1,0 +1,23 @@
+"""What the pages and the API accept alike."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from linkage_core.quality.margins import LARGEST_AUDIT
+
+RATES = [("fmr", "False match rate"), ("missed_match_rate", "Missed-match rate")]
+
+
+class SizeSerializer(serializers.Serializer[Any]):
+    size = serializers.IntegerField(min_value=1, max_value=LARGEST_AUDIT)
+
+
+class MarginSerializer(serializers.Serializer[Any]):
+    rate = serializers.ChoiceField(RATES, default="fmr")
+    margin = serializers.FloatField(min_value=1e-6, max_value=0.5, help_text="0.01 is ±1 point.")
+
+
+class SubgroupSerializer(serializers.Serializer[Any]):
+    file = serializers.ChoiceField(["a", "b"], default="a")
+    column = serializers.CharField(trim_whitespace=False)

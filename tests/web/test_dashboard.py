@@ -1,0 +1,147 @@
+import html
+import io
+import re
+import shlex
+from contextlib import chdir
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from linkage_core import synthetic
+from linkweb.cli.link import link
+from linkweb.quality.queries import audit_table
+from linkweb.runs.queries import load_links, required_round, round_run
+from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.workflow.actions import stop_review
+from tests.support.scoring import pair_set
+from tests.support.web import answer, api, ids, lease, run_jobs, start_project
+
+PAGES = ["", "error-rates/", "subgroups/", "thresholds/", "model/", "links/", "explain/"]
+
+
+@pytest.fixture
+def project(lead, files):
+    started = start_project(lead, files.a, files.b, audited=True, batch_size=5)
+    run_jobs()
+    return started
+
+
+def work(clerk, project, truth, most=500):
+    """Answer rightly until nothing is left, and let the workers catch up."""
+    true, given = pair_set(truth), 0
+    while given < most and (task := lease(clerk, project)):
+        answer(clerk, task, "match" if frozenset(ids(task)) in true else "non_match")
+        given += 1
+    run_jobs()
+    return given
+
+
+def text_of(reply):
+    assert reply.status_code == 200
+    return reply.getvalue().decode()
+
+
+def test_the_default_audit_is_drawn_in_two_parts_and_never_trains(project, lead, clerk, files):
+    assert lead.get(api(project, "quality/")).json()["source"] == "model"
+    opening = lead.get(api(project, "audit/")).json()["waiting"]
+    assert 0 < opening < 15
+    stop_review(project=project)
+    run_jobs()
+    while work(clerk, project, files.truth):
+        pass
+    quality, progress = (lead.get(api(project, x)).json() for x in ("quality/", "audit/"))
+    assert progress["waiting"] == 0
+    assert 2 * opening < progress["answered"] <= 40
+    assert quality["source"] == "audit"
+    assert quality["missed_match_rate"]["sample_size"] == progress["answered"]
+    assert verdicts_in_force(project).empty
+    assert lead.get(api(project, "rounds/")).json()[-1]["quality"]["fmr"] == quality["fmr"]
+
+    sample = pd.read_csv(io.StringIO(text_of(lead.get(api(project, "audit.csv")))), dtype=str)
+    again = round_run(required_round(project)).quality(sample)
+    assert again.fmr.high == pytest.approx(quality["fmr"]["high"])
+
+
+def test_a_margin_gives_a_sample_size_which_can_be_drawn_and_stopped(project, lead):
+    waiting = lead.get(api(project, "audit/")).json()["waiting"]
+    plan = lead.get(api(project, "audit/plan/?margin=0.01")).json()
+    assert plan["size"] == plan["verdicts"] - waiting > 0
+    page = text_of(lead.get(f"/projects/{project.pk}/error-rates/?rate=fmr&points=1"))
+    assert f"Add {plan['size']} pairs" in page
+    lead.post(f"/projects/{project.pk}/audit/", {"size": plan["size"]})
+    assert lead.post(api(project, "audit/"), {"size": 5}).json()["waiting"] == plan["verdicts"] + 5
+    run_jobs()
+    assert len(pair_set(audit_table(project))) == plan["verdicts"] + 5
+    assert lead.get(api(project, "overview/")).json()["audit"]["waiting"] == plan["verdicts"] + 5
+    assert lead.post(api(project, "audit/stop/")).json()["waiting"] == 0
+    stop_review(project=project)
+    run_jobs()
+    assert lead.get(api(project, "audit/")).json()["waiting"] == 0
+
+
+def test_the_report_says_how_to_reproduce_the_links_exactly(project, lead, clerk, files, tmp_path):
+    work(clerk, project, files.truth, most=12)
+    report = text_of(lead.get(api(project, "report.html")))
+    assert project.dataset_a.sha256 in report
+    assert not re.search(r"<(script|link|img)", report)
+    assert not any(f">{value}<" in report for value in files.a["surname"] if value)
+
+    def part(name):
+        return html.unescape(re.search(f'<pre id="{name}">(.*?)</pre>', report, re.DOTALL)[1])
+
+    (tmp_path / "a.csv").write_text(files.a.to_csv(index=False))
+    (tmp_path / "b.csv").write_text(files.b.to_csv(index=False))
+    (tmp_path / "spec.toml").write_text(part("spec"))
+    (tmp_path / "verdicts.csv").write_bytes(lead.get(api(project, "verdicts.csv")).getvalue())
+    with chdir(tmp_path):
+        result = CliRunner().invoke(link, shlex.split(part("command"))[2:])
+    assert result.exit_code == 0, result.output
+    assert not verdicts_in_force(project).empty
+    assert (tmp_path / "links.csv").read_bytes() == lead.get(api(project, "links.csv")).getvalue()
+
+    model = lead.get(api(project, "model/")).json()
+    assert model["changes"]["verdicts"] == len(verdicts_in_force(project))
+    latest = required_round(project)
+    assert round_run(latest).links(rows=True).equals(load_links(latest))
+
+
+def test_the_api_explains_and_refuses_bad_input_clearly(project, lead):
+    found = lead.post(api(project, "links/search/")).json()
+    assert found["count"] == required_round(project).summary["links"]
+    pair = found["clusters"][0]["links"][0]
+    explained = lead.post(api(project, "explain/"), pair).json()
+    assert explained["probability"] == pytest.approx(pair["probability"])
+    wide = lead.get(api(project, "thresholds/?mu=0&lambda_=0")).json()
+    assert wide["proposed"]["tasks"] > wide["current"]["tasks"]
+    groups = lead.get(api(project, "quality/subgroups/?file=b&column=surname")).json()
+    assert sum(group["fmr"]["denominator"] for group in groups) == found["count"]
+
+    for path, complaint in {
+        "thresholds/?low=0.7": "low",
+        "thresholds/?low=nan": "low",
+        "audit/plan/?margin=nan": "margin",
+        "quality/subgroups/?column=shoe": "no column",
+    }.items():
+        assert complaint in str(lead.get(api(project, path)).json())
+        assert lead.get(api(project, path)).status_code == 400
+    assert lead.post(api(project, "audit/"), {"size": 20_000}).status_code == 400
+    for path in ["thresholds/?low=x", "error-rates/?points=", "explain/?row_a=9999&row_b=0"]:
+        assert 'notice error" role="alert">' in text_of(lead.get(f"/projects/{project.pk}/{path}"))
+    reply = lead.post(f"/projects/{project.pk}/explain/", {"id_a": "<b>", "id_b": "x"})
+    assert "No record has the id_a &quot;&lt;b&gt;" in text_of(reply)
+
+
+def test_every_page_serves_a_deduplication_and_keeps_its_values_as_text(lead):
+    table, _ = synthetic.one_file(150, most_copies=4)
+    project = start_project(
+        lead, table.assign(note=["<i>", "&b"] * (len(table) // 2) + ["<i>"] * (len(table) % 2))
+    )
+    assert "Fitting the model" in text_of(lead.get(f"/projects/{project.pk}/model/"))
+    run_jobs()
+    for page in [*PAGES, "subgroups/?column=a:note", "explain/?row_a=1&row_b=0"]:
+        text = text_of(lead.get(f"/projects/{project.pk}/{page}"))
+        assert "<i>" not in text
+        assert 'role="alert">' not in text
+    found = lead.post(api(project, "links/search/"), {"largest_first": True}).json()
+    assert found["clusters"][0]["size"] >= 4
