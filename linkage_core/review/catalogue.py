@@ -53,7 +53,7 @@ def write_catalogue(
         for n, name in enumerate(dataset.columns):
             codes, distinct = dataset.values[name].factorize()
             searchable = normalise(pd.Series(distinct, dtype="str"))
-            columns[f"value{n}"] = _coded(codes, distinct)
+            columns[f"value{n}"] = _coded(codes, pd.Index(distinct))
             columns[f"words{n}"] = _coded(codes, searchable)
         for n, field in enumerate(cleaned):
             codes = field.codes[first + numbers]

@@ -15,7 +15,7 @@ from linkweb.projects.queries import supervised_project
 class MemberSerializer(serializers.Serializer[Membership]):
     username = serializers.CharField(source="user.username")
     role = serializers.ChoiceField(Membership.Role.choices)
-    create = serializers.BooleanField(
+    create_account = serializers.BooleanField(
         default=False, write_only=True, help_text="Create the account too."
     )
     invitation = serializers.CharField(
@@ -37,7 +37,7 @@ class MemberList(generics.ListAPIView[Membership]):
         project, form = supervised_project(request, project_id), MemberSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         username, role = form.validated_data["user"]["username"], form.validated_data["role"]
-        if form.validated_data["create"]:
+        if form.validated_data["create_account"]:
             member, path = invite_member(project=project, username=username, role=role)
             body = {**MemberSerializer(member).data, "invitation": request.build_absolute_uri(path)}
         else:

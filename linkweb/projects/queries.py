@@ -22,6 +22,12 @@ def membership_in(request: HttpRequest, project_id: UUID) -> Membership:
     return get_object_or_404(own_memberships(request), project=project_id)
 
 
+def role_in(request: HttpRequest, project_id: UUID) -> str:
+    """As `membership_in`, but loading nothing: the desk asks at every key press."""
+    own = Membership.objects.filter(user=current_user(request), project=project_id)
+    return get_object_or_404(own.values_list("role", flat=True))  # type: ignore[type-var]
+
+
 def supervised_project(request: HttpRequest, project_id: UUID) -> Project:
     membership = membership_in(request, project_id)
     if not membership.supervises:
@@ -31,4 +37,8 @@ def supervised_project(request: HttpRequest, project_id: UUID) -> Project:
 
 def locked(project: Project) -> Project:
     """The project afresh. Its leases, verdicts and rounds wait until this transaction ends."""
-    return Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    return locked_by_id(project.pk)
+
+
+def locked_by_id(project_id: UUID) -> Project:
+    return Project.objects.select_for_update(no_key=True).get(pk=project_id)

@@ -16,7 +16,7 @@ def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project, form = supervised_project(request, project_id), MemberForm(request.POST or None)
     if form.is_valid():
         try:
-            if form.cleaned_data.pop("create"):
+            if form.cleaned_data.pop("create_account"):
                 member, path = actions.invite_member(project=project, **form.cleaned_data)
                 show_invitation(request, member.user.username, path)
             elif not actions.set_member(project=project, **form.cleaned_data).supervises and (

@@ -21,7 +21,7 @@ def choose_password(invitation):
 
 def test_a_supervisor_invites_somebody_new_but_cannot_take_over_an_account(lead, files):
     project = start_project(lead, files.a)
-    body = {"username": "new", "role": "adjudicator", "create": True}
+    body = {"username": "new", "role": "adjudicator", "create_account": True}
     invitation = lead.post(api(project, "members/"), body).json()["invitation"]
     client, got_in = choose_password(invitation)
     assert got_in and client.get(api(project)).status_code == 200

@@ -12,7 +12,7 @@ from rest_framework.exceptions import APIException
 
 from linkage_core import InputError
 from linkage_core.review.grouping import cluster_verdicts, rival_verdicts
-from linkweb.projects.queries import locked
+from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.queueing import PAIR, awaits_double, follow_up, refit_if_due
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.lookups import locate, pair_of, pair_table, record_at
@@ -74,7 +74,7 @@ def revise_verdict(*, task: Task, answer: Answer) -> Task:
 
 
 def _locked(task: Task) -> Task:
-    return locked(task.project).tasks.get(pk=task.pk)
+    return locked_by_id(task.project_id).tasks.get(pk=task.pk)
 
 
 def _store(task: Task, answer: Answer, seconds: float | None) -> None:

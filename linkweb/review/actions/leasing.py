@@ -14,11 +14,11 @@ from rapidfuzz import fuzz
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
-from linkweb.projects.queries import locked
+from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.queueing import PAIR, is_spent
 from linkweb.review.models import KnownPair, Mode, QueuedPair, Task
 from linkweb.review.queries.lookups import contenders, record_at
-from linkweb.review.queries.queue import desk_settings, held_tasks, unheld_pairs
+from linkweb.review.queries.queue import desk_settings, first_fresh_pair, held_tasks, unheld_pairs
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import SAME_PAIR
 
@@ -30,10 +30,10 @@ Stage = QueuedPair.Stage
 
 @transaction.atomic
 def lease_task(
-    *, project: Project, clerk: User, mode: str = Mode.REVIEW, holding: Collection[UUID] = ()
+    *, project_id: UUID, clerk: User, mode: str = Mode.REVIEW, holding: Collection[UUID] = ()
 ) -> Task | None:
     """A task that the clerk holds but did not name in `holding`, or else the best free pair."""
-    project = locked(project)
+    project = locked_by_id(project_id)
     own = list(held_tasks(project).filter(clerk=clerk, mode=mode).order_by("leased_at"))
     if task := next((task for task in own if task.pk not in holding), None):
         task.expires_at = _lease_end()
@@ -54,9 +54,9 @@ def lease_task(
 
 
 @transaction.atomic
-def renew_leases(*, project: Project, clerk: User, tasks: Collection[UUID]) -> list[UUID]:
+def renew_leases(*, project_id: UUID, clerk: User, tasks: Collection[UUID]) -> list[UUID]:
     """Returns those that the clerk still holds. One that has lapsed may be another's by now."""
-    held = held_tasks(locked(project)).filter(clerk=clerk, pk__in=tasks)
+    held = held_tasks(locked_by_id(project_id)).filter(clerk=clerk, pk__in=tasks)
     held.update(expires_at=_lease_end())
     return list(held.values_list("pk", flat=True))
 
@@ -81,14 +81,12 @@ def _work(project: Project, clerk: User) -> QueuedPair | KnownPair | None:
         and is_spent(project, promised=_review_in_hand(project).count())
     ):
         purposes.remove(Purpose.REVIEW)
-    pairs = unheld_pairs(project).exclude(stage=Stage.DISPUTED).order_by("rank", "pk")
-    seen, skipped = _seen(project, clerk), _skipped(project, clerk)
-    fresh = pairs.filter(~seen, ~skipped)
-    pair = next(filter(None, (fresh.filter(purpose=p).first() for p in purposes)), None)
-    # A second look is better taken by someone else, but a clerk who works alone must take it.
-    pair = pair or _least_skipped(
-        pairs.filter(Q(stage=Stage.OPEN) | ~seen, purpose__in=purposes), project, clerk
-    )
+    pair = next(filter(None, (first_fresh_pair(project, clerk, p) for p in purposes)), None)
+    if pair is None:
+        # A second look is better taken by someone else, but a clerk who works alone must take it.
+        allowed = Q(stage=Stage.OPEN) | Q(~_seen(project, clerk), stage=Stage.DOUBLE)
+        pairs = unheld_pairs(project).filter(allowed, purpose__in=purposes)
+        pair = _least_skipped(pairs, project, clerk)
     if pair and random.random() < desk.test_share:
         return _unseen_known(project, clerk, Purpose.TEST).order_by("?").first() or pair
     return pair

@@ -9,7 +9,6 @@ import msgspec
 import pandas as pd
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from linkage_core import Run
 from linkage_core.review import catalogue
@@ -43,15 +42,12 @@ def refit_if_due(*, project: Project) -> None:
     if latest is None:
         return
     new = project.verdicts.filter(pk__gt=latest["last_verdict"], purpose__in=REAL_WORK)
-    changes = new.annotate(replaces=Exists(Verdict.objects.filter(superseded_by=OuterRef("pk"))))
-    rows = list(
-        changes.values_list("purpose", "source", "final", "counted", "replaces", named=True)
-    )
+    rows = list(new.values_list("purpose", "source", "final", "counted", "supersedes", named=True))
     purposes = {row.purpose for row in rows}
     if (
         latest["rules"] != rules.to_dict()
         or sum(row.counted for row in rows) >= rules.batch_size
-        or any(row.final or row.replaces or row.source == Source.IMPORT for row in rows)
+        or any(row.final or row.supersedes or row.source == Source.IMPORT for row in rows)
         or (Purpose.REVIEW in purposes and (project.ending or is_spent(project)))
         or any(not free_pairs(project).filter(purpose=purpose).exists() for purpose in purposes)
     ):

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from linkweb.accounts.api import valid
 from linkweb.accounts.queries import current_user
 from linkweb.projects.models import Membership
-from linkweb.projects.queries import membership_in
+from linkweb.projects.queries import membership_in, role_in
 from linkweb.review.actions import answering, disclosing, leasing
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task
@@ -22,16 +22,14 @@ from linkweb.review.queries.presenting import feedback, present
 from linkweb.review.queries.queue import is_at_hand, recent_tasks
 
 
-def _member(request: Request, project_id: UUID, mode: str) -> Membership:
-    membership = membership_in(request, project_id)
-    if mode == Mode.ADJUDICATION and not membership.adjudicates:
+def _admit(request: HttpRequest, project_id: UUID, mode: str) -> None:
+    if role_in(request, project_id) == Membership.Role.CLERK and mode == Mode.ADJUDICATION:
         raise PermissionDenied("Only an adjudicator or a supervisor may do that.")
-    return membership
 
 
-def _own_task(request: Request, task_id: UUID) -> Task:
-    task = get_object_or_404(current_user(request).tasks, pk=task_id)
-    task.project = _member(request, task.project_id, task.mode).project
+def _own_task(request: HttpRequest, task_id: UUID) -> Task:
+    task = get_object_or_404(Task, pk=task_id, clerk=current_user(request))
+    _admit(request, task.project_id, task.mode)
     return task
 
 
@@ -50,8 +48,8 @@ class NextTask(APIView):
         To load one ahead, name the task in hand in `holding`.
         """
         given = valid(shapes.HoldingSerializer, request.data)
-        member = _member(request, project_id, given["mode"])
-        task = leasing.lease_task(project=member.project, clerk=member.user, **given)
+        _admit(request, project_id, given["mode"])
+        task = leasing.lease_task(project_id=project_id, clerk=current_user(request), **given)
         return Response(present(task)) if task else Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -60,9 +58,9 @@ class RenewLeases(APIView):
     def post(self, request: Request, project_id: UUID) -> Response:
         """Keep the tasks in `holding`. The answer names those that are still yours."""
         given = valid(shapes.HoldingSerializer, request.data)
-        member = _member(request, project_id, given["mode"])
+        _admit(request, project_id, given["mode"])
         kept = leasing.renew_leases(
-            project=member.project, clerk=member.user, tasks=given["holding"]
+            project_id=project_id, clerk=current_user(request), tasks=given["holding"]
         )
         return Response(given | {"holding": kept})
 
@@ -74,8 +72,10 @@ class History(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """Your recent answers, newest first. You may change any of them."""
         mode = valid(shapes.ModeSerializer, request.query_params)["mode"]
-        member = _member(request, project_id, mode)
-        tasks = recent_tasks(member.project, member.user, mode)
+        _admit(request, project_id, mode)
+        tasks = recent_tasks(
+            membership_in(request, project_id).project, current_user(request), mode
+        )
         return Response(shapes.HistorySerializer(tasks, many=True).data)
 
 

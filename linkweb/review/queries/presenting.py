@@ -121,4 +121,4 @@ def feedback(task: Task) -> dict[str, Any] | None:
         return None
     known = task.project.known_pairs.filter(purpose=Purpose.PRACTICE)
     pair = known.filter(id_a=task.id_a, id_b=task.id_b).first()
-    return pair and {"verdict": pair.answer, "explanation": pair.explanation}
+    return {"verdict": pair.answer, "explanation": pair.explanation} if pair else None
