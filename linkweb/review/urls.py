@@ -11,7 +11,7 @@ API, TASK = f"api/v1/{PROJECT}", "api/v1/tasks/<uuid:task_id>"
 urlpatterns = [
     path(
         "messages.js",
-        JavaScriptCatalog.as_view(packages=["linkweb.review"]),
+        JavaScriptCatalog.as_view(),
         name="script-messages",
     ),
     path(f"{PROJECT}/review/", desk.desk, name="desk"),

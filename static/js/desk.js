@@ -217,7 +217,7 @@ function keyOf({ key, code }) {
 }
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox])")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("dialog[open] input:not([type=checkbox])")) return;
   const key = keyOf(event);
   const dialog = document.querySelector("dialog[open]");
   if (event.repeat && (key || event.key === " ") && event.target.matches("button")) event.preventDefault();

@@ -17,10 +17,12 @@ COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read
 # Pairs leased while another clerk held them, and pairs asked again before any refit wanted it.
 DOUBLED = """
 from itertools import pairwise
+from operator import attrgetter
 from linkweb.projects.models import Project
 project = Project.objects.get(created_by__username="rest-lead")
-tasks = project.tasks.order_by("id_a", "id_b", "leased_at")
-again = [(a, b) for a, b in pairwise(tasks) if (a.id_a, a.id_b) == (b.id_a, b.id_b)]
+key = attrgetter("purpose", "id_a", "id_b")
+tasks = project.tasks.order_by("purpose", "id_a", "id_b", "leased_at")
+again = [(a, b) for a, b in pairwise(tasks) if key(a) == key(b)]
 print(sum(not a.verdict or a.verdict.created_at > b.leased_at for a, b in again))
 print(sum(
     not project.rounds.filter(last_verdict__gte=a.verdict_id, created_at__lt=b.leased_at).exists()

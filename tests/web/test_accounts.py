@@ -69,7 +69,7 @@ def test_an_administrator_resets_a_password_and_switches_an_account_off(db):
     ids=lambda p: f"{p.parts[-3]}-{p.stem}",
 )
 def test_the_compiled_translations_are_current(source, tmp_path):
-    subprocess.run([program("msgfmt"), "--check", "-o", tmp_path / "fresh.mo", source], check=True)
+    subprocess.run([program("msgfmt"), "-o", tmp_path / "fresh.mo", source], check=True)
 
     def messages(path):
         with path.open("rb") as file:

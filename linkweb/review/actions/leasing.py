@@ -113,10 +113,11 @@ def _least_skipped(pairs: QuerySet[QueuedPair], project: Project, clerk: User) -
 
 
 def _unseen_known(project: Project, clerk: User, purpose: Purpose) -> QuerySet[KnownPair]:
-    given = project.tasks.filter(
-        Q(skipped=True) | Q(expires_at__gt=timezone.now()), clerk=clerk, **SAME_PAIR
-    )
-    return project.known_pairs.filter(~_seen(project, clerk), ~Exists(given), purpose=purpose)
+    is_given = Q(skipped=True) | Q(verdict__isnull=False) | Q(expires_at__gt=timezone.now())
+    given = project.tasks.filter(is_given, clerk=clerk, **SAME_PAIR)
+    if purpose == Purpose.PRACTICE:
+        given = given.filter(mode=Mode.PRACTICE)
+    return project.known_pairs.filter(~Exists(given), purpose=purpose)
 
 
 def _seen(project: Project, clerk: User) -> Exists:

@@ -22,12 +22,12 @@ from linkweb.review.queries.presenting import feedback, present
 from linkweb.review.queries.queue import is_at_hand, recent_tasks
 
 
-def _admit(request: HttpRequest, project_id: UUID, mode: str) -> None:
+def _admit(request: Request, project_id: UUID, mode: str) -> None:
     if role_in(request, project_id) == Membership.Role.CLERK and mode == Mode.ADJUDICATION:
         raise PermissionDenied("Only an adjudicator or a supervisor may do that.")
 
 
-def _own_task(request: HttpRequest, task_id: UUID) -> Task:
+def _own_task(request: Request, task_id: UUID) -> Task:
     task = get_object_or_404(Task, pk=task_id, clerk=current_user(request))
     _admit(request, task.project_id, task.mode)
     return task
