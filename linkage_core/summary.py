@@ -79,7 +79,7 @@ def summarise(run: Run) -> Summary:
         band=band,
         band_weights=Band(*((thresholds - run.scores.prior) * BITS).tolist()),
         weights=_distribution(run),
-        levels=run.model.levels(run.evidence),
+        levels=_levels_in_use(run),
         passes=_passes(run),
         converged=run.first_model.converged,
         notes=list(run.notes),
@@ -102,6 +102,16 @@ def _distribution(run: Run) -> list[Bin]:
     return [
         Bin(*row) for row in np.column_stack([weights, counts.reshape(-1, 3)]).astype(int).tolist()
     ]
+
+
+def _levels_in_use(run: Run) -> list[LevelWeight]:
+    """The weight of a level that no pair has is only its smoothing."""
+    used = {
+        (scale.name, scale.labels[level])
+        for scale, levels in zip(run.evidence.scales, run.evidence.patterns.T, strict=True)
+        for level in np.flatnonzero(np.bincount(levels))
+    }
+    return [x for x in run.model.levels(run.evidence) if (x.comparison, x.level) in used]
 
 
 def _passes(run: Run) -> list[PassReport]:

@@ -72,7 +72,7 @@ def explain_pair(
         *by_field,
         (
             "Fields together",
-            "dependence and verdicts",
+            "adjustment",
             weight * BITS - sum(x for *_, x in by_field),
         ),
     ]

@@ -49,24 +49,30 @@ def rates_from(strata: list[Stratum], errors: Errors, centre: Floats | None = No
     """The estimates are medians, unless `centre` gives the errors of each stratum."""
     audited, found = column(strata, "audited"), column(strata, "errors_found")
     parts = [(LINKED, LINKED), (~LINKED, ~LINKED), (~LINKED, EVERY), (UNCOMPARED, UNCOMPARED)]
-    middle = _ratios(strata, errors.means if centre is None else centre[None])
+    typical = np.median(_totals(errors.means if centre is None else centre[None]), axis=1)
+    middle, *draws = (
+        _ratios(strata, x) for x in (typical, *map(_totals, (errors.counts, errors.feared)))
+    )
     rates = []
-    draws = zip(_ratios(strata, errors.counts), _ratios(strata, errors.feared), strict=True)
-    for (count, among), both, (erring, sampled) in zip(middle, draws, parts, strict=True):
-        estimate, denominator = float(np.median(_share(count, among))), float(np.median(among))
+    for (count, among), (erring, sampled), *both in zip(middle, parts, *draws, strict=True):
+        estimate = float(_share(count, among))
         limits = np.quantile([_share(*drawn) for drawn in both], TAILS, axis=1)
         low, high = float(limits.min()), float(limits.max())
         # Until an audit has met an error, only the prior says that there is any.
         interval = min(low, estimate) if found[erring].sum() >= 0.5 else 0, max(high, estimate)
         sample = int(audited[sampled].sum())
-        rates.append(Rate(estimate, *interval, estimate * denominator, denominator, sample))
+        rates.append(Rate(estimate, *interval, float(count), float(among), sample))
     return Rates(*rates)
 
 
-def _ratios(strata: list[Stratum], errors: Floats) -> list[tuple[Floats, Floats]]:
-    pairs, each = column(strata, "pairs"), np.ones(len(errors))
-    false, missed, lost = (errors[:, part].sum(axis=1) for part in (LINKED, ~LINKED, UNCOMPARED))
-    links, others = pairs[LINKED].sum() * each, pairs[~LINKED].sum().round() * each
+def _totals(errors: Floats) -> Floats:
+    """False links, missed matches, and those lost in blocking."""
+    return np.array([errors[:, part].sum(axis=1) for part in (LINKED, ~LINKED, UNCOMPARED)])
+
+
+def _ratios(strata: list[Stratum], totals: Floats) -> list[tuple[Floats, Floats]]:
+    pairs, (false, missed, lost) = column(strata, "pairs"), totals
+    links, others = pairs[LINKED].sum(), pairs[~LINKED].sum().round()
     matches = links - false + missed
     return [(false, links), (missed, others), (missed, matches), (lost, matches)]
 

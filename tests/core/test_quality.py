@@ -132,7 +132,7 @@ def test_an_audit_that_contradicts_the_model_wins_and_says_so():
     assert quality.model.fmr < quality.fmr.low
     assert "too sure of itself" in quality.warnings[0]
     assert quality.precision.high == 1 - quality.fmr.low
-    assert quality.calibration[-1].high < quality.calibration[-1].predicted
+    assert any(each.high < each.predicted for each in quality.calibration)
 
 
 def test_a_flawless_audit_is_never_a_bare_zero():

@@ -115,6 +115,7 @@ def waterfall(steps: list[Step]) -> SafeString:
     return draw(
         {
             "width": 760,
+            "padding": {"left": 30, "top": 5, "right": 10, "bottom": 5},
             "height": {"step": 24},
             "data": {"values": rows},
             "layer": [

@@ -86,6 +86,13 @@ def _trend(
     axis = {"tickMinStep": 1, "format": "d", "tickCount": min(max(last, 4), 10)}
     x = number("round", "Round", scale={"domain": [0, max(last, 4)], "nice": False}, axis=axis)
     y = number("value", None, axis={"format": number_format, "tickCount": 4})
+    if "low" in points[0]:
+        # The first intervals are far too wide to set the scale.
+        latest = points[-1]["high"] * points[-1]["audited"]
+        highest = max(
+            1.25 * latest, *(1.6 * point["value"] for point in points), line[0] if line else 0
+        )
+        y["scale"] = {"domain": [0, min(highest, 1) or 1], "clamp": True}
     fill = {"condition": {"test": "datum.audited", "value": ACCENT}, "value": "var(--card)"}
     layers: list[Chart] = [
         {"mark": {"type": "line", "color": ACCENT}, "encoding": {"x": x, "y": y}}
