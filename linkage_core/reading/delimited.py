@@ -91,7 +91,7 @@ def _find_separator(head: str) -> str:
     def regularity(separator: str) -> tuple[float, int]:
         widths = Counter[int]()
         reader = csv.reader(
-            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True
+            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator != " "
         )
         with suppress(csv.Error):
             widths.update(len(cells) for cells in islice(reader, HEAD_ROWS) if filled(cells))
@@ -126,7 +126,7 @@ def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
             lines.append(line)
             yield line
 
-    is_padded = separator == " " or f'{separator} "'.encode() in data
+    is_padded = separator != " " and f'{separator} "'.encode() in data
     number = 0
     try:
         reader = csv.reader(recorded(), delimiter=separator, skipinitialspace=is_padded)

@@ -96,7 +96,10 @@ class FieldForm(RowForm[FieldSpec]):
             for n, name in enumerate(self.boxes[key]):
                 self.fields[name] = forms.ChoiceField(
                     label=f"{f'joined column {n + 1}' if n else 'column'} of the {file}",
-                    choices=[("", "–"), *((c, c) for c in dict.fromkeys([*columns, *chosen]))],
+                    choices=[
+                        ("", "Joined with nothing" if n else "–"),
+                        *((c, c) for c in dict.fromkeys([*columns, *chosen])),
+                    ],
                     required=False,
                     widget=ColumnSelect,
                 )

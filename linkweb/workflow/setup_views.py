@@ -47,7 +47,7 @@ def _page(request: HttpRequest, setup: Setup, step: str, **context: Any) -> Http
             "project": project,
             "is_held": is_held(project),
             "has_run": project.rounds.exists(),
-            "version": _version(setup),
+            "made_from": _version(setup),
             **context,
         },
     )

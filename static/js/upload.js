@@ -1,6 +1,9 @@
 // Sends the form marked data-upload with a progress bar. Without this script it is a plain form.
 
-const size = (bytes) => (bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(2)} GB`);
+function size(bytes) {
+  if (bytes < 1e6) return `${Math.round(bytes / 1e3)} kB`;
+  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(2)} GB`;
+}
 
 function show(form, { sending = false, fault = "" }) {
   form.querySelector("[data-sending]").hidden = !sending;

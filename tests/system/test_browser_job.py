@@ -70,7 +70,12 @@ def test_the_guided_set_up_mends_a_reading_and_links_unlike_files(site, open_pag
     page.get_by_role("link", name="New project").click()
     page.get_by_label("First file", exact=True).set_input_files(tmp_path / "census.csv.gz")
     page.get_by_label("Second file", exact=True).set_input_files(tmp_path / "register.xlsx")
+    network = page.context.new_cdp_session(page)
+    network.send("Network.enable")
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 20_000}
+    network.send("Network.emulateNetworkConditions", slow)
     page.get_by_role("button", name="Upload and check the set-up").click()
+    page.get_by_text("Uploading: ").wait_for()
     register = page.get_by_role("region", name="register.xlsx")
     register.get_by_text("has several sheets with data").wait_for()
     register.get_by_label("Sheet").fill("This year")

@@ -1,16 +1,19 @@
 import io
+from html import escape
 from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.urls import get_resolver
 
 from linkage_core import Spec, synthetic
 from linkage_core.reading import limits
 from linkweb.datasets.models import Dataset
 from linkweb.projects.models import Project
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
+from tests.web.test_access import routes as all_routes
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +83,7 @@ def links(client, project):
 
 def test_accepting_every_step_gives_the_links_of_skipping_them(guided, lead, small):
     step(lead, guided, "columns")
-    assert not guided.rounds.exists()
+    assert lead.get(api(guided)).json()["status"] == "setup"
     step(lead, guided, "comparisons", start="")
     unguided = start_project(lead, small.a, small.b)
     run_jobs()
@@ -230,3 +233,23 @@ def test_a_file_beyond_the_limit_is_refused_before_it_is_stored(lead, monkeypatc
         reply = lead.post(url, {name: ContentFile(b"id,name\n1,Jo\n", "a.csv")})
         assert "a.csv is more than the limit" in reply.text
     assert not Dataset.objects.exists()
+
+
+def test_markup_in_headers_and_values_stays_text_on_every_page_and_in_the_report(lead, small):
+    markup = "<script>alert(1)</script>"
+    a, b = (
+        table.replace({"sex": {"F": markup}}).rename(columns={"sex": f"={markup}"})
+        for table in (small.a, small.b)
+    )
+    project = start_project(lead, a, b)
+    run_jobs()
+    preview(lead, project)
+    routes = [
+        route.replace("<uuid:project_id>", str(project.pk))
+        for route in all_routes(get_resolver().url_patterns)
+        if route.startswith("projects/<") or route.endswith("report.html")
+    ]
+    pages = {r: lead.get(f"/{r}").getvalue().decode() for r in routes if "<" not in r}
+    assert not [route for route, page in pages.items() if markup in page]
+    showing = " ".join(route for route, page in pages.items() if escape(markup) in page)
+    assert "setup/comparisons/" in showing and "report.html" in showing

@@ -9,6 +9,7 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
+from linkweb.quality.actions import complete_audit
 from linkweb.review.actions import refit_if_due
 from linkweb.verdicts.queries import verdicts_spent
 
@@ -31,6 +32,7 @@ def stop_review(*, project: Project) -> None:
     project.ending = project.ending or Project.Ending.STOPPED
     project.save()
     refit_if_due(project=project)
+    complete_audit(project=project)
 
 
 @transaction.atomic
