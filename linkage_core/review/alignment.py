@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import OSA, Levenshtein, Postfix, Prefix
 
 LONGEST_ALIGNED = 1_000
 ALIKE = 0.5
@@ -29,6 +29,17 @@ def plain(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return WORD.findall(plain(text))
+
+
+def one_slip(a: str, b: str) -> tuple[list[bool], list[bool]] | None:
+    """Where a single typing error, even on a space, is all that differs."""
+    one, other = ([plain(letter) for letter in text[:LONGEST_ALIGNED]] for text in (a, b))
+    if max(len(a), len(b)) > LONGEST_ALIGNED or OSA.distance(one, other) != 1:
+        return None
+    start = Prefix.similarity(one, other)
+    end = Postfix.similarity(one[start:], other[start:])
+    in_a, in_b = ([start <= n < len(text) - end for n in range(len(text))] for text in (a, b))
+    return in_a, in_b
 
 
 def align(a: str, b: str) -> tuple[list[bool], list[bool]]:

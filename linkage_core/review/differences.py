@@ -13,6 +13,7 @@ from linkage_core.review.alignment import (
     Segment,
     align,
     excuse,
+    one_slip,
     segments,
     whole,
     words,
@@ -42,7 +43,7 @@ Note = Literal[
     "fields_swapped",
 ]
 
-MOST_MARKED = 0.45
+MOST_MARKED = 0.35
 """Values with a larger share of their letters marked are different, not similar."""
 SHORTEST_TYPO = 3
 """One wrong letter in a shorter value, such as M and F, is no typing error."""
@@ -71,7 +72,7 @@ def difference(
         return _dates(a, b, one, other)
     named = _name(one[:LONGEST_ALIGNED], other[:LONGEST_ALIGNED], kind)
     in_a, in_b = align(a, b)
-    marks = excuse(a, in_a, one, other), excuse(b, in_b, other, one)
+    marks = one_slip(a, b) or (excuse(a, in_a, one, other), excuse(b, in_b, other, one))
     if named is None and sum(map(sum, marks)) > MOST_MARKED * (len(a) + len(b)):
         return Difference("different", whole(a, True), whole(b, True))
     if named == "spacing":

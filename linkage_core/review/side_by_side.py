@@ -71,15 +71,25 @@ def restricted_columns(lines: Sequence[Line], named: Collection[str]) -> set[str
 def compare(lines: Sequence[Line], records: Sequence[Placed], total: int) -> list[list[Cell]]:
     """For each line a cell for each record. `total` is the number of records in both files."""
     table = [_cells(line, records, total) for line in lines]
-    names = [(n, line.position) for n, line in enumerate(lines) if line.position is not None]
-    first = records[0][1].cleaned
-    for at, (_, entry) in enumerate(records[1:], 1):
-        for (one, i), (other, j) in combinations(names, 2):
-            is_crossed = first[i] == entry.cleaned[j] and first[j] == entry.cleaned[i]
-            if is_crossed and first[i] and first[j] and first[i] != first[j]:
+    fields = [n for n, line in enumerate(lines) if line.position is not None]
+    for at, record in enumerate(records[1:], 1):
+        unlike = [n for n in fields if table[n][at].status in ("different", "missing")]
+        for one, other in combinations(unlike, 2):
+            if _are_swapped(lines[one], lines[other], records[0][1], record[1]):
                 for n in (one, other):
                     table[n][at] = replace(table[n][at], status="similar", note="fields_swapped")
     return table
+
+
+def _are_swapped(one: Line, other: Line, a: Entry, b: Entry) -> bool:
+    """Names are so often swapped that one of them in the other's place, nearly alike, will do."""
+    assert one.position is not None and other.position is not None
+    places = (one.position, other.position), (other.position, one.position)
+    crossed = [(a.cleaned[i], b.cleaned[j]) for i, j in places]
+    if one.kind != "person_name" or other.kind != "person_name":
+        return all(x and x == y for x, y in crossed)
+    found = [difference(x, y, one.kind) for x, y in crossed]
+    return any(f.status == "same" or f.note not in (None, "initial") for f in found)
 
 
 def _cells(line: Line, records: Sequence[Placed], total: int) -> list[Cell]:

@@ -19,7 +19,7 @@ NOTES = {
     "year_differs": gettext_lazy("only the year differs"),
     "spacing": gettext_lazy("only spaces differ"),
     "word_order": gettext_lazy("words in another order"),
-    "nickname": gettext_lazy("nickname"),
+    "nickname": gettext_lazy("may be a nickname"),
     "initial": gettext_lazy("initial"),
     "letters_swapped": gettext_lazy("two letters swapped"),
     "digits_swapped": gettext_lazy("two digits swapped"),

@@ -13,7 +13,7 @@ const { mode, lease } = byId("desk").dataset;
 let hand = []; // Leased and unanswered. The first is on screen, unless one is reopened.
 let reopened = null; // An answered task that the clerk is looking at again.
 let marked = null; // In practice: the answered task whose feedback is on screen.
-const done = []; // Answered since the page was opened, oldest first.
+let done = []; // Answered since the page was opened, oldest first.
 let shown = null;
 let shownAt = 0;
 let lookedSince = 0;
@@ -136,11 +136,11 @@ function answer(verdict, groups = []) {
   post(task, reopened ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
   byId("last").textContent = fill(gettext("Last: %(answer)s"), { answer: dialogs.answerName(task) });
   byId("welcome")?.remove();
+  done = [...done.filter(({ id }) => id !== task.id).slice(-9), task];
   if (reopened) {
     reopened = null;
   } else {
-    done.push(hand.shift());
-    done.splice(0, done.length - 10);
+    hand.shift();
     byId("answered").textContent = Number(byId("answered").textContent) + 1;
   }
   if (mode === "practice") {

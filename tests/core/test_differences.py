@@ -21,6 +21,8 @@ def marked(found):
     [
         ("Simpson", "SIMPSUN", [["o"], ["U"]]),
         ("Mary Ann Jones", "Jones, Mary Anne", [[], ["e"]]),
+        ("Martha", "Marhta", [["th"], ["ht"]]),
+        ("LI9 9NS", "LI9z9NS", [[" "], ["z"]]),
         ("王秀英", "王秀芳", [["英"], ["芳"]]),
         ("किरण", "कीरण", [["कि"], ["की"]]),
     ],
@@ -76,7 +78,7 @@ def catalogues():
         columns=["first", "last", "born", "town", "memo"],
     )
     b = pd.DataFrame(
-        [("Ann", "Lee", "03/04/1980", "LEEDS"), ("Peña1", "n/a", "25/01/1990", "York")],
+        [("Anne", "", "03/04/1980", "LEEDS"), ("Peña1", "n/a", "25/01/1990", "York")],
         columns=["first", "last", "dob", "town"],
     )
     fields = [
