@@ -37,6 +37,11 @@ def positions_in(ordered: Ints, wanted: Ints) -> Ints:
     return np.where(ordered[at] == wanted, at, -1)
 
 
+def stable_order(small: Ints) -> Ints:
+    """A stable argsort of numbers from 0 to 2³¹, several times faster than NumPy's own."""
+    return np.sort(pair_keys(small, np.arange(len(small)))).astype(np.int32)
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """start, start + 1, ... for each start and length, end to end."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Ints, ranges
+from linkage_core.arrays import Bools, Ints, ranges, stable_order
 from linkage_core.layout import Layout
 
 
@@ -47,7 +47,7 @@ class Blocks:
     def _partners(self) -> tuple[Ints, Ints, Ints]:
         """Records in block order. Each one's partners are a run of the records after it."""
         records = np.flatnonzero(np.append(self.sizes, 0)[self.keys] > 0).astype(np.int32)
-        records = records[np.argsort(self.keys[records], kind="stable")]
+        records = records[stable_order(self.keys[records])]
         keys = self.keys[records]
         block_end = np.cumsum(np.bincount(keys))[keys]
         if self.layout.is_deduplication:

@@ -16,6 +16,7 @@ from linkage_core.layout import Layout
 from linkage_core.progress import Progress, silent
 from linkage_core.spec import PassSpec
 
+PASS_BITS = 6
 MOST_PAIRS = 100_000_000
 """The most that a user's own passes may make, unless the spec sets a pair budget."""
 
@@ -38,14 +39,14 @@ def make_candidates(
     found = []
     for done, blocking_pass in enumerate(passes):
         progress("Blocking", done / len(passes))
-        found.append(pair_keys(*_pairs(blocking_pass, fields, layout, limit)))
-        limit -= len(found[-1])
-    keys = np.concatenate([np.zeros(0, np.int64), *found])
-    bits = np.repeat(1 << np.arange(len(found)), [len(pairs) for pairs in found])
-    order = np.argsort(keys)
-    keys = keys[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return Candidates(keys[firsts], np.bitwise_or.reduceat(bits[order], firsts))
+        left, right = _pairs(blocking_pass, fields, layout, limit)
+        # The pass rides along in the lowest bits, so that one plain sort does everything.
+        found.append((left.astype(np.int64) * layout.records + right) << PASS_BITS | done)
+        limit -= len(left)
+    tagged = np.sort(np.concatenate([np.zeros(0, np.int64), *found]))
+    firsts = np.flatnonzero(np.diff(tagged >> PASS_BITS, prepend=-1))
+    keys = pair_keys(*np.divmod(tagged[firsts] >> PASS_BITS, layout.records))
+    return Candidates(keys, np.bitwise_or.reduceat(1 << (tagged & (2**PASS_BITS - 1)), firsts))
 
 
 def _pairs(blocking_pass: PassSpec, fields: Mapping[str, Field], layout: Layout, room: int) -> Ints:

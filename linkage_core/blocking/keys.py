@@ -28,7 +28,7 @@ def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
             by_value = field.derived(sounds)
         case _:
             by_value = field.derived(soundexes)
-    return np.append(by_value, -1)[field.codes]
+    return np.append(by_value, -1).astype(np.int32)[field.codes]
 
 
 def combine(parts: Sequence[Ints]) -> Ints:

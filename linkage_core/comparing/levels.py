@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-import pandas as pd
 
-from linkage_core.arrays import Bools, Floats, Ints, pair_keys, split_keys
+from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.cleaning import Field
-from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure
+from linkage_core.comparing.bounds import BOUNDS
+from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure, codes_in
 from linkage_core.errors import InputError
 from linkage_core.spec import ComparisonSpec
 
@@ -97,26 +97,40 @@ class Comparison:
             result[equal] = self.exact_level[x[equal]]
             pending &= ~equal
         rest = np.flatnonzero(pending)
-        position, distinct = pd.factorize(pair_keys(x[rest], y[rest]))
-        result[rest] = self._inexact_levels(*split_keys(distinct))[position]
+        values = len(self.field.values)
+        if values**2 < len(rest):
+            table = self._inexact_levels(*np.divmod(np.arange(values**2), values))
+            result[rest] = table[x[rest] * values + y[rest]]
+        else:
+            result[rest] = self._inexact_levels(x[rest], y[rest])
         if self.partner:
             self._mark_swaps(result, rest, left[rest], right[rest])
         return result
 
     def _inexact_levels(self, x: Ints, y: Ints) -> Ints:
         result = np.full(len(x), len(self.labels) - 1, np.uint8)
-        measured = cache(lambda measure: measure(self.field, x, y))
+        measured = cache(lambda measure: self._measure(measure, x, y))
         # Worst level first, so that a better one overwrites it.
         for level, rules in reversed(self.rules.items()):
             holds = [rule.holds(measured(rule.measure)) for rule in rules]
             result[np.all(holds, axis=0)] = self.labels.index(level)
         return result
 
+    def _measure(self, measure: Measure, x: Ints, y: Ints) -> Floats:
+        """A cheap bound stands in for the true value where even it meets no level's rule."""
+        if measure not in BOUNDS:
+            return measure(self.field, x, y)
+        values = BOUNDS[measure](self.field, x, y)
+        rules = [rule for rules in self.rules.values() for rule in rules if rule.measure is measure]
+        hopeful = np.flatnonzero(np.any([rule.holds(values) for rule in rules], axis=0))
+        values[hopeful] = measure(self.field, x[hopeful], y[hopeful])
+        return values
+
     @cached_property
     def _partner_codes(self) -> Ints:
         """Each record's value of the partner field, coded as a value of this field."""
         assert self.partner
-        recode = pd.Index(self.field.values).get_indexer(pd.Index(self.partner.values))
+        recode = codes_in(self.field, self.partner.values)
         return np.append(recode, -1)[self.partner.codes]
 
     def _mark_swaps(self, result: Ints, pairs: Ints, left: Ints, right: Ints) -> None:

@@ -3,20 +3,21 @@
 A measure takes the field and two arrays of value codes, and returns one result for each pair.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import jellyfish
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from anyascii import anyascii
 from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Jaro, JaroWinkler, Prefix
 from scipy import sparse
 
-from linkage_core.arrays import Bools, Floats, Ints, pair_keys
+from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.nicknames import nickname_pairs
 from linkage_core.comparing.vectors import bigram_vectors, cosines, tfidf_vectors
@@ -46,6 +47,12 @@ def coded(keys: pd.Series) -> Ints:
     return keys.mask(keys == "").factorize()[0]
 
 
+def codes_in(field: Field, values: pd.Series) -> Ints:
+    """Each value's code in the field, or -1."""
+    found = pc.index_in(pa.array(values), pa.array(field.values))
+    return np.asarray(found.fill_null(-1))
+
+
 def lengths(field: Field) -> Ints:
     return field.values.str.len().to_numpy(dtype=np.int32)
 
@@ -54,12 +61,17 @@ def first_letters(field: Field) -> Ints:
     return coded(field.values.str[:1])
 
 
+def _phonetic(field: Field, code: Callable[[str], str]) -> Ints:
+    texts = (text if text.isascii() else anyascii(text) for text in field.texts)
+    return coded(pd.Series(list(map(code, texts)), dtype="str"))
+
+
 def sounds(field: Field) -> Ints:
-    return coded(pd.Series([jellyfish.metaphone(anyascii(text)) for text in field.texts]))
+    return _phonetic(field, jellyfish.metaphone)
 
 
 def soundexes(field: Field) -> Ints:
-    return coded(pd.Series([jellyfish.soundex(anyascii(text)) for text in field.texts]))
+    return _phonetic(field, jellyfish.soundex)
 
 
 def numbers(field: Field) -> Floats:
@@ -74,13 +86,16 @@ def day_numbers(field: Field) -> Floats:
 
 
 def _nickname_keys(field: Field) -> Ints:
-    codes = pd.Index(field.values).get_indexer(pd.Index(np.ravel(list(nickname_pairs()))))
+    codes = codes_in(field, pd.Series(np.ravel(list(nickname_pairs())), dtype="str"))
     known = codes.reshape(-1, 2)[(codes.reshape(-1, 2) >= 0).all(axis=1)]
-    return pair_keys(known[:, 0], known[:, 1])
+    return np.sort(pair_keys(known[:, 0], known[:, 1]))
 
 
 def nickname(field: Field, x: Ints, y: Ints) -> Bools:
-    return np.isin(pair_keys(x, y), field.derived(_nickname_keys))
+    keys = field.derived(_nickname_keys)
+    result = np.isin(x, keys >> 32, kind="table") if len(keys) else np.zeros(len(x), bool)
+    result[result] = positions_in(keys, pair_keys(x[result], y[result])) >= 0
+    return result
 
 
 def initial(field: Field, x: Ints, y: Ints) -> Bools:
@@ -92,7 +107,10 @@ def initial(field: Field, x: Ints, y: Ints) -> Bools:
 def contained(field: Field, x: Ints, y: Ints) -> Bools:
     """One value is the other cut short, or has all of its words among the other's."""
     shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
-    result = (shorter >= 3) & (_by_rapidfuzz(Prefix.similarity)(field, x, y) == shorter)
+    result = (shorter >= 3) & _same(first_letters)(field, x, y)
+    result[result] = (
+        _by_rapidfuzz(Prefix.similarity)(field, x[result], y[result]) == shorter[result]
+    )
     words = field.derived(_words)
     counts = np.diff(words.indptr)
     several = np.flatnonzero((np.maximum(counts[x], counts[y]) > 1) & (shorter >= 3))
@@ -101,23 +119,30 @@ def contained(field: Field, x: Ints, y: Ints) -> Bools:
     return result
 
 
-def token_matrix(tokens: list[list[str]]) -> sparse.csr_array:
-    """A row for each list, with a 1 for each token in it."""
-    columns, distinct = pd.factorize(np.array([t for row in tokens for t in row], dtype=object))
-    starts = np.cumsum([0, *map(len, tokens)])
-    shape = (len(tokens), max(len(distinct), 1))
-    matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
-    matrix.sum_duplicates()
+def token_matrix(tokens: pa.Array) -> sparse.csr_array:
+    """A row for each list of texts, with a 1 for each text in it that is not empty."""
+    flat = pc.list_flatten(tokens)
+    coded_tokens, is_text = pc.dictionary_encode(flat), np.asarray(pc.binary_length(flat)) > 0
+    places = np.asarray(pc.list_parent_indices(tokens)), np.asarray(coded_tokens.indices)
+    matrix = sparse.csr_array(
+        (np.ones(is_text.sum(), np.float32), (places[0][is_text], places[1][is_text])),
+        shape=(len(tokens), max(len(coded_tokens.dictionary), 1)),
+    )
     matrix.data[:] = 1
     return matrix
 
 
+def _split(field: Field, pattern: str) -> sparse.csr_array:
+    texts = pa.table({"": field.values}).column(0).combine_chunks()
+    return token_matrix(pc.split_pattern_regex(texts, pattern))
+
+
 def _words(field: Field) -> sparse.csr_array:
-    return token_matrix([text.split() for text in field.texts])
+    return _split(field, " ")
 
 
 def _digit_runs(field: Field) -> sparse.csr_array:
-    return token_matrix([re.findall(r"\d+", text) for text in field.texts])
+    return _split(field, r"\D+")
 
 
 def _code_matrix(field: Field) -> sparse.csr_array:
@@ -128,7 +153,9 @@ def _code_matrix(field: Field) -> sparse.csr_array:
         {"".join(row[at : at + run]) for at in range(len(row)) for run in range(1, 5)}
         for row in words
     )
-    matrix = token_matrix([sorted(found & codes) for found in joined])
+    matrix = token_matrix(
+        pa.array([sorted(found & codes) for found in joined], pa.list_(pa.string()))
+    )
     # A high power lets the rarest shared code stand out in a plain sum of products.
     matrix.data = (matrix.T @ field.counts).astype(np.float32)[matrix.indices] ** -4
     return matrix

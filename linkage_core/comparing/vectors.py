@@ -10,11 +10,16 @@ from linkage_core.cleaning import Field
 LONGEST_TEXT = 400
 
 
+def code_points(values: pd.Series) -> tuple[Ints, Ints]:
+    """All the values' characters, end to end, and the length of each value."""
+    characters = np.frombuffer("".join(values.tolist()).encode("utf-32-le"), np.uint32)
+    return characters, values.str.len().to_numpy(dtype=np.int64)
+
+
 def ngram_matrix(values: pd.Series, n: int) -> sparse.csr_array:
     """A row for each value, with a 1 for each n-gram in it. Spaces are left out."""
     padded = " " + values.str.replace(" ", "", regex=False).str[:LONGEST_TEXT] + " "
-    lengths = padded.str.len().to_numpy(dtype=np.int64)
-    characters = np.frombuffer("".join(padded.tolist()).encode("utf-32-le"), np.uint32)
+    characters, lengths = code_points(padded)
     grams_each = np.maximum(lengths - n + 1, 0)
     starts = ranges(np.cumsum(lengths) - lengths, grams_each)
     grams = np.zeros(len(starts), np.int64)

@@ -31,8 +31,10 @@ class Table:
 def make_table(evidence: Evidence, lenient_log_odds: Floats, labels: Labels, seed: int) -> Table:
     """Hopeless patterns are thinned at random, and those kept weigh as much more."""
     of_pair = lenient_log_odds[evidence.pattern_of]
-    most = max(LIVE_PER_RECORD * evidence.layout.records, 100_000)
-    floor = max(HOPELESS, np.partition(of_pair, -most)[-most]) if len(of_pair) > most else HOPELESS
+    records = evidence.layout.records
+    most = int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
+    last = np.partition(of_pair, -most)[-most] if len(of_pair) > most else HOPELESS
+    floor = float(np.clip(last, HOPELESS, 0))
     is_live = of_pair >= floor
     is_live[labels.pairs] = True
     pairs = np.flatnonzero(is_live)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from linkage_core.cleaning import Field
-from linkage_core.comparing.measures import numbers
+from linkage_core.comparing.measures import codes_in, numbers
 from linkage_core.spec import ComparisonSpec, Kind
 
 
@@ -92,7 +92,8 @@ def _can_swap(one: Field, other: Field) -> bool:
 
 def _overlap(one: Field, other: Field) -> float:
     """The smaller of the two shares of rows whose value also occurs in the other field."""
-    return min(
-        float(x.counts[x.values.isin(y.values)].sum() / max(x.counts.sum(), 1))
-        for x, y in ((one, other), (other, one))
+    position = codes_in(other, one.values)
+    in_one = one.counts[position >= 0].sum() / max(one.counts.sum(), 1)
+    return float(
+        min(in_one, other.counts[position[position >= 0]].sum() / max(other.counts.sum(), 1))
     )

@@ -67,7 +67,8 @@ def _moves_with(evidence: Evidence, agreement: Agreement, one: int, other: int) 
 
 def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:
     """The value codes of some records that have both fields."""
-    both = np.flatnonzero((one.codes >= 0) & (other.codes >= 0))
+    spaced = np.arange(0, len(one.codes), max(len(one.codes) // (10 * SAMPLED_RECORDS), 1))
+    both = spaced[(one.codes[spaced] >= 0) & (other.codes[spaced] >= 0)]
     both = both[:: max(len(both) // SAMPLED_RECORDS, 1)]
     return one.codes[both], other.codes[both]
 

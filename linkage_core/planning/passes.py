@@ -23,8 +23,10 @@ MOST_PASSES = 24
 MOST_KEYS = 6
 MOST_FIELDS = 16
 BEAM = 60
-COUNTED_RECORDS = 40_000
+COUNTED_RECORDS = 20_000
 NEIGHBOURS = 10
+MOST_SEARCHED = 300_000
+"""Among more records the search for neighbours is too shallow to pay, except on long text."""
 
 
 def default_budget(layout: Layout) -> int:
@@ -49,7 +51,8 @@ def plan_passes(
     passes = []
     spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
-    if spelled and neighbours:
+    has_text = any(field.spec.kind == "text" for field in fields.values())
+    if spelled and neighbours and (has_text or layout.records <= MOST_SEARCHED):
         passes.append(PassSpec(spelled, neighbours))
         budget -= neighbours * layout.records
     options = _options(fields, layout, budget)
