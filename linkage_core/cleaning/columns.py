@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -74,7 +75,18 @@ class Written:
         return Written(codes, both.mask((one == "") | (two == ""), "") if needs_both else both)
 
 
+_columns: WeakKeyDictionary[Dataset, dict[tuple[str, ...], Written]] = WeakKeyDictionary()
+"""Planning and cleaning ask for each column several times."""
+
+
 def column_values(dataset: Dataset, column: str, missing: Sequence[str] = ()) -> Written:
+    known = _columns.setdefault(dataset, {})
+    if (column, *missing) not in known:
+        known[column, *missing] = _column_values(dataset, column, missing)
+    return known[column, *missing]
+
+
+def _column_values(dataset: Dataset, column: str, missing: Sequence[str]) -> Written:
     codes, values = dataset.coded(column)
     values = compatible(values)
     if missing:
@@ -82,7 +94,7 @@ def column_values(dataset: Dataset, column: str, missing: Sequence[str] = ()) ->
     # Whole numbers that passed through a program as decimals.
     if (
         values.iloc[:100].str.endswith(".0").any()
-        and values.str.fullmatch(r"(-?\d+\.0)?").mean() > 0.9
+        and values.str.fullmatch(r"(-?[0-9]+\.0)?").mean() > 0.9
     ):
         values = values.str.removesuffix(".0")
     return Written(codes, with_month_numbers(values))
@@ -97,7 +109,7 @@ def field_values(spec: FieldSpec, dataset: Dataset, side: int) -> Written:
         values = take_part(values, part, dataset.settings.date_order)
     if side and spec.recode_b:
         values = values.replace(dict(spec.recode_b))
-    return Written(written.codes, values)
+    return written if values is written.values else Written(written.codes, values)
 
 
 def take_part(values: pd.Series, part: Part, order: DateOrder | None = None) -> pd.Series:

@@ -17,6 +17,7 @@ MONTH_STARTS = [
 ]  # fmt: skip
 MONTH = re.compile(rf"(?<![^\W\d])(?:{'|'.join(f'({starts})' for starts in MONTH_STARTS)})")
 TIME_OF_DAY = r"(?i)(?:[ t]|,\s)\d{1,2}:\d\d.*$|(\D\d{4}):\d\d:\d\d.*$"
+YEAR_FIRST = "[0-9]{4} [0-9]{2} [0-9]{2}"
 LATEST_TWO_DIGIT_YEAR = 29
 """29 is 2029 and 30 is 1930. The rule is fixed so that a rerun gives the same links."""
 DAY_ZERO = {
@@ -43,17 +44,21 @@ def clean_dates(values: pd.Series, order: DateOrder | None = None) -> pd.Series:
 
 def written_dates(values: pd.Series, order: DateOrder | None = None) -> dict[str, pd.Series]:
     """Each way to read the column that its values allow, the likeliest first."""
-    stripped = values.str.strip().str.replace(TIME_OF_DAY, r"\1", regex=True)
+    if values.str.fullmatch("([0-9]{4}-[0-9]{2}-[0-9]{2})?").all():
+        return {"": values.str.replace("-", "", regex=False)}
+    stripped = values.str.strip()
+    if stripped.str.contains(":", regex=False).any():
+        stripped = stripped.str.replace(TIME_OF_DAY, r"\1", regex=True)
     codes, distinct = stripped.factorize()
-    texts = pd.Series(distinct, dtype="str")
-    dates = texts.str.replace(r"^(\d{4})[-/.](\d\d)[-/.](\d\d)$", r"\1\2\3", regex=True)
-    is_compact = texts.str.fullmatch(r"\d{8}")
-    is_done = dates.str.fullmatch(r"\d{8}")
+    texts = normalise(pd.Series(distinct, dtype="str"))
+    dates = texts.str.replace(" ", "", regex=False)
+    is_compact = texts.str.fullmatch("[0-9]{8}")
     compact = texts[is_compact]
-    if compact.str.fullmatch(r"[0-3]\d[0-3]\d(1[89]|20)\d\d").sum() > is_plausible(compact).sum():
-        is_done &= ~is_compact
+    year_last = compact.str.fullmatch("[0-3][0-9][0-3][0-9](1[89]|20)[0-9]{2}").sum()
+    to_split = texts.str.contains("[0-9][^0-9]+[0-9]") & ~texts.str.fullmatch(YEAR_FIRST)
+    to_split |= is_compact & (year_last > is_plausible(compact).sum())
     result, open_ = dates.to_numpy(dtype=object), {}
-    for at, text in zip(np.flatnonzero(~is_done), normalise(texts[~is_done]).tolist(), strict=True):
+    for at, text in zip(np.flatnonzero(to_split), texts[to_split].tolist(), strict=True):
         found = _split(text)
         if isinstance(found, str):
             result[at] = found
@@ -69,7 +74,7 @@ def written_dates(values: pd.Series, order: DateOrder | None = None) -> dict[str
 def counted_dates(values: pd.Series) -> dict[str, pd.Series]:
     """The ways to read a column of day numbers or seconds. There are none for any other."""
     given = values[values != ""]
-    if not given.str.fullmatch(r"-?\d{1,13}(\.\d+)?").mean() > 0.9:
+    if not given.str.fullmatch(r"-?[0-9]{1,13}(\.[0-9]+)?").mean() > 0.9:
         return {}
     numbers = pd.to_numeric(values, errors="coerce").astype("float64")
     typical = numbers.abs().median()
@@ -98,12 +103,14 @@ def in_known_century(dates: pd.Series, written: pd.Series, years: Mapping[Any, i
     earlier = [
         f"20{n:02}" for n in range(100) if years.get(f"19{n:02}", 0) > years.get(f"20{n:02}", 0)
     ]
-    moves = dates.str[:4].isin(earlier) & ~written.str.contains(r"\d{4}")
+    if not earlier:
+        return dates
+    moves = dates.str[:4].isin(earlier) & ~written.str.contains("[0-9]{4}")
     return dates.mask(moves, "19" + dates.str[2:])
 
 
 def is_plausible(dates: pd.Series) -> pd.Series:
-    return dates.str.fullmatch(r"(1[0-9]|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+    return dates.str.fullmatch("(1[0-9]|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])")
 
 
 def is_real(dates: pd.Series) -> pd.Series:

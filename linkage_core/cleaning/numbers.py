@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-NUMBER = r"[$€£¥]?\s?-?\d[\d,. ]*(?:[eE][+-]\d\d?)?\s?[$€£¥%]?"
+# Patterns spell out [0-9], since pandas leaves Arrow for a Python loop at the sight of \d or \s.
+NUMBER = r"[$€£¥]? ?-?[0-9][0-9,. ]*(?:[eE][+-][0-9][0-9]?)? ?[$€£¥%]?"
 
 
 def clean_numbers(values: pd.Series) -> pd.Series:
@@ -13,16 +14,17 @@ def clean_numbers(values: pd.Series) -> pd.Series:
 def written_numbers(values: pd.Series) -> dict[str, pd.Series]:
     """Each way to read the column that its values allow, the likeliest first."""
     values = values.str.strip().str.replace("−", "-", regex=False)
-    digits = values.str.replace(r"[^\d,.\-+eE]", "", regex=True)
+    digits = values.str.replace(r"[^0-9,.\-+eE]", "", regex=True)
     # Three digits after a mark may be thousands. Any other number of them are decimals.
     comma, point = (
         digits.str.contains(
-            rf"{mark}(?:\d{{1,2}}|\d{{4,}})$|{mark}\d*[eE]|^-?0{mark}|{other}\d{{3}}[,.]\d"
+            rf"{mark}(?:[0-9]{{1,2}}|[0-9]{{4,}})$|{mark}[0-9]*[eE]|^-?0{mark}"
+            rf"|{other}[0-9]{{3}}[,.][0-9]"
         ).sum()
         for mark, other in ((",", r"\."), (r"\.", ","))
     )
     marks = {"with a decimal comma": ",", "with a decimal point": "."}
-    if comma != point or not digits.str.contains(r"[,.]\d{3}$").any():
+    if comma != point or not digits.str.contains(r"[,.][0-9]{3}$").any():
         return {"": _read(values, digits, "," if comma > point else ".")}
     return {name: _read(values, digits, mark) for name, mark in reversed(marks.items())}
 

@@ -39,7 +39,9 @@ def readings(values: pd.Series, spec: FieldSpec, order: DateOrder | None = None)
             turned = values.str.replace(r"^([^,]*),(.*)$", r"\2 \1", regex=True)
             turned = text.normalise(turned, transliterate=spec.transliterate)
             found["with what follows the comma first"] = _clean_words(turned, spec.kind)
-        found["with the first word last"] = plain.str.replace(r"^(\S+) (.*)$", r"\2 \1", regex=True)
+        found["with the first word last"] = plain.str.replace(
+            "^([^ ]+) (.*)$", r"\2 \1", regex=True
+        )
     if spec.kind in ("postcode", "identifier") and head.str.isdigit().mean() > 0.8:
         lengths = plain.str.len()
         is_short = plain.str.isdigit() & (lengths < (width := int(lengths.median())))
@@ -61,7 +63,7 @@ def _clean_words(words: pd.Series, kind: Kind) -> pd.Series:
             return text.without_spaces(words)
         case "phone":
             # The last nine digits leave out a country code or a trunk prefix.
-            return words.str.replace(r"\D", "", regex=True).str[-9:]
+            return words.str.replace("[^0-9]", "", regex=True).str[-9:]
         case _:
             return words
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-FORMULA_START = r"'*\s*[=+\-@]"
+FORMULA_START = r"'*[ \t\r\n]*[=+\-@]"
 """A value that only looks guarded is guarded too, so that the guard can be taken off again."""
-HARMLESS = r"\s*[+\-][\d\s.,()/\-]*"
+HARMLESS = r" *[+\-][0-9 .,()/\-]*"
 """Signed numbers and phone numbers are left as they are."""
 
 

@@ -37,7 +37,7 @@ def find_placeholders(column: Written) -> dict[str, int]:
     is_number = digits.str.fullmatch(SENTINEL_NUMBERS)
     rest = sample[~sample.isin(written[is_word | is_name | is_number])]
     is_date = pd.Series(False, written.index)
-    if holds_dates(rest):
+    if written.str.contains("[0-9]").any() and holds_dates(rest):
         is_date = clean_dates(written).str.fullmatch(SENTINEL_DATES)
     ordinary = [*rows[~(is_word | is_name | is_number | is_date)], 1]
     usual, commonest = ordinary[min(4, max(len(ordinary) - 2, 0))], ordinary[0]
@@ -45,8 +45,10 @@ def find_placeholders(column: Written) -> dict[str, int]:
     # A long run of nines or zeros is seldom a real value, but a short run often is.
     enough = (digits.str.len() >= 5).map({True: 2 * usual, False: 3 * commonest}).clip(lower=4)
     found = is_word | is_date & ((rows >= max(3, 2 * usual)) | _far_years(written, rest, is_date))
-    found |= is_number & ((rows >= enough) | (rows >= 3) & _far_numbers(digits, rest))
-    found |= is_name & _is_no_name(written, rest, rows >= max(5, 3 * commonest))
+    if is_number.any():
+        found |= is_number & ((rows >= enough) | (rows >= 3) & _far_numbers(digits, rest))
+    if is_name.any():
+        found |= is_name & _is_no_name(written, rest, rows >= max(5, 3 * commonest))
     return {str(value): int(count) for value, count in sorted(counts[found.to_numpy()].items())}
 
 

@@ -38,7 +38,9 @@ def _is_serial(column: Written) -> bool:
     rows, values = len(column.codes), column.values
     if len(values) != rows or rows < FEWEST_ROWS:
         return False
-    if not all(part.str.fullmatch(r"\D{0,12}\d{1,15}").all() for part in (values[:20], values)):
+    if not all(
+        part.str.fullmatch("[^0-9]{0,12}[0-9]{1,15}").all() for part in (values[:20], values)
+    ):
         return False
-    numbers = values.str.replace(r"^\D+", "", regex=True).astype("int64[pyarrow]").to_numpy()
+    numbers = values.str.replace("^[^0-9]+", "", regex=True).astype("int64[pyarrow]").to_numpy()
     return bool(0.9 * rows <= np.ptp(numbers) + 1 <= 1.5 * rows)
