@@ -9,18 +9,14 @@ from msgspec.structs import replace
 
 from linkage_core.arrays import pair_keys, split_keys
 from linkage_core.blocking.candidates import MOST_PAIRS, Candidates, make_candidates
-from linkage_core.cleaning import Field, clean_field
+from linkage_core.cleaning import Field
 from linkage_core.comparing.background import sample_background
 from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
-from linkage_core.layout import Layout
-from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.dependence import plan_dependence
-from linkage_core.planning.fields import plan_fields
-from linkage_core.planning.passes import default_budget, plan_passes
-from linkage_core.planning.relevance import stray_fields
+from linkage_core.planning.plan import Plan, make_plan
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset
 from linkage_core.spec import ComparisonSpec, Spec
@@ -34,40 +30,33 @@ def prepare(
     progress: Progress = silent,
 ) -> tuple[Evidence, Spec, list[str]]:
     """The evidence, the completed spec, and notes on what was chosen."""
-    layout = Layout(len(datasets[0]), len(datasets[1]) if len(datasets) > 1 else 0)
-    progress("Looking at the columns", 0)
-    field_specs, notes = (spec.fields, []) if spec.fields else plan_fields(datasets)
-    fields = {}
-    for done, field_spec in enumerate(field_specs):
-        progress("Cleaning", 0.05 + 0.1 * done / len(field_specs))
-        fields[field_spec.name] = clean_field(field_spec, datasets)
-    notes = [*(note for source in datasets for note in source.notes), *notes]
-    notes += [note for field in fields.values() for note in field.notes]
-    comparisons = [Comparison(c, fields) for c in spec.comparisons or plan_comparisons(fields)]
-    progress("Choosing blocking passes", 0.15)
-    strays = stray_fields(fields, layout)
-    budget = spec.pair_budget or default_budget(layout)
-    passes = spec.passes or plan_passes(fields, layout, budget, strays)
+    plan = make_plan(datasets, spec, part(progress, 0, 0.25))
+    if not plan.fields:
+        way_out = "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
+        raise InputError(" ".join(["No column can be compared.", *plan.notes[:6], way_out]))
+    comparisons = [Comparison(comparison, plan.fields) for comparison in plan.spec.comparisons]
     limit = spec.pair_budget or MOST_PAIRS
-    candidates = make_candidates(passes, fields, layout, limit, part(progress, 0.25, 0.45))
-    evidence = _gather(
-        comparisons, strays, candidates, layout, seed, threads, part(progress, 0.45, 0.95)
+    candidates = make_candidates(
+        plan.spec.passes, plan.fields, plan.layout, limit, part(progress, 0.25, 0.45)
     )
-    evidence, completed = _with_dependence(evidence, [c.spec for c in comparisons], fields)
-    return evidence, replace(spec, fields=field_specs, comparisons=completed, passes=passes), notes
+    evidence = _gather(comparisons, plan, candidates, seed, threads, part(progress, 0.45, 0.95))
+    evidence, completed = _with_dependence(evidence, plan.spec.comparisons, plan.fields)
+    notes = [*(note for dataset in datasets for note in dataset.notes), *plan.notes]
+    return evidence, replace(plan.spec, comparisons=completed), notes
 
 
 def _gather(
     comparisons: Sequence[Comparison],
-    strays: set[str],
+    plan: Plan,
     candidates: Candidates,
-    layout: Layout,
     seed: int,
     threads: int,
     progress: Progress,
 ) -> Evidence:
     rng = np.random.default_rng(seed)
-    other_left, other_right, weight = sample_background(comparisons, layout, candidates.keys, rng)
+    other_left, other_right, weight = sample_background(
+        comparisons, plan.layout, candidates.keys, rng
+    )
     left, right = split_keys(candidates.keys)
     levels = compare(
         comparisons, np.append(left, other_left), np.append(right, other_right), threads, progress
@@ -80,12 +69,12 @@ def _gather(
             c.field.spec.kind,
             tuple(c.labels),
             c.exact_shares,
-            c.spec.field in strays,
+            c.spec.field in plan.strays,
         )
         for c in comparisons
     )
     return Evidence(
-        layout=layout,
+        layout=plan.layout,
         scales=scales,
         keys=candidates.keys,
         found_by=candidates.found_by,

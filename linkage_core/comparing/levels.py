@@ -31,6 +31,11 @@ class Rule:
         return (values >= self.least) & (values <= self.most)
 
 
+def known_levels() -> list[str]:
+    graded = [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
+    return ["exact", *SWAP_LEVELS, *TESTS, *graded]
+
+
 def parse_rule(level: str, comparison: str) -> Rule:
     if level in TESTS:
         return Rule(TESTS[level], least=1)
@@ -39,8 +44,7 @@ def parse_rule(level: str, comparison: str) -> Rule:
             return Rule(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
         if found[2] == "<" and found[1] in DISTANCES:
             return Rule(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
-    known = ["exact", *SWAP_LEVELS, *TESTS]
-    known += [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
+    known = known_levels()
     raise InputError(
         f'The comparison "{comparison}" has the unknown level "{level}". Use {", ".join(known)}.'
     )

@@ -29,7 +29,7 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
         return matches, 0, 0
     median = np.quantile(weights[likely], 0.5, weights=probability[likely], method="inverted_cdf")
     prior = prior_log_odds(matches, evidence.layout, "many-to-many")
-    strong = np.flatnonzero(weights >= max(median - 1, SURE - prior))
+    strong = np.flatnonzero(weights >= max(float(median) - 1, SURE - prior))
     repeats_a, repeats_b = (int((np.bincount(side[strong]) > 1).sum()) for side in (right, left))
     return matches, repeats_a, repeats_b
 

@@ -36,7 +36,7 @@ def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tup
     is_sparse = evidence.totals @ (evidence.patterns == 0) > 0.5 * evidence.totals.sum()
     is_long = [fields[scale.field].values.str.len().mean() > 100 for scale in scales]
     is_detail = [scale.name != scale.field for scale in scales]
-    rank = np.argsort(np.lexsort((agreement.chance, is_detail, is_sparse, is_long)))
+    rank = np.argsort(np.lexsort(np.array([agreement.chance, is_detail, is_sparse, is_long])))
     given = []
     for child in range(len(scales)):
         parents = np.flatnonzero((strength[child] > 0.02) & (rank < rank[child]))

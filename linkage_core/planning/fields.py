@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from linkage_core.cleaning.columns import Written, column_values, field_values
 from linkage_core.cleaning.dates import counted_dates, holds_dates
-from linkage_core.errors import InputError
 from linkage_core.planning.columns import Pairing, pair_columns
 from linkage_core.planning.headers import header_likeness, meaning
 from linkage_core.planning.kinds import detect_kind
@@ -35,15 +34,7 @@ NAMED_KINDS: dict[tuple[str | None, Kind], Kind] = {
 
 
 def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
-    fields, notes = suggest_fields(datasets)
-    if not fields:
-        way_out = "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
-        raise InputError(" ".join(["No column can be compared.", *notes[:6], way_out]))
-    return fields, notes
-
-
-def suggest_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
-    """Like `plan_fields`, but there may be none."""
+    """The fields, of which there may be none, and notes on what was paired or left out."""
     pairings = pair_columns(datasets)
     notes = _pairing_notes(pairings, datasets)
     drafts: dict[str, FieldSpec] = {}

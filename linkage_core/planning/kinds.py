@@ -9,24 +9,20 @@ from linkage_core.cleaning.text import normalise
 from linkage_core.spec import Kind
 
 EMAIL = r"[^@\s]+@[^@\s]+"
-PHONE = r"\+[\d\s\-()./]{8,20}|\(?\d{2,5}[)\s\-./]+\d{2,4}[\s\-./]?\d{3,4}|0\d{8,10}|1[3-9]\d{9}"
-LETTERED_POSTCODE = r"[a-z]{1,2}\d[a-z\d]{0,2} ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}"
+PHONE = (
+    r"\+[0-9 \-()./]{8,20}|\(?[0-9]{2,5}[)\s\-./]+[0-9]{2,4}[\s\-./]?[0-9]{3,4}"
+    r"|0[0-9]{8,10}|1[3-9][0-9]{9}"
+)
+LETTERED_POSTCODE = (
+    r"[a-z]{1,2}[0-9][a-z0-9]{0,2} ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
+    r"|[0-9]{4} ?[a-z]{2}"
+)
 STREET = (
-    r"^\d+[a-z]? \pL.*\pL|\pL{4} \d{1,3}[a-z]?$"
+    r"^[0-9]+[a-z]? \pL.*\pL|\pL{4} [0-9]{1,3}[a-z]?$"
     r"|\b(street|st|road|rd|avenue|ave|lane|ln|drive|close|place|crescent|circuit|court|blvd|way"
     r"|via|viale|piazza|corso|rue|calle|rua|ул|улица)\b|(strasse|straat|weg|gatan)\b|[路街号]"
 )
 CHINESE_NAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐許張劉陳楊黃趙吳].{1,2}"
-OTHER_GIVEN_NAMES = (
-    "giuseppe giovanni antonio mario luigi francesco angelo vincenzo pietro salvatore marco paolo "
-    "alessandro luca matteo roberto giuseppina giovanna francesca giulia chiara paola lucia elena "
-    "jose juan manuel francisco luis carlos javier miguel pedro jorge joao carmen ana isabel pilar "
-    "jean pierre michel philippe alain jacques andre marie nathalie isabelle sylvie francoise "
-    "hans klaus wolfgang jurgen andreas stefan uwe werner gerhard gunter karl ursula monika petra "
-    "sabine renate helga karin ingrid jan piotr krzysztof andrzej tomasz katarzyna lars erik "
-    "mohammed muhammad mohamed ahmed ali omar hassan fatima aisha mehmet mustafa "
-    "александр сергей владимир андрей алексей дмитрий иван николай елена татьяна ольга наталья анна"
-)
 FEW_CATEGORIES = 25
 
 
@@ -35,14 +31,14 @@ def detect_kind(sample: pd.Series) -> Kind:
     words = normalise(sample)
     if sample.str.fullmatch(EMAIL).mean() > 0.7:
         return "email"
-    has_digit = words.str.contains(r"\d").mean() > 0.7
+    has_digit = words.str.contains(r"[0-9]").mean() > 0.7
     if has_digit and is_plausible(clean_dates(sample)).mean() > 0.7:
         return "date"
     if sample.str.fullmatch(PHONE).mean() > 0.7:
         return "phone"
     if words.str.fullmatch(LETTERED_POSTCODE).mean() > 0.6:
         return "postcode"
-    if sample.str.fullmatch(r"\d+").mean() > 0.8:
+    if sample.str.fullmatch(r"[0-9]+").mean() > 0.8:
         return _whole_number_kind(sample[sample.str.fullmatch(r"[0-9]+")])
     if sample.str.fullmatch(NUMBER).mean() > 0.8:
         return "number"
@@ -79,7 +75,7 @@ def _written_kind(words: pd.Series, has_digit: bool) -> Kind:
     word_count = words.str.count(" ").mean() + 1
     if word_count < 8 and words.str.contains(STREET).mean() > 0.6:
         return "address"
-    if has_digit and words.str.count(r"\d").sum() > 0.4 * words.str.count(r"\S").sum():
+    if has_digit and words.str.count(r"[0-9]").sum() > 0.4 * words.str.count(r"\S").sum():
         return "identifier"
     if word_count >= 3.5 or words.str.len().mean() > 28:
         return "text"
@@ -89,6 +85,4 @@ def _written_kind(words: pd.Series, has_digit: bool) -> Kind:
 
 def given_name_share(words: pd.Series) -> float:
     first_words = words.str.replace(r" .*", "", regex=True)
-    return float(
-        first_words.isin(given_names() | {*OTHER_GIVEN_NAMES.split()}).sum() / max(len(words), 1)
-    )
+    return float(sum(word in given_names() for word in first_words.tolist()) / max(len(words), 1))

@@ -15,7 +15,6 @@ from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.cleaning import Field
 from linkage_core.layout import Layout
-from linkage_core.planning.relevance import stray_fields
 from linkage_core.spec import PassSpec
 
 IMAGINED_MATCHES = 4_000
@@ -43,11 +42,7 @@ class Option:
     """Which of the imagined matches agree on all the keys."""
 
 
-def plan_passes(
-    fields: Mapping[str, Field], layout: Layout, budget: int, strays: set[str] | None = None
-) -> tuple[PassSpec, ...]:
-    strays = stray_fields(fields, layout) if strays is None else strays
-    fields = {name: field for name, field in fields.items() if name not in strays}
+def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tuple[PassSpec, ...]:
     passes = []
     spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
@@ -125,6 +120,7 @@ def _imagined_keys(
     keys = {name: exact}
     if kind in ("person_name", "name"):
         keys[f"first3({name})"] = exact | (typo & (place > 0.4))
+        keys[f"sound({name})"] = exact | (typo & (rng.random(IMAGINED_MATCHES) < 0.35))
     elif kind == "date":
         keys[f"first4({name})"] = exact | (typo & (place > 0.3))
     elif kind in ("address", "email"):

@@ -5,22 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import MOST_PAIRS
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.columns import field_values
-from linkage_core.comparing.levels import SWAP_LEVELS, Comparison, find_field
-from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS
+from linkage_core.comparing.levels import Comparison, find_field
 from linkage_core.layout import Layout
-from linkage_core.planning.comparisons import plan_comparisons
-from linkage_core.planning.fields import suggest_fields
-from linkage_core.planning.passes import default_budget, plan_passes
+from linkage_core.planning.plan import layout_of, make_plan
 from linkage_core.planning.profiles import shortened
-from linkage_core.planning.relevance import stray_fields
-from linkage_core.progress import Progress, silent
+from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset
 from linkage_core.spec import PassSpec, Spec
 
@@ -69,22 +64,8 @@ class Preview:
 
 
 def preview_spec(datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent) -> Preview:
-    layout = _layout(datasets)
-    progress("Pairing the columns", 0.05)
-    field_specs, notes = (spec.fields, []) if spec.fields else suggest_fields(datasets)
-    fields = {}
-    for done, field_spec in enumerate(field_specs):
-        progress("Cleaning", 0.2 + 0.3 * done / len(field_specs))
-        fields[field_spec.name] = clean_field(field_spec, datasets)
-    progress("Choosing blocking passes", 0.5)
-    if fields:
-        budget = spec.pair_budget or default_budget(layout)
-        spec = replace(
-            spec,
-            fields=field_specs,
-            comparisons=spec.comparisons or plan_comparisons(fields),
-            passes=spec.passes or plan_passes(fields, layout, budget, stray_fields(fields, layout)),
-        )
+    plan = make_plan(datasets, spec, part(progress, 0, 0.8))
+    spec, fields, layout = plan.spec, plan.fields, plan.layout
     _check_comparisons(spec, fields)
     passes = []
     for done, blocking_pass in enumerate(spec.passes):
@@ -92,7 +73,7 @@ def preview_spec(datasets: Sequence[Dataset], spec: Spec, progress: Progress = s
         passes.append(_preview_pass(blocking_pass, fields, layout))
     return Preview(
         spec=spec,
-        notes=notes + [note for field in fields.values() for note in field.notes],
+        notes=plan.notes,
         fields=[_preview_field(field, datasets, layout) for field in fields.values()],
         passes=passes,
         all_pairs=layout.all_pairs,
@@ -107,16 +88,7 @@ def check_names(datasets: Sequence[Dataset], spec: Spec) -> None:
         fields = {field.name: clean_field(field, datasets) for field in spec.fields}
         _check_comparisons(spec, fields)
         for blocking_pass in spec.passes:
-            _preview_pass(blocking_pass, fields, _layout(datasets))
-
-
-def known_levels() -> list[str]:
-    graded = [f"{name} >= N" for name in SIMILARITIES] + [f"{name} <= N" for name in DISTANCES]
-    return ["exact", *SWAP_LEVELS, *TESTS, *graded]
-
-
-def _layout(datasets: Sequence[Dataset]) -> Layout:
-    return Layout(len(datasets[0]), sum(map(len, datasets[1:])))
+            _preview_pass(blocking_pass, fields, layout_of(datasets))
 
 
 def _check_comparisons(spec: Spec, fields: Mapping[str, Field]) -> None:

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError, Spec
-from linkage_core.planning.preview import known_levels
+from linkage_core.comparing.levels import known_levels
 from linkweb.accounts.queries import current_user
 from linkweb.datasets.forms import FileSettingsForm
 from linkweb.datasets.models import Dataset

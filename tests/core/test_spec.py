@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkage_core import InputError, Spec
-from linkage_core.planning.preview import known_levels
+from linkage_core.comparing.levels import known_levels
 from linkage_core.spec import FieldSpec, FileSpec, Kind, Part, PassSpec
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "setup.md").read_text(encoding="utf-8")
