@@ -20,9 +20,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from linkage_core import synthetic
-from tests.support.browsing import log_in
 from tests.support.crowd import Clerk, hire
-from tests.support.desk import answer_shown
+from tests.support.desk import accept_invitation, answer_shown, look
 from tests.support.scoring import pair_set
 from tests.support.servers import Installation, postgres, program, redis, wait_for
 
@@ -78,12 +77,14 @@ def main() -> None:
         lead = site.client("lead")
         project = lead.create_project(files.a, files.b)
         clerks = hire(site, lead, project, options.clerks)
-        site.add_user("watched")
-        lead.post(f"{project}members/", json={"username": "watched", "role": "clerk"})
+        member = {"username": "watched", "role": "clerk", "create_account": True}
+        invitation = lead.post(f"{project}members/", json=member).json()["invitation"]
         lead.patch(f"{project}rules/", json={"min_verdicts": 10**6})
         wait_for(lambda: lead.get(project).json()["round"] > 0)
         browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = log_in(browser.new_page(), f"{site.url}/{project}review/", "watched")
+        page = accept_invitation(browser.new_page(), invitation)
+        page.get_by_role("link", name="Review pairs").click()
+        look(page)
         page.evaluate(STOPWATCH)
         for clerk in clerks:
             clerk.fill_hand()

@@ -2,6 +2,17 @@
 
 from playwright.sync_api import expect
 
+from tests.support.servers import PASSWORD
+
+
+def accept_invitation(page, url):
+    page.goto(url)
+    for field in page.locator("[type=password]").all():
+        field.fill(PASSWORD)
+    page.get_by_role("button", name="Save and log in").click()
+    page.get_by_role("button", name="Log out").wait_for()
+    return page
+
 
 def look(page):
     """Wait for a task, and for as long as the desk takes a look to last. Returns its ids."""

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from linkage_core import synthetic
 from tests.support.browsing import log_in
-from tests.support.desk import look
-from tests.support.servers import PASSWORD, wait_for
+from tests.support.desk import accept_invitation, look
+from tests.support.servers import wait_for
 
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 SCRIPTS = ["محمد عبد الله", "محمود عبد الله"], ["王秀英 <b>", "王秀芳 <b>"]
@@ -29,12 +29,8 @@ def office(site, browser):
     project = lead.create_project(a, pd.concat([b, twins]), spec=spec)
     lead.post(f"{project}audit/stop/")
     member = {"username": "desk-clerk", "role": "clerk", "create_account": True}
-    page = browser.new_page()
-    page.goto(lead.post(f"{project}members/", json=member).json()["invitation"])
-    for field in page.locator("[type=password]").all():
-        field.fill(PASSWORD)
-    page.get_by_role("button", name="Save and log in").click()
-    page.get_by_role("link", name="Review pairs").wait_for()
+    invitation = lead.post(f"{project}members/", json=member).json()["invitation"]
+    page = accept_invitation(browser.new_page(), invitation)
     state = page.context.storage_state()
     page.close()
     return SimpleNamespace(

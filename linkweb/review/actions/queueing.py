@@ -29,7 +29,7 @@ from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, standing, verdicts_spent
 
 QUEUED_BATCHES = 3
-QUEUED_PER_MEMBER = 10
+QUEUED_PER_MEMBER = 6
 PAIR = ["id_a", "id_b", "row_a", "row_b"]
 Stage = QueuedPair.Stage
 
@@ -171,12 +171,16 @@ def _replace_disputes(
 def _replace_queue(
     project: Project, purpose: Purpose, pairs: pd.DataFrame, answered: set[tuple[str, str, str]]
 ) -> None:
-    project.queue.filter(purpose=purpose, stage=Stage.OPEN).delete()
-    QueuedPair.objects.bulk_create(
-        QueuedPair(project=project, rank=rank, **pair)
-        for rank, pair in enumerate(_rows(pairs, purpose), 1)
-        if (purpose, pair["id_a"], pair["id_b"]) not in answered
-    )
+    rows = [
+        row for row in _rows(pairs, purpose) if (purpose, row["id_a"], row["id_b"]) not in answered
+    ]
+    present = project.queue.filter(purpose=purpose, stage=Stage.OPEN)
+    # Most rounds leave an audit as it was, and writing it again would keep every clerk waiting.
+    if list(present.order_by("rank").values(*PAIR, "purpose")) != rows:
+        present.delete()
+        QueuedPair.objects.bulk_create(
+            QueuedPair(project=project, rank=rank, **row) for rank, row in enumerate(rows, 1)
+        )
 
 
 def _rows(pairs: pd.DataFrame, purpose: Purpose) -> list[dict[str, Any]]:
