@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from linkweb.accounts.queries import current_user
@@ -25,7 +25,9 @@ def membership_in(request: HttpRequest, project_id: UUID) -> Membership:
 def role_in(request: HttpRequest, project_id: UUID) -> str:
     """As `membership_in`, but loading nothing: the desk asks at every key press."""
     own = Membership.objects.filter(user=current_user(request), project=project_id)
-    return get_object_or_404(own.values_list("role", flat=True))  # type: ignore[type-var]
+    for role in own.values_list("role", flat=True):
+        return role
+    raise Http404
 
 
 def supervised_project(request: HttpRequest, project_id: UUID) -> Project:

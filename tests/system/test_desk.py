@@ -25,7 +25,7 @@ def office(site, browser):
         for side, table in enumerate((files.a, files.b))
     )
     twins = b.head(10).assign(id=lambda table: table["id"] + "-twin")
-    spec = {"review": {"min_verdicts": 500, "batch_size": 500}}
+    spec = {"cardinality": "one-to-one", "review": {"min_verdicts": 500, "batch_size": 500}}
     project = lead.create_project(a, pd.concat([b, twins]), spec=spec)
     lead.post(f"{project}audit/stop/")
     member = {"username": "desk-clerk", "role": "clerk", "create_account": True}

@@ -68,6 +68,8 @@ def twins(lead, files):
     """Each of the first records of B is there twice, so that a record of A has two candidates."""
     copies = files.b.head(10).assign(id=lambda table: table["id"] + "-twin")
     project = start_project(lead, files.a, pd.concat([files.b, copies]))
+    project.spec |= {"cardinality": "one-to-one"}
+    project.save()
     run_jobs()
     truth = files.truth[files.truth["id_b"].isin(files.b["id"].head(10))]
     for id_a, id_b in truth.itertuples(index=False):

@@ -42,12 +42,12 @@ def refit_if_due(*, project: Project) -> None:
     if latest is None:
         return
     new = project.verdicts.filter(pk__gt=latest["last_verdict"], purpose__in=REAL_WORK)
-    rows = list(new.values_list("purpose", "source", "final", "counted", "supersedes", named=True))
-    purposes = {row.purpose for row in rows}
+    rows = new.values("purpose", "source", "final", "counted", "supersedes")
+    purposes = {row["purpose"] for row in rows}
     if (
         latest["rules"] != rules.to_dict()
-        or sum(row.counted for row in rows) >= rules.batch_size
-        or any(row.final or row.supersedes or row.source == Source.IMPORT for row in rows)
+        or sum(row["counted"] for row in rows) >= rules.batch_size
+        or any(row["final"] or row["supersedes"] or row["source"] == Source.IMPORT for row in rows)
         or (Purpose.REVIEW in purposes and (project.ending or is_spent(project)))
         or any(not free_pairs(project).filter(purpose=purpose).exists() for purpose in purposes)
     ):
