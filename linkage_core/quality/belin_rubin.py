@@ -48,13 +48,16 @@ def calibrate(weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools
     def log_density(parameters: Floats) -> Floats:
         return np.logaddexp(*joint(parameters))
 
+    def loss(parameters: Floats) -> float:
+        return float(-counts @ log_density(parameters) / len(weights))
+
     start = np.array([logit(np.clip(is_link.mean(), 0.05, 0.95)), 0, 0, 0, 0])
     bounds = [(-15, 15), (-5, 5), (-5, 5), (-2, 2), (-RATIO_LEEWAY, RATIO_LEEWAY)]
-    best = minimize(lambda x: -counts @ log_density(x) / len(weights), start, bounds=bounds).x
+    best = minimize(loss, start, bounds=bounds).x
     # The delta method on the observed information, which is what the paper's SEM approximates.
     scores, slope = _slopes(log_density, best), _slopes(fmr_log_odds, best)[:, 0]
     covariance = np.linalg.inv((scores * counts) @ scores.T + 1e-6 * np.eye(len(best)))
-    margin = 1.96 * np.sqrt(max(slope @ covariance @ slope, 0))
+    margin = 1.96 * np.sqrt(max(float(slope @ covariance @ slope), 0))
     estimate, low, high = expit(fmr_log_odds(best) + np.array([0, -margin, margin])).tolist()
     total = int(links.sum())
     return Rate(estimate, low, high, estimate * total, total, sum(map(len, classes)))

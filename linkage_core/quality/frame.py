@@ -35,6 +35,8 @@ class Layer:
     """Its share of the errors that the model does not foresee."""
     reach: float = np.inf
     """It ends at this rank, the most doubtful pair first, as a multiple of the number of links."""
+    trust: float = 1
+    """The share of the model's errors to expect. Long tails of small probabilities overcount."""
 
 
 LAYERS = (
@@ -48,16 +50,16 @@ LAYERS = (
     Layer("Non-links: second tier", "compared", 0.15, 0.04),
     Layer("Non-links: third tier", "compared", 0.3, 0.15),
     Layer("Non-links: fourth tier", "compared", 0.5, 0.6),
-    Layer("Non-links: fifth tier", "compared", 0.35, 2.5),
+    Layer("Non-links: fifth tier", "compared", 0.35, 2.5, trust=0.6),
     Layer("Non-links: sixth tier", "compared", 0.2, 10),
     Layer("Non-links: all others compared", "compared", 0.2),
     Layer("Non-links decided by clerks", "clerk_others", 0.05),
     Layer("Not compared: clusters that nearly merged", "bordering", 0.1, 0.05),
     Layer("Not compared: similar clusters", "bordering", 0.2, 0.3),
-    Layer("Not compared: slightly similar clusters", "bordering", 0.2),
-    Layer("Not compared: the likeliest pairs", "outside", 0.03, 0.1),
-    Layer("Not compared: second tier", "outside", 0.05, 0.6),
-    Layer("Not compared: third tier", "outside", 0.05, 3),
+    Layer("Not compared: slightly similar clusters", "bordering", 0.15, trust=0.15),
+    Layer("Not compared: the likeliest pairs", "outside", 0.03, 0.1, trust=0.4),
+    Layer("Not compared: second tier", "outside", 0.05, 0.6, trust=0.2),
+    Layer("Not compared: third tier", "outside", 0.05, 3, trust=0.15),
     Layer("Not compared: all other pairs", "unseen", 0.02),
 )
 
@@ -68,6 +70,8 @@ def strata_of(*parts: Part) -> Bools:
 
 LINKED = strata_of("links", "clerk_links")
 UNCOMPARED = strata_of("bordering", "outside", "unseen")
+SLACK = np.array([layer.slack for layer in LAYERS])
+TRUST = np.array([layer.trust for layer in LAYERS])
 UNSEEN = len(LAYERS) - 1
 
 
@@ -152,7 +156,7 @@ def _rank(
     """Pairs of equal doubt stay together."""
     reaches = [layer.reach for layer in LAYERS if layer.part == part][:-1]
     ranks = [rank for reach in reaches if (rank := int(reach * scale)) < len(doubt)]
-    cuts = np.partition(-doubt, ranks)[ranks] if ranks else []
+    cuts = np.partition(-doubt, ranks)[ranks] if ranks else np.zeros(0)
     strata = _first(part) + np.searchsorted(cuts, -doubt, side="right")
     return strata if is_ruled is None else np.where(is_ruled, _first(ruled_part), strata)
 
@@ -196,7 +200,7 @@ def _outside(run: "Run", listed: Ints) -> tuple[Ints, Floats, Floats]:
             is_taken = np.isin(records, linked)
             log_odds[is_taken] = np.minimum(log_odds[is_taken], 0) - TAKEN
     is_new = positions_in(np.sort(listed), keys) < 0
-    return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new]
+    return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new] * 1.0
 
 
 def _scaled(weights: Floats, total: int) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from linkage_core.arrays import Floats
-from linkage_core.quality.frame import LAYERS, LINKED, UNSEEN, strata_of
+from linkage_core.quality.frame import LINKED, SLACK, TRUST, UNSEEN, strata_of
 from linkage_core.quality.strata import Stratum, column
 
 DRAWS = 2_000
@@ -29,11 +29,11 @@ FAMILIES = (
 FACTOR_SDS = (2.5, 0.7)
 """Of its logarithm, downwards and upwards. A linkage may be flawless, whatever the model fears."""
 SURPRISE, SURPRISE_SDS = 0.0006, (4.0, 2.0)
-FEARED = 0.0008
+FEARED = 0.0011
 """The least surprise among the compared non-links that a wary reader would expect."""
 STRAY_SD = 0.7
 CLERK_ERROR = 0.005
-KIN = ((strata_of("compared"), 0.1, 0.9), (strata_of("outside"), 0.8, 0.5))
+KIN = ((strata_of("compared"), 0.1, 0.8), (strata_of("outside"), 0.8, 0.5))
 """Missed matches have kin too damaged for any audit to find. For each miss in these strata, the
 median number of its kin, and the standard deviation of that number's logarithm."""
 
@@ -95,10 +95,10 @@ def _weigh(strata: list[Stratum]) -> tuple[np.ndarray, Floats, Floats]:
     sample along GRID, and the log-likelihood of that sample under each shared setting."""
     pairs, worth = np.maximum(column(strata, "pairs"), 1), column(strata, "worth")
     links = max(pairs[LINKED].sum(), 50)
-    expected = column(strata, "expected_errors")
+    expected = TRUST * column(strata, "expected_errors")
     expected = np.where(FAMILIES[-1], CLERK_ERROR * pairs, expected)
     factor, surprise, _ = _shared()
-    slack = links * np.array([layer.slack for layer in LAYERS])
+    slack = links * SLACK
     errors = np.outer(expected, factor) + np.outer(slack, surprise)
     # The unseen stratum rests on capture-recapture, which does not share the model's faults.
     errors[UNSEEN] = expected[UNSEEN] + slack[UNSEEN] * surprise
@@ -151,5 +151,6 @@ def _wary_priors() -> list[Floats]:
 
 @cache
 def _strays() -> Floats:
-    """Student's t with 5 degrees of freedom, between each two points of GRID."""
-    return (1 + (np.subtract.outer(GRID, GRID) / STRAY_SD) ** 2 / 5) ** -3
+    """Between each two points of GRID: normal, but once in a hundred times Cauchy."""
+    squares = (np.subtract.outer(GRID, GRID) / STRAY_SD) ** 2
+    return np.exp(-squares / 2) + 0.008 / (1 + squares)

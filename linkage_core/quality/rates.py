@@ -12,6 +12,7 @@ from linkage_core.quality.posterior import Errors
 from linkage_core.quality.strata import Stratum, column
 
 TAILS = [0.025, 0.975]
+FEW_ERRORS = 2.5
 EVERY = LINKED | ~LINKED
 
 
@@ -58,10 +59,14 @@ def rates_from(strata: list[Stratum], errors: Errors, centre: Floats | None = No
         estimate = float(_share(count, among))
         limits = np.quantile([_share(*drawn) for drawn in both], TAILS, axis=1)
         low, high = float(limits.min()), float(limits.max())
-        # Until an audit has met an error, only the prior says that there is any.
-        interval = min(low, estimate) if found[erring].sum() >= 0.5 else 0, max(high, estimate)
+        if found[erring].sum() < FEW_ERRORS:
+            # So few errors prove no others: only the prior would say that there are more.
+            low = min(low, float(_share(np.floor(found[erring].sum()), among)))
+        interval = min(low, estimate), max(high, estimate)
         sample = int(audited[sampled].sum())
         rates.append(Rate(estimate, *interval, float(count), float(among), sample))
+    # Nor may a gloomy model claim more false links than the sample bears out.
+    rates[0] = replace(rates[0], low=min(rates[0].low, sample_alone(strata).fmr.low))
     return Rates(*rates)
 
 

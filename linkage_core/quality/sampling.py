@@ -7,7 +7,7 @@ import pandas as pd
 
 from linkage_core.arrays import Floats, Ints, positions_in
 from linkage_core.errors import InputError
-from linkage_core.quality.frame import LAYERS, LINKED, frame_of
+from linkage_core.quality.frame import LAYERS, LINKED, SLACK, TRUST, frame_of
 from linkage_core.quality.strata import Audited, Stratum, column, count_strata
 from linkage_core.review.tally import count_verdicts, read_votes
 
@@ -28,8 +28,8 @@ def allocate(strata: list[Stratum], room: Ints, size: int) -> Ints:
     """Neyman's allocation, with the model's error rates raised for what it does not foresee."""
     pairs = np.maximum(column(strata, "pairs"), 1)
     links = max(pairs[LINKED].sum(), 50)
-    unforeseen = 0.01 * links * np.array([layer.slack for layer in LAYERS])
-    rate = np.minimum((column(strata, "expected_errors") + unforeseen) / pairs, 0.5)
+    unforeseen = 0.01 * links * SLACK
+    rate = np.minimum((TRUST * column(strata, "expected_errors") + unforeseen) / pairs, 0.5)
     # Where errors are very rare, no affordable sample would meet one.
     merit = pairs * np.sqrt(rate * (1 - rate)) * np.where(LINKED, 1, rate / (rate + 0.003))
     merit *= room > 0

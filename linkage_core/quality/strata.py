@@ -87,7 +87,7 @@ def with_findings(
     weights = np.minimum(audited.weights[known], np.maximum(pairs[stratum], 1))
 
     def total(values: Floats) -> Floats:
-        return np.bincount(stratum, values, len(strata))
+        return np.bincount(stratum, values, len(strata)).astype(float)
 
     worth, weighted_errors = np.zeros((2, len(strata)))
     for number in np.unique(draw):

@@ -32,6 +32,7 @@ View = Callable[[HttpRequest, UUID], HttpResponse]
 
 
 def home(request: HttpRequest) -> HttpResponse:
+    charts.warm_up()
     rows = [(member, project_status(member.project)) for member in own_memberships(request)]
     return render(request, "dashboards/home.html", {"rows": rows})
 

@@ -1,5 +1,7 @@
 """Where the thresholds lie, and how one pair reaches them."""
 
+from typing import Any
+
 from django.utils.safestring import SafeString
 from scipy.special import logit
 
@@ -75,7 +77,7 @@ def threshold_curves(explored: Exploration) -> SafeString:
         guide("x", high, "Upper", y=-8, align="left", dx=4),
     ]
     if explored.balance is not None:
-        side = (
+        side: dict[str, Any] = (
             {"align": "right", "dx": -4} if explored.balance > 0.5 else {"align": "left", "dx": 4}
         )
         layers.append(guide("x", logit(explored.balance), "False links = misses", y=12, **side))

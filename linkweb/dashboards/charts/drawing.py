@@ -1,7 +1,8 @@
 """Vega-Lite, drawn on the server as SVG. Colours come from the page."""
 
 import json
-from functools import lru_cache
+from functools import cache, lru_cache
+from threading import Thread
 from typing import Any
 
 import vl_convert
@@ -30,6 +31,12 @@ def draw(chart: Chart) -> SafeString:
 def _svg(chart: str) -> SafeString:
     # Vega escapes the text that it draws, and it is not allowed to fetch anything.
     return mark_safe(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))
+
+
+@cache
+def warm_up() -> None:
+    """The renderer takes most of a second to start, which need not be while someone waits."""
+    Thread(target=draw, args=[{"mark": "point"}], daemon=True).start()
 
 
 def number(field: str, title: str | None, **options: Any) -> Chart:

@@ -95,9 +95,9 @@ def _trend(
         y["scale"] = {"domain": [0, min(highest, 1) or 1], "clamp": True}
     fill = {"condition": {"test": "datum.audited", "value": ACCENT}, "value": "var(--card)"}
     layers: list[Chart] = [
-        {"mark": {"type": "line", "color": ACCENT}, "encoding": {"x": x, "y": y}}
+        {"mark": {"type": "line", "color": ACCENT, "aria": False}, "encoding": {"x": x, "y": y}}
     ]
-    if last < 40:
+    if last < 40 and points[-1]["value"] is not None:
         mark = {"type": "point", "stroke": ACCENT, "opacity": 1}
         layers.append({"mark": mark, "encoding": {"x": x, "y": y, "fill": fill}})
     if "low" in points[0]:
