@@ -101,8 +101,7 @@ def main() -> None:
 
         print(f"{'':<14}{'count':>7}{'median ms':>10}{'95% ms':>10}{'worst ms':>10}")
         report("key to screen", page.evaluate("waits"))
-        for kind in ("verdict", "next"):
-            report(kind, [seconds for clerk in clerks for seconds in clerk.seconds[kind]])
+        report("server", [seconds for clerk in clerks for seconds in clerk.seconds])
         print(f"{lead.get(project).json()['round'] - 1} refits")
 
 

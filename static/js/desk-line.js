@@ -37,16 +37,19 @@ export const unsent = () => keys().length;
 
 export function post(task, action, body) {
   lastStamp = Math.max(Date.now(), lastStamp + 1);
-  localStorage.setItem(`${OUTBOX}${lastStamp}/${task.id}`, JSON.stringify({ id: task.id, action, body }));
+  localStorage.setItem(`${OUTBOX}${lastStamp}/${task.id}`, JSON.stringify({ id: task.id, mode, action, body }));
 }
 
 // In order. A letter is dropped only once the server has taken it, or has refused it for good.
-export async function deliver({ onReceipt, onRefusal }) {
+export async function deliver({ holding, onReceipt, onRefusal }) {
   for (let key; (key = keys()[0]); localStorage.removeItem(key)) {
     const letter = JSON.parse(localStorage.getItem(key));
     if (!letter) continue;
+    // The last answer brings the next task back with it.
+    const asksForNext = letter.action === "verdict" && letter.mode === mode && unsent() === 1;
+    const body = asksForNext ? { ...letter.body, holding: holding() } : letter.body;
     try {
-      onReceipt(letter, await call("POST", `tasks/${letter.id}/${letter.action}/`, letter.body));
+      onReceipt(letter, await call("POST", `tasks/${letter.id}/${letter.action}/`, body));
     } catch (error) {
       if (![400, 409].includes(error.status)) throw error;
       onRefusal(error);

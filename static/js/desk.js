@@ -264,11 +264,18 @@ async function whyIdle() {
 }
 
 let renewedAt = Date.now();
+const idsInHand = () => hand.map(({ id }) => id);
+
+function onReceipt(letter, receipt) {
+  if (receipt?.next) hand.push(receipt.next);
+  drawFeedback(letter, receipt);
+  show();
+}
 
 // One call at a time: answers go out in order, and always before another task is asked for.
 async function exchange() {
-  await deliver({ onReceipt: drawFeedback, onRefusal: report });
-  const holding = hand.map(({ id }) => id);
+  await deliver({ holding: idsInHand, onReceipt, onRefusal: report });
+  const holding = idsInHand();
   if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
     const kept = (await callProject("renew/", { holding })).holding;
     // The task on screen stays even if its lease has lapsed: a late verdict still counts.

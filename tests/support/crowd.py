@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import defaultdict
 
 from tests.support.servers import Client
 
@@ -29,18 +28,18 @@ class Clerk:
     def __init__(self, name, client, project):
         self.name, self.client, self.project = name, client, project
         self.client.trust_env = False
-        self.hand, self.seconds = [], defaultdict(list)
+        self.hand, self.seconds = [], []
 
-    def _post(self, kind, path, body):
+    def _post(self, path, body):
         started = time.perf_counter()
         reply = self.client.post(path, json=body)
-        self.seconds[kind].append(time.perf_counter() - started)
+        self.seconds.append(time.perf_counter() - started)
         return reply
 
     def fill_hand(self):
         while len(self.hand) < 2:
             holding = [task["id"] for task in self.hand]
-            reply = self._post("next", f"{self.project}next/", {"holding": holding})
+            reply = self._post(f"{self.project}next/", {"holding": holding})
             if reply.status_code == 204:
                 break
             self.hand.append(reply.json())
@@ -51,6 +50,8 @@ class Clerk:
         task = self.hand.pop(0)
         pair = task["record_a"]["id"], task["record_b"]["id"]
         verdict = "match" if frozenset(pair) in truth else "non_match"
+        body = {"verdict": verdict, "holding": [held["id"] for held in self.hand]}
         for _ in range(sends):
-            self._post("verdict", f"tasks/{task['id']}/verdict/", {"verdict": verdict})
+            reply = self._post(f"tasks/{task['id']}/verdict/", body)
+        self.hand += filter(None, [reply.json()["next"]])
         return (*pair, verdict)

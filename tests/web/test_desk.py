@@ -33,6 +33,14 @@ def test_one_task_can_be_loaded_ahead_and_leases_renew_only_while_held(project, 
     assert project.tasks.get(pk=first["id"]).expires_at > before
 
 
+def test_an_answer_brings_the_next_task_only_when_asked_and_a_retry_leases_no_more(project, clerk):
+    assert answer(clerk, lease(clerk, project), "match").json()["next"] is None
+    task = lease(clerk, project)
+    first, retry = (call(clerk, task, "verdict", verdict="match", holding=[]) for _ in range(2))
+    assert first.json()["next"]["id"] == retry.json()["next"]["id"] != task["id"]
+    assert (project.tasks.count(), project.verdicts.count()) == (3, 2)
+
+
 def test_a_skipped_pair_goes_to_somebody_else(project, clerk, lead):
     skipped = lease(clerk, project)
     assert call(clerk, skipped, "skip").status_code == 204

@@ -1,7 +1,9 @@
 """From a clerk's answer to verdicts."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,6 +15,7 @@ from rest_framework.exceptions import APIException
 from linkage_core import InputError
 from linkage_core.review.grouping import cluster_verdicts, rival_verdicts
 from linkweb.projects.queries import locked_by_id
+from linkweb.review.actions.leasing import lease_under_lock
 from linkweb.review.actions.queueing import PAIR, awaits_double, follow_up, refit_if_due
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.lookups import locate, pair_of, pair_table, record_at
@@ -58,6 +61,15 @@ def record_verdict(*, task: Task, answer: Answer, seconds: float | None = None) 
     elif Answer(**task.answer) != answer:
         raise AlreadyAnswered
     return task
+
+
+@transaction.atomic
+def record_and_lease(
+    *, task: Task, answer: Answer, seconds: float | None, holding: Collection[UUID]
+) -> tuple[Task, Task | None]:
+    """Both in one turn at the lock, which is what bounds the size of a team."""
+    answered = record_verdict(task=task, answer=answer, seconds=seconds)
+    return answered, lease_under_lock(answered.project, task.clerk, task.mode, holding)
 
 
 @transaction.atomic

@@ -33,7 +33,12 @@ def lease_task(
     *, project_id: UUID, clerk: User, mode: str = Mode.REVIEW, holding: Collection[UUID] = ()
 ) -> Task | None:
     """A task that the clerk holds but did not name in `holding`, or else the best free pair."""
-    project = locked_by_id(project_id)
+    return lease_under_lock(locked_by_id(project_id), clerk, mode, holding)
+
+
+def lease_under_lock(
+    project: Project, clerk: User, mode: str, holding: Collection[UUID]
+) -> Task | None:
     own = list(held_tasks(project).filter(clerk=clerk, mode=mode).order_by("leased_at"))
     if task := next((task for task in own if task.pk not in holding), None):
         task.expires_at = _lease_end()

@@ -30,12 +30,14 @@ def _admit(request: Request, project_id: UUID, mode: str) -> None:
 def _own_task(request: Request, task_id: UUID) -> Task:
     task = get_object_or_404(Task, pk=task_id, clerk=current_user(request))
     _admit(request, task.project_id, task.mode)
+    task.clerk = current_user(request)
     return task
 
 
-def _receipt(task: Task) -> Response:
+def _receipt(task: Task, following: Task | None = None) -> Response:
     assert task.answer
-    return Response({"verdict": task.answer["verdict"], "feedback": feedback(task)})
+    receipt = {"verdict": task.answer["verdict"], "feedback": feedback(task)}
+    return Response(receipt | {"next": following and present(following)})
 
 
 class NextTask(APIView):
@@ -89,13 +91,15 @@ class TaskDetail(APIView):
 
 
 class TaskVerdict(APIView):
-    @extend_schema(request=shapes.AnswerSerializer, responses=shapes.ReceiptSerializer)
+    @extend_schema(request=shapes.FirstAnswerSerializer, responses=shapes.ReceiptSerializer)
     def post(self, request: Request, task_id: UUID) -> Response:
         """Answer a task. It is safe to send the same answer twice."""
-        task, given = _own_task(request, task_id), valid(shapes.AnswerSerializer, request.data)
-        seconds = given.pop("seconds", None)
-        answer = answering.Answer(**given)
-        return _receipt(answering.record_verdict(task=task, answer=answer, seconds=seconds))
+        task, given = _own_task(request, task_id), valid(shapes.FirstAnswerSerializer, request.data)
+        seconds, holding = given.pop("seconds", None), given.pop("holding", None)
+        work = {"task": task, "answer": answering.Answer(**given), "seconds": seconds}
+        if holding is None:
+            return _receipt(answering.record_verdict(**work))
+        return _receipt(*answering.record_and_lease(**work, holding=holding))
 
 
 class TaskRevision(APIView):

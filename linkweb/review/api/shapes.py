@@ -59,11 +59,6 @@ class FeedbackSerializer(s.Serializer[Any]):
     explanation = s.CharField()
 
 
-class ReceiptSerializer(s.Serializer[Any]):
-    verdict = s.CharField()
-    feedback = FeedbackSerializer(allow_null=True, help_text="Only in practice.")
-
-
 class TaskSerializer(s.Serializer[Any]):
     id = s.UUIDField()
     expires_at = s.DateTimeField()
@@ -76,6 +71,21 @@ class TaskSerializer(s.Serializer[Any]):
     rows = RowSerializer(many=True, help_text="The records aligned, with their differences.")
     answer = AnswerSerializer(allow_null=True, help_text="Your own, once given.")
     dispute = s.JSONField(allow_null=True, help_text="For an adjudicator: cause and verdicts.")
+
+
+class FirstAnswerSerializer(AnswerSerializer):
+    holding = s.ListField(
+        child=s.UUIDField(),
+        required=False,
+        max_length=20,
+        help_text="With it, the call also does what `next/` does.",
+    )
+
+
+class ReceiptSerializer(s.Serializer[Any]):
+    verdict = s.CharField()
+    feedback = FeedbackSerializer(allow_null=True, help_text="Only in practice.")
+    next = TaskSerializer(allow_null=True, help_text="Only if `holding` was sent.")
 
 
 class ModeSerializer(s.Serializer[Any]):
