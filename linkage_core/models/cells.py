@@ -27,6 +27,7 @@ class Cells:
         self.level = (np.cumsum(self.widths) - self.widths)[self.comparison] + within
         """Each cell's level, numbered through all comparisons."""
         self.state = np.concatenate([s[1:] for s in evidence.states])[self.level]
+        self.has_parents = (heights > 1)[self.comparison]
         self.level_comparison = np.repeat(np.arange(len(scales)), self.widths)
 
     def of(self, patterns: Ints) -> Ints:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats
-from linkage_core.evidence import APART, NEAR, Evidence
+from linkage_core.evidence import APART, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import compete, prior_log_odds
 from linkage_core.models.protocol import Labels
@@ -71,6 +71,9 @@ def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -
         graded = (1 if scale.kind == "text" else 0.85) ** np.arange(
             len(scale.labels) - scale.exact_count - 2
         )
+        # A level that few pairs are left to take is as unlikely among matches.
+        inexact = shares[scale.exact_count + 1 : -1]
+        graded = graded * inexact / np.maximum.accumulate(inexact)
         # Two sources seldom word a long text alike.
         equal = exact / 3 if scale.kind == "text" else exact
         guess = np.concatenate([
@@ -113,6 +116,14 @@ def _constrained(cells: Cells, counts: Floats, personal: list[int]) -> Floats:
     return counts
 
 
+def _no_better_than_exact(cells: Cells, log_m: Floats, log_u: Floats) -> Floats:
+    """A rare kind of near-agreement would otherwise vouch for itself, and outweigh equality."""
+    weights = np.where(cells.state[:, None] == EQUAL, log_m - log_u, -np.inf)
+    best = np.maximum.reduceat(weights, np.flatnonzero(np.diff(cells.row, prepend=-1)))[cells.row]
+    is_near = np.isin(cells.state, [CLOSE, NEAR])[:, None] & np.isfinite(best)
+    return np.where(is_near, np.minimum(log_m, log_u + np.maximum(best, 1)), log_m)
+
+
 def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardinality) -> Floats:
     """For the table's pairs, with no label held fixed."""
     log_odds = model.weights(table.indicators)[table.rows]
@@ -135,6 +146,10 @@ def run_em(
     labelled = np.searchsorted(table.pairs, labels.pairs)
     prior_m, prior_u = expected_m(evidence), expected_u(evidence)
     by_cell, personal = table.indicators.T, _personal(evidence)
+    # Where hardly any non-match agrees on its parents, a comparison must not count afresh.
+    among_all = (
+        cells.probabilities((by_cell @ table.totals)[:, None] + 1e-9) * cells.has_parents[:, None]
+    )
     previous = np.full(len(table.pairs), np.inf)
     for _ in range(iterations):
         log_m, in_m = model.m.expect(table.indicators)
@@ -150,14 +165,17 @@ def run_em(
         in_m *= matches[:, None]
         in_u *= np.maximum(table.totals - matches, 0)[:, None]
         counts_u = by_cell @ in_u
+        counts_u += PRIOR_PAIRS * among_all
+        all_u = maximise(cells, counts_u.sum(axis=1, keepdims=True), np.ones(1), prior_u).log_cells
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
         m = maximise(
             cells, _constrained(cells, by_cell @ in_m, personal), in_m.sum(axis=0), prior_m
         )
+        log_cells = _no_better_than_exact(cells, m.log_cells, all_u)
         model = replace(
             model,
-            m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, m.log_cells)),
+            m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, log_cells)),
             u=maximise(cells, counts_u, np.minimum(in_u.sum(axis=0), model.most), prior_u),
             matches=max(float(matches.sum()), 1e-3),
             converged=False,

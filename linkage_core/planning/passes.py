@@ -21,7 +21,7 @@ IMAGINED_MATCHES = 4_000
 MOST_PASSES = 24
 MOST_KEYS = 6
 MOST_FIELDS = 16
-BEAM = 60
+BEAM = 80
 COUNTED_RECORDS = 20_000
 NEIGHBOURS = 10
 MOST_SEARCHED = 300_000
@@ -57,7 +57,7 @@ def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tup
     while options and len(passes) < MOST_PASSES:
         gains = [np.count_nonzero(option.finds & unfound) for option in options]
         at = int(np.argmax([g / (o.pairs + overhead) for g, o in zip(gains, options, strict=True)]))
-        if gains[at] < IMAGINED_MATCHES / 2_000:
+        if gains[at] < 1:
             break
         best = options.pop(at)
         pairs = Blocks(combine([key_codes(key, fields) for key in best.keys]), layout).count
