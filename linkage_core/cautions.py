@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
+from linkage_core.agreement import CODED_KINDS
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import compete
 from linkage_core.models.protocol import Scores
@@ -38,4 +39,10 @@ def cautions(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> li
     elif not has_links:
         what = "the file repeats nobody" if layout.is_deduplication else "the files share nobody"
         notes.append(f"No pair agrees well enough to be linked. It seems that {what}.")
+    identifying = {scale.field for scale in evidence.scales if scale.kind not in CODED_KINDS}
+    if has_links and len(identifying) == 1 and cardinality == "many-to-many":
+        notes.append(
+            f'Only "{min(identifying)}" identifies, so nothing shows how often different records '
+            "look alike. The probabilities are a guess until clerks have reviewed some pairs."
+        )
     return notes

@@ -22,6 +22,8 @@ FEW_ITERATIONS = 10
 """For a variant that is meant to stay near the model that it starts from."""
 WELL_CONTESTED = 0.25
 """The share of the smaller file that must have a match before competition can be relied on."""
+COLLAPSE = 0.5
+"""Freed relatives that leave less than this share of the matches have taken true ones."""
 TOO_FEW = 0.85
 """Competition exposes false matches but not lost ones, so a candidate is not trusted if it finds
 less than this share of the matches that two others find."""
@@ -66,7 +68,6 @@ def fit_candidates(table: Table, cardinality: Cardinality, progress: Progress) -
     if strict is not None:
         strict = em(strict, FEW_ITERATIONS)
         candidates.append(Candidate("look-alikes", strict, True))
-    return [
-        *candidates,
-        Candidate("free relatives", em(untied(strict or main), FEW_ITERATIONS), True),
-    ]
+    free = em(untied(strict or main), FEW_ITERATIONS)
+    has_collapsed = free.matches < COLLAPSE * (strict or main).matches - 10
+    return [*candidates, Candidate("free relatives", free, not has_collapsed)]

@@ -37,5 +37,6 @@ def find_relatives(evidence: Evidence) -> list[Relatives]:
             for at, scale in enumerate(evidence.scales):
                 tied[list(scale.given)] |= tied[at] & agreement.is_yardstick[anchor, at]
         tied[anchor] = False
-        found.append(Relatives(anchor, tied))
+        if tied.any():
+            found.append(Relatives(anchor, tied))
     return found[:MOST_CLASSES]

@@ -20,6 +20,8 @@ from linkage_core.models.latent_classes import (
 from linkage_core.models.relatives import Relatives
 from linkage_core.models.table import HOPELESS, Table
 
+THINNING = 0.3
+
 
 def guessed_matches(evidence: Evidence) -> float:
     layout = evidence.layout
@@ -40,7 +42,7 @@ def lenient_log_odds(evidence: Evidence) -> Floats:
 
 def _has_nothing_in_common(evidence: Evidence) -> Bools:
     """Left to itself, EM pairs off the records that remain, by their categories alone."""
-    spelled = [at for at, scale in enumerate(evidence.scales) if scale.kind not in CODED_KINDS]
+    spelled = _spelled(evidence)
     agrees = np.zeros(len(evidence.patterns), bool)
     for at in spelled:
         agrees |= np.isin(evidence.states[at], [EQUAL, CLOSE, NEAR])[evidence.patterns[:, at]]
@@ -57,7 +59,7 @@ def start(
     One non-match class starts from all pairs, and one more from those that agree on each anchor.
     """
     cells, evidence = table.cells, table.cells.evidence
-    members = [table.totals]
+    members = [table.totals * _non_match_shares(table)]
     for anchor in (kin.anchor for kin in relatives):
         states = evidence.states[anchor][table.patterns[:, anchor]]
         members.append(table.totals * ((states != ABSENT) & (states <= CLOSE)) / 2)
@@ -81,6 +83,31 @@ def start(
         np.full(len(members), np.inf),
         np.zeros(cells.size, bool),
     )
+
+
+def _non_match_shares(table: Table) -> Floats:
+    """With a single field that identifies, no other can show EM which pairs are matches.
+
+    Non-matches thin out from each level to the next better one, so matches are the excess.
+    """
+    evidence = table.cells.evidence
+    spelled = _spelled(evidence)
+    if len({evidence.scales[at].field for at in spelled}) != 1:
+        return np.ones(len(table.totals))
+    scale, levels = evidence.scales[spelled[0]], table.patterns[:, spelled[0]]
+    pairs = np.bincount(levels, table.totals, len(scale.labels))
+    shares, expected = np.ones(len(pairs)), pairs[-1]
+    for level in range(len(pairs) - 2, scale.exact_count, -1):
+        if pairs[level]:
+            expected = min(pairs[level], THINNING * expected)
+            shares[level] = expected / pairs[level]
+    exact = slice(1, scale.exact_count + 1)
+    shares[exact] = min(THINNING * expected / max(pairs[exact].sum(), 1), 1)
+    return np.maximum(shares, 0.01)[levels]
+
+
+def _spelled(evidence: Evidence) -> list[int]:
+    return [at for at, scale in enumerate(evidence.scales) if scale.kind not in CODED_KINDS]
 
 
 def untied(model: LatentClasses) -> LatentClasses:
