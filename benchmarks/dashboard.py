@@ -1,6 +1,6 @@
 """How fast the supervisor's pages open on a large project.
 
-    python -m benchmarks.dashboard [--people 70000] [--rounds 3]
+    python -m benchmarks.dashboard [--people 30000] [--rounds 3]
 
 Each page is timed in Chromium, from the click to the load event. The overview is opened once
 after every refit, when none of its charts has been drawn before.
@@ -18,6 +18,8 @@ from tests.support.browsing import log_in
 from tests.support.scoring import pair_set
 from tests.support.servers import Client, Installation, program, wait_for
 
+SPEC = {"passes": [{"keys": ["given_name", "surname", "birth_date"], "neighbours": 35}]}
+"""Enough neighbours for over a million pairs."""
 PAGES = ["error-rates/", "thresholds/", "model/", "links/", "subgroups/?column=a:sex"]
 
 
@@ -41,7 +43,7 @@ def review_a_round(api: Client, path: str, truth: set[frozenset[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=70_000)
+    parser.add_argument("--people", type=int, default=30_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     files = synthetic.two_files(options.people)
@@ -50,7 +52,7 @@ def main() -> None:
         with site.serving():
             site.add_user("lead")
             api = site.client("script")
-            path = api.create_project(files.a, files.b)
+            path = api.create_project(files.a, files.b, spec=SPEC)
             api.post(f"{path}members/", json={"username": "lead", "role": "supervisor"})
             browser = playwright.chromium.launch(executable_path=program("chromium"))
             page = log_in(browser.new_page(), site.url, "lead")

@@ -36,7 +36,10 @@ def _svg(chart: str) -> SafeString:
 @cache
 def warm_up() -> None:
     """The renderer takes most of a second to start, which need not be while someone waits."""
-    Thread(target=draw, args=[{"mark": "point"}], daemon=True).start()
+    encoding = {"x": number("x", "x"), "y": number("y", "y"), "color": category("x")}
+    layers = [{"mark": mark, "encoding": encoding} for mark in ("area", "line", "point", "rect")]
+    chart = {"data": {"values": [{"x": 0, "y": 0}]}, "layer": [*layers, guide("x", 0, "0")]}
+    Thread(target=draw, args=[chart], daemon=True).start()
 
 
 def number(field: str, title: str | None, **options: Any) -> Chart:
