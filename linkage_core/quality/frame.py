@@ -37,6 +37,8 @@ class Layer:
     """It ends at this rank, the most doubtful pair first, as a multiple of the number of links."""
     trust: float = 1
     """The share of the model's errors to expect. Long tails of small probabilities overcount."""
+    depth: int = 0
+    """How far below the threshold its non-links lie, in steps."""
 
 
 LAYERS = (
@@ -48,18 +50,18 @@ LAYERS = (
     Layer("Links decided by clerks", "clerk_links", 0.05),
     Layer("Non-links: the nearest misses", "compared", 0.08, 0.01),
     Layer("Non-links: second tier", "compared", 0.15, 0.04),
-    Layer("Non-links: third tier", "compared", 0.3, 0.15),
-    Layer("Non-links: fourth tier", "compared", 0.5, 0.6),
-    Layer("Non-links: fifth tier", "compared", 0.35, 2.5, trust=0.6),
-    Layer("Non-links: sixth tier", "compared", 0.2, 10),
-    Layer("Non-links: all others compared", "compared", 0.2),
+    Layer("Non-links: third tier", "compared", 0.3, 0.15, depth=1),
+    Layer("Non-links: fourth tier", "compared", 0.5, 0.6, depth=1),
+    Layer("Non-links: fifth tier", "compared", 0.35, 2.5, trust=0.6, depth=2),
+    Layer("Non-links: sixth tier", "compared", 0.2, 10, depth=2),
+    Layer("Non-links: all others compared", "compared", 0.2, depth=2),
     Layer("Non-links decided by clerks", "clerk_others", 0.05),
     Layer("Not compared: clusters that nearly merged", "bordering", 0.1, 0.05),
-    Layer("Not compared: similar clusters", "bordering", 0.2, 0.3),
-    Layer("Not compared: slightly similar clusters", "bordering", 0.15, trust=0.15),
+    Layer("Not compared: similar clusters", "bordering", 0.2, 0.3, depth=1),
+    Layer("Not compared: slightly similar clusters", "bordering", 0.15, trust=0.15, depth=2),
     Layer("Not compared: the likeliest pairs", "outside", 0.03, 0.1, trust=0.4),
-    Layer("Not compared: second tier", "outside", 0.05, 0.6, trust=0.2),
-    Layer("Not compared: third tier", "outside", 0.05, 3, trust=0.15),
+    Layer("Not compared: second tier", "outside", 0.05, 0.6, trust=0.2, depth=1),
+    Layer("Not compared: third tier", "outside", 0.05, 3, trust=0.15, depth=2),
     Layer("Not compared: all other pairs", "unseen", 0.02),
 )
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from linkage_core.arrays import Floats
-from linkage_core.quality.frame import LINKED, SLACK, TRUST, UNSEEN, strata_of
+from linkage_core.quality.frame import LAYERS, LINKED, SLACK, TRUST, UNSEEN, strata_of
 from linkage_core.quality.strata import Stratum, column
 
 DRAWS = 2_000
@@ -29,6 +29,9 @@ FAMILIES = (
 FACTOR_SDS = (2.5, 0.7)
 """Of its logarithm, downwards and upwards. A linkage may be flawless, whatever the model fears."""
 SURPRISE, SURPRISE_SDS = 0.0006, (4.0, 2.0)
+FALLS = (1.0, 0.25)
+"""Misses reach far below the threshold, or else fall to this share with each step of DEPTH."""
+DEPTH = np.array([layer.depth for layer in LAYERS])
 FEARED = 0.0011
 """The least surprise among the compared non-links that a wary reader would expect."""
 STRAY_SD = 0.7
@@ -97,9 +100,10 @@ def _weigh(strata: list[Stratum]) -> tuple[np.ndarray, Floats, Floats]:
     links = max(pairs[LINKED].sum(), 50)
     expected = TRUST * column(strata, "expected_errors")
     expected = np.where(FAMILIES[-1], CLERK_ERROR * pairs, expected)
-    factor, surprise, _ = _shared()
+    factor, surprise, _, fall = _shared()
     slack = links * SLACK
     errors = np.outer(expected, factor) + np.outer(slack, surprise)
+    errors *= fall ** DEPTH[:, None]
     # The unseen stratum rests on capture-recapture, which does not share the model's faults.
     errors[UNSEEN] = expected[UNSEEN] + slack[UNSEEN] * surprise
     log_odds = np.log(errors / np.maximum(pairs - expected, pairs / 10)[:, None])
@@ -133,18 +137,19 @@ def _draw_rates(centres: np.ndarray, fit: Floats, rng: np.random.Generator) -> F
 
 
 @cache
-def _shared() -> tuple[Floats, Floats, Floats]:
-    """A grid of factors and surprises, with the log of the prior at each point."""
-    one, other = (x.ravel() for x in np.meshgrid(*[np.linspace(-4, 4, 33)] * 2))
+def _shared() -> tuple[Floats, Floats, Floats, Floats]:
+    """For each shared setting: its factor, its surprise, the log of its prior, and its fall."""
+    scores = np.linspace(-4, 4, 33)
+    one, other, fall = (x.ravel() for x in np.meshgrid(scores, scores, FALLS))
     log_prior = -(one**2 + other**2) / 2
     factor = np.exp(one * np.where(one < 0, *FACTOR_SDS))
-    return factor, SURPRISE * np.exp(other * np.where(other < 0, *SURPRISE_SDS)), log_prior
+    return factor, SURPRISE * np.exp(other * np.where(other < 0, *SURPRISE_SDS)), log_prior, fall
 
 
 def _wary_priors() -> list[Floats]:
     """For each family. Among links a sample can speak for itself, so there the prior is close to
     Jeffreys', and gives the model no credit."""
-    factor, surprise, prior = _shared()
+    factor, surprise, prior, _ = _shared()
     doubting = 0.6 * np.log(surprise) - np.log(factor) ** 2 / 2
     return [doubting, prior - np.logaddexp(0, 3 * np.log(FEARED / surprise)), prior, prior]
 
