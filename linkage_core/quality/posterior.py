@@ -63,6 +63,9 @@ def draw_errors(strata: list[Stratum], elsewhere: list[Stratum] | None = None) -
     for family, wary in zip(FAMILIES, _wary_priors(), strict=True):
         # A subgroup is as likely to be like the other pairs as to go its own way.
         usual = np.logaddexp(log_softmax(prior), log_softmax(prior + borrowed[family].sum(axis=0)))
+        if column(strata, "errors_found")[family].sum() < 1:
+            # With no miss found, nothing suggests that misses keep close to the threshold.
+            wary = np.where(_shared()[3] == 1, wary, -np.inf)
         shared = np.concatenate([
             rng.choice(len(prior), DRAWS, p=softmax(belief + evidence[family].sum(axis=0)))
             for belief in (usual, wary)
