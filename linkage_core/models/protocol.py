@@ -52,9 +52,12 @@ def level_weights(evidence: Evidence, probability: Floats) -> list[LevelWeight]:
     """Each level's share among the expected matches and non-matches, given each candidate's."""
     matches = np.bincount(evidence.pattern_of, probability, len(evidence.patterns))
     rows = []
-    for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
+    for scale, levels, shares in zip(
+        evidence.scales, evidence.patterns.T, evidence.shares, strict=True
+    ):
+        # Smoothed towards all pairs, so that a level that hardly occurs gets no great weight.
         m, u = (
-            np.bincount(levels, counts, len(scale.labels))[1:] + 0.5
+            np.bincount(levels, counts, len(scale.labels))[1:] + shares[1:]
             for counts in (matches, np.maximum(evidence.totals - matches, 0))
         )
         rows += [
