@@ -55,11 +55,13 @@ def level_weights(evidence: Evidence, probability: Floats) -> list[LevelWeight]:
     for scale, levels, shares in zip(
         evidence.scales, evidence.patterns.T, evidence.shares, strict=True
     ):
-        # Smoothed towards all pairs, so that a level that hardly occurs gets no great weight.
         m, u = (
-            np.bincount(levels, counts, len(scale.labels))[1:] + shares[1:]
+            np.bincount(levels, counts, len(scale.labels))[1:]
             for counts in (matches, np.maximum(evidence.totals - matches, 0))
         )
+        # Half a pair is added, or what chance would give if that is less. A level that hardly
+        # occurs then has a weight near 0.
+        m, u = (x + np.minimum(0.5, shares[1:] * (x.sum() + 1)) for x in (m, u))
         rows += [
             LevelWeight(scale.name, label, float(x), float(y), float(np.log(x / y) * BITS))
             for label, x, y in zip(scale.labels[1:], m / m.sum(), u / u.sum(), strict=True)

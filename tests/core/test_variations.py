@@ -37,6 +37,7 @@ def test_two_files(shape, least):
     files = synthetic.two_files(**shape, seed=1)
     run = link(files.a, files.b)
     assert run.spec.cardinality == "one-to-one"
+    assert (run.links()["decision"] == "automatic").mean() > 0.5
     assert f1(run.links(), files.truth) > least
 
 
