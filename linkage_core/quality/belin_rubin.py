@@ -25,7 +25,10 @@ Transformation = Callable[[Floats], tuple[Floats, Floats]]
 
 
 def calibrate(weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools) -> Rate | None:
-    """The share of the links that the mixture takes for non-matches. None without labels."""
+    """The share of the links that the mixture takes for non-matches.
+
+    None if the labels are too few, or if the fitted mixture contradicts them.
+    """
     is_link, weights = is_link[weights > 0], weights[weights > 0]
     classes = [labelled[(labelled > 0) & (is_match == side)] for side in (False, True)]
     if not is_link.any() or any(len(c) < LEAST_LABELLED or np.ptp(c) < 1e-3 for c in classes):
@@ -54,6 +57,9 @@ def calibrate(weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools
     start = np.array([logit(np.clip(is_link.mean(), 0.05, 0.95)), 0, 0, 0, 0])
     bounds = [(-15, 15), (-5, 5), (-5, 5), (-2, 2), (-RATIO_LEEWAY, RATIO_LEEWAY)]
     best = minimize(loss, start, bounds=bounds).x
+    as_match = -np.subtract(*joint(best))
+    if not _fits(*(np.interp(labelled_class, middles, as_match) for labelled_class in classes)):
+        return None
     # The delta method on the observed information, which is what the paper's SEM approximates.
     scores, slope = _slopes(log_density, best), _slopes(fmr_log_odds, best)[:, 0]
     covariance = np.linalg.inv((scores * counts) @ scores.T + 1e-6 * np.eye(len(best)))
@@ -61,6 +67,14 @@ def calibrate(weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools
     estimate, low, high = expit(fmr_log_odds(best) + np.array([0, -margin, margin])).tolist()
     total = int(links.sum())
     return Rate(estimate, low, high, estimate * total, total, sum(map(len, classes)))
+
+
+def _fits(of_non_matches: Floats, of_matches: Floats) -> bool:
+    """Whether the mixture's log-odds predict the labels at least as well as a coin does.
+
+    Reviewed pairs crowd around the threshold, and can give transformations that suit nothing else.
+    """
+    return bool(log_expit(np.append(-of_non_matches, of_matches)).mean() > np.log(0.5))
 
 
 def _fit_box_cox(sample: Floats) -> Transformation:

@@ -6,6 +6,13 @@ from linkage_core.quality.belin_rubin import calibrate
 from linkage_core.quality.unsure import find_tilt, kernel_log_odds, tilted
 
 
+def test_belin_rubin_gives_no_figure_from_a_mixture_that_the_labels_contradict():
+    rng = np.random.default_rng(0)
+    weights = np.append(rng.gamma(2, 1.5, 10_000), rng.normal(25, 3, 3_000))
+    labelled = rng.normal(10, 0.5, 60)
+    assert calibrate(weights, weights > 10, labelled, rng.random(60) < 0.6) is None
+
+
 def test_belin_rubin_recovers_the_false_match_rate_of_simulated_weights():
     rng = np.random.default_rng(0)
     is_match = rng.random(20_000) < 0.7
