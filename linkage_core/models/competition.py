@@ -104,8 +104,8 @@ def rival_shares(
     likely = np.flatnonzero(posterior > NEGLIGIBLE)
     for side in single_sides(left, right, cardinality):
         claims = (expit(posterior[likely]), (side[likely], likely))
-        rivals += sparse.csr_array(claims, shape=(records, len(left)))[side[pairs]]
-    rivals -= rivals * own
+        rivals = rivals + sparse.csr_array(claims, shape=(records, len(left)))[side[pairs]]
+    rivals = rivals - rivals * own
     total = np.maximum(rivals.sum(axis=1), expit(-posterior[pairs])) + 1e-12
     return sparse.csr_array(own - rivals * (1 / total[:, None]))
 
