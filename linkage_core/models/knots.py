@@ -12,26 +12,35 @@ LARGEST_EXACT_SIDE = 10
 def enumerate_knots(
     left: Ints, right: Ints, odds: Floats, claims: tuple[Floats, Floats], records: int
 ) -> tuple[Ints, Floats]:
-    """Exact log-odds within each small group of serious rivals that holds a loop."""
+    """Exact log-odds within each small group that holds a loop.
+
+    A larger group is first cut down to its serious rivals.
+    """
     best = np.ones(records)
     np.maximum.at(best, left, odds)
     np.maximum.at(best, right, odds)
     serious = odds > 1e-4 * np.sqrt(best[left] * best[right])
+    everyone = _groups(left, right, records)
+    serious |= np.bincount(everyone)[everyone[left]] <= LARGEST_EXACT_SIDE
     # The other pairs enter through their messages, as a greater weight for staying unlinked.
     unlinked = np.ones(records)
     for side, claim in zip((left, right), claims, strict=True):
         unlinked += np.bincount(side[~serious], claim[~serious], records)
     pairs = np.flatnonzero(serious)
-    graph = sparse.coo_array((odds[pairs], (left[pairs], right[pairs])), shape=(records, records))
-    groups, group = connected_components(graph, directed=False)
+    group = _groups(left[pairs], right[pairs], records)
     members = np.bincount(group)
-    has_loop = np.bincount(group[left[pairs]], minlength=groups) >= members
+    has_loop = np.bincount(group[left[pairs]], minlength=len(members)) >= members
     pairs = pairs[(has_loop & (members <= 4 * LARGEST_EXACT_SIDE))[group[left[pairs]]]]
     pairs = pairs[np.argsort(group[left[pairs]], kind="stable")]
     starts = np.flatnonzero(np.diff(group[left[pairs]], prepend=-1, append=-1))
     scaled = odds[pairs] / (unlinked[left[pairs]] * unlinked[right[pairs]])
     log_odds = _exact_log_odds(left[pairs], right[pairs], scaled, starts)
     return pairs[np.isfinite(log_odds)], log_odds[np.isfinite(log_odds)]
+
+
+def _groups(left: Ints, right: Ints, records: int) -> Ints:
+    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(records, records))
+    return connected_components(graph, directed=False)[1]
 
 
 @compiled

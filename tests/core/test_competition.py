@@ -48,4 +48,4 @@ def test_probabilities_equal_brute_force(cardinality, sides, log_odds):
     weights = {chosen: odds[list(chosen)].prod() for chosen in configurations(pairs, sides)}
     exact = [sum(w for chosen, w in weights.items() if at in chosen) for at in range(len(pairs))]
     found = probabilities(pairs, odds, cardinality)
-    assert found == pytest.approx(np.array(exact) / sum(weights.values()), abs=0.02)
+    assert found == pytest.approx(np.array(exact) / sum(weights.values()), abs=1e-3)

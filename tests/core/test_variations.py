@@ -37,8 +37,12 @@ def test_two_files(shape, least):
     files = synthetic.two_files(**shape, seed=1)
     run = link(files.a, files.b)
     assert run.spec.cardinality == "one-to-one"
-    assert (run.links()["decision"] == "automatic").mean() > 0.5
     assert f1(run.links(), files.truth) > least
+
+
+def test_most_links_need_no_clerk():
+    files = synthetic.two_files(1500, noise=1.5)
+    assert (link(files.a, files.b).links()["decision"] == "automatic").mean() > 0.7
 
 
 def test_a_typo_in_every_field():
