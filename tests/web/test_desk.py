@@ -33,6 +33,13 @@ def test_one_task_can_be_loaded_ahead_and_leases_renew_only_while_held(project, 
     assert project.tasks.get(pk=first["id"]).expires_at > before
 
 
+def test_a_pair_left_on_screen_past_its_lease_is_not_loaded_a_second_time(project, clerk):
+    task = lease(clerk, project)
+    project.tasks.update(expires_at=timezone.now())
+    ahead = clerk.post(api(project, "next/"), {"holding": [task["id"]]}).json()
+    assert ids(ahead) != ids(task)
+
+
 def test_an_answer_brings_the_next_task_only_when_asked_and_a_retry_leases_no_more(project, clerk):
     assert answer(clerk, lease(clerk, project), "match").json()["next"] is None
     task = lease(clerk, project)

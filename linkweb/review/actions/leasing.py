@@ -40,6 +40,11 @@ def lease_under_lock(
     project: Project, clerk: User, mode: str, holding: Collection[UUID]
 ) -> Task | None:
     own = list(held_tasks(project).filter(clerk=clerk, mode=mode).order_by("leased_at"))
+    if lapsed := set(holding) - {task.pk for task in own}:
+        # Still on the clerk's screen, so its pair must not come to them a second time.
+        tasks = project.tasks.filter(pk__in=lapsed, clerk=clerk, verdict=None, skipped=False)
+        tasks.update(expires_at=_lease_end())
+        own += tasks
     if task := next((task for task in own if task.pk not in holding), None):
         task.expires_at = _lease_end()
         task.save(update_fields=["expires_at"])
