@@ -101,6 +101,26 @@ def test_an_override_ends_any_link_and_the_history_says_who_and_why(project, lea
     assert "no record with the id" in override(lead, project, (pair[0], "x"), "match").text
 
 
+@pytest.mark.parametrize("comes_later", ["answer", "restoration"])
+def test_an_override_outranks_an_adjudication_that_was_begun_before_it(
+    project, clerk, lead, comes_later
+):
+    judge, address = person("judge", project, "adjudicator"), "clerks/judge/withdrawal/"
+    answer(clerk, lease(clerk, project), "unsure")
+    task = adjudicate(judge, project)
+    if comes_later == "restoration":
+        answer(judge, task, "non_match")
+        lead.post(api(project, address), {"comment": "Guessed"})
+    override(lead, project, ids(task), "match")
+    if comes_later == "restoration":
+        lead.delete(api(project, address))
+    else:
+        answer(judge, task, "non_match")
+    run_jobs()
+    assert queries.verdicts_in_force(project)["verdict"].iloc[-1] == "non_match"
+    assert ids(task) in links(lead, project)
+
+
 def test_withdrawn_verdicts_leave_no_trace_in_the_links_and_can_be_restored(project, clerk, lead):
     def export():
         run_jobs()

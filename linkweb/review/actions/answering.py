@@ -101,6 +101,7 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
         ids = {name: pair[name] for name in ("id_a", "id_b", "purpose")}
         others = [v for v in standing(project).filter(**ids) if v not in earlier]
         own = {verdict.answer for verdict in others if verdict.by_id == task.clerk_id}
+        is_overridden = any(verdict.source == Source.OVERRIDE for verdict in others)
         is_asked = source == Source.TASK
         if not is_asked and not is_final and said in own and finding is not counted:
             continue
@@ -114,7 +115,7 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
             **ids,
             answer=said,
             source=source,
-            final=is_final,
+            final=is_final and not is_overridden,
             counted=finding is counted and not is_final,
             reason=answer.reason,
             comment=answer.comment,

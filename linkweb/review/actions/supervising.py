@@ -88,6 +88,11 @@ def restore_verdicts(*, project: Project, clerk: User) -> int:
     kept = ["id_a", "id_b", "answer", "purpose", "source", "final", "counted"]
     kept += ["reason", "comment", "seconds"]
     copies = [Verdict(project=project, by=clerk, **{n: getattr(v, n) for n in kept}) for v in old]
+    # A copy is the newest row of its pair, and would outrank a last word that came after it.
+    finals = standing(project).filter(final=True).values_list("purpose", "id_a", "id_b", "pk")
+    last_word = {row[:3]: row[3] for row in finals}
+    for verdict, copy in zip(old, copies, strict=True):
+        copy.final &= verdict.pk > last_word.get((copy.purpose, copy.id_a, copy.id_b), 0)
     _supersede([verdict.superseded_by for verdict in old if verdict.superseded_by], copies)
     refit_if_due(project=project)
     return len(old)
