@@ -17,7 +17,7 @@ from linkweb.quality.models import Audit
 from linkweb.review.models import QueuedPair
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round, round_run
-from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.models import Purpose, Source
 from linkweb.verdicts.queries import audit_verdicts, median_seconds, standing
 
 PAIR = ["id_a", "id_b"]
@@ -68,7 +68,8 @@ def audit_table(project: Project) -> pd.DataFrame:
 
 
 def audit_progress(project: Project) -> AuditProgress:
-    answered = standing(project).filter(purpose=Purpose.AUDIT).order_by().values(*PAIR).distinct()
+    asked = standing(project).filter(purpose=Purpose.AUDIT).exclude(source=Source.SEARCH)
+    answered = asked.order_by().values(*PAIR).distinct()
     undrawn = sum(audit.size for audit in project.audits.filter(sample_file="", is_stopped=False))
     return AuditProgress(
         answered.count(),

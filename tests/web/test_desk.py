@@ -234,6 +234,18 @@ def test_a_search_finds_a_match_that_blocking_missed(project, clerk, lead, files
     assert links(lead, project)[ids(task)[0], wanted["id"]] == "clerk"
 
 
+def test_a_match_found_from_an_audit_pair_is_kept_but_teaches_the_model_nothing(
+    project, clerk, lead, files
+):
+    set_desk(lead, project, allow_search=True)
+    task = ask_about(clerk, project, *files.truth.iloc[0], purpose="audit")
+    found = call(clerk, task, "search", text="a").json()["ids"][1]
+    assert call(clerk, task, "verdict", verdict="non_match", found=[found]).status_code == 200
+    assert verdicts_in_force(project).empty
+    assert project.verdicts.get(id_b=found).answer == "match"
+    assert lead.get(api(project, "audit/")).json()["answered"] == 1
+
+
 def test_a_verdict_that_the_model_finds_very_unlikely_gets_a_second_look(project, clerk, lead):
     run = load_run(project.fits.get())
     surest = next(

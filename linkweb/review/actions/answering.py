@@ -173,9 +173,11 @@ def _findings(task: Task, answer: Answer) -> list[Finding]:
             for i, j, same in judged
             if (i, j) != (0, task.partner)
         ]
+    # A match found from an audit pair would mend the very errors that the audit is counting.
+    kept_for = {"purpose": Purpose.AUDIT} if task.purpose == Purpose.AUDIT else review
     for key in dict.fromkeys(answer.found):
         match = record_at(project, 1 - records[0][0], task.searched[key])
-        findings.append((pair_of(project, records[0], match) | review, MATCH, Source.SEARCH))
+        findings.append((pair_of(project, records[0], match) | kept_for, MATCH, Source.SEARCH))
     return findings
 
 
