@@ -37,9 +37,10 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
 
     def publish() -> None:
         Assessment.objects.create(round=round_, **figures)
+        is_stopped = project.audits.filter(is_stopped=True).exists()
         for audit in drawn:
-            # A supervisor may have stopped it meanwhile, so that field is left as it is.
-            audit.drawn_in = round_
+            # A supervisor may have stopped the audit meanwhile. A saved draw knows that already.
+            audit.drawn_in, audit.is_stopped = round_, is_stopped
             audit.save(update_fields=["size", "sample_file", "drawn_in"] if audit.pk else None)
         queue_audit(project=project, pairs=sample_of(project.audits.filter(is_stopped=False)))
         if locked(project).ending and not has_ended:

@@ -21,6 +21,7 @@ from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_fit, draft_round
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import load_run, required_round
+from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 from linkweb.workflow.actions.setup import take_new_records
 from linkweb.workflow.models import Setup
@@ -78,8 +79,9 @@ def _new_round(project: Project, first_fit: Fit, first: Run, progress: Progress)
         first_fit.save()
         round_.number = current.rounds.count()
         round_.save()
-        # The supervisor may have changed the rules while this round was being worked out.
-        if current.rules == run.spec.review:
+        # While this round was worked out, the rules or verdicts that end review may have gone.
+        withdrawn = current.verdicts.filter(pk__gt=last_verdict, source=Source.WITHDRAWAL)
+        if current.rules == run.spec.review and not withdrawn.exists():
             current.ending = current.ending or round_.summary["stop_reason"] or ""
             current.save()
         publish_queue()

@@ -3,13 +3,25 @@ from django.utils import timezone
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.workflow import work
-from tests.support.web import answer, api, ids, lease, person, run_jobs
+from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 
 def work_through(client, project, count, verdict="non_match"):
     for _ in range(count):
         assert answer(client, lease(client, project), verdict).status_code == 200
         run_jobs()
+
+
+def run_job_during(step):
+    """The step comes after the queued job's slow part, and before its result is published."""
+    job = Job.objects.get(state="queued")
+
+    def slow_work(subject, progress):
+        publish = getattr(work, job.kind)(subject, progress)
+        step()
+        return publish
+
+    runner.run(job.pk, job.attempt, slow_work)
 
 
 def test_two_clerks_hold_different_pairs_and_a_reload_keeps_yours(project, clerk, lead):
@@ -48,13 +60,8 @@ def test_a_pair_answered_during_a_refit_is_not_asked_again(project, clerk):
             asked.append(ids(task))
             answer(clerk, task, "unsure")
 
-    def slow_refit(subject, progress):
-        publish = work.refit(subject, progress)
-        answer_five()
-        return publish
-
     answer_five()
-    runner.run(Job.objects.get(state="queued").pk, 1, slow_refit)
+    run_job_during(answer_five)
     answer_five()
     assert project.rounds.count() == 2
     assert len(set(asked)) == 15
@@ -98,3 +105,21 @@ def test_looser_targets_leave_less_work(project, lead):
     before, after = lead.get(api(project, "rounds/")).json()
     assert after["work_left"] < before["work_left"]
     assert lead.patch(api(project, "rules/"), {"target_fmr": 2}, format="json").status_code == 400
+
+
+def test_verdicts_withdrawn_during_a_refit_do_not_end_review(project, clerk, lead):
+    lead.patch(api(project, "rules/"), {"budget": 1}, format="json")
+    answer(clerk, lease(clerk, project), "match")
+    run_job_during(lambda: lead.post(api(project, "clerks/clerk/withdrawal/"), {"comment": "No"}))
+    run_jobs()
+    assert lead.get(api(project)).json()["status"] == "reviewing"
+    assert lease(lead, project)
+
+
+def test_an_audit_stopped_while_it_is_being_drawn_stays_stopped(lead, files):
+    project = start_project(lead, files.a, files.b, audited=True)
+    for job in Job.objects.filter(kind="read"):
+        runner.run(job.pk, job.attempt, work.read)
+    run_job_during(lambda: lead.post(api(project, "audit/stop/")))
+    assert project.rounds.exists()
+    assert lead.get(api(project, "audit/")).json()["waiting"] == 0
