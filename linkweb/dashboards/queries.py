@@ -107,4 +107,5 @@ def version(project: Project) -> str:
     """Changes whenever the dashboard would."""
     job = current_job(project)
     doing = job and (job.pk, job.state, job.stage, round(job.progress, 2))
-    return str((project.ending, newest_verdict(project), project.audits.count(), doing))
+    counts = project.rounds.count(), project.audits.count()
+    return str((project.ending, newest_verdict(project), counts, doing))

@@ -38,9 +38,14 @@ def required_round(project: Project) -> Round:
 
 
 def current_job(project: Project) -> Job | None:
-    """The project's latest job or, before its first, the reading that it waits for."""
+    """The project's latest job or, before its first, the reading that it waits for.
+
+    A failed rerun comes first: refits go on under the old set-up, and must not hide that.
+    """
+    failed = Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT, state=Job.State.FAILED)
     readings = [dataset.job for dataset in project.datasets if not dataset.records]
-    return latest_job(project.pk) or min(readings, key=lambda job: job.is_active, default=None)
+    job = failed.first() or latest_job(project.pk)
+    return job or min(readings, key=lambda job: job.is_active, default=None)
 
 
 def project_status(project: Project) -> Status:

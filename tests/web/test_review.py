@@ -123,3 +123,15 @@ def test_an_audit_stopped_while_it_is_being_drawn_stays_stopped(lead, files):
     run_job_during(lambda: lead.post(api(project, "audit/stop/")))
     assert project.rounds.exists()
     assert lead.get(api(project, "audit/")).json()["waiting"] == 0
+
+
+def test_later_refits_do_not_hide_a_failed_rerun(project, clerk, lead):
+    lead.put(api(project, "spec/"), {"spec": 'cardinality = "many-to-many"'})
+    Job.objects.filter(state="queued").update(state="failed", error="Out of memory")
+    work_through(clerk, project, 5)
+    assert project.rounds.count() == 2
+    assert lead.get(api(project)).json()["job"]["error"] == "Out of memory"
+    lead.post(api(project, "retry/"))
+    run_jobs()
+    assert project.rounds.last().fit.spec["cardinality"] == "many-to-many"
+    assert lead.get(api(project)).json()["job"]["error"] == ""

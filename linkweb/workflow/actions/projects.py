@@ -83,6 +83,15 @@ def fit_when_read(*, project: Project) -> None:
         jobs.enqueue(kind=Job.Kind.FIT, subject=project.pk)
 
 
+def interrupted(project: Project) -> Project:
+    """The project, locked and with no job."""
+    # A worker that is publishing holds its job and waits for the project, so the job comes first.
+    jobs.forget(subject=project.pk)
+    project = locked(project)
+    jobs.forget(subject=project.pk)
+    return project
+
+
 @transaction.atomic
 def cancel_job(*, project: Project) -> None:
     if latest_job(locked(project).pk) is None:
@@ -93,6 +102,9 @@ def cancel_job(*, project: Project) -> None:
 
 @transaction.atomic
 def retry_job(*, project: Project) -> None:
+    if (job := current_job(project)) and job.error and job.kind == Job.Kind.FIT:
+        fit_when_read(project=interrupted(project))
+        return
     project = locked(project)
     job = current_job(project)
     if job is None or not job.error:
@@ -100,18 +112,14 @@ def retry_job(*, project: Project) -> None:
     if job.kind == Job.Kind.READ:
         again = jobs.enqueue(kind=Job.Kind.READ, subject=job.subject)
         Dataset.objects.filter(pk=job.subject).update(job=again)
-    elif job.kind == Job.Kind.FIT:
-        jobs.forget(subject=project.pk)
-        fit_when_read(project=project)
-    else:
-        jobs.enqueue(kind=Job.Kind(job.kind), subject=project.pk)
+    elif job.kind == Job.Kind.REFIT:
+        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
 
 
 @transaction.atomic
 def delete_project(*, project: Project, with_uploads_of: User | None = None) -> None:
     """That user's datasets go too, unless another project uses them."""
-    jobs.forget(subject=project.pk)
-    project = locked(project)
+    project = interrupted(project)
     if not can_be_deleted(project):
         raise InputError(
             "This project holds verdicts, or the record of who saw what, and cannot be deleted."

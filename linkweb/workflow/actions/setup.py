@@ -15,7 +15,7 @@ from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.review.models import Lookup
-from linkweb.workflow.actions.projects import checked_spec, fit_when_read
+from linkweb.workflow.actions.projects import checked_spec, fit_when_read, interrupted
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import is_held, is_reviewed, projects_on
 
@@ -58,7 +58,7 @@ def start_project(*, project: Project) -> None:
 @transaction.atomic
 def change_spec(*, project: Project, spec: Spec) -> None:
     """The project runs afresh. A spec that says nothing on review leaves the rules as they are."""
-    project = _interrupted(project)
+    project = interrupted(project)
     spec = checked_spec(spec, project.datasets)
     draft = replace(spec, review=ReviewRules()).to_dict()
     if not Setup.objects.filter(project=project, draft=draft).exists():
@@ -67,15 +67,6 @@ def change_spec(*, project: Project, spec: Spec) -> None:
         spec = replace(spec, review=project.rules)
     project.spec = spec.to_dict()
     _rerun(project)
-
-
-def _interrupted(project: Project) -> Project:
-    """The project, locked and with no job."""
-    # A worker that is publishing holds its job and waits for the project, so the job comes first.
-    jobs.forget(subject=project.pk)
-    project = locked(project)
-    jobs.forget(subject=project.pk)
-    return project
 
 
 def _rerun(project: Project) -> None:
@@ -100,7 +91,7 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
     keep_ids = any(is_reviewed(locked(project)) for project in projects)
     for project in [] if keep_ids else projects:
         if not is_held(project):
-            _discard_results(_interrupted(project))
+            _discard_results(interrupted(project))
         _drop_preview(project)
     read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
 
@@ -119,6 +110,6 @@ def take_new_records(*, project: Project) -> None:
     _drop_preview(project)
     job = latest_job(project.pk)
     if job and not is_held(project) and (job.is_active or project.rounds.exists()):
-        _rerun(_interrupted(project))
+        _rerun(interrupted(project))
     else:
         fit_when_read(project=project)
