@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -14,6 +15,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return exception_handler(
         ParseError(str(error)) if isinstance(error, InputError) else error, context
     )
+
+
+def valid(shape: type[serializers.BaseSerializer[Any]], given: Any) -> dict[str, Any]:
+    form = shape(data=given)
+    form.is_valid(raise_exception=True)
+    return dict(form.validated_data)
 
 
 def schema_of(kind: type) -> dict[str, Any]:

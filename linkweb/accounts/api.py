@@ -11,12 +11,7 @@ from rest_framework.views import APIView
 from linkweb.accounts import actions
 from linkweb.accounts.models import ApiToken, User
 from linkweb.accounts.queries import current_admin, current_user
-
-
-def valid(shape: type[serializers.BaseSerializer[Any]], given: Any) -> dict[str, Any]:
-    form = shape(data=given)
-    form.is_valid(raise_exception=True)
-    return dict(form.validated_data)
+from linkweb.rest import valid
 
 
 class TokenSerializer(serializers.ModelSerializer[ApiToken]):

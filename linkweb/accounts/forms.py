@@ -23,9 +23,5 @@ class TokenForm(forms.Form):
     name = forms.CharField(label=_("What is it for?"), max_length=100)
 
 
-class RevokeForm(forms.Form):
-    key = forms.IntegerField(min_value=0, max_value=2**63 - 1)
-
-
 class InviteForm(forms.Form):
     username = forms.CharField(label=_("Username"), max_length=150)

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
@@ -9,14 +7,10 @@ from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
 from linkweb.accounts import actions
-from linkweb.accounts.forms import InviteForm, PasswordForm, RevokeForm, TokenForm
+from linkweb.accounts.forms import InviteForm, PasswordForm, TokenForm
 from linkweb.accounts.models import User
 from linkweb.accounts.queries import current_admin, current_user
-
-
-def submitted(request: HttpRequest, form: str) -> Any:
-    """What was posted, if it came from this one of the page's forms."""
-    return request.POST if request.POST.get("form") == form else None
+from linkweb.forms import KeyForm, submitted
 
 
 def account(request: HttpRequest) -> HttpResponse:
@@ -35,7 +29,7 @@ def account(request: HttpRequest) -> HttpResponse:
             update_session_auth_hash(request, user)
             messages.success(request, _("Your password is changed."))
             return redirect("account")
-    if (revoke := RevokeForm(submitted(request, "revoke"))).is_valid():
+    if (revoke := KeyForm(submitted(request, "revoke"))).is_valid():
         actions.revoke_token(user=user, **revoke.cleaned_data)
         return redirect("account")
     if token.is_valid():

@@ -15,7 +15,8 @@ from linkweb.dashboards.serializers import (
     ThresholdSerializer,
 )
 from linkweb.projects.queries import supervised_project
-from linkweb.quality.answers import accepted, answer, returning
+from linkweb.quality.answers import answer, returning
+from linkweb.rest import valid
 from linkweb.runs.queries import required_round
 
 
@@ -39,7 +40,7 @@ class Thresholds(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """Errors and work at two thresholds, or at the levels μ and λ. Nothing is changed."""
         round_ = required_round(supervised_project(request, project_id))
-        given = accepted(ThresholdSerializer, request.query_params)
+        given = valid(ThresholdSerializer, request.query_params)
         return answer(explanations.explore(round_, given))
 
 
@@ -57,7 +58,7 @@ class SearchLinks(APIView):
         """Links and clusters by any value. A POST, which keeps the values out of logs."""
         round_ = required_round(supervised_project(request, project_id))
         return answer(
-            explanations.find_clusters(round_, **accepted(LinkSearchSerializer, request.data))
+            explanations.find_clusters(round_, **valid(LinkSearchSerializer, request.data))
         )
 
 
@@ -66,7 +67,7 @@ class ExplainPair(APIView):
     def post(self, request: Request, project_id: UUID) -> Response:
         """The weights behind any pair's probability. A POST, which keeps the ids out of logs."""
         round_ = required_round(supervised_project(request, project_id))
-        rows = explanations.rows_of(round_, **accepted(PairIdsSerializer, request.data))
+        rows = explanations.rows_of(round_, **valid(PairIdsSerializer, request.data))
         return answer(explanations.waterfall(round_, *rows))
 
 

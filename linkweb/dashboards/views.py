@@ -21,8 +21,8 @@ from linkweb.dashboards.serializers import (
 from linkweb.datasets.queries import load_records
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
-from linkweb.quality.answers import accepted
 from linkweb.quality.serializers import RATES, MarginSerializer
+from linkweb.rest import valid
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
 
@@ -89,7 +89,7 @@ def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
     if "points" in request.GET:
         try:
             margin = float(request.GET["points"]) / 100
-            given = accepted(MarginSerializer, {**request.GET.dict(), "margin": margin})
+            given = valid(MarginSerializer, {**request.GET.dict(), "margin": margin})
         except (ValueError, ValidationError) as error:
             raise InputError("Give a margin between 0.0001 and 50 percentage points.") from error
         context["plan"] = quality_queries.plan_for(round_.project, **given)
@@ -107,9 +107,7 @@ def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
 def thresholds(request: HttpRequest, round_: Round, context: Context) -> None:
     context["explored"] = explanations.explore(round_, {})
     try:
-        context["explored"] = explanations.explore(
-            round_, accepted(ThresholdSerializer, request.GET)
-        )
+        context["explored"] = explanations.explore(round_, valid(ThresholdSerializer, request.GET))
     finally:
         context["chart"] = charts.threshold_curves(context["explored"])
 
@@ -123,7 +121,7 @@ def model(request: HttpRequest, round_: Round, context: Context) -> None:
 def links(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"decisions": DECISIONS, "wanted": request.POST}
     context["found"] = explanations.find_clusters(
-        round_, **accepted(LinkSearchSerializer, request.POST)
+        round_, **valid(LinkSearchSerializer, request.POST)
     )
 
 
@@ -132,12 +130,10 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     project = round_.project
     if request.method == "POST":
         context["ids"] = request.POST
-        row_a, row_b = explanations.rows_of(round_, **accepted(PairIdsSerializer, request.POST))
+        row_a, row_b = explanations.rows_of(round_, **valid(PairIdsSerializer, request.POST))
         return redirect(f"{reverse('explain-pair', args=[project.pk])}?row_a={row_a}&row_b={row_b}")
     if request.GET:
-        ids = context["ids"] = explanations.ids_of(
-            round_, **accepted(PairRowsSerializer, request.GET)
-        )
+        ids = context["ids"] = explanations.ids_of(round_, **valid(PairRowsSerializer, request.GET))
         [a] = load_records(project.datasets[0], [ids["row_a"]])
         [b] = load_records(project.datasets[-1], [ids["row_b"]])
         context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]

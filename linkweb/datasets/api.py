@@ -14,7 +14,7 @@ from linkweb.accounts.queries import current_user
 from linkweb.datasets.actions import delete_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
-from linkweb.rest import schema_of
+from linkweb.rest import schema_of, valid
 
 
 class UploadSerializer(serializers.Serializer[Any]):
@@ -67,9 +67,7 @@ class DatasetList(OwnDatasets, generics.ListAPIView[Dataset]):
     @extend_schema(request=UploadSerializer, responses={201: DatasetSerializer})
     def post(self, request: Request) -> Response:
         """Upload a file. A worker reads it; poll its status."""
-        form = UploadSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        given = form.validated_data
+        given = valid(UploadSerializer, request.data)
         dataset = upload_dataset(
             file=given.pop("file"),
             id_column=given.pop("id_column", None),

@@ -5,16 +5,13 @@ from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkweb.accounts.models import User
 from linkweb.files import store
-from linkweb.jobs import actions as jobs
-from linkweb.jobs.models import Job
-from linkweb.jobs.queries import latest_job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.models import Assessment, Audit
 from linkweb.quality.queries import audit_progress, sample_of, with_verdicts
 from linkweb.rest import plain
-from linkweb.review.actions import queue_audit, refit_if_due
+from linkweb.review.actions import queue_audit, refit_if_due, refit_soon
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 
@@ -46,7 +43,7 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
         if locked(project).ending and not has_ended:
             complete_audit(project=project)
         if project.audits.filter(sample_file="", is_stopped=False).exists():
-            _refit_soon(project)
+            refit_soon(project=project)
 
     return publish
 
@@ -68,7 +65,7 @@ def _awaits_second_part(audits: list[Audit]) -> bool:
 def complete_audit(*, project: Project) -> None:
     """A supervisor has ended review, so the rest of the default audit is due. Needs the lock."""
     if _awaits_second_part(list(project.audits.all())):
-        _refit_soon(project)
+        refit_soon(project=project)
 
 
 @transaction.atomic
@@ -82,7 +79,7 @@ def enlarge_audit(*, project: Project, size: int, by: User) -> None:
             "Ask for fewer, or let the clerks answer those that are waiting first."
         )
     project.audits.create(size=size, asked_by=by)
-    _refit_soon(project)
+    refit_soon(project=project)
 
 
 @transaction.atomic
@@ -94,10 +91,3 @@ def stop_audit(*, project: Project) -> None:
         project.audits.create(size=0, is_stopped=True)
     queue_audit(project=project, pairs=sample_of([]))
     refit_if_due(project=project)
-
-
-def _refit_soon(project: Project) -> None:
-    """A refit that is already under way calls this again when it ends, if it has to."""
-    job = latest_job(project.pk)
-    if not (job and job.is_active):
-        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)

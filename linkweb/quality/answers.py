@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from rest_framework import serializers
 from rest_framework.response import Response
 
 from linkweb.rest import plain, schema_of
@@ -10,12 +9,6 @@ from linkweb.rest import plain, schema_of
 
 def answer(figures: object) -> Response:
     return Response(plain(figures))
-
-
-def accepted(form: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    filled = form(data=data)
-    filled.is_valid(raise_exception=True)
-    return dict(filled.validated_data)
 
 
 def returning(kind: Any) -> dict[int, Any]:

@@ -12,8 +12,9 @@ from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
 from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions, queries
-from linkweb.quality.answers import accepted, answer, returning
+from linkweb.quality.answers import answer, returning
 from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
+from linkweb.rest import valid
 from linkweb.runs.queries import required_round
 
 PROGRESS = returning(queries.AuditProgress)
@@ -31,7 +32,7 @@ class Subgroups(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """The error rates for each group of values in a column."""
         project = supervised_project(request, project_id)
-        given = accepted(SubgroupSerializer, request.query_params)
+        given = valid(SubgroupSerializer, request.query_params)
         return answer(queries.subgroups(project, "ab".index(given["file"]), given["column"]))
 
 
@@ -45,7 +46,7 @@ class AuditSample(APIView):
     def post(self, request: Request, project_id: UUID) -> Response:
         """Add pairs to the audit. A refit follows, and draws them."""
         project = supervised_project(request, project_id)
-        given = accepted(SizeSerializer, request.data)
+        given = valid(SizeSerializer, request.data)
         actions.enlarge_audit(project=project, **given, by=current_user(request))
         return self.get(request, project_id)
 
@@ -64,7 +65,7 @@ class PlanAudit(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """The sample size that a margin of error takes. Nothing is changed."""
         project = supervised_project(request, project_id)
-        return answer(queries.plan_for(project, **accepted(MarginSerializer, request.query_params)))
+        return answer(queries.plan_for(project, **valid(MarginSerializer, request.query_params)))
 
 
 class AuditDownload(APIView):

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from linkweb.forms import PercentField
 from linkweb.review.models import DeskSettings
 from linkweb.verdicts.models import Purpose, Verdict
 
@@ -10,11 +11,6 @@ MOST_REASONS = 9
 KNOWN_ANSWERS = [(a.value, a.label) for a in (Verdict.Answer.MATCH, Verdict.Answer.NON_MATCH)]
 KNOWN_PURPOSES = [(p.value, p.label) for p in (Purpose.TEST, Purpose.PRACTICE)]
 VISIBILITIES = [("shown", _("Shown")), ("masked", _("Masked")), ("hidden", _("Hidden"))]
-
-
-class PercentField(forms.FloatField):
-    def clean(self, value: Any) -> float:
-        return float(super().clean(value)) / 100
 
 
 class DeskForm(forms.Form):
@@ -54,7 +50,6 @@ class DeskForm(forms.Form):
 
     def __init__(self, data: Any, desk: DeskSettings) -> None:
         initial = {name: getattr(desk, name) for name in self.base_fields}
-        initial |= {name: f"{initial[name] * 100:g}" for name in initial if name.endswith("_share")}
         super().__init__(data, initial=initial | {"reasons": "\n".join(desk.reasons)})
         datasets = desk.project.datasets
         self.columns = list(dict.fromkeys(name for each in datasets for name in each.columns))

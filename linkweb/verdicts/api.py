@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 
-from linkweb.accounts.api import valid
 from linkweb.projects.queries import supervised_project
+from linkweb.rest import valid
 from linkweb.verdicts.models import Verdict
 from linkweb.verdicts.queries import verdict_history
 

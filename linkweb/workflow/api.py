@@ -14,6 +14,7 @@ from linkage_core import ReviewRules, Spec
 from linkweb.accounts.queries import current_user
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
+from linkweb.rest import valid
 from linkweb.workflow import actions
 from linkweb.workflow.serializers import (
     RULES_SCHEMA,
@@ -72,9 +73,8 @@ class ResumeReview(APIView):
     @extend_schema(request=ResumeSerializer, responses=ProjectSerializer)
     def post(self, request: Request, project_id: UUID) -> Response:
         """Go on for at least this many more verdicts, whatever the stop rule says."""
-        project, form = supervised_project(request, project_id), ResumeSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        actions.resume_review(project=project, **form.validated_data)
+        project = supervised_project(request, project_id)
+        actions.resume_review(project=project, **valid(ResumeSerializer, request.data))
         return project_reply(request, project_id)
 
 

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import UploadedFile
 from linkage_core import InputError, Spec
 from linkage_core.pipeline import check_spec
 from linkage_core.reading.limits import check_size
+from linkweb.forms import PercentField
 
 LARGEST_SPEC = 1_000_000
 CARDINALITIES = [
@@ -57,19 +58,6 @@ class NewProjectForm(forms.Form):
     def id_column(self, side: str) -> str | None:
         given = self.cleaned_data
         return "" if given["row_numbers"] else given[f"id_column_{side}"] or None
-
-
-class PercentField(forms.FloatField):
-    """Shown in per cent, and cleaned to a share."""
-
-    def __init__(self, min_value: float = 0, max_value: float = 100, **options: Any) -> None:
-        super().__init__(min_value=min_value, max_value=max_value, **options)
-
-    def prepare_value(self, value: Any) -> Any:
-        return f"{value * 100:g}" if isinstance(value, float) else value
-
-    def clean(self, value: Any) -> float:
-        return round(float(super().clean(value)) / 100, 12)
 
 
 class RulesForm(forms.Form):

@@ -16,7 +16,7 @@ from linkweb.datasets.api import DatasetSerializer
 from linkweb.datasets.queries import datasets_of
 from linkweb.exports.api import TOML, Download
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import schema_of
+from linkweb.rest import schema_of, valid
 from linkweb.workflow import actions
 from linkweb.workflow.api import project_reply
 from linkweb.workflow.models import Setup
@@ -25,9 +25,7 @@ from linkweb.workflow.serializers import ProjectSerializer, SetupSerializer, Spe
 
 
 def _given_spec(request: Request) -> Spec:
-    form = SpecSerializer(data=request.data)
-    form.is_valid(raise_exception=True)
-    spec: Spec = form.validated_data["spec"]
+    spec: Spec = valid(SpecSerializer, request.data)["spec"]
     return spec
 
 

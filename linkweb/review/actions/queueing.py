@@ -54,6 +54,13 @@ def refit_if_due(*, project: Project) -> None:
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
 
 
+def refit_soon(*, project: Project) -> None:
+    """Unless one is under way, which looks for what it left undone when it ends. Needs the lock."""
+    job = latest_job(project.pk)
+    if project.rounds.exists() and not (job and job.is_active):
+        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
+
+
 def is_spent(project: Project, *, promised: int = 0) -> bool:
     budget = project.rules.budget
     return budget is not None and verdicts_spent(project) + promised >= budget

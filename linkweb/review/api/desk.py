@@ -11,10 +11,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.accounts.api import valid
 from linkweb.accounts.queries import current_user
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, role_in
+from linkweb.rest import valid
 from linkweb.review.actions import answering, disclosing, leasing
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task

@@ -13,10 +13,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.accounts.api import valid
 from linkweb.accounts.queries import current_user
 from linkweb.projects.queries import supervised_project
-from linkweb.review.actions import supervising
+from linkweb.rest import valid
+from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import KNOWN_ANSWERS, KNOWN_PURPOSES, MOST_REASONS
 from linkweb.review.models import DeskSettings, Disclosure, KnownPair, QueuedPair
 from linkweb.review.queries.oversight import clerk_figures, contributors
@@ -123,7 +123,7 @@ class Desk(APIView):
         project = supervised_project(request, project_id)
         form = DeskSerializer(data=request.data, partial=True)
         form.is_valid(raise_exception=True)
-        desk = supervising.set_desk(project=project, **form.validated_data)
+        desk = configuring.set_desk(project=project, **form.validated_data)
         return Response(DeskSerializer(desk).data)
 
 
@@ -173,7 +173,7 @@ class Import(APIView):
         """Take in the verdicts of an earlier review. One unknown id refuses the whole file."""
         project = supervised_project(request, project_id)
         given = valid(PairFileSerializer, request.data)
-        count = supervising.import_verdicts(project=project, by=current_user(request), **given)
+        count = importing.import_verdicts(project=project, by=current_user(request), **given)
         return Response({"count": count}, status.HTTP_201_CREATED)
 
 
@@ -192,8 +192,8 @@ class KnownPairs(generics.ListAPIView[KnownPair]):
         """Add pairs with known answers. A column `explanation` is shown in practice."""
         project = supervised_project(request, project_id)
         given = valid(KnownFileSerializer, request.data)
-        pairs = supervising.read_pairs(project, given["file"])
-        count = supervising.add_known_pairs(project=project, pairs=pairs, purpose=given["purpose"])
+        pairs = importing.read_pairs(project, given["file"])
+        count = importing.add_known_pairs(project=project, pairs=pairs, purpose=given["purpose"])
         return Response({"count": count}, status.HTTP_201_CREATED)
 
     @extend_schema(parameters=[KeySerializer], responses={204: None})
@@ -201,7 +201,7 @@ class KnownPairs(generics.ListAPIView[KnownPair]):
         """Remove one."""
         project = supervised_project(request, project_id)
         key = valid(KeySerializer, request.query_params)["id"]
-        supervising.remove_known_pair(project=project, key=key)
+        importing.remove_known_pair(project=project, key=key)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from linkage_core import InputError
 from linkweb.accounts.queries import current_user
-from linkweb.accounts.views import submitted
+from linkweb.forms import submitted
 from linkweb.projects.queries import supervised_project
-from linkweb.review.actions import supervising
+from linkweb.review.actions import importing, supervising
 from linkweb.review.forms import (
     HistoryFilterForm,
     KnownPairForm,
@@ -35,7 +35,7 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
     form = PairFileForm(submitted(request, "import"), request.FILES or None)
     if form.is_valid():
         try:
-            count = supervising.import_verdicts(
+            count = importing.import_verdicts(
                 project=project, by=current_user(request), **form.cleaned_data
             )
             messages.success(request, _("New verdicts imported: %d.") % count)
@@ -80,7 +80,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if known.is_valid():
         purpose = known.cleaned_data.pop("purpose")
         pairs = asked.assign(**known.cleaned_data)
-        supervising.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
+        importing.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
         return redirect("known-pairs", project_id)
     records = [record_at(project, n, int(found[row])) for n, row in enumerate(["row_a", "row_b"])]
     links = links_of(project, ids["id_a"])

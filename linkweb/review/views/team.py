@@ -9,11 +9,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
-from linkweb.accounts.forms import RevokeForm
 from linkweb.accounts.queries import current_user
-from linkweb.accounts.views import submitted
+from linkweb.forms import KeyForm, submitted
 from linkweb.projects.queries import supervised_project
-from linkweb.review.actions import supervising
+from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import DeskForm, KnownFileForm, WhyForm
 from linkweb.review.queries.oversight import clerk_figures, contributors
 from linkweb.review.queries.queue import desk_settings
@@ -54,7 +53,7 @@ def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     form = DeskForm(request.POST or None, desk_settings(project))
     if form.is_valid():
-        supervising.set_desk(project=project, **form.changes())
+        configuring.set_desk(project=project, **form.changes())
         messages.success(request, _("Saved. It holds from each clerk's next pair."))
         return redirect("desk-settings", project_id)
     return render(request, "review/settings.html", {"project": project, "form": form})
@@ -63,14 +62,14 @@ def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
 def known_pairs(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     form = KnownFileForm(submitted(request, "add"), request.FILES or None)
-    if (removal := RevokeForm(submitted(request, "remove"))).is_valid():
-        supervising.remove_known_pair(project=project, **removal.cleaned_data)
+    if (removal := KeyForm(submitted(request, "remove"))).is_valid():
+        importing.remove_known_pair(project=project, **removal.cleaned_data)
         return redirect(request.get_full_path())
     if form.is_valid():
         try:
-            pairs = supervising.read_pairs(project, form.cleaned_data["file"])
+            pairs = importing.read_pairs(project, form.cleaned_data["file"])
             purpose = form.cleaned_data["purpose"]
-            count = supervising.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
+            count = importing.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
             messages.success(request, _("Pairs added: %d.") % count)
             return redirect("known-pairs", project_id)
         except (InputError, NotFitted) as error:

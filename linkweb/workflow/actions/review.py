@@ -4,13 +4,10 @@ from django.db import transaction
 from msgspec.structs import replace
 
 from linkage_core import ReviewRules, Spec
-from linkweb.jobs import actions as jobs
-from linkweb.jobs.models import Job
-from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import complete_audit
-from linkweb.review.actions import refit_if_due
+from linkweb.review.actions import refit_if_due, refit_soon
 from linkweb.verdicts.queries import verdicts_spent
 
 
@@ -44,6 +41,4 @@ def resume_review(*, project: Project, verdicts: int) -> None:
     rules, until = project.rules, verdicts_spent(project) + verdicts
     budget = None if rules.budget is None else max(rules.budget, until)
     set_rules(project=project, rules=replace(rules, min_verdicts=until, budget=budget))
-    job = latest_job(project.pk)
-    if project.rounds.exists() and not (job and job.is_active):
-        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
+    refit_soon(project=project)

@@ -1,0 +1,101 @@
+"""Answers that come from elsewhere: an earlier review, and test and practice pairs."""
+
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from django.conf import settings
+from django.core.files import File
+from django.db import transaction
+
+from linkage_core import InputError
+from linkage_core.reading import read_table
+from linkage_core.review.tally import COLUMNS, VOTES, read_flags, read_votes
+from linkweb.accounts.models import User
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.review.actions.queueing import PAIR, refit_if_due
+from linkweb.review.actions.supervising import BATCH
+from linkweb.review.models import KnownPair
+from linkweb.review.queries.lookups import locate
+from linkweb.verdicts.models import Source, Verdict
+from linkweb.verdicts.queries import standing
+
+
+def read_pairs(project: Project, file: "File[Any]") -> pd.DataFrame:
+    """A file of id_a, id_b and verdict, checked against the project's records."""
+    name = file.name or "The file"
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
+        path = Path(folder, "pairs")
+        with path.open("wb") as local:
+            shutil.copyfileobj(file, local)
+        table = read_table(path, name)
+    if lacking := [column for column in COLUMNS if column not in table.columns]:
+        raise InputError(f'{name} has no column "{lacking[0]}". It needs {", ".join(COLUMNS)}.')
+    answers = {vote: answer for answer, vote in VOTES.items()}
+    table["verdict"] = [answers[vote] for vote in read_votes(table).tolist()]
+    return locate(project, table, name)
+
+
+def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
+    """All or nothing. It replaces earlier imports on its pairs, so a repeat adds nothing."""
+    table = read_pairs(project, file)
+    table["final"] = read_flags(table, "final", False)
+    given: dict[tuple[str, str], list[tuple[str, bool]]] = defaultdict(list)
+    for id_a, id_b, answer, final in table[[*COLUMNS, "final"]].itertuples(index=False):
+        given[id_a, id_b].append((answer, final))
+    with transaction.atomic():
+        project = locked(project)
+        earlier: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
+        for verdict in standing(project).filter(source=Source.IMPORT):
+            earlier[verdict.id_a, verdict.id_b].append(verdict)
+        how = {"source": Source.IMPORT, "counted": False, "comment": file.name or "", "by": by}
+        new = Verdict.objects.bulk_create(
+            (
+                Verdict(project=project, id_a=a, id_b=b, answer=answer, final=final, **how)
+                for (a, b), said in given.items()
+                if said != [(old.answer, old.final) for old in earlier[a, b]]
+                for answer, final in said
+            ),
+            BATCH,
+        )
+        replaced = []
+        for verdict in new:
+            for old in earlier.pop((verdict.id_a, verdict.id_b), []):
+                old.superseded_by = verdict
+                replaced.append(old)
+        Verdict.objects.bulk_update(replaced, ["superseded_by"], BATCH)
+        refit_if_due(project=project)
+    return len(new)
+
+
+def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> int:
+    """id_a, id_b, verdict and an optional explanation. A pair already known is replaced."""
+    pairs = locate(project, pairs).drop_duplicates(["id_a", "id_b"], keep="last")
+    if (pairs["verdict"] == Verdict.Answer.UNSURE).any():
+        raise InputError('A known answer is match or non_match. Leave out the "unsure" pairs.')
+    known = [
+        KnownPair(
+            project=project,
+            purpose=purpose,
+            answer=row["verdict"],
+            explanation=row.get("explanation", ""),
+            **{name: row[name] for name in PAIR},
+        )
+        for row in pairs.to_dict("records")
+    ]
+    KnownPair.objects.bulk_create(
+        known,
+        update_conflicts=True,
+        unique_fields=["project", "id_a", "id_b"],
+        update_fields=["purpose", "answer", "explanation"],
+    )
+    return len(known)
+
+
+def remove_known_pair(*, project: Project, key: int) -> None:
+    """The answers given to it no longer count towards anybody's accuracy."""
+    project.known_pairs.filter(pk=key).delete()
