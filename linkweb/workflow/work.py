@@ -11,6 +11,7 @@ from linkage_core.planning.preview import preview_spec
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
 from linkweb.datasets.actions import read_upload
+from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
@@ -18,6 +19,7 @@ from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
 from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
+from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.runs.actions import draft_fit, draft_round
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import load_run, required_round
@@ -32,9 +34,12 @@ def read(dataset_id: UUID, progress: Progress) -> Publish:
     publish_records = read_upload(dataset_id, progress)
 
     def publish() -> None:
+        columns = Dataset.objects.values_list("columns", flat=True)
+        before = columns.get(pk=dataset_id)
         publish_records()
         for project in projects_on(dataset_id):
             take_new_records(project=project)
+            withhold_renamed(project=project, before=before, after=columns.get(pk=dataset_id))
 
     return publish
 

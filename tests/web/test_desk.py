@@ -215,6 +215,31 @@ def test_withheld_values_leave_the_server_only_by_a_logged_reveal(project, clerk
     assert 'no column \\"dob\\"' in refused.text
 
 
+def test_a_hidden_column_stays_hidden_when_reading_the_file_again_renames_it(lead, files):
+    a, b = (table.assign(numéro="secret") for table in (files.a, files.b))
+    project = start_project(lead, a, b)
+    run_jobs()
+    set_desk(lead, project, hidden_columns=["numéro"])
+    address = f"/api/v1/datasets/{project.dataset_a_id}/settings/"
+    lead.put(address, {"encoding": "latin-1"}, format="json")
+    run_jobs()
+    task = ask_about(lead, project, *files.truth.iloc[0])
+    assert "numéro" not in project.dataset_a.columns
+    assert "secret" not in json.dumps(task)
+
+
+def test_a_hidden_columns_counterpart_stays_hidden_when_it_is_no_longer_compared(lead, files):
+    project = start_project(lead, files.a, files.b.rename(columns={"birth_date": "dob"}))
+    run_jobs()
+    set_desk(lead, project, hidden_columns=["birth_date"])
+    assert "dob" not in ask_about(lead, project, *files.truth.iloc[0])["record_b"]["values"]
+    fields = [field for field in project.fits.get().spec["fields"] if field["kind"] != "date"]
+    lead.put(api(project, "spec/"), {"spec": {"fields": fields}}, format="json")
+    run_jobs()
+    assert project.fits.count() == 2
+    assert "dob" not in ask_about(lead, project, *files.truth.iloc[0])["record_b"]["values"]
+
+
 def test_a_search_finds_a_match_that_blocking_missed(project, clerk, lead, files):
     set_desk(lead, project, show_contenders=False)
     lonely_a, lonely_b = (

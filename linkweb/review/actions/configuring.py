@@ -1,13 +1,16 @@
 """The desk's settings."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 from django.db import transaction
 
 from linkage_core import InputError
+from linkage_core.review.side_by_side import lines_of, restricted_columns
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.review.models import DeskSettings
+from linkweb.review.models import DeskSettings, Lookup
+from linkweb.review.queries.lookups import catalogues
 from linkweb.review.queries.queue import desk_settings
 
 
@@ -23,3 +26,23 @@ def set_desk(*, project: Project, **changes: Any) -> DeskSettings:
         setattr(desk, name, value)
     desk.save()
     return desk
+
+
+def withhold_counterparts(*, project: Project) -> None:
+    """Name them before a new set-up, which may no longer pair them with the withheld columns."""
+    if Lookup.objects.filter(project=project).exists():
+        lines = lines_of(catalogues(project))
+        _withhold_more(project, lambda names: restricted_columns(lines, names))
+
+
+def withhold_renamed(*, project: Project, before: list[str], after: list[str]) -> None:
+    """A file was read again. If a withheld column lost its name, any new name may be that one."""
+    lost, new = set(before) - set(after), set(after) - set(before)
+    _withhold_more(project, lambda names: new if lost.intersection(names) else ())
+
+
+def _withhold_more(project: Project, more: Callable[[list[str]], Collection[str]]) -> None:
+    for desk in DeskSettings.objects.filter(project=locked(project)):
+        for names in (desk.hidden_columns, desk.masked_columns):
+            names.extend(sorted(set(more(names)) - set(names)))
+        desk.save()

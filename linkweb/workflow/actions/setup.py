@@ -14,6 +14,7 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
+from linkweb.review.actions.configuring import withhold_counterparts
 from linkweb.review.models import Lookup
 from linkweb.workflow.actions.projects import checked_spec, fit_when_read, interrupted
 from linkweb.workflow.models import Setup
@@ -70,6 +71,7 @@ def change_spec(*, project: Project, spec: Spec) -> None:
 
 
 def _rerun(project: Project) -> None:
+    withhold_counterparts(project=project)
     if project.ending != Project.Ending.STOPPED:
         project.ending = ""
     project.save()
@@ -97,6 +99,7 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
 
 
 def _discard_results(project: Project) -> None:
+    withhold_counterparts(project=project)
     project.queue.all().delete()
     Lookup.objects.filter(project=project).delete()
     project.fits.all().delete()
