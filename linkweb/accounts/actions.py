@@ -33,6 +33,11 @@ def revoke_token(*, user: User, key: int) -> None:
     user.tokens.filter(pk=key).delete()
 
 
+def revoke_every_token(*, user: User) -> None:
+    """The account changes hands. Whoever held it, such as its inviter, must keep no way in."""
+    user.tokens.all().delete()
+
+
 def change_password(*, user: User, old: str, new: str) -> None:
     """Their other sessions end. Their tokens stay."""
     if not user.check_password(old):

@@ -1,21 +1,15 @@
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
-from django.urls import path, reverse_lazy
+from django.urls import path
 from django.views.i18n import set_language
 
 from linkweb.accounts import api, views
-
-choose_password = auth.PasswordResetConfirmView.as_view(
-    template_name="accounts/invitation.html",
-    post_reset_login=True,
-    success_url=reverse_lazy("home"),
-)
 
 urlpatterns = [
     path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("language/", login_not_required(set_language), name="language"),
-    path("invitation/<str:uidb64>/<str:token>/", choose_password, name="invitation"),
+    path("invitation/<str:uidb64>/<str:token>/", views.ChoosePassword.as_view(), name="invitation"),
     path("account/", views.account, name="account"),
     path("people/", views.people, name="people"),
     path("people/<str:username>/", views.change_person, name="change-person"),

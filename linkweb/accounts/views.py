@@ -1,7 +1,11 @@
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.views import PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -37,6 +41,16 @@ def account(request: HttpRequest) -> HttpResponse:
         secret, token = actions.issue_token(user=user, **token.cleaned_data), TokenForm()
     context = {"password": password, "token": token, "secret": secret, "tokens": user.tokens.all()}
     return render(request, "accounts/account.html", context)
+
+
+class ChoosePassword(PasswordResetConfirmView):
+    template_name = "accounts/invitation.html"
+    post_reset_login = True
+    success_url = reverse_lazy("home")
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        actions.revoke_every_token(user=form.user)
+        return super().form_valid(form)
 
 
 def people(request: HttpRequest) -> HttpResponse:

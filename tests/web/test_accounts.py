@@ -6,7 +6,7 @@ import pytest
 from django.conf import settings
 from rest_framework.test import APIClient
 
-from linkweb.accounts.actions import add_user
+from linkweb.accounts.actions import add_user, issue_token
 from tests.support.servers import PASSWORD, program
 from tests.support.web import api, person, start_project
 
@@ -54,10 +54,12 @@ def test_users_manage_their_own_password_and_tokens(db):
 def test_an_administrator_resets_a_password_and_switches_an_account_off(db):
     admin = APIClient()
     admin.force_login(add_user(username="admin", password=None, admin=True))
-    person("forgetful")
+    secret = issue_token(user=person("forgetful").user)
     reply = admin.patch("/api/v1/people/forgetful/", {"invite": True}, format="json")
     client, got_in = choose_password(reply.json()["invitation"])
     assert got_in
+    former_holder = APIClient(headers={"Authorization": f"Token {secret}"})
+    assert former_holder.get("/api/v1/projects/").status_code == 401
     assert "switched off" in admin.post("/people/forgetful/", {"change": "off"}, follow=True).text
     assert client.get("/api/v1/projects/").status_code == 401
     assert admin.patch("/api/v1/people/admin/", {"active": False}, format="json").status_code == 400
