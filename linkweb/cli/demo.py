@@ -2,10 +2,16 @@ import os
 import secrets
 import tempfile
 import time
+from typing import TYPE_CHECKING
 
 import click
 
 from linkweb.cli.server import QUEUES, port_option, serving, start_django
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from linkage_core.synthetic import Generated
 
 PEOPLE = 5_000
 
@@ -37,6 +43,7 @@ def _set_up() -> dict[str, str]:
     from linkweb.datasets.actions import upload_dataset
     from linkweb.projects.actions import set_member
     from linkweb.projects.models import Project
+    from linkweb.review.actions.importing import add_known_pairs
     from linkweb.runs.queries import current_job, project_status
     from linkweb.workflow.actions import create_project
 
@@ -60,4 +67,25 @@ def _set_up() -> dict[str, str]:
         time.sleep(0.3)
     if (job := current_job(project)) and job.error:
         raise click.ClickException(job.error)
+    add_known_pairs(project=project, pairs=practice_pairs(files), purpose="practice")
     return passwords
+
+
+def practice_pairs(files: "Generated") -> "pd.DataFrame":
+    """Matches with a changed surname, and namesakes, in turn."""
+    import pandas as pd
+
+    a, b = files.a.add_suffix("_a"), files.b.add_suffix("_b")
+    same = files.truth.merge(a).merge(b)
+    changed = same[same["surname_a"] != same["surname_b"]].assign(
+        verdict="match", explanation="The surnames differ, but this is one person."
+    )
+    named = a[(a["given_name_a"] != "") & (a["surname_a"] != "")]
+    alike = named.merge(
+        b, left_on=["given_name_a", "surname_a"], right_on=["given_name_b", "surname_b"]
+    )
+    namesakes = alike[~alike["id_a"].isin(files.truth["id_a"])].assign(
+        verdict="non_match", explanation="Two people can share a name. Look at the other fields."
+    )
+    kinds = [pairs.head(3).reset_index(drop=True) for pairs in (changed, namesakes)]
+    return pd.concat(kinds).sort_index(kind="stable", ignore_index=True)

@@ -8,7 +8,9 @@ import pytest
 from django.utils import timezone
 
 from linkage_core import synthetic
+from linkweb.cli.demo import practice_pairs
 from linkweb.review.actions import queue_audit
+from linkweb.review.actions.importing import add_known_pairs
 from linkweb.review.queries.lookups import locate, pair_table
 from linkweb.runs.queries import link_batches, load_run
 from linkweb.verdicts.queries import audit_verdicts, verdicts_in_force, verdicts_spent
@@ -181,6 +183,13 @@ def test_test_pairs_pass_unmarked_and_practice_gives_feedback(project, clerk, le
     assert len(verdicts_in_force(project)) == 3
     figures = lead.get(api(project, "clerks/")).json()[0]
     assert (figures["tasks"], figures["test_accuracy"], figures["practice_accuracy"]) == (3, 0.5, 0)
+
+
+def test_the_demos_practice_pairs_have_the_true_answers(project, files):
+    add_known_pairs(project=project, pairs=practice_pairs(files), purpose="practice")
+    truth = set(files.truth.itertuples(index=False))
+    kinds = {((p.id_a, p.id_b) in truth, p.answer) for p in project.known_pairs.all()}
+    assert kinds == {(True, "match"), (False, "non_match")}
 
 
 def test_withheld_values_leave_the_server_only_by_a_logged_reveal(project, clerk, lead, files):
