@@ -10,7 +10,7 @@ from linkweb.review.actions import queue_audit
 from linkweb.review.queries.lookups import locate
 from linkweb.verdicts import queries
 from tests.support.team import ask_about, call, links, send_pairs, set_desk
-from tests.support.web import answer, api, ids, lease, person, run_jobs
+from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 
 def adjudicate(client, project):
@@ -166,6 +166,16 @@ def test_an_import_is_all_or_nothing_and_spends_no_budget(project, lead, files):
     run_jobs()
     assert list(links(lead, project).values()).count("clerk") >= 25
     assert lease(lead, project)
+
+
+def test_exported_verdicts_import_again_when_their_ids_look_like_formulas(lead, files):
+    project = start_project(lead, files.a.assign(id="@" + files.a["id"]), files.b)
+    run_jobs()
+    id_a, id_b = files.truth.iloc[0]
+    override(lead, project, (f"@{id_a}", id_b), "match")
+    file = ContentFile(lead.get(api(project, "verdicts.csv")).getvalue(), "verdicts.csv")
+    assert lead.post(api(project, "verdicts/import/"), {"file": file}).json() == {"count": 1}
+    assert set(queries.verdicts_in_force(project)["id_a"]) == {f"@{id_a}"}
 
 
 def test_the_command_line_repeats_overrides_imports_and_changed_answers(

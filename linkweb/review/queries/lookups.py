@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import InputError
+from linkage_core.exporting.csv_text import unguarded
 from linkage_core.review.catalogue import Catalogue, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
@@ -65,6 +66,12 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
     found = catalogues(project)
     ids = np.array([pairs[name].str.strip().tolist() for name in ("id_a", "id_b")], object)
     rows = np.array([found[-side].rows_of(ids[side].tolist()) for side in (0, 1)])
+
+    for side, at in enumerate(rows < 0):
+        if at.any():
+            # They may come from a CSV export, which guards an id that looks like a formula.
+            ids[side, at] = unguarded(pd.Series(ids[side, at], dtype="str")).tolist()
+            rows[side, at] = found[-side].rows_of(ids[side, at].tolist())
 
     def where(at: int) -> str:
         return f"{place}, row {pairs.index[at]}: " if place else ""
