@@ -12,8 +12,10 @@ from linkweb.quality.models import Assessment, Audit
 from linkweb.quality.queries import audit_progress, sample_of, with_verdicts
 from linkweb.rest import plain
 from linkweb.review.actions import queue_audit, refit_if_due, refit_soon
+from linkweb.review.models import QueuedPair
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
+from linkweb.verdicts.models import Purpose
 
 MOST_WAITING = 20_000
 
@@ -89,5 +91,6 @@ def stop_audit(*, project: Project) -> None:
     if not project.audits.update(is_stopped=True):
         # Before the first fit there is none yet. This one keeps the default from being drawn.
         project.audits.create(size=0, is_stopped=True)
-    queue_audit(project=project, pairs=sample_of([]))
+    # Disputes stay, since the answers that count need them settled.
+    project.queue.filter(purpose=Purpose.AUDIT).exclude(stage=QueuedPair.Stage.DISPUTED).delete()
     refit_if_due(project=project)

@@ -74,6 +74,16 @@ def test_unsure_audit_pairs_are_adjudicated_in_random_order_and_stay_on_record(
     assert rows == [["unsure", False]] * 8 + [["match", True]] * 8
 
 
+def test_stopping_the_audit_drops_its_double_reviews_and_keeps_its_disputes(
+    project, clerk, lead, files
+):
+    set_desk(lead, project, double_share=1)
+    answer(clerk, task := ask_about(clerk, project, *files.truth.iloc[0], "audit"), "unsure")
+    lead.post(api(project, "audit/stop/"))
+    assert lease(lead, project) is None
+    assert disputes(lead, project) == {ids(task): "unsure"}
+
+
 def test_a_record_matched_twice_is_disputed_until_an_override_picks_one(
     project, clerk, lead, files
 ):
