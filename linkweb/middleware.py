@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import translation
 from django.utils.cache import add_never_cache_headers
 
@@ -15,6 +15,17 @@ def never_stored(get_response: Handler) -> Handler:
         response = get_response(request)
         add_never_cache_headers(response)
         return response
+
+    return middleware
+
+
+def no_nul_in_path(get_response: Handler) -> Handler:
+    """No name holds that character, and PostgreSQL fails when it is asked for one."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if "\0" in request.path:
+            raise Http404
+        return get_response(request)
 
     return middleware
 

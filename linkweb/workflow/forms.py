@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import UploadedFile
 from linkage_core import InputError, Spec
 from linkage_core.pipeline import check_spec
 from linkage_core.reading.limits import check_size
-from linkweb.forms import PercentField
+from linkweb.forms import PercentField, refuse_nul
 
 LARGEST_SPEC = 1_000_000
 CARDINALITIES = [
@@ -22,7 +22,8 @@ def read_spec(file: "UploadedFile[Any] | None") -> Spec:
     text = file.read(LARGEST_SPEC + 1) if file else b""
     if len(text) > LARGEST_SPEC:
         raise InputError("That file is too large to be a spec. Choose a TOML file.")
-    return Spec.from_toml(text)
+    refuse_nul(spec := Spec.from_toml(text))
+    return spec
 
 
 class NewProjectForm(forms.Form):

@@ -102,6 +102,20 @@ def test_a_project_keeps_its_last_supervisor(project, lead):
     assert project.memberships.get().supervises
 
 
+def test_text_that_cannot_be_stored_is_refused(project, lead):
+    settings = f"/api/v1/datasets/{project.dataset_a_id}/settings/"
+    field = r'{"name": "a\u0000", "kind": "name", "a": ["surname"]}'
+    for url, body, complaint in [
+        (settings, r'{"sheet": "\u0000"}', "NUL"),
+        (settings, r'{"sheet": "\ud800"}', "not valid JSON"),
+        (settings, "[" * 100_000, "not valid JSON"),
+        (api(project, "spec/"), f'{{"spec": {{"fields": [{field}]}}}}', "NUL"),
+    ]:
+        reply = lead.put(url, body, content_type="application/json")
+        assert reply.status_code == 400 and complaint in reply.json()["detail"]
+    assert lead.delete(api(project, "members/a%00b/")).status_code == 404
+
+
 def test_a_token_works_and_is_not_stored(lead):
     secret = issue_token(user=lead.user)
     for token, code in ((secret, 200), (ApiToken.objects.get().digest, 401)):

@@ -12,6 +12,7 @@ from linkweb.datasets.actions import delete_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import profile_of
 from linkweb.files import discard
+from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -56,6 +57,7 @@ def create_project(
 
 def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
     """Refuses what is sure to fail. How a file is read belongs to its dataset, and is taken out."""
+    refuse_nul(spec)
     check_spec(spec, deduplicating=len(datasets) == 1)
     profiles = [profile_of(dataset) for dataset in datasets]
     kept = {}

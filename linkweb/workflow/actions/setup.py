@@ -9,6 +9,7 @@ from linkweb.accounts.models import User
 from linkweb.datasets.actions import read_again
 from linkweb.datasets.models import Dataset
 from linkweb.files import discard
+from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -81,6 +82,7 @@ def _rerun(project: Project) -> None:
 @transaction.atomic
 def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
     """Its projects run afresh afterwards. If review has begun, the ids must come out the same."""
+    refuse_nul(settings)
     jobs.cancel(subject=dataset.pk)
     dataset = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
     projects = projects_on(dataset.pk)
