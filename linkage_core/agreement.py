@@ -43,8 +43,7 @@ class Agreement:
 
 
 def measure_agreement(evidence: Evidence) -> Agreement:
-    columns = zip(evidence.states, evidence.patterns.T, strict=True)
-    states = np.array([of_level[levels] for of_level, levels in columns])
+    states = evidence.states_of(evidence.patterns)
     present = (states != ABSENT).astype(np.float32)
     agrees = present * (states <= CLOSE)
     weighted = agrees * evidence.totals.astype(np.float32)

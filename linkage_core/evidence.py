@@ -92,3 +92,8 @@ class Evidence:
                 np.array([ABSENT, *[EQUAL] * scale.exact_count, *graded, APART], np.uint8)
             )
         return states
+
+    def states_of(self, patterns: Ints) -> Ints:
+        """A row for each comparison, with its state in each pattern."""
+        columns = zip(self.states, patterns.T, strict=True)
+        return np.array([of_level[levels] for of_level, levels in columns])

@@ -60,7 +60,7 @@ class LarsenRubin:
         )
         refitted = replace(self, candidates=candidates)
         odds = refitted._log_odds(evidence, table.indicators)
-        left, right = (records[table.pairs] for records in evidence.records)
+        left, right = table.records
         blended = refitted._blend(odds)[table.rows]
         if evidence.layout.is_deduplication:
             posterior = clustered_log_odds(
@@ -140,8 +140,7 @@ class LarsenRubin:
         features[:, 0] = SHIFT_SD
         features[:, 1:first_level] = CANDIDATE_SD * (bounded - self._blend(bounded)[:, None])
         rows, regions = np.arange(len(odds)), np.zeros(len(odds), np.int64)
-        for at, (of_level, levels) in enumerate(zip(evidence.states, patterns.T, strict=True)):
-            states = of_level[levels].astype(np.int64)
+        for at, states in enumerate(evidence.states_of(patterns).astype(np.int64)):
             features[rows, first_level + len(STATES) * at + states] = LEVEL_SD / comparisons**0.5
             # With many comparisons this wraps around, and serves as a hash.
             regions = regions * len(STATES) + states

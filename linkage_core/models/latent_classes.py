@@ -128,7 +128,7 @@ def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardina
     """For the table's pairs, with no label held fixed."""
     log_odds = model.weights(table.indicators)[table.rows]
     log_odds += prior_log_odds(model.matches, table.cells.evidence.layout, cardinality)
-    left, right = (records[table.pairs] for records in table.cells.evidence.records)
+    left, right = table.records
     posterior: Floats = expit(compete(left, right, log_odds, cardinality, exact=False))
     return posterior
 
@@ -142,7 +142,7 @@ def run_em(
 ) -> LatentClasses:
     """Verdicts enter every E-step (Larsen and Rubin; Scanu 7.2.2)."""
     cells, evidence = table.cells, table.cells.evidence
-    left, right = (records[table.pairs] for records in evidence.records)
+    left, right = table.records
     labelled = np.searchsorted(table.pairs, labels.pairs)
     prior_m, prior_u = expected_m(evidence), expected_u(evidence)
     by_cell, personal = table.indicators.T, _personal(evidence)

@@ -26,8 +26,7 @@ def with_lookalikes(
 ) -> LatentClasses | None:
     """A start in which the matches' excess of gross errors belongs to look-alikes instead."""
     cells, evidence = table.cells, table.cells.evidence
-    columns = zip(evidence.states, table.patterns.T, strict=True)
-    states = np.column_stack([of_level[levels] for of_level, levels in columns])
+    states = evidence.states_of(table.patterns).T
     kinds = np.array([scale.kind for scale in evidence.scales])
     household = next((kin for kin in relatives if kinds[kin.anchor] in PLACES), None)
     room = _beyond_usual_clusters(table, posterior)
@@ -52,12 +51,7 @@ def with_lookalikes(
             ties.append((respect | unshared)[cells.comparison])
             classes.append(np.where(ties[-1], model.u.log_cells[:, 0], model.m.log_cells[:, 0]))
             sizes.append(size)
-            m = (
-                m
-                * np.where(respect[cells.comparison] & (cells.state >= NEAR), 1 - size / gross, 1)[
-                    :, None
-                ]
-            )
+            m[respect[cells.comparison] & (cells.state >= NEAR)] *= 1 - size / gross
     if not classes:
         return None
     log_shares = np.append(model.u.log_shares, np.log(np.array(sizes) / table.totals.sum()))
@@ -87,7 +81,7 @@ def _respects(evidence: Evidence, household: Relatives | None) -> list[Bools]:
 
 def _beyond_usual_clusters(table: Table, posterior: Floats) -> float:
     """The matches of records that have over twice the usual number of partners."""
-    left, right = (records[table.pairs] for records in table.cells.evidence.records)
+    left, right = table.records
     partners = np.bincount(np.append(left, right), np.tile(posterior, 2))
     partners = partners[partners > 0.5]
     if not len(partners):

@@ -72,7 +72,7 @@ def start(
     guessed = np.column_stack([expected_m(evidence, *guess) for guess in guesses])[cells.level]
     # Once its parents agree, a comparison adds little: there m starts out close to u.
     everything = np.exp(u.log_cells[:, :1])
-    follows = np.isin(cells.comparison, [at for at, s in enumerate(evidence.scales) if s.given])
+    follows = cells.has_parents
     guessed[follows] = (guessed[follows] + everything[follows]) / 2
     m = Mixture(np.log(guessed), np.full(len(guesses), -np.log(len(guesses))))
     return LatentClasses(

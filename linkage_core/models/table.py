@@ -1,11 +1,12 @@
 """The pattern counts of all of A×B, cut down to what EM needs to see."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from linkage_core.arrays import Floats, Ints
+from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.protocol import Labels
@@ -26,6 +27,11 @@ class Table:
     """The candidate pairs that may be matches. All others are held as non-matches."""
     rows: Ints
     """Each such pair's row of the table."""
+
+    @cached_property
+    def records(self) -> tuple[Ints, Ints]:
+        """The lower and the higher record of each of `pairs`."""
+        return split_keys(self.cells.evidence.keys[self.pairs])
 
 
 def make_table(evidence: Evidence, lenient_log_odds: Floats, labels: Labels, seed: int) -> Table:
