@@ -57,6 +57,8 @@ class Evidence:
     patterns: Ints
     """A row for each distinct pattern, a column for each comparison."""
     outside: Outside
+    codes: dict[str, Ints]
+    """For each field, a number for each record's value, or -1 where it has none."""
 
     @cached_property
     def records(self) -> tuple[Ints, Ints]:

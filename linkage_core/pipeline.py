@@ -3,16 +3,12 @@
 from os import PathLike
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from linkage_core.cautions import cautions
 from linkage_core.errors import InputError
+from linkage_core.fitting import first_fit
 from linkage_core.models import find_method
-from linkage_core.planning.cardinality import choose_cardinality
 from linkage_core.preparation import prepare
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Source, read_datasets
-from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
 from linkage_core.spec import Cardinality, Spec
@@ -40,26 +36,9 @@ def link(
     evidence, settings, notes = prepare(
         datasets, settings, seed, threads, part(progress, 0.05, 0.6)
     )
-    fit = find_method(settings.method).fit
-    chosen = settings.cardinality or ("many-to-many" if b is None else "one-to-one")
-    model = fit(evidence, chosen, seed, part(progress, 0.6, 0.9))
-    scores = model.score(evidence)
-    if b is not None and settings.cardinality is None:
-        chosen, note = choose_cardinality(evidence, scores, (datasets[0].name, datasets[1].name))
-        settings, notes = replace(settings, cardinality=chosen), [*notes, note]
-        if chosen != "one-to-one":
-            model = fit(evidence, chosen, seed, part(progress, 0.9, 1))
-            scores = model.score(evidence)
-    roster = Roster.of(datasets)
-    return Run(
-        spec=settings,
-        seed=seed,
-        notes=(*cautions(evidence, scores, chosen), *model.notes, *notes),
-        roster=roster,
-        evidence=evidence,
-        first_model=model,
-        model=model,
-        tally=count_verdicts(None, roster),
+    names = [dataset.name for dataset in datasets]
+    return first_fit(
+        evidence, settings, seed, Roster.of(datasets), names, notes, part(progress, 0.6, 1)
     )
 
 

@@ -81,6 +81,7 @@ def _gather(
         pattern_of=pattern_of[: len(left)],
         patterns=patterns,
         outside=Outside(pair_keys(other_left, other_right), pattern_of[len(left) :], weight),
+        codes={name: field.codes for name, field in plan.fields.items()},
     )
 
 

@@ -46,6 +46,9 @@ INSTALLED_APPS = [
     "linkweb.dashboards",
     "linkweb.exports",
     "linkweb.workflow",
+    "linkweb.batches",
+    "linkweb.experiments",
+    "linkweb.analyses",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

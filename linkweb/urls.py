@@ -13,6 +13,9 @@ APPS = [
     "dashboards",
     "exports",
     "workflow",
+    "batches",
+    "experiments",
+    "analyses",
 ]
 
 urlpatterns = [

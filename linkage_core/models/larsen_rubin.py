@@ -19,7 +19,7 @@ from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weig
 from linkage_core.models.starts import lenient_log_odds
 from linkage_core.models.table import make_table
 from linkage_core.progress import Progress
-from linkage_core.spec import Cardinality
+from linkage_core.spec import Cardinality, Spec
 
 REFIT_WORK = 500_000
 """Pairs times iterations. Without competition, more than a few let the candidates drift."""
@@ -39,9 +39,8 @@ class LarsenRubin:
     correction: Correction | None = None
 
     @classmethod
-    def fit(
-        cls, evidence: Evidence, cardinality: Cardinality, seed: int, progress: Progress
-    ) -> Self:
+    def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
+        cardinality = spec.cardinality or "many-to-many"
         table = make_table(evidence, lenient_log_odds(evidence), Labels(), seed)
         return cls(cardinality, seed, tuple(fit_candidates(table, cardinality, progress)))
 

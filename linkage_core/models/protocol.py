@@ -8,7 +8,7 @@ import numpy as np
 from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.progress import Progress
-from linkage_core.spec import Cardinality
+from linkage_core.spec import Spec
 
 BITS = 1 / np.log(2)
 """Bits in one unit of natural log-odds."""
@@ -32,10 +32,13 @@ class Scores:
     """For each pattern, log(m / u)."""
     spread: Floats
     """For each pattern, the standard deviation of its weight, as far as the method knows it."""
+    pair_terms: Floats | None = None
+    """For each candidate pair, what it adds to its pattern's weight, by its values or its block."""
 
     def log_odds(self, evidence: Evidence) -> Floats:
         """For each candidate pair, before its rivals and its own verdict are considered."""
-        return self.prior + self.weights[evidence.pattern_of]
+        by_pattern = (self.prior + self.weights)[evidence.pattern_of]
+        return by_pattern if self.pair_terms is None else by_pattern + self.pair_terms
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,8 @@ class Model(Protocol):
     """A frozen dataclass of numbers, arrays and such dataclasses, so that it can be stored."""
 
     @classmethod
-    def fit(
-        cls, evidence: Evidence, cardinality: Cardinality, seed: int, progress: Progress
-    ) -> Self: ...
+    def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
+        """The spec is complete, and its cardinality is set."""
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         """Always called on the first fit, with every label in force."""

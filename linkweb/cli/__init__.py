@@ -1,18 +1,21 @@
 """The `linkclerk` command. What it does not know goes to Django's own commands."""
 
 import os
+import pkgutil
 import sys
+from importlib import import_module
 
 import click
 
-from linkweb.cli.demo import demo
-from linkweb.cli.link import link
-from linkweb.cli.server import adduser, serve, worker
-from linkweb.cli.simulate import simulate
+
+def _commands() -> list[click.Command]:
+    """Each module of this package lists its own. They import nothing heavy until they run."""
+    modules = [import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+    return [command for module in modules for command in getattr(module, "COMMANDS", ())]
 
 
 @click.group(
-    commands=[demo, serve, worker, adduser, link, simulate],
+    commands=_commands(),
     epilog="Django's commands work too: `linkclerk help` lists them.",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -89,3 +89,6 @@ def practice_pairs(files: "Generated") -> "pd.DataFrame":
     )
     kinds = [pairs.head(3).reset_index(drop=True) for pairs in (changed, namesakes)]
     return pd.concat(kinds).sort_index(kind="stable", ignore_index=True)
+
+
+COMMANDS = [demo]

@@ -156,3 +156,6 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
             file.writelines(chunks)
     except OSError as error:
         raise click.ClickException(f"{path} cannot be written: {error.strerror}.") from error
+
+
+COMMANDS = [link]

@@ -102,3 +102,6 @@ def adduser(name: str, admin: bool, token: bool) -> None:
     click.echo(f"Added {name}.")
     if token:
         click.echo(f"API token, shown only now: {issue_token(user=user)}")
+
+
+COMMANDS = [serve, worker, adduser]

@@ -89,3 +89,6 @@ def _draw(rounds: "pd.DataFrame", subtitle: str, suffix: str) -> bytes:
     if suffix == ".png":
         return vl_convert.vegalite_to_png(chart, scale=2)
     return vl_convert.vegalite_to_svg(chart).encode()
+
+
+COMMANDS = [simulate]

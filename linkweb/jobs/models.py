@@ -8,6 +8,9 @@ class Job(models.Model):
         PLAN = "plan"
         FIT = "fit"
         REFIT = "refit"
+        BATCH = "batch"
+        EXPERIMENT = "experiment"
+        ANALYSIS = "analysis"
 
     class State(models.TextChoices):
         HELD = "held"
@@ -18,7 +21,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     kind = models.CharField(max_length=16, choices=Kind)
-    subject = models.UUIDField(db_index=True, help_text="The dataset, set-up or project.")
+    subject = models.UUIDField(db_index=True, help_text="The row that it works on.")
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=1)
     stage = models.CharField(max_length=100, default="Waiting for a worker")
@@ -32,8 +35,8 @@ class Job(models.Model):
 
     @property
     def queue(self) -> str:
-        """Somebody waits at a page for either, and a plan follows a reading."""
-        return self.Kind.READ.value if self.kind == self.Kind.PLAN else str(self.kind)
+        """Short jobs that somebody waits for are kept apart from long ones."""
+        return {"read": "read", "plan": "read", "refit": "refit"}.get(self.kind, "fit")
 
     @property
     def is_active(self) -> bool:

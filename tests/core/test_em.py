@@ -40,6 +40,7 @@ def table():
         pattern_of=pattern_of,
         patterns=(2 - agrees).astype(np.uint8),
         outside=Outside(nothing, nothing, nothing),
+        codes={},
     )
     return make_table(evidence, lenient_log_odds(evidence), Labels(), seed=0)
 

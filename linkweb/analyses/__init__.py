@@ -1,0 +1,1 @@
+"""Statistics on the linked files that allow for linkage error."""

@@ -1,0 +1,1 @@
+"""Comparisons of methods and settings on a project's files."""
