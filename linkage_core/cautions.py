@@ -5,7 +5,6 @@ from scipy.special import expit
 
 from linkage_core.agreement import CODED_KINDS
 from linkage_core.evidence import Evidence
-from linkage_core.models.competition import compete
 from linkage_core.models.protocol import Scores
 from linkage_core.spec import Cardinality
 
@@ -20,7 +19,7 @@ def cautions(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> li
         return [f"{layout.records} records are too few to learn a model from. Check every link."]
     if not len(evidence.keys):
         return ["Blocking found no pair to compare, so there are no links. Try other passes."]
-    probability = expit(compete(*evidence.records, scores.log_odds(evidence), cardinality))
+    probability = expit(scores.competed(evidence, cardinality))
     notes = []
     # The rarest pattern of agreement that a typical record could show.
     bits = sum(

@@ -27,12 +27,15 @@ def first_fit(
     """`names` are those of the files, for the notes."""
     fit, is_one_file = find_method(spec.method).fit, evidence.layout.is_deduplication
     chosen = spec.cardinality or ("many-to-many" if is_one_file else "one-to-one")
-    model = fit(evidence, replace(spec, cardinality=chosen), seed, part(progress, 0, 0.75))
+    is_open = not is_one_file and spec.cardinality is None
+    # Whether persons repeat is a fact about the files, so the default method always judges it.
+    first = find_method(None).fit if is_open else fit
+    model = first(evidence, replace(spec, cardinality=chosen), seed, part(progress, 0, 0.75))
     scores = model.score(evidence)
-    if not is_one_file and spec.cardinality is None:
+    if is_open:
         chosen, note = choose_cardinality(evidence, scores, (names[0], names[1]))
         spec, notes = replace(spec, cardinality=chosen), [*notes, note]
-        if chosen != "one-to-one":
+        if chosen != "one-to-one" or first != fit:
             model = fit(evidence, spec, seed, part(progress, 0.75, 1))
             scores = model.score(evidence)
     return Run(

@@ -155,6 +155,17 @@ class ReviewRules(Section, frozen=True):
     """Until this many verdicts are in, only the budget ends review."""
 
 
+class SamplerSpec(Section, frozen=True):
+    """For the methods `bayes` and `hierarchical-bayes`."""
+
+    chains: Annotated[int, msgspec.Meta(ge=2, le=16)] = 4
+    draws: Annotated[int, msgspec.Meta(ge=10, le=100_000)] = 250
+    """The sweeps that are kept of each chain."""
+    burn_in: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 100
+    block_field: str | None = None
+    """The field whose values are the hierarchical model's blocks."""
+
+
 class Spec(Section, frozen=True):
     cardinality: Cardinality | None = None
     method: str | None = None
@@ -162,6 +173,7 @@ class Spec(Section, frozen=True):
     file_a: FileSpec = FileSpec()
     file_b: FileSpec = FileSpec()
     review: ReviewRules = ReviewRules()
+    sampler: SamplerSpec = SamplerSpec()
     fields: tuple[FieldSpec, ...] = ()
     comparisons: tuple[ComparisonSpec, ...] = ()
     passes: Annotated[tuple[PassSpec, ...], msgspec.Meta(max_length=60)] = ()
@@ -202,6 +214,7 @@ _HEADINGS = {
     "file_a": "How the first file is read.",
     "file_b": "How the second file is read.",
     "review": "Which pairs go to clerks, and when review ends.",
+    "sampler": "How the Bayesian methods draw.",
     "fields": "Fields: the columns of the first file (a) and the second (b), and what they hold.",
     "comparisons": "Comparisons: a pair takes the first level that holds, so the best comes first.",
     "passes": "Blocking passes: a pair is compared if any one pass finds it.",

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from linkage_core.arrays import Bools, Ints, positions_in
+from linkage_core.deciding.adoption import adopt
 from linkage_core.deciding.assignment import assign
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.clusters import cluster
@@ -52,7 +53,9 @@ def decide(
     judged[judged < 0] = len(evidence.keys) + np.arange(len(extra))
     keys = np.append(evidence.keys, extra)
     # A pair that blocking left out was never scored, so the model has no say on its verdict.
-    log_odds = np.append(scores.log_odds(evidence), np.zeros(len(extra)))
+    has_competed = scores.posterior is not None
+    own = scores.log_odds(evidence) if scores.posterior is None else scores.posterior
+    log_odds = np.append(own, np.zeros(len(extra)))
     spread = np.append(scores.spread[evidence.pattern_of], np.zeros(len(extra)))
     rulings = np.zeros(len(keys), np.int64)
 
@@ -60,9 +63,13 @@ def decide(
         if evidence.layout.is_deduplication:
             found = cluster(keys, log_odds, rulings, evidence.layout.records)
             contested = None
+        elif has_competed:
+            found = adopt(keys, log_odds, rulings, cardinality)
         else:
             found = assign(keys, log_odds, rulings, cardinality)
             contested = np.where(found.log_odds < log_odds - 2, log_odds, 0)
+        if has_competed:
+            return found
         return replace(found, log_odds=hedged(found.log_odds, spread[found.pairs], contested))
 
     resolution = resolve()

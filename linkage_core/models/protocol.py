@@ -7,8 +7,9 @@ import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import Evidence
+from linkage_core.models.competition import compete
 from linkage_core.progress import Progress
-from linkage_core.spec import Spec
+from linkage_core.spec import Cardinality, Spec
 
 BITS = 1 / np.log(2)
 """Bits in one unit of natural log-odds."""
@@ -34,11 +35,19 @@ class Scores:
     """For each pattern, the standard deviation of its weight, as far as the method knows it."""
     pair_terms: Floats | None = None
     """For each candidate pair, what it adds to its pattern's weight, by its values or its block."""
+    posterior: Floats | None = None
+    """For each candidate pair, its log-odds after rivals, from a method that weighs them itself."""
 
     def log_odds(self, evidence: Evidence) -> Floats:
         """For each candidate pair, before its rivals and its own verdict are considered."""
         by_pattern = (self.prior + self.weights)[evidence.pattern_of]
         return by_pattern if self.pair_terms is None else by_pattern + self.pair_terms
+
+    def competed(self, evidence: Evidence, cardinality: Cardinality) -> Floats:
+        """For each candidate pair, its log-odds once its rivals are considered."""
+        if self.posterior is not None:
+            return self.posterior
+        return compete(*evidence.records, self.log_odds(evidence), cardinality)
 
 
 @dataclass(frozen=True)
