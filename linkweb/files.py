@@ -1,5 +1,7 @@
 """Bulk files. Each is written whole under a new name, and only then pointed to."""
 
+import mmap
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +22,20 @@ def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str
 
 
 def open_stored(name: str) -> IO[bytes]:
+    """Seekable. From an S3 store, only what is read is fetched."""
     return default_storage.open(name, "rb")
+
+
+def mapped(name: str) -> mmap.mmap:
+    """The whole file as a memory map. From an S3 store that takes a copy, so keep the map."""
+    with open_stored(name) as file:
+        if not settings.FILES_ARE_REMOTE:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        # The copy has no name, so it is gone with the map or with the process.
+        with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def discard(name: str) -> None:

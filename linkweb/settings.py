@@ -7,6 +7,7 @@ from typing import Any
 
 import dj_database_url
 
+from linkweb.environment import bucket_options, number
 from linkweb.home import prepare_home, secret_key
 
 HOME = prepare_home()
@@ -110,6 +111,13 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = HOME / "files"
+FILES_ARE_REMOTE = bool(os.environ.get("LINKCLERK_S3_URL"))
+STORAGES = {
+    "default": {"BACKEND": "linkweb.bucket.Bucket", "OPTIONS": bucket_options()}
+    if FILES_ARE_REMOTE
+    else {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
 STATIC_URL = "/static/"
@@ -177,8 +185,9 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
-LEASE_SECONDS = int(os.environ.get("LINKCLERK_LEASE_SECONDS", 600))
-FIT_THREADS = int(os.environ.get("LINKCLERK_THREADS", 2))
+LEASE_SECONDS = number("LINKCLERK_LEASE_SECONDS", int) or 600
+FIT_THREADS = number("LINKCLERK_THREADS", int) or 2
+MEMORY_GB = number("LINKCLERK_MEMORY_GB", float)
 
 LOGGING = {
     "version": 1,

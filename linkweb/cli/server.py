@@ -19,10 +19,14 @@ port_option = click.option(
 def start_django(*, migrate: bool = True) -> None:
     import django
     from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
     from django.core.management import call_command
     from django.db import OperationalError
 
-    django.setup()
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise click.ClickException(str(error)) from error
     # The web server spools uploads to temporary files, which belong in the private data folder.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     try:
@@ -30,6 +34,20 @@ def start_django(*, migrate: bool = True) -> None:
             call_command("migrate", verbosity=0)
     except OperationalError as error:
         raise click.ClickException(f"The database cannot be opened: {error}") from error
+
+
+def check_store() -> None:
+    from django.conf import settings
+    from django.core.files.storage import default_storage
+
+    try:
+        if settings.FILES_ARE_REMOTE:
+            default_storage.prepare()  # type: ignore[attr-defined]
+    except OSError as error:
+        raise click.ClickException(
+            f"The bucket cannot be opened: {error.strerror}. Check LINKCLERK_S3_URL, "
+            "LINKCLERK_S3_KEY and LINKCLERK_S3_SECRET."
+        ) from error
 
 
 @contextmanager
@@ -54,6 +72,7 @@ def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
 def serve(port: int, host: str, no_workers: bool) -> None:
     """Migrate the database, then run the web server and the workers."""
     start_django()
+    check_store()
     from django.conf import settings
 
     from linkweb.accounts.models import User
@@ -75,6 +94,7 @@ def serve(port: int, host: str, no_workers: bool) -> None:
 def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
     """Run the workers alone."""
     start_django(migrate=False)
+    check_store()
     from linkweb import launcher
 
     with launcher.workers(queues or QUEUES, heartbeat_file), suppress(KeyboardInterrupt):

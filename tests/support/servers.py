@@ -1,6 +1,8 @@
 """Real processes on loopback: PostgreSQL, Redis and linkclerk itself."""
 
+import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -80,13 +82,52 @@ def redis():
         yield f"redis://127.0.0.1:{port}/0"
 
 
+@contextmanager
+def s3():
+    """Yields the environment that points linkclerk at a bucket on a SeaweedFS of its own."""
+    weed, key, secret = program("weed"), secrets.token_hex(8), secrets.token_hex(16)
+    identity = {"name": "linkclerk", "credentials": [{"accessKey": key, "secretKey": secret}]}
+    ports = set()
+    while len(ports) < 8:
+        ports.add(free_port())
+    parts = ("s3", "master", "volume", "filer")
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    options = dict(zip(names, ports, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        accounts = Path(folder, "accounts.json")
+        accounts.write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
+        options |= {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"}
+        options |= {"dir": folder, "s3": "true", "s3.config": accounts, "s3.port.iceberg": 0}
+        options |= {f"{part}.localSocket": f"{folder}/{part}.sock" for part in ("s3", "filer")}
+        options |= {"master.volumeSizeLimitMB": 1000, "volume.max": 30}
+        command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
+        url = f"http://127.0.0.1:{options['s3.port']}"
+        with running(
+            command,
+            cwd=folder,
+            env={"HOME": folder, "TMPDIR": folder, "AWS_EC2_METADATA_DISABLED": "true"},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as server:
+            try:
+                wait_for(lambda: requests.get(f"{url}/status").ok)
+                yield {
+                    "LINKCLERK_S3_URL": f"{url}/linkclerk",
+                    "LINKCLERK_S3_KEY": key,
+                    "LINKCLERK_S3_SECRET": secret,
+                }
+            finally:
+                server.kill()
+
+
 class Installation:
     """A data folder, and the linkclerk command pointed at it."""
 
     def __init__(self, home, command=LINKCLERK, **environment):
         self.home, self.command, self.port = home, command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        inherited = {k: v for k, v in os.environ.items() if k != "CELERY_BROKER_URL"}
+        services = ("CELERY_BROKER_URL", "LINKCLERK_S3_URL")
+        inherited = {k: v for k, v in os.environ.items() if k not in services}
         self.options = {
             "env": inherited | {"LINKCLERK_HOME": str(home)} | environment,
             "cwd": home,

@@ -1,0 +1,106 @@
+"""Files in an S3-compatible store, of which only the parts that are read are fetched."""
+
+import errno
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.core.files import File
+from storages.backends.s3 import S3Storage
+
+LEAST_FETCHED = 2**16
+MOST_AHEAD = 2**24
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """So that a store fails in the same way as a disk."""
+    try:
+        yield
+    except ClientError as error:
+        code = error.response["Error"]["Code"]
+        number = errno.ENOENT if code in ("404", "NoSuchKey", "NoSuchBucket") else errno.EIO
+        raise OSError(number, f"the S3 store answered {code}") from error
+    except BotoCoreError as error:
+        raise OSError(errno.EIO, "the S3 store cannot be reached") from error
+
+
+class Bucket(S3Storage):
+    def __init__(self, **options: Any) -> None:
+        # The keys are always given, so there is nothing to ask a cloud's metadata service.
+        os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+        config = Config(
+            s3={"addressing_style": "path"},
+            connect_timeout=5,
+            retries={"mode": "standard", "max_attempts": 3},
+            max_pool_connections=32,
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        super().__init__(client_config=config, **options)
+
+    @_as_os_errors()
+    def prepare(self) -> None:
+        """Create the bucket, unless it is there."""
+        try:
+            with _as_os_errors():
+                self.bucket.meta.client.head_bucket(Bucket=self.bucket_name)
+        except FileNotFoundError:
+            place = {"CreateBucketConfiguration": {"LocationConstraint": self.region_name}}
+            self.bucket.create(**({} if self.region_name == "us-east-1" else place))
+
+    @_as_os_errors()
+    def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
+        return File(_Ranges(self.bucket.Object(self._normalize_name(name))), name)  # type: ignore[arg-type]
+
+    @_as_os_errors()
+    def _save(self, name: str, content: "File[bytes]") -> str:
+        return str(super()._save(name, content))
+
+
+class _Ranges(io.RawIOBase):
+    """An object as a file. While it is read in order, ever more is fetched ahead."""
+
+    def __init__(self, stored: Any) -> None:
+        self._stored, self.size = stored, int(stored.content_length)
+        self._position = self._start = 0
+        self._fetched = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self.size)[whence]
+        if position < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._position = position
+        return position
+
+    def readall(self) -> bytes:
+        return self.read(max(self.size - self._position, 0)) or b""
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")
+        wanted, done = min(len(view), self.size - self._position), 0
+        while done < wanted:
+            if not 0 <= self._position - self._start < len(self._fetched):
+                self._fetch(wanted - done)
+            part = memoryview(self._fetched)[self._position - self._start :][: wanted - done]
+            view[done : done + len(part)] = part
+            done, self._position = done + len(part), self._position + len(part)
+        return done
+
+    @_as_os_errors()
+    def _fetch(self, wanted: int) -> None:
+        is_in_order = self._position == self._start + len(self._fetched)
+        size = min(max(wanted, 2 * len(self._fetched) * is_in_order, LEAST_FETCHED), MOST_AHEAD)
+        last = min(self._position + size, self.size) - 1
+        self._fetched = self._stored.get(Range=f"bytes={self._position}-{last}")["Body"].read()
+        self._start = self._position

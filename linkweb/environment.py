@@ -1,0 +1,47 @@
+"""Settings that take more than copying from the environment."""
+
+import math
+import os
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+Number = TypeVar("Number", int, float)
+
+
+def number(name: str, kind: type[Number]) -> Number | None:
+    if not (text := os.environ.get(name)):
+        return None
+    try:
+        if 0 < kind(text) < math.inf:
+            return kind(text)
+    except ValueError:
+        pass
+    what = "whole number" if kind is int else "number"
+    raise ImproperlyConfigured(f'{name} is "{text}". Set it to a {what} above 0, or unset it.')
+
+
+def bucket_options() -> dict[str, str]:
+    """The address and the keys are never looked for elsewhere, so no data goes astray."""
+    url = urlsplit(os.environ["LINKCLERK_S3_URL"])
+    bucket, _, folder = url.path.strip("/").partition("/")
+    if url.scheme not in ("http", "https") or not url.hostname or url.username or not bucket:
+        raise ImproperlyConfigured(
+            "LINKCLERK_S3_URL must name a server and a bucket, as in https://s3.example.org/bucket."
+        )
+    key, secret = (os.environ.get(f"LINKCLERK_S3_{name}") for name in ("KEY", "SECRET"))
+    if not key or not secret:
+        raise ImproperlyConfigured(
+            "LINKCLERK_S3_URL is set, so set LINKCLERK_S3_KEY and LINKCLERK_S3_SECRET too."
+        )
+    return {
+        "endpoint_url": f"{url.scheme}://{url.netloc}",
+        "bucket_name": bucket,
+        "location": folder,
+        "access_key": key,
+        "secret_key": secret,
+        "security_token": "",
+        "session_profile": "",
+        "region_name": os.environ.get("LINKCLERK_S3_REGION") or "us-east-1",
+    }
