@@ -15,7 +15,7 @@ class Dataset(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     name = models.CharField(max_length=255)
     owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
-    upload = models.CharField(max_length=255, help_text="The stored file, as it was uploaded.")
+    upload = models.CharField(max_length=255, help_text="The file as sent. A grown one has none.")
     sha256 = models.CharField(max_length=64)
     settings = models.JSONField(default=dict, help_text="How it was last asked to be read.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
@@ -25,6 +25,10 @@ class Dataset(models.Model):
     id_column = models.TextField(blank=True, help_text="Blank for row numbers.")
     rows = models.PositiveBigIntegerField(null=True)
     columns = models.JSONField(default=list)
+    origin = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="The upload it grew from."
+    )
+    batch_starts = models.JSONField(default=list, help_text="The first row of each added batch.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
