@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def pair_keys(left: Ints, right: Ints) -> Ints:
@@ -26,7 +26,7 @@ def pair_keys(left: Ints, right: Ints) -> Ints:
 
 
 def split_keys(keys: Ints) -> tuple[Ints, Ints]:
-    return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 def positions_in(ordered: Ints, wanted: Ints) -> Ints:

@@ -1,17 +1,19 @@
 """From files to the first fit."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from linkage_core.errors import InputError
 from linkage_core.fitting import first_fit
 from linkage_core.models import find_method
-from linkage_core.preparation import prepare
+from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Source, read_datasets
-from linkage_core.roster import Roster
+from linkage_core.resources import resources
 from linkage_core.run import Run
 from linkage_core.spec import Cardinality, Spec
+from linkage_core.work import Partition, Work, compare_partition
 
 
 def link(
@@ -23,23 +25,52 @@ def link(
     spec: Spec | str | PathLike[str] | None = None,
     method: str | None = None,
     seed: int = 0,
-    threads: int = 1,
+    threads: int | None = None,
+    memory_gb: float | None = None,
     progress: Progress = silent,
 ) -> Run:
     """Link two files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
     settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
-    check_spec(settings, deduplicating=b is None)
-    if seed < 0 or threads < 1:
-        raise InputError("The seed must be 0 or more, and the number of threads 1 or more.")
+    with resources(threads, memory_gb):
+        work = plan_work(
+            a, b, id_column=id_column, spec=settings, seed=seed, progress=part(progress, 0, 0.35)
+        )
+        evidence, settings = gather(work, compare_all(work, part(progress, 0.35, 0.6)))
+        about = work.roster, work.names, work.notes
+        del work  # The cleaned values make room for the model.
+        return first_fit(evidence, settings, seed, *about, part(progress, 0.6, 1))
+
+
+def plan_work(
+    a: Source,
+    b: Source | None = None,
+    *,
+    id_column: str | None = None,
+    spec: Spec,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Work:
+    check_spec(spec, deduplicating=b is None)
+    if seed < 0:
+        raise InputError("The seed must be 0 or more.")
     progress("Reading", 0)
-    datasets = read_datasets([a, b], settings, id_column)
-    evidence, settings, notes = prepare(
-        datasets, settings, seed, threads, part(progress, 0.05, 0.6)
-    )
-    names = [dataset.name for dataset in datasets]
-    return first_fit(
-        evidence, settings, seed, Roster.of(datasets), names, notes, part(progress, 0.6, 1)
-    )
+    return Work.of(read_datasets([a, b], spec, id_column), spec, seed, part(progress, 0.2, 1))
+
+
+def compare_all(work: Work, progress: Progress = silent) -> list[Partition]:
+    count = work.partitions
+    return [
+        compare_partition(work, number, part(progress, number / count, (number + 1) / count))
+        for number in range(count)
+    ]
+
+
+def fit_work(work: Work, partitions: Sequence[Partition], progress: Progress = silent) -> Run:
+    """The first fit, from all of the work's partitions in order."""
+    progress("Sampling the other pairs", 0)
+    evidence, spec = gather(work, partitions)
+    about = work.roster, work.names, work.notes
+    return first_fit(evidence, spec, work.seed, *about, part(progress, 0.2, 1))
 
 
 def check_spec(spec: Spec, *, deduplicating: bool) -> None:

@@ -1,4 +1,4 @@
-"""Everything that runs once: clean, block and compare, completing the spec on the way."""
+"""From the compared partitions to the evidence, completing the spec on the way."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,61 +7,23 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 from msgspec.structs import replace
 
-from linkage_core.arrays import pair_keys, split_keys
-from linkage_core.blocking.candidates import MOST_PAIRS, Candidates, make_candidates
+from linkage_core.arrays import pair_keys
 from linkage_core.cleaning import Field
 from linkage_core.comparing.background import sample_background
-from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.planning.dependence import plan_dependence
-from linkage_core.planning.plan import Plan, make_plan
-from linkage_core.progress import Progress, part, silent
-from linkage_core.reading import Dataset
 from linkage_core.spec import ComparisonSpec, Spec
+from linkage_core.work import Partition, Work
 
 
-def prepare(
-    datasets: Sequence[Dataset],
-    spec: Spec,
-    seed: int,
-    threads: int = 1,
-    progress: Progress = silent,
-) -> tuple[Evidence, Spec, list[str]]:
-    """The evidence, the completed spec, and notes on what was chosen."""
-    plan = make_plan(datasets, spec, part(progress, 0, 0.25))
-    if not plan.fields:
-        way_out = "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
-        raise InputError(" ".join(["No column can be compared.", *plan.notes[:6], way_out]))
-    comparisons = [Comparison(comparison, plan.fields) for comparison in plan.spec.comparisons]
-    limit = spec.pair_budget or MOST_PAIRS
-    candidates = make_candidates(
-        plan.spec.passes, plan.fields, plan.layout, limit, part(progress, 0.25, 0.45)
-    )
-    evidence = _gather(comparisons, plan, candidates, seed, threads, part(progress, 0.45, 0.95))
-    evidence, completed = _with_dependence(evidence, plan.spec.comparisons, plan.fields)
-    notes = [*(note for dataset in datasets for note in dataset.notes), *plan.notes]
-    return evidence, replace(plan.spec, comparisons=completed), notes
-
-
-def _gather(
-    comparisons: Sequence[Comparison],
-    plan: Plan,
-    candidates: Candidates,
-    seed: int,
-    threads: int,
-    progress: Progress,
-) -> Evidence:
-    rng = np.random.default_rng(seed)
-    other_left, other_right, weight = sample_background(
-        comparisons, plan.layout, candidates.keys, rng
-    )
-    left, right = split_keys(candidates.keys)
-    levels = compare(
-        comparisons, np.append(left, other_left), np.append(right, other_right), threads, progress
-    )
-    patterns, pattern_of = distinct_patterns(levels)
+def gather(work: Work, partitions: Sequence[Partition]) -> tuple[Evidence, Spec]:
+    """The evidence, and the spec with the dependence between its comparisons filled in."""
+    found, rng = Partition.joined(partitions), np.random.default_rng(work.seed)
+    left, right, weights = sample_background(work.comparisons, work.layout, found.keys, rng)
+    levels = np.concatenate([found.patterns, compare(work.comparisons, left, right)])
+    patterns, position = distinct_patterns(levels)
     scales = tuple(
         Scale(
             c.spec.name,
@@ -69,20 +31,22 @@ def _gather(
             c.field.spec.kind,
             tuple(c.labels),
             c.exact_shares,
-            c.spec.field in plan.strays,
+            c.spec.field in work.strays,
         )
-        for c in comparisons
+        for c in work.comparisons
     )
-    return Evidence(
-        layout=plan.layout,
+    evidence = Evidence(
+        layout=work.layout,
         scales=scales,
-        keys=candidates.keys,
-        found_by=candidates.found_by,
-        pattern_of=pattern_of[: len(left)],
+        keys=found.keys,
+        found_by=found.found_by,
+        pattern_of=found.pattern_of,
         patterns=patterns,
-        outside=Outside(pair_keys(other_left, other_right), pattern_of[len(left) :], weight),
-        codes={name: field.codes for name, field in plan.fields.items()},
+        outside=Outside(pair_keys(left, right), position[len(found.patterns) :].copy(), weights),
+        codes={name: field.codes for name, field in work.fields.items()},
     )
+    evidence, completed = _with_dependence(evidence, work.spec.comparisons, work.fields)
+    return evidence, replace(work.spec, comparisons=completed)
 
 
 def _with_dependence(

@@ -6,7 +6,6 @@ from typing import IO, Any, TypeVar
 import msgspec
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
@@ -16,6 +15,8 @@ from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
 from linkage_core.spec import Spec
+from linkage_core.texts import as_arrow, from_bytes, text_bytes
+from linkage_core.work import Partition, Work
 
 FORMAT = 1
 
@@ -56,15 +57,32 @@ def load_model(file: IO[bytes], method: str | None) -> Model:
         return _read(archive, "model", find_method(method))
 
 
+def save_work(work: Work, file: IO[bytes]) -> None:
+    _write(file, work=work)
+
+
+def load_work(file: IO[bytes]) -> Work:
+    with _open(file) as archive:
+        return _read(archive, "work", Work)
+
+
+def save_partition(partition: Partition, file: IO[bytes]) -> None:
+    _write(file, partition=partition)
+
+
+def load_partition(file: IO[bytes]) -> Partition:
+    with _open(file) as archive:
+        return _read(archive, "partition", Partition)
+
+
 def _write(file: IO[bytes], **parts: object) -> None:
     arrays: dict[str, Any] = {"format": np.array(FORMAT)}
 
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        if isinstance(value, pd.Index):
-            text = pa.table({"": value}).combine_chunks().column(0).cast(pa.large_string()).chunk(0)
-            return [len(text), *(set_aside(np.frombuffer(b, np.uint8)) for b in text.buffers()[1:])]
+        if isinstance(value, pd.Index | pd.Series):
+            return list(map(set_aside, text_bytes(as_arrow(value))))
         name = f"array{len(arrays)}"
         arrays[name] = value
         return name
@@ -83,9 +101,9 @@ def _open(file: IO[bytes]) -> np.lib.npyio.NpzFile:
 
 def _read(archive: np.lib.npyio.NpzFile, name: str, kind: type[Stored]) -> Stored:
     def fetch(wanted: type, pointer: Any) -> Any:
-        if wanted is not pd.Index:
+        if wanted not in (pd.Index, pd.Series):
             return archive[pointer]
-        buffers = [pa.py_buffer(archive[name]) for name in pointer[1:]]
-        return pd.Index(pa.LargeStringArray.from_buffers(pointer[0], *buffers), dtype="str")
+        data, starts = (archive[name] for name in pointer)
+        return wanted(from_bytes(data, starts), dtype="str")
 
     return msgspec.json.decode(archive[name].tobytes(), type=kind, dec_hook=fetch)

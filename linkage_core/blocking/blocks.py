@@ -1,58 +1,120 @@
 """The pairs of records that share a key: counted, listed or sampled."""
 
-from functools import cached_property
-
 import numpy as np
 
-from linkage_core.arrays import Bools, Ints, ranges, stable_order
+from linkage_core.arrays import Bools, Ints, compiled
+from linkage_core.blocking.partners import Partners
 from linkage_core.layout import Layout
 
 
 class Blocks:
-    """`keys` holds a small number for each record, or -1 for a record in no block."""
+    """`keys` holds a number for each record, as `combine` makes them, or -1 for no block.
+
+    Only the blocks that hold a pair are kept, in the order of their keys.
+    """
 
     def __init__(self, keys: Ints, layout: Layout) -> None:
         self.keys, self.layout = keys, layout
-
-    @cached_property
-    def sizes(self) -> Ints:
+        shift = layout.records.bit_length()
+        # The record rides along in the lowest bits, so that one plain sort does the grouping.
+        tagged = _tagged(keys.astype(np.int64, copy=False), shift)
+        tagged.sort()
+        self._members, self._starts, self._in_a = _with_pairs(
+            tagged, shift, layout.size_a, min(layout.size_b, 1)
+        )
+        self._in_b = np.diff(self._starts) - self._in_a
+        in_a = self._in_a.astype(np.int64)
+        self.sizes = in_a * (in_a - 1) // 2 if layout.is_deduplication else in_a * self._in_b
         """The number of pairs in each block."""
-        width = int(self.keys.max(initial=-1)) + 2
-        in_a = np.bincount(self.keys[: self.layout.size_a] + 1, minlength=width)[1:]
-        if self.layout.is_deduplication:
-            return in_a * (in_a - 1) // 2
-        return in_a * np.bincount(self.keys[self.layout.size_a :] + 1, minlength=width)[1:]
+        self.count = int(self.sizes.sum())
 
-    @cached_property
-    def count(self) -> int:
-        return int(self.sizes.sum())
+    @property
+    def first_records(self) -> Ints:
+        """Of each block."""
+        return self._members[self._starts[:-1]]
 
     def holds(self, left: Ints, right: Ints) -> Bools:
         return (self.keys[left] == self.keys[right]) & (self.keys[left] >= 0)
 
-    def pairs(self) -> Ints:
-        """Two rows: the lower and the higher record of every pair."""
-        records, first_partner, partners = self._partners()
-        return np.array([np.repeat(records, partners), records[ranges(first_partner, partners)]])
+    def partners(self) -> Partners:
+        return Partners(*_partners(self._members, self._starts, self._in_a, self.layout.size_a))
 
-    def sample(self, size: int, rng: np.random.Generator) -> Ints:
-        """Like `pairs`, but `size` of them drawn without replacement."""
-        records, first_partner, partners = self._partners()
-        ends = np.cumsum(partners)
-        drawn = np.sort(rng.choice(self.count, size, replace=False, shuffle=False))
-        owner = np.searchsorted(ends, drawn, side="right")
-        partner = first_partner[owner] + drawn - (ends - partners)[owner]
-        return np.array([records[owner], records[partner]])
+    def sample(self, size: int, rng: np.random.Generator, among: Bools | None = None) -> Ints:
+        """Two rows: the lower and the higher record of pairs drawn without replacement.
 
-    def _partners(self) -> tuple[Ints, Ints, Ints]:
-        """Records in block order. Each one's partners are a run of the records after it."""
-        records = np.flatnonzero(np.append(self.sizes, 0)[self.keys] > 0).astype(np.int32)
-        records = records[stable_order(self.keys[records])]
-        keys = self.keys[records]
-        block_end = np.cumsum(np.bincount(keys))[keys]
-        if self.layout.is_deduplication:
-            first_partner = np.arange(1, len(records) + 1)
-            return records, first_partner, block_end - first_partner
-        in_b = records >= self.layout.size_a
-        partners = np.bincount(keys, in_b).astype(np.int64)[keys]
-        return records, block_end - partners, np.where(in_b, 0, partners)
+        `among` tells for each block whether to draw from it.
+        """
+        blocks = np.arange(len(self.sizes)) if among is None else np.flatnonzero(among)
+        ends = np.cumsum(self.sizes[blocks])
+        drawn = np.sort(rng.choice(ends[-1] if len(ends) else 0, size, False, shuffle=False))
+        at = np.searchsorted(ends, drawn, side="right")
+        block, to_go = blocks[at], ends[at] - 1 - drawn
+        start, in_a = self._starts[block], self._in_a[block]
+        if not self.layout.is_deduplication:
+            one, other = np.divmod(self.sizes[block] - 1 - to_go, self._in_b[block])
+            return self._members[np.array([start + one, start + in_a + other])]
+        # From the end of a block, its records have 1, 2, 3, ... partners after them.
+        back = ((np.sqrt(8 * to_go + 1) + 1) / 2).astype(np.int64)
+        back -= back * (back - 1) // 2 > to_go
+        last = start + in_a - 1
+        return self._members[np.array([last - back, last - to_go + back * (back - 1) // 2])]
+
+
+def count_pairs(codes: Ints, layout: Layout) -> int:
+    """The pairs that agree on a small code. It is quicker than `Blocks`, as it lists nothing."""
+    width = int(codes.max(initial=-1)) + 2
+    in_a, in_b = (
+        np.bincount(side + 1, minlength=width)[1:] for side in np.split(codes, [layout.size_a])
+    )
+    return int(in_a @ (in_a - 1) // 2 if layout.is_deduplication else in_a @ in_b)
+
+
+@compiled
+def _tagged(keys: Ints, shift: int) -> Ints:
+    tagged, count = np.empty(len(keys), np.int64), 0
+    for record in range(len(keys)):
+        tagged[count] = keys[record] << shift | record
+        count += keys[record] >= 0
+    return tagged[:count]
+
+
+@compiled
+def _with_pairs(tagged: Ints, shift: int, size_a: int, least_b: int) -> tuple[Ints, Ints, Ints]:
+    """The blocks' records end to end, where each block starts, and its records of the first file.
+
+    Blocks are short and unpredictable, so the loop keeps or overwrites each without a branch.
+    """
+    members = np.empty(len(tagged), np.int32)
+    starts, in_a = np.empty((2, len(tagged) // 2 + 2), np.int32)
+    starts[0] = 0
+    blocks = start = size = of_a = 0
+    for at in range(len(tagged)):
+        record = tagged[at] & ((1 << shift) - 1)
+        members[start + size] = record
+        size, of_a = size + 1, of_a + (record < size_a)
+        following = tagged[at + 1] if at + 1 < len(tagged) else -1
+        goes_on = following >> shift == tagged[at] >> shift
+        is_kept = (not goes_on) & (size > 1) & (of_a > 0) & (size - of_a >= least_b)
+        in_a[blocks] = of_a
+        blocks, start = blocks + is_kept, start + size * is_kept
+        starts[blocks] = start
+        size, of_a = size * goes_on, of_a * goes_on
+    return members[:start], starts[: blocks + 1], in_a[:blocks]
+
+
+@compiled
+def _partners(members: Ints, starts: Ints, in_a: Ints, size_a: int) -> tuple[Ints, Ints, Ints]:
+    firsts, counts = np.zeros(size_a, np.int32), np.zeros(size_a, np.int32)
+    others, filled = np.empty(len(members), np.int32), 0
+    for block in range(len(in_a)):
+        start, end = starts[block], starts[block + 1]
+        is_one_file = start + in_a[block] == end
+        first_other = start + (1 if is_one_file else in_a[block])
+        for at in range(in_a[block]):
+            passed = at * is_one_file
+            firsts[members[start + at]] = filled + passed
+            counts[members[start + at]] = end - first_other - passed
+        for at in range(first_other, end):
+            others[filled] = members[at]
+            filled += 1
+    return firsts, counts, others[:filled].copy()

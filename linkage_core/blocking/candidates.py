@@ -1,24 +1,22 @@
-"""Run the blocking passes. Pairs are counted before they are made."""
+"""Run the blocking passes. Pairs are counted before they are made, and made a chunk at a time."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.arrays import Ints, pair_keys
+from linkage_core.arrays import Ints, compiled
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.blocking.neighbours import nearest_pairs
+from linkage_core.blocking.partners import Partners
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import find_field
-from linkage_core.errors import InputError
 from linkage_core.layout import Layout
-from linkage_core.progress import Progress, silent
+from linkage_core.resources import in_parallel
 from linkage_core.spec import PassSpec
 
 PASS_BITS = 6
-MOST_PAIRS = 100_000_000
-"""The most that a user's own passes may make, unless the spec sets a pair budget."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,39 +27,83 @@ class Candidates:
     """For each pair, one bit for each pass that found it."""
 
 
-def make_candidates(
-    passes: Sequence[PassSpec],
-    fields: Mapping[str, Field],
-    layout: Layout,
-    limit: int = MOST_PAIRS,
-    progress: Progress = silent,
-) -> Candidates:
-    found = []
-    for done, blocking_pass in enumerate(passes):
-        progress("Blocking", done / len(passes))
-        left, right = _pairs(blocking_pass, fields, layout, limit)
-        # The pass rides along in the lowest bits, so that one plain sort does everything.
-        found.append((left.astype(np.int64) * layout.records + right) << PASS_BITS | done)
-        limit -= len(left)
-    tagged = np.sort(np.concatenate([np.zeros(0, np.int64), *found]))
-    firsts = np.flatnonzero(np.diff(tagged >> PASS_BITS, prepend=-1))
-    keys = pair_keys(*np.divmod(tagged[firsts] >> PASS_BITS, layout.records))
-    return Candidates(keys, np.bitwise_or.reduceat(1 << (tagged & (2**PASS_BITS - 1)), firsts))
+class Blocker:
+    """Works out each pass once, whether for choosing the passes or for running them."""
+
+    def __init__(self, fields: Mapping[str, Field], layout: Layout) -> None:
+        self.fields, self.layout = fields, layout
+        self.pairs: dict[PassSpec, int] = {}
+        """Of each pass that has been counted. For neighbours, the most that there can be."""
+        self._partners: dict[PassSpec, Partners] = {}
+
+    def count(self, passes: Sequence[PassSpec]) -> list[int]:
+        in_parallel(self._count, [each for each in dict.fromkeys(passes) if each not in self.pairs])
+        return [self.pairs[each] for each in passes]
+
+    def _count(self, blocking_pass: PassSpec) -> None:
+        if blocking_pass.neighbours:
+            self.pairs[blocking_pass] = blocking_pass.neighbours * self.layout.records
+            return
+        keys = combine([key_codes(key, self.fields) for key in blocking_pass.keys])
+        blocks = Blocks(keys, self.layout)
+        self.pairs[blocking_pass], self._partners[blocking_pass] = blocks.count, blocks.partners()
+
+    def partners(self, blocking_pass: PassSpec) -> Partners:
+        if not blocking_pass.neighbours:
+            self.count([blocking_pass])
+            return self._partners[blocking_pass]
+        used = [find_field(self.fields, name, "A blocking pass") for name in blocking_pass.keys]
+        left, right = nearest_pairs(used, self.layout, blocking_pass.neighbours)
+        return Partners.listed(left, right, self.layout.size_a)
 
 
-def _pairs(blocking_pass: PassSpec, fields: Mapping[str, Field], layout: Layout, room: int) -> Ints:
-    if blocking_pass.neighbours:
-        _require_room(blocking_pass, blocking_pass.neighbours * layout.records, room)
-        used = [find_field(fields, name, "A blocking pass") for name in blocking_pass.keys]
-        return nearest_pairs(used, layout, blocking_pass.neighbours)
-    blocks = Blocks(combine([key_codes(key, fields) for key in blocking_pass.keys]), layout)
-    _require_room(blocking_pass, blocks.count, room)
-    return blocks.pairs()
+def cut(passes: Sequence[Partners], records: range, most_pairs: int) -> list[range]:
+    """Ranges of records with about equally many pairs, and no more than about `most_pairs`."""
+    ends = np.zeros(len(records), np.int64)
+    for partners in passes:
+        ends += partners.counts[records.start : records.stop]
+    np.cumsum(ends, out=ends)
+    pieces = max(-(-int(ends[-1]) // most_pairs), 1)
+    inner = np.searchsorted(ends, np.arange(1, pieces) * (ends[-1] / pieces), side="right")
+    edges = (records.start + np.unique([0, *inner, len(records)])).tolist()
+    return list(map(range, edges, edges[1:]))
 
 
-def _require_room(blocking_pass: PassSpec, pairs: int, room: int) -> None:
-    if pairs > room:
-        raise InputError(
-            f'The blocking pass "{blocking_pass}" would make {pairs:,} pairs, and the budget has '
-            f"room for {room:,}. Add a key to the pass, or raise pair_budget in the spec."
+def candidates_of(passes: Sequence[Partners], records: range) -> Candidates:
+    """The pairs whose lower record is one of these."""
+    within = slice(records.start, records.stop)
+    tagged, filled = np.empty(sum(int(p.counts[within].sum()) for p in passes), np.int64), 0
+    for number, partners in enumerate(passes):
+        filled = _list(
+            partners.firsts[within],
+            partners.counts[within],
+            partners.others,
+            number,
+            tagged,
+            filled,
         )
+    tagged.sort()
+    keys, found_by = _merged(tagged, records.start)
+    return Candidates(keys, found_by.astype(np.min_scalar_type(-(1 << len(passes)))))
+
+
+@compiled
+def _list(firsts: Ints, counts: Ints, others: Ints, number: int, tagged: Ints, filled: int) -> int:
+    """The pass rides along in the lowest bits, so that one plain sort does everything."""
+    for record in range(len(firsts)):
+        for at in range(firsts[record], firsts[record] + counts[record]):
+            tagged[filled] = (record << 31 | others[at]) << PASS_BITS | number
+            filled += 1
+    return filled
+
+
+@compiled
+def _merged(tagged: Ints, first_record: int) -> tuple[Ints, Ints]:
+    keys, found_by = np.empty(len(tagged), np.int64), np.zeros(len(tagged), np.int64)
+    last, previous = -1, -1
+    for entry in tagged:
+        pair = entry >> PASS_BITS
+        last, previous = last + (pair != previous), pair
+        keys[last] = (first_record + (pair >> 31)) << 32 | pair & (2**31 - 1)
+        found_by[last] |= 1 << (entry & (2**PASS_BITS - 1))
+    return keys[: last + 1].copy(), found_by[: last + 1]

@@ -1,12 +1,13 @@
 """Blocking keys: a field's value, or a part of it that survives a typo."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Ints
+from linkage_core.arrays import Ints, compiled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import find_field
 from linkage_core.comparing.measures import coded, soundexes, sounds
@@ -18,25 +19,45 @@ def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
     found = re.fullmatch(r"(first|last|sound|soundex)(\d{0,3})\((.+)\)", key)
     if key in fields or not found:
         return find_field(fields, key, "A blocking pass").codes
-    field, length = find_field(fields, found[3], f'The blocking key "{key}"'), int(found[2] or 1)
-    match found[1]:
-        case "first":
-            by_value = coded(field.values.str[:length])
-        case "last":
-            by_value = coded(field.values.str[-length:])
-        case "sound":
-            by_value = field.derived(sounds)
-        case _:
-            by_value = field.derived(soundexes)
-    return np.append(by_value, -1).astype(np.int32)[field.codes]
+    field = find_field(fields, found[3], f'The blocking key "{key}"')
+    return field.derived(_coder(found[1], int(found[2] or 1)))
+
+
+@cache
+def _coder(how: str, length: int) -> Callable[[Field], Ints]:
+    def codes(field: Field) -> Ints:
+        if how in ("first", "last"):
+            by_value = coded(
+                field.values.str[slice(length) if how == "first" else slice(-length, None)]
+            )
+        else:
+            by_value = field.derived(sounds if how == "sound" else soundexes)
+        return np.append(by_value, -1).astype(np.int32)[field.codes]
+
+    return codes
 
 
 def combine(parts: Sequence[Ints]) -> Ints:
-    """Codes that are equal where all the parts are."""
-    result = parts[0]
+    """Numbers that are equal where all the parts are, and -1 where one is missing.
+
+    Each leaves room for a record's number beside it in 63 bits.
+    """
+    room = 2 ** (63 - len(parts[0]).bit_length())
+    result = parts[0].astype(np.int64)
     for part in parts[1:]:
-        present = (result >= 0) & (part >= 0)
-        joint = result[present].astype(np.int64) << 32 | part[present]
-        result = np.full(len(part), -1, np.int32)
-        result[present] = pd.factorize(joint)[0]
-    return result
+        width = int(part.max(initial=0)) + 1
+        if (int(result.max(initial=0)) + 1) * width >= 2**63:
+            result = _renumbered(result)
+        _extend(result, part, width)
+    return result if result.max(initial=0) < room else _renumbered(result)
+
+
+@compiled
+def _extend(keys: Ints, part: Ints, width: int) -> None:
+    for record in range(len(keys)):
+        is_present = (keys[record] >= 0) & (part[record] >= 0)
+        keys[record] = keys[record] * width + part[record] if is_present else -1
+
+
+def _renumbered(keys: Ints) -> Ints:
+    return np.where(keys < 0, -1, pd.factorize(keys)[0])

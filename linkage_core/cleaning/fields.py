@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from linkage_core.cleaning.dates import MIXED, PLACES, in_known_century, is_real
 from linkage_core.cleaning.readings import choose_readings, clean_values, readings
 from linkage_core.reading import Dataset
 from linkage_core.spec import FieldSpec
+from linkage_core.texts import text_order
 
 Derived = TypeVar("Derived")
 
@@ -31,7 +33,6 @@ class Field:
     """For each record, the position of its value, or -1 where it has none."""
     notes: tuple[str, ...] = ()
     """What was taken as missing, and what was odd or open to doubt."""
-    _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def texts(self) -> Texts:
@@ -39,13 +40,16 @@ class Field:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     def derived(self, compute: Callable[["Field"], Derived]) -> Derived:
         """Something worked out once for all distinct values, such as their phonetic codes."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        result: Derived = self._derived[compute]
+        # Locked, so that a second thread waits for the result and does not work it out again.
+        with vars(self).setdefault("_locks", {}).setdefault(compute, Lock()):
+            known: dict[object, Any] = vars(self).setdefault("_derived", {})
+            if compute not in known:
+                known[compute] = compute(self)
+        result: Derived = known[compute]
         return result
 
 
@@ -67,11 +71,19 @@ def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
             notes += _date_notes(place, sides[at], cleaned[at])
     everything = pd.concat(cleaned, ignore_index=True)
     missing = set(clean_values(pd.Series(spec.missing, dtype="str"), spec)) - set(ALSO_NAMES)
-    codes, values = everything.mask(everything.isin(["", *missing])).factorize(sort=True)
+    codes, values = _sorted_codes(everything, ["", *missing])
     offsets = (0, len(cleaned[0]))
     positions = [side.codes + offset for side, offset in zip(sides, offsets, strict=False)]
-    record_codes = codes[np.concatenate(positions)].astype(np.int32)
-    return Field(spec, pd.Series(values, dtype="str"), record_codes, tuple(notes))
+    return Field(spec, values, codes.take(np.concatenate(positions)), tuple(notes))
+
+
+def _sorted_codes(texts: pd.Series, missing: Sequence[str]) -> tuple[Ints, pd.Series]:
+    order, firsts = text_order(texts)
+    is_kept = ~texts.isin(missing).to_numpy()[order]
+    is_new = is_kept & (firsts == np.arange(len(order)))
+    codes = np.empty(len(order), np.int32)
+    codes[order] = np.where(is_kept, np.cumsum(is_new) - 1, -1)
+    return codes, texts.iloc[order[is_new]].reset_index(drop=True)
 
 
 def _placeholder_notes(spec: FieldSpec, datasets: Sequence[Dataset]) -> list[str]:

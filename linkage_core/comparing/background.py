@@ -12,6 +12,7 @@ from linkage_core.arrays import Floats, Ints, pair_keys, positions_in
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.comparing.levels import Comparison
 from linkage_core.layout import Layout
+from linkage_core.resources import in_parallel
 
 RANDOM_PAIRS = 150_000
 PAIRS_PER_LEVEL = 1_500
@@ -21,21 +22,24 @@ def sample_background(
     comparisons: Sequence[Comparison], layout: Layout, candidates: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Ints, Floats]:
     """The records of each sampled pair, and the number of pairs that it stands for."""
-    everything = Blocks(np.zeros(layout.records, np.int64), layout)
-    strata = [(everything, RANDOM_PAIRS)]
-    for comparison in comparisons:
-        codes = comparison.field.codes
-        level_of_record = np.append(comparison.exact_level, 0)[codes]
-        strata += [
-            (Blocks(np.where(level_of_record == level, codes, -1), layout), PAIRS_PER_LEVEL)
-            for level in range(1, comparison.exact_count + 1)
-        ]
-    strata = [(blocks, min(size, blocks.count)) for blocks, size in strata if blocks.count]
-    drawn = [blocks.sample(size, rng) for blocks, size in strata]
-    left, right = np.concatenate([np.zeros((2, 0), np.int32), *drawn], axis=1)
+    exact = [comparison for comparison in comparisons if comparison.exact_count]
+    keys = [np.zeros(layout.records, np.int32), *(each.field.codes for each in exact)]
+    everything, *agreeing = in_parallel(lambda codes: Blocks(codes, layout), keys)
+    size = min(RANDOM_PAIRS, everything.count)
+    drawn, rates = [everything.sample(size, rng)], []
+    for comparison, blocks in zip(exact, agreeing, strict=True):
+        levels = comparison.exact_level[comparison.field.codes[blocks.first_records]]
+        by_level = np.zeros(comparison.exact_count + 1)
+        for level in np.unique(levels):
+            pairs = int(blocks.sizes[levels == level].sum())
+            drawn.append(blocks.sample(min(PAIRS_PER_LEVEL, pairs), rng, levels == level))
+            by_level[level] = drawn[-1].shape[1] / pairs
+        rates.append(by_level)
+    left, right = np.concatenate(drawn, axis=1)
     outside = positions_in(candidates, pair_keys(left, right)) < 0
     left, right = left[outside], right[outside]
-    rate = np.zeros(len(left))
-    for blocks, size in strata:
-        rate += blocks.holds(left, right) * (size / blocks.count)
+    rate = np.full(len(left), size / max(everything.count, 1))
+    for comparison, blocks, by_level in zip(exact, agreeing, rates, strict=True):
+        agree = np.flatnonzero(blocks.holds(left, right))
+        rate[agree] += by_level[comparison.exact_level[comparison.field.codes[left[agree]]]]
     return left, right, 1 / rate

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.arrays import Bools, Floats, Ints, compiled
 from linkage_core.cleaning import Field
-from linkage_core.comparing.bounds import BOUNDS
-from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS, Measure, codes_in
+from linkage_core.comparing.measures import (
+    BOUNDED,
+    DISTANCES,
+    SIMILARITIES,
+    TESTS,
+    Measure,
+    codes_in,
+)
 from linkage_core.errors import InputError
 from linkage_core.spec import ComparisonSpec
 
@@ -28,7 +34,9 @@ class Rule:
     most: float = np.inf
 
     def holds(self, values: Floats) -> Bools:
-        return (values >= self.least) & (values <= self.most)
+        if values.dtype == bool:
+            return values.view(bool)
+        return values >= self.least if self.most == np.inf else values <= self.most
 
 
 def known_levels() -> list[str]:
@@ -81,7 +89,9 @@ class Comparison:
         if "exact" not in self.spec.levels:
             return [], np.zeros(len(counts), np.uint8)
         classes = np.log(np.maximum(counts, 2) / 2) / np.log(FREQUENCY_STEP) * self.spec.frequencies
-        used, position = np.unique((classes + 1e-9).astype(int), return_inverse=True)
+        whole = (classes + 1e-9).astype(int)
+        used = np.flatnonzero(np.bincount(whole))
+        position = np.searchsorted(used, whole)
         labels = [
             f"exact, on up to {counts[position == at].max():,} rows" for at in range(len(used))
         ]
@@ -93,57 +103,60 @@ class Comparison:
         return tuple((records / records.sum()).tolist())
 
     def levels(self, left: Ints, right: Ints) -> Ints:
-        x, y = self.field.codes[left], self.field.codes[right]
-        result = np.zeros(len(x), np.uint8)
-        pending = (x >= 0) & (y >= 0)
-        if self.exact_count:
-            equal = pending & (x == y)
-            result[equal] = self.exact_level[x[equal]]
-            pending &= ~equal
-        rest = np.flatnonzero(pending)
+        records = (side.astype(np.int32, copy=False) for side in (left, right))
+        result, rest, x, y = _settled_by_codes(self.field.codes, self.exact_level, *records)
         values = len(self.field.values)
         if values**2 < len(rest):
             table = self._inexact_levels(*np.divmod(np.arange(values**2), values))
-            result[rest] = table[x[rest] * values + y[rest]]
+            result[rest] = table[x * values + y]
         else:
-            result[rest] = self._inexact_levels(x[rest], y[rest])
+            result[rest] = self._inexact_levels(x, y)
         if self.partner:
-            self._mark_swaps(result, rest, left[rest], right[rest])
+            crossed = rest[x == self._partner_codes.take(right)[rest]]
+            self._mark_swaps(result, crossed, left[crossed], right[crossed])
         return result
 
     def _inexact_levels(self, x: Ints, y: Ints) -> Ints:
         result = np.full(len(x), len(self.labels) - 1, np.uint8)
         measured = cache(lambda measure: self._measure(measure, x, y))
-        # Worst level first, so that a better one overwrites it.
-        for level, rules in reversed(self.rules.items()):
-            holds = [rule.holds(measured(rule.measure)) for rule in rules]
-            result[np.all(holds, axis=0)] = self.labels.index(level)
+        for level, rules in self.rules.items():
+            fails = ~reduce(np.logical_and, [rule.holds(measured(rule.measure)) for rule in rules])
+            # 255 where the level fails. The lowest number wins, and so the best level.
+            np.minimum(result, -fails.view(np.uint8) | self.labels.index(level), out=result)
         return result
 
     def _measure(self, measure: Measure, x: Ints, y: Ints) -> Floats:
-        """A cheap bound stands in for the true value where even it meets no level's rule."""
-        if measure not in BOUNDS:
+        if measure not in BOUNDED:
             return measure(self.field, x, y)
-        values = BOUNDS[measure](self.field, x, y)
         rules = [rule for rules in self.rules.values() for rule in rules if rule.measure is measure]
-        hopeful = np.flatnonzero(np.any([rule.holds(values) for rule in rules], axis=0))
-        values[hopeful] = measure(self.field, x[hopeful], y[hopeful])
-        return values
+        least, most = min(rule.least for rule in rules), max(rule.most for rule in rules)
+        return BOUNDED[measure](self.field, x, y, least if most == np.inf else most)
 
     @cached_property
     def _partner_codes(self) -> Ints:
         """Each record's value of the partner field, coded as a value of this field."""
         assert self.partner
         recode = codes_in(self.field, self.partner.values)
-        return np.append(recode, -1)[self.partner.codes]
+        return np.append(recode, -1).astype(np.int32)[self.partner.codes]
 
-    def _mark_swaps(self, result: Ints, pairs: Ints, left: Ints, right: Ints) -> None:
-        own, other = self.field.codes, self._partner_codes
-        crossed = own[left] == other[right]
-        swapped = pairs[crossed & (own[right] == other[left])]
+    def _mark_swaps(self, result: Ints, crossed: Ints, left: Ints, right: Ints) -> None:
+        swapped = crossed[self.field.codes[right] == self._partner_codes[left]]
         if "crossed" in self.labels:
-            result[pairs[crossed]] = np.minimum(
-                result[pairs[crossed]], self.labels.index("crossed")
-            )
+            result[crossed] = np.minimum(result[crossed], self.labels.index("crossed"))
         # A swap is one fact. The comparison without that level leaves it to its partner.
         result[swapped] = self.labels.index("swapped") if "swapped" in self.labels else MISSING
+
+
+@compiled
+def _settled_by_codes(
+    codes: Ints, exact_level: Ints, left: Ints, right: Ints
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """The levels of the missing and the equal; the other pairs' positions and their two values."""
+    result, count = np.zeros(len(left), np.uint8), 0
+    rest, x, y = np.empty((3, len(left)), np.int64)
+    for pair in range(len(left) if len(exact_level) else 0):
+        one, other = codes[np.uint32(left[pair])], codes[np.uint32(right[pair])]
+        level = exact_level[np.uint32(max(one, 0))] * ((one == other) & (one >= 0))
+        result[pair], rest[count], x[count], y[count] = level, pair, one, other
+        count += (min(one, other) >= 0) & (level == MISSING)
+    return result, rest[:count], x[:count], y[:count]

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 from numpy.typing import NDArray
-from rapidfuzz import process
-from rapidfuzz.distance import OSA, Jaro, JaroWinkler, Prefix
 from scipy import sparse
 
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.nicknames import nickname_pairs
+from linkage_core.comparing.spelling import common_prefix, edits, jaro, jaro_winkler, may_contain
 from linkage_core.comparing.vectors import bigram_vectors, cosines, tfidf_vectors
+from linkage_core.texts import as_arrow, from_bytes, text_bytes
 
 LONGEST_SEARCHED = 80
 """Words."""
@@ -28,23 +28,21 @@ LONGEST_SEARCHED = 80
 Measure = Callable[[Field, Ints, Ints], NDArray[Any]]
 
 
-def _by_rapidfuzz(scorer: Callable[..., float]) -> Measure:
-    return lambda field, x, y: process.cpdist(field.texts[x], field.texts[y], scorer=scorer)
-
-
 def _by_cosine(vectors: Callable[[Field], sparse.csr_array]) -> Measure:
     return lambda field, x, y: cosines(field.derived(vectors), x, y)
 
 
 def _same(key: Callable[[Field], Ints]) -> Measure:
-    return lambda field, x, y: (
-        (field.derived(key)[x] == field.derived(key)[y]) & (field.derived(key)[x] >= 0)
-    )
+    def measure(field: Field, x: Ints, y: Ints) -> Bools:
+        keys = field.derived(key)[x]
+        return (keys == field.derived(key)[y]) & (keys >= 0)
+
+    return measure
 
 
 def coded(keys: pd.Series) -> Ints:
     """Equal keys get equal codes, and an empty key gets -1."""
-    return keys.mask(keys == "").factorize()[0]
+    return keys.mask(keys == "").factorize()[0].astype(np.int32)
 
 
 def codes_in(field: Field, values: pd.Series) -> Ints:
@@ -57,12 +55,8 @@ def lengths(field: Field) -> Ints:
     return field.values.str.len().to_numpy(dtype=np.int32)
 
 
-def first_letters(field: Field) -> Ints:
-    return coded(field.values.str[:1])
-
-
 def _phonetic(field: Field, code: Callable[[str], str]) -> Ints:
-    texts = (text if text.isascii() else anyascii(text) for text in field.texts)
+    texts = (text if text.isascii() else anyascii(text) for text in field.values.tolist())
     return coded(pd.Series(list(map(code, texts)), dtype="str"))
 
 
@@ -85,64 +79,67 @@ def day_numbers(field: Field) -> Floats:
     return np.where(dates.isna() | (field.derived(lengths) != 8), np.nan, days)
 
 
-def _nickname_keys(field: Field) -> Ints:
+def _nickname_keys(field: Field) -> tuple[Ints, Ints]:
+    """The pairs of a name and its nickname, and for each value a mask of its partners."""
     codes = codes_in(field, pd.Series(np.ravel(list(nickname_pairs())), dtype="str"))
-    known = codes.reshape(-1, 2)[(codes.reshape(-1, 2) >= 0).all(axis=1)]
-    return np.sort(pair_keys(known[:, 0], known[:, 1]))
+    name, other = codes.reshape(-1, 2)[(codes.reshape(-1, 2) >= 0).all(axis=1)].T.astype(np.int64)
+    masks = np.zeros(len(field.values), np.int64)
+    np.bitwise_or.at(masks, name, 1 << (other & 63))
+    return np.sort(pair_keys(name, other)), masks
 
 
 def nickname(field: Field, x: Ints, y: Ints) -> Bools:
-    keys = field.derived(_nickname_keys)
-    result = np.isin(x, keys >> 32, kind="table") if len(keys) else np.zeros(len(x), bool)
+    keys, masks = field.derived(_nickname_keys)
+    result: Bools = masks[x] >> (y & 63) & 1 != 0
     result[result] = positions_in(keys, pair_keys(x[result], y[result])) >= 0
     return result
 
 
 def initial(field: Field, x: Ints, y: Ints) -> Bools:
     """One value is only the first letter of the other."""
-    shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
-    return (shorter == 1) & _same(first_letters)(field, x, y)
+    result = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y]) == 1
+    result[result] = common_prefix(field, x[result], y[result]) > 0
+    return result
 
 
 def contained(field: Field, x: Ints, y: Ints) -> Bools:
     """One value is the other cut short, or has all of its words among the other's."""
+    result = may_contain(field, x, y)
+    x, y = x[result], y[result]
     shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
-    result = (shorter >= 3) & _same(first_letters)(field, x, y)
-    result[result] = (
-        _by_rapidfuzz(Prefix.similarity)(field, x[result], y[result]) == shorter[result]
-    )
     words = field.derived(_words)
-    counts = np.diff(words.indptr)
-    several = np.flatnonzero((np.maximum(counts[x], counts[y]) > 1) & (shorter >= 3))
-    x, y = x[several], y[several]
-    result[several] |= cosines(words, x, y) == np.minimum(counts[x], counts[y])
+    counts = _row_sizes(words, x), _row_sizes(words, y)
+    has_all_words = (np.maximum(*counts) > 1) & (cosines(words, x, y) == np.minimum(*counts))
+    result[result] = (shorter >= 3) & ((common_prefix(field, x, y) == shorter) | has_all_words)
     return result
+
+
+def _row_sizes(matrix: sparse.csr_array, rows: Ints) -> Ints:
+    return matrix.indptr[rows + 1] - matrix.indptr[rows]
 
 
 def token_matrix(tokens: pa.Array) -> sparse.csr_array:
     """A row for each list of texts, with a 1 for each text in it that is not empty."""
     flat = pc.list_flatten(tokens)
     coded_tokens, is_text = pc.dictionary_encode(flat), np.asarray(pc.binary_length(flat)) > 0
-    places = np.asarray(pc.list_parent_indices(tokens)), np.asarray(coded_tokens.indices)
+    starts = np.append(0, np.cumsum(is_text))[np.asarray(tokens.offsets)].astype(np.int32)
     matrix = sparse.csr_array(
-        (np.ones(is_text.sum(), np.float32), (places[0][is_text], places[1][is_text])),
+        (np.ones(starts[-1], np.float32), np.asarray(coded_tokens.indices)[is_text], starts),
         shape=(len(tokens), max(len(coded_tokens.dictionary), 1)),
     )
+    matrix.sum_duplicates()
     matrix.data[:] = 1
     return matrix
 
 
-def _split(field: Field, pattern: str) -> sparse.csr_array:
-    texts = pa.table({"": field.values}).column(0).combine_chunks()
-    return token_matrix(pc.split_pattern_regex(texts, pattern))
-
-
 def _words(field: Field) -> sparse.csr_array:
-    return _split(field, " ")
+    return token_matrix(pc.split_pattern(as_arrow(field.values), " "))
 
 
 def _digit_runs(field: Field) -> sparse.csr_array:
-    return _split(field, r"\D+")
+    data, starts = text_bytes(as_arrow(field.values))
+    digits = np.where(data - ord("0") < 10, data, ord(" "))
+    return token_matrix(pc.ascii_split_whitespace(from_bytes(digits, starts)))
 
 
 def _code_matrix(field: Field) -> sparse.csr_array:
@@ -169,7 +166,7 @@ def code_rows(field: Field, x: Ints, y: Ints) -> Floats:
 def same_numbers(field: Field, x: Ints, y: Ints) -> Bools:
     """Every number in one value is also in the other."""
     runs = field.derived(_digit_runs)
-    fewer = np.minimum(np.diff(runs.indptr)[x], np.diff(runs.indptr)[y])
+    fewer = np.minimum(_row_sizes(runs, x), _row_sizes(runs, y))
     return (fewer > 0) & (cosines(runs, x, y) == fewer)
 
 
@@ -182,25 +179,31 @@ def difference(field: Field, x: Ints, y: Ints) -> Floats:
 
 
 def relative_difference(field: Field, x: Ints, y: Ints) -> Floats:
-    sizes = np.abs(field.derived(numbers))
-    return difference(field, x, y) / np.maximum(np.maximum(sizes[x], sizes[y]), 1e-300)
+    one, other = field.derived(numbers)[x], field.derived(numbers)[y]
+    return np.abs(one - other) / np.maximum(np.maximum(np.abs(one), np.abs(other)), 1e-300)
 
 
 def days_apart(field: Field, x: Ints, y: Ints) -> Floats:
     return np.abs(field.derived(day_numbers)[x] - field.derived(day_numbers)[y])
 
 
-def day_month_swapped(field: Field, x: Ints, y: Ints) -> Bools:
+def _turned_dates(field: Field) -> Floats:
     dates = field.derived(numbers)
-    swapped = dates // 10_000 * 10_000 + dates % 100 * 100 + dates // 100 % 100
-    return swapped[x] == dates[y]
+    return dates // 10_000 * 10_000 + dates % 100 * 100 + dates // 100 % 100
+
+
+def day_month_swapped(field: Field, x: Ints, y: Ints) -> Bools:
+    return field.derived(_turned_dates)[x] == field.derived(numbers)[y]
+
+
+def _new_years(field: Field) -> Floats:
+    return field.derived(numbers) // 10_000 * 10_000 + 101
 
 
 def first_of_year(field: Field, x: Ints, y: Ints) -> Bools:
     """The years agree, and one date is 1 January, as when only the year was known."""
-    dates = field.derived(numbers)
-    years, is_first = dates // 10_000, dates % 10_000 == 101
-    return (years[x] == years[y]) & (is_first[x] | is_first[y])
+    dates, new_years = field.derived(numbers), field.derived(_new_years)
+    return (new_years[x] == dates[y]) | (new_years[y] == dates[x])
 
 
 TESTS: dict[str, Measure] = {
@@ -215,16 +218,20 @@ TESTS: dict[str, Measure] = {
     "first_of_year": first_of_year,
 }
 SIMILARITIES: dict[str, Measure] = {
-    "jaro": _by_rapidfuzz(Jaro.similarity),
-    "jaro_winkler": _by_rapidfuzz(JaroWinkler.similarity),
-    "prefix": _by_rapidfuzz(Prefix.similarity),
+    "jaro": jaro,
+    "jaro_winkler": jaro_winkler,
+    "prefix": common_prefix,
     "bigrams": _by_cosine(bigram_vectors),
     "tfidf": _by_cosine(tfidf_vectors),
 }
 DISTANCES: dict[str, Measure] = {
-    "edits": _by_rapidfuzz(OSA.distance),
+    "edits": edits,
     "difference": difference,
     "relative_difference": relative_difference,
     "code_rows": code_rows,
     "days_apart": days_apart,
 }
+BOUNDED: dict[Measure, Callable[[Field, Ints, Ints, float], Floats]] = {
+    measure: measure for measure in (edits, jaro, jaro_winkler)
+}
+"""The measures that are quicker if they are told the worst result that matters."""

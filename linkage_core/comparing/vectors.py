@@ -4,53 +4,99 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from linkage_core.arrays import Floats, Ints, compiled, ranges
+from linkage_core.arrays import Floats, Ints, compiled
 from linkage_core.cleaning import Field
+from linkage_core.comparing.spelling import LENGTH, LENGTH_BITS, PLACE, spelling
 
 LONGEST_TEXT = 400
+MOST_GRAMS = 2**21
+"""A table of all possible n-grams may be this long."""
 
 
-def code_points(values: pd.Series) -> tuple[Ints, Ints]:
-    """All the values' characters, end to end, and the length of each value."""
-    characters = np.frombuffer("".join(values.tolist()).encode("utf-32-le"), np.uint32)
-    return characters, values.str.len().to_numpy(dtype=np.int64)
-
-
-def ngram_matrix(values: pd.Series, n: int) -> sparse.csr_array:
+def ngram_matrix(field: Field, n: int) -> sparse.csr_array:
     """A row for each value, with a 1 for each n-gram in it. Spaces are left out."""
-    padded = " " + values.str.replace(" ", "", regex=False).str[:LONGEST_TEXT] + " "
-    characters, lengths = code_points(padded)
-    grams_each = np.maximum(lengths - n + 1, 0)
-    starts = ranges(np.cumsum(lengths) - lengths, grams_each)
-    grams = np.zeros(len(starts), np.int64)
-    for offset in range(n):
-        grams = (grams << 21) | characters[starts + offset]
-    columns, distinct = pd.factorize(grams)
-    matrix = sparse.csr_array(
-        (np.ones(len(grams), np.float32), columns, np.concatenate([[0], np.cumsum(grams_each)])),
-        shape=(len(values), max(len(distinct), 1)),
+    characters, outlines, letters = field.derived(spelling)
+    lengths = outlines[:, PLACE] & LENGTH
+    at = field.values.str.find(" ").to_numpy()
+    spaced = np.flatnonzero(at >= 0)[:1]
+    space = characters[(outlines[spaced, PLACE] >> LENGTH_BITS) + at[spaced]].sum()
+    grams, starts = _grams(characters, lengths, int(space), letters, n)
+    if letters**n > MOST_GRAMS:
+        grams = pd.factorize(grams)[0]
+    columns, starts, width = _numbered(grams, starts)
+    return sparse.csr_array(
+        (np.ones(len(columns), np.float32), columns, starts), shape=(len(lengths), max(width, 1))
     )
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix
+
+
+@compiled
+def _grams(characters: Ints, lengths: Ints, space: int, letters: int, n: int) -> tuple[Ints, Ints]:
+    """Each value's n-grams as numbers, with a blank before and after it, and where they start."""
+    grams, starts = (
+        np.empty(len(characters) + len(lengths), np.int64),
+        np.zeros(len(lengths) + 1, np.int32),
+    )
+    filled = first = 0
+    for value in range(len(lengths)):
+        second_last = last = seen = 0
+        for at in range(lengths[value] + 1):
+            is_end = at == lengths[value] or seen == LONGEST_TEXT
+            character = 0 if is_end else np.int64(characters[first + at])
+            if is_end or character != space:
+                grams[filled] = (second_last * (n == 3) * letters + last) * letters + character
+                second_last, last, seen = last, character, seen + 1
+                filled += seen >= n - 1
+            if is_end:
+                break
+        first, starts[value + 1] = first + lengths[value], filled
+    return grams[:filled], starts
+
+
+@compiled
+def _numbered(grams: Ints, starts: Ints) -> tuple[Ints, Ints, int]:
+    """Columns in order of first appearance, each once in a row."""
+    size = grams.max() + 1 if len(grams) else 0
+    column_of, last_row = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
+    columns, ends = np.empty(len(grams), np.int32), np.zeros_like(starts)
+    filled = width = 0
+    for row in range(len(starts) - 1):
+        for at in range(starts[row], starts[row + 1]):
+            gram = grams[at]
+            if column_of[gram] < 0:
+                column_of[gram], width = width, width + 1
+            columns[filled] = column_of[gram]
+            filled += last_row[gram] != row
+            last_row[gram] = row
+        ends[row + 1] = filled
+    return columns[:filled], ends, width
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Scale each row to length 1, in place."""
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+    _scale_rows(matrix.indptr, matrix.data)
     return matrix
 
 
+@compiled
+def _scale_rows(starts: Ints, weights: Floats) -> None:
+    for row in range(len(starts) - 1):
+        square = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            square += weights[at] ** 2
+        for at in range(starts[row], starts[row + 1]):
+            weights[at] /= np.sqrt(square)
+
+
 def bigram_vectors(field: Field) -> sparse.csr_array:
-    return unit_rows(ngram_matrix(field.values, 2))
+    return unit_rows(ngram_matrix(field, 2))
 
 
 def tfidf_vectors(field: Field) -> sparse.csr_array:
     """Trigrams, each weighted by how few records have it."""
-    matrix = ngram_matrix(field.values, 3)
-    records_with = matrix.T @ field.counts
-    matrix.data *= np.log1p(field.counts.sum() / np.maximum(records_with, 1))[matrix.indices]
+    matrix = ngram_matrix(field, 3)
+    records_with = matrix.T @ field.counts.astype(np.float32)
+    rarity = np.log1p(field.counts.sum() / np.maximum(records_with, 1))
+    matrix.data = rarity.astype(np.float32)[matrix.indices]
     return unit_rows(matrix)
 
 
@@ -66,14 +112,18 @@ def _row_products(
 ) -> Floats:
     products = np.zeros(len(left), np.float32)
     spread = np.zeros(width, np.float32)
+    # Read ahead in a loop of their own, the rows' places arrive from memory side by side.
+    firsts, lasts = starts[right].astype(np.uint64), starts[right + 1].astype(np.uint64)
     for pair in range(len(left)):
-        one, other = left[pair], right[pair]
+        one = left[pair]
         if pair == 0 or left[pair - 1] != one:
-            for at in range(starts[one], starts[one + 1]):
-                spread[columns[at]] = weights[at]
-        for at in range(starts[other], starts[other + 1]):
-            products[pair] += spread[columns[at]] * weights[at]
+            for at in range(np.uint64(starts[one]), np.uint64(starts[one + 1])):
+                spread[np.uint32(columns[at])] = weights[at]
+        total = np.float32(0)
+        for at in range(firsts[pair], lasts[pair]):
+            total += spread[np.uint32(columns[at])] * weights[at]
+        products[pair] = total
         if pair + 1 == len(left) or left[pair + 1] != one:
-            for at in range(starts[one], starts[one + 1]):
-                spread[columns[at]] = 0
+            for at in range(np.uint64(starts[one]), np.uint64(starts[one + 1])):
+                spread[np.uint32(columns[at])] = 0
     return products

@@ -12,9 +12,11 @@ import numpy as np
 from linkage_core.agreement import CODED_KINDS
 from linkage_core.arrays import Bools, Ints
 from linkage_core.blocking.blocks import Blocks
+from linkage_core.blocking.candidates import Blocker
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.cleaning import Field
 from linkage_core.layout import Layout
+from linkage_core.resources import in_parallel
 from linkage_core.spec import PassSpec
 
 IMAGINED_MATCHES = 4_000
@@ -36,14 +38,13 @@ def default_budget(layout: Layout) -> int:
 class Option:
     keys: tuple[str, ...]
     fields: frozenset[str]
-    codes: Ints
     pairs: float
     finds: Bools
     """Which of the imagined matches agree on all the keys."""
 
 
-def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tuple[PassSpec, ...]:
-    passes = []
+def plan_passes(fields: Mapping[str, Field], blocker: Blocker, budget: int) -> tuple[PassSpec, ...]:
+    passes, layout = [], blocker.layout
     spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
     has_text = any(field.spec.kind == "text" for field in fields.values())
@@ -51,22 +52,32 @@ def plan_passes(fields: Mapping[str, Field], layout: Layout, budget: int) -> tup
         passes.append(PassSpec(spelled, neighbours))
         budget -= neighbours * layout.records
     options = _options(fields, layout, budget)
-    unfound = np.ones(IMAGINED_MATCHES, bool)
+    while True:
+        # Estimates stand in until the passes that they lead to are counted, all at once.
+        chosen = _choose(list(options), blocker.pairs, budget, MOST_PASSES - len(passes))
+        if all(each in blocker.pairs for each in chosen):
+            return (*passes, *chosen)
+        blocker.count(chosen)
+
+
+def _choose(
+    options: list[Option], counted: Mapping[PassSpec, int], budget: float, most: int
+) -> list[PassSpec]:
+    passes, unfound = list[PassSpec](), np.ones(IMAGINED_MATCHES, bool)
     # A pass costs something even if it makes no pair, which favours few broad passes.
     overhead = budget / MOST_PASSES / 2
-    while options and len(passes) < MOST_PASSES:
+    while options and len(passes) < most:
         gains = [np.count_nonzero(option.finds & unfound) for option in options]
         at = int(np.argmax([g / (o.pairs + overhead) for g, o in zip(gains, options, strict=True)]))
         if gains[at] < 1:
             break
         best = options.pop(at)
-        pairs = Blocks(combine([key_codes(key, fields) for key in best.keys]), layout).count
-        if pairs <= budget:
+        if (pairs := counted.get(PassSpec(best.keys), best.pairs)) <= budget:
             passes.append(PassSpec(best.keys))
             budget -= pairs
             unfound &= ~best.finds
             options = [option for option in options if option.pairs <= budget]
-    return tuple(passes)
+    return passes
 
 
 def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[Option]:
@@ -80,31 +91,37 @@ def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[O
     ])  # fmt: skip
     scale = layout.all_pairs / max(counted.all_pairs, 1)
 
-    def option(keys: tuple[str, ...], used: frozenset[str], codes: Ints, finds: Bools) -> Option:
-        return Option(keys, used, codes, Blocks(codes, counted).count * scale, finds)
-
     care = rng.choice([0.5, 1, 2], IMAGINED_MATCHES)
-    singles = [
-        option((key,), frozenset([name]), key_codes(key, fields)[records], finds)
+    imagined = [
+        ((key,), frozenset([name]), finds)
         for name in sorted(fields, key=lambda name: -len(fields[name].values))[:MOST_FIELDS]
         for key, finds in _imagined_keys(name, fields[name], care, rng).items()
     ]
+    names = [key for (key,), _, _ in imagined]
+    codes = dict(
+        zip(names, in_parallel(lambda k: key_codes(k, fields)[records], names), strict=True)
+    )
+
+    def option(conjunction: tuple[tuple[str, ...], frozenset[str], Bools]) -> Option:
+        keys, used, finds = conjunction
+        pairs = Blocks(combine([codes[key] for key in keys]), counted).count
+        return Option(keys, used, pairs * scale, finds)
+
+    singles = in_parallel(option, imagined)
     fitting, layer, tried = [], singles, set[frozenset[str]]()
     for _ in range(MOST_KEYS - 1):
         fitting += [o for o in layer if 0 < o.pairs <= budget]
         large = [o for o in layer if o.pairs > budget / 8]
         large.sort(key=lambda o: np.log(o.pairs) / 8 - np.log(o.finds.mean() + 1e-9))
-        layer = []
+        longer = []
         for base in large[:BEAM]:
             for extra in singles:
                 keys = base.keys + extra.keys
                 if extra.fields <= base.fields or extra.pairs <= budget / 8 or {*keys} in tried:
                     continue
                 tried.add(frozenset(keys))
-                codes = combine([base.codes, extra.codes])
-                layer.append(
-                    option(keys, base.fields | extra.fields, codes, base.finds & extra.finds)
-                )
+                longer.append((keys, base.fields | extra.fields, base.finds & extra.finds))
+        layer = in_parallel(option, longer)
     return fitting + [o for o in layer if 0 < o.pairs <= budget]
 
 

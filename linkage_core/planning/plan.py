@@ -5,15 +5,22 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from linkage_core.blocking.candidates import Blocker
 from linkage_core.cleaning import Field, clean_field
+from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.fields import plan_fields
+from linkage_core.planning.memory import pairs_that_fit
 from linkage_core.planning.passes import default_budget, plan_passes
 from linkage_core.planning.relevance import stray_fields
 from linkage_core.progress import Progress, silent
 from linkage_core.reading import Dataset
+from linkage_core.resources import in_parallel
 from linkage_core.spec import Spec
+
+MOST_PAIRS = 100_000_000
+"""The most that a user's own passes may make, unless a pair budget or a memory limit is set."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +32,21 @@ class Plan:
     """Empty if no column can be compared."""
     strays: set[str]
     notes: list[str]
+    blocker: Blocker
+    pair_limit: int
+
+    def check_pairs(self) -> None:
+        """Refuse the pass that would go over the limit, before any pair is made."""
+        room, passes = self.pair_limit, self.spec.passes
+        is_budget = room == (self.spec.pair_budget or MOST_PAIRS)
+        for blocking_pass, pairs in zip(passes, self.blocker.count(passes), strict=True):
+            if pairs > room:
+                raise InputError(
+                    f'The blocking pass "{blocking_pass}" would make {pairs:,} pairs, and the '
+                    f"{'budget' if is_budget else 'memory limit'} has room for {room:,}. Add a key "
+                    f"to the pass, or raise {'pair_budget in the spec' if is_budget else 'that'}."
+                )
+            room -= pairs
 
 
 def layout_of(datasets: Sequence[Dataset]) -> Layout:
@@ -32,13 +54,15 @@ def layout_of(datasets: Sequence[Dataset]) -> Layout:
 
 
 def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent) -> Plan:
-    layout = layout_of(datasets)
+    layout, fitting = layout_of(datasets), pairs_that_fit(datasets)
     progress("Looking at the columns", 0)
     field_specs, notes = (spec.fields, []) if spec.fields else plan_fields(datasets)
-    fields = {}
-    for done, field_spec in enumerate(field_specs):
-        progress("Cleaning", 0.2 + 0.4 * done / len(field_specs))
-        fields[field_spec.name] = clean_field(field_spec, datasets)
+    cleaned = in_parallel(
+        lambda field_spec: clean_field(field_spec, datasets),
+        field_specs,
+        lambda done: progress("Cleaning", 0.2 + 0.4 * done),
+    )
+    fields = {field.spec.name: field for field in cleaned}
     notes += [note for field in fields.values() for note in field.notes]
     progress("Choosing blocking passes", 0.6)
     strays = stray_fields(fields, layout)
@@ -49,11 +73,18 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
             "They are not blocked on, and start with no weight."
         )
     related = {name: field for name, field in fields.items() if name not in strays}
+    blocker, budget = Blocker(fields, layout), spec.pair_budget or default_budget(layout)
+    if fitting and fitting < budget and not spec.passes:
+        budget = fitting
+        notes.append(
+            f"The memory limit leaves room for {budget:,} pairs, so blocking is tighter than "
+            "usual and may lose more matches."
+        )
     completed = replace(
         spec,
         fields=field_specs,
         comparisons=spec.comparisons or plan_comparisons(fields),
-        passes=spec.passes
-        or plan_passes(related, layout, spec.pair_budget or default_budget(layout)),
+        passes=spec.passes or plan_passes(related, blocker, budget),
     )
-    return Plan(completed, layout, fields, strays, notes)
+    limit = min(filter(None, [spec.pair_budget, fitting]), default=MOST_PAIRS)
+    return Plan(completed, layout, fields, strays, notes, blocker, limit)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.blocking.blocks import Blocks
-from linkage_core.blocking.candidates import MOST_PAIRS
+from linkage_core.blocking.blocks import Blocks, count_pairs
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.columns import field_values
@@ -78,7 +77,7 @@ def preview_spec(datasets: Sequence[Dataset], spec: Spec, progress: Progress = s
         passes=passes,
         all_pairs=layout.all_pairs,
         candidate_pairs=sum(found.pairs for found in passes),
-        pair_limit=spec.pair_budget or MOST_PAIRS,
+        pair_limit=plan.pair_limit,
     )
 
 
@@ -97,9 +96,9 @@ def _check_comparisons(spec: Spec, fields: Mapping[str, Field]) -> None:
 
 
 def _preview_field(field: Field, datasets: Sequence[Dataset], layout: Layout) -> FieldPreview:
-    comparable = Blocks(np.minimum(field.codes, 0), layout).count
+    comparable = count_pairs(np.minimum(field.codes, 0), layout)
     # Where no pair agrees, all that can be said is that fewer than one of them does.
-    one_in = comparable / max(Blocks(field.codes, layout).count, 1)
+    one_in = comparable / max(count_pairs(field.codes, layout), 1)
     samples = [field_values(field.spec, d, side).sample(20) for side, d in enumerate(datasets)]
     return FieldPreview(
         name=field.spec.name,
@@ -118,10 +117,9 @@ def _preview_pass(spec: PassSpec, fields: Mapping[str, Field], layout: Layout) -
     blocks = Blocks(combine([key_codes(key, fields) for key in spec.keys]), layout)
     largest = []
     for block in np.argsort(-blocks.sizes, kind="stable")[:LARGEST_BLOCKS]:
-        if pairs := int(blocks.sizes[block]):
-            record = int(np.argmax(blocks.keys == block))
-            values = " + ".join(_key_value(key, fields, record) for key in spec.keys)
-            largest.append(Block(shortened(values), pairs))
+        record = int(blocks.first_records[block])
+        values = " + ".join(_key_value(key, fields, record) for key in spec.keys)
+        largest.append(Block(shortened(values), int(blocks.sizes[block])))
     return PassPreview(str(spec), blocks.count, largest)
 
 

@@ -1,11 +1,12 @@
 """Fields that go along with no other field, and so can hardly say anything about a match."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
 from linkage_core.arrays import Ints
-from linkage_core.blocking.blocks import Blocks
+from linkage_core.blocking.blocks import Blocks, count_pairs
 from linkage_core.blocking.keys import key_codes
 from linkage_core.cleaning import Field
 from linkage_core.layout import Layout
@@ -21,14 +22,22 @@ def stray_fields(fields: Mapping[str, Field], layout: Layout) -> set[str]:
     if len(fields) < FEWEST_STRAYS + 2:
         return set()
     rng = np.random.default_rng(0)
-    starts = {name: Blocks(key_codes(f"first4({name})", fields), layout) for name in fields}
+
+    @cache
+    def start(name: str) -> tuple[Ints, float]:
+        """Each record's first characters, and the share of all pairs that agree on them."""
+        codes = key_codes(f"first4({name})", fields)
+        return codes, count_pairs(codes, layout) / max(layout.all_pairs, 1)
+
     related = {name for name, field in fields.items() if field.spec.kind == "text"}
     for name, field in fields.items():
+        if len(fields) - len(related) < FEWEST_STRAYS:
+            break
         blocks = Blocks(_rarer_half(field), layout)
         left, right = blocks.sample(min(blocks.count, SAMPLED_PAIRS), rng)
-        for other, block in starts.items():
-            chance = block.count / max(layout.all_pairs, 1)
-            excess = block.holds(left, right).sum() - chance * len(left)
+        for other in fields:
+            codes, chance = start(other)
+            excess = ((codes[left] == codes[right]) & (codes[left] >= 0)).sum() - chance * len(left)
             if (
                 other != name
                 and excess > SIGNIFICANT * np.sqrt(chance * (1 - chance) * len(left)) + 3

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from linkage_core.errors import InputError
 from linkage_core.reading.formats import read_file
 from linkage_core.reading.table import Table, empty_file
 from linkage_core.reading.typed import read_frame
+from linkage_core.resources import in_parallel
 from linkage_core.spec import FileSpec, Spec
+from linkage_core.texts import text_order
 
 LONGEST_ID = 200
 
@@ -50,7 +53,11 @@ class Dataset:
         """The rows in an order that does not depend on how the file was sorted."""
         if self.id_column is None:
             return self.values.sort_values(self.columns, kind="stable").index.to_numpy()
-        return self.ids.argsort()
+        return self._sorted_ids[0]
+
+    @cached_property
+    def _sorted_ids(self) -> tuple[Ints, Ints]:
+        return text_order(self.ids)
 
     def coded(self, column: str) -> tuple[Ints, pd.Series]:
         """For each record in `order`, the position of its value among the distinct values.
@@ -85,16 +92,13 @@ def read_datasets(
     sources: Sequence[Source | None], spec: Spec, id_column: str | None = None
 ) -> list[Dataset]:
     """The one or two files of a linkage, each read as the spec says."""
-    return [
-        read_dataset(
-            source,
-            id_column,
-            f"Table {side}" if isinstance(source, pd.DataFrame) else None,
-            settings,
-        )
-        for source, side, settings in zip(sources, "AB", (spec.file_a, spec.file_b), strict=False)
-        if source is not None
-    ]
+
+    def read(side: int) -> Dataset:
+        source = cast(Source, sources[side])
+        name = f"Table {'AB'[side]}" if isinstance(source, pd.DataFrame) else None
+        return read_dataset(source, id_column, name, (spec.file_a, spec.file_b)[side])
+
+    return in_parallel(read, [side for side, source in enumerate(sources) if source is not None])
 
 
 def read_dataset(
@@ -125,9 +129,11 @@ def read_dataset(
         id_column = next((column for column in values.columns if column.casefold() == "id"), "")
     if id_column:
         id_column = _find_column(values, id_column, name)
-        _check_ids(values[id_column].str.strip(), name)
     settings = table.settings.changed(id_column=id_column)
-    return Dataset(name, values.reset_index(drop=True), id_column or None, settings, table.notes)
+    dataset = Dataset(name, values.reset_index(drop=True), id_column or None, settings, table.notes)
+    if id_column:
+        _check_ids(dataset, values.index)
+    return dataset
 
 
 def _read(path: str | PathLike[str], name: str, settings: FileSpec) -> Table:
@@ -149,7 +155,8 @@ def _find_column(table: pd.DataFrame, wanted: str, name: str) -> str:
     )
 
 
-def _check_ids(ids: pd.Series, name: str) -> None:
+def _check_ids(dataset: Dataset, rows: pd.Index) -> None:
+    ids, name = pd.Series(dataset.ids, rows), dataset.name
     way_out = "Choose another id column, or none to use row numbers."
     lengths = ids.str.len()
     if lengths.min() == 0:
@@ -159,7 +166,7 @@ def _check_ids(ids: pd.Series, name: str) -> None:
             f"{name}: the id on row {lengths.idxmax()} is longer than {LONGEST_ID} characters. "
             + way_out
         )
-    if not ids.is_unique:
+    if (np.diff(dataset._sorted_ids[1]) == 0).any():
         repeated = ids[ids.duplicated()].iloc[0]
         first, second = ids.index[ids == repeated][:2]
         raise InputError(f'{name}: the id "{repeated}" is on rows {first} and {second}. {way_out}')

@@ -50,6 +50,9 @@ DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
 @click.option("--verdicts", type=INPUT, help="A table of id_a, id_b and verdict to refit with.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
+@click.option(
+    "--memory", "memory_gb", type=click.FloatRange(0, min_open=True), help="The limit in GB."
+)
 @click.option("--records", type=OUTPUT, help="Also write the joined or clustered records.")
 @click.option("--write-spec", type=OUTPUT, help="Also write the completed spec.")
 def link(
@@ -70,10 +73,11 @@ def link(
     import linkage_core
     from linkage_core import exporting
     from linkage_core.reading import read_datasets, read_table
+    from linkage_core.resources import resources
 
     _check_outputs([a, b, verdicts], [out, records, write_spec])
     _check_outputs([spec], [out, records])
-    with progress_bar() as progress:
+    with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given = read_table(verdicts) if verdicts else None
         settings = _with_file_settings(spec, options)
         progress("Reading", 0)

@@ -4,7 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkage_core.blocking.blocks import Blocks
+from linkage_core.arrays import split_keys
+from linkage_core.blocking.blocks import Blocks, count_pairs
+from linkage_core.blocking.candidates import candidates_of
 from linkage_core.layout import Layout
 
 keys = st.lists(st.integers(-1, 4), max_size=15)
@@ -19,7 +21,9 @@ def test_pairs_are_counted_listed_and_sampled_as_by_brute_force(a, b):
     expected = [(x, y) for x, y in every if both[x] == both[y] != -1]
     blocks = Blocks(np.array(both), Layout(len(a), len(b)))
     assert blocks.count == len(expected)
-    assert sorted(zip(*blocks.pairs(), strict=True)) == expected
+    assert count_pairs(np.array(both), blocks.layout) == len(expected)
+    listed = candidates_of([blocks.partners()], range(len(a)))
+    assert list(zip(*split_keys(listed.keys), strict=True)) == expected
     assert (
         sorted(zip(*blocks.sample(len(expected), np.random.default_rng(0)), strict=True))
         == expected

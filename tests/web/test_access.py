@@ -1,4 +1,5 @@
 import re
+from uuid import uuid4
 
 from django.core.management import call_command
 from django.urls import get_resolver
@@ -60,6 +61,7 @@ def test_everybody_reaches_only_what_their_role_allows(project, clerk):
         "task_id": lease(clerk, project)["id"],
         "username": "lead",
         "token_id": 1,
+        "item_id": uuid4(),
         "uidb64": "MQ",
         "token": "none",
     }

@@ -1,0 +1,224 @@
+"""Edit distance, Jaro and common prefix, compiled. They give the results of RapidFuzz.
+
+Most pairs of values have too few characters in common to reach any level, and bit masks show that
+without reading them. The rest are compared a machine word at a time (Hyyrö 2003 for the edits).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Jaro, JaroWinkler
+
+from linkage_core.arrays import Bools, Floats, Ints, compiled
+from linkage_core.cleaning import Field
+from linkage_core.texts import as_arrow, text_bytes
+
+WORD = 63
+"""Longer values are left to RapidFuzz."""
+ONCE, TWICE, HEAD, PLACE = range(4)
+"""An outline's masks of the characters that occur, and that recur; its first four characters;
+and its start above its length."""
+LENGTH_BITS = 24
+LENGTH = 2**LENGTH_BITS - 1
+
+
+class Spelling(NamedTuple):
+    characters: Ints
+    """All the values end to end, each character as its place in the field's alphabet."""
+    outlines: Ints
+    letters: int
+
+
+def spelling(field: Field) -> Spelling:
+    texts = as_arrow(field.values)
+    points = np.frombuffer(str(text_bytes(texts)[0].data, "utf-8").encode("utf-32-le"), np.uint32)
+    return Spelling(*_spell(points, np.asarray(pc.utf8_length(texts).cast(pa.int64()))))
+
+
+@compiled
+def _spell(points: Ints, lengths: Ints) -> tuple[Ints, Ints, int]:
+    numbers, letters = np.zeros(0x110000, np.uint16), 0
+    characters, outlines = np.empty(len(points), np.uint16), np.empty((len(lengths), 4), np.int64)
+    start = 0
+    for value in range(len(lengths)):
+        once = twice = head = 0
+        for at in range(lengths[value]):
+            point = points[start + at]
+            if not numbers[point]:
+                letters = min(letters + 1, 0xFFFF)
+                numbers[point] = letters
+            number = np.int64(numbers[point])
+            characters[start + at], bit = number, 1 << (number & 63)
+            once, twice = once | bit, twice | (once & bit)
+            head |= number << 16 * at if at < 4 else 0
+        outlines[value, ONCE], outlines[value, TWICE], outlines[value, HEAD] = once, twice, head
+        outlines[value, PLACE] = start << LENGTH_BITS | lengths[value]
+        start += lengths[value]
+    return characters, outlines, letters + 1
+
+
+def edits(field: Field, x: Ints, y: Ints, most: float = np.inf) -> Floats:
+    """Insertions, deletions, substitutions and transpositions. Above `most`, a lower bound."""
+    return _completed(
+        _edits(*field.derived(spelling), x, y, float(most)), field, x, y, OSA.distance
+    )
+
+
+def jaro(field: Field, x: Ints, y: Ints, least: float = 0) -> Floats:
+    """Below `least`, an upper bound."""
+    found = _jaro(*field.derived(spelling), x, y, float(least), 0.0)
+    return _completed(found, field, x, y, Jaro.similarity)
+
+
+def jaro_winkler(field: Field, x: Ints, y: Ints, least: float = 0) -> Floats:
+    found = _jaro(*field.derived(spelling), x, y, float(least), 0.1)
+    return _completed(found, field, x, y, JaroWinkler.similarity)
+
+
+def common_prefix(field: Field, x: Ints, y: Ints) -> Ints:
+    characters, outlines, _ = field.derived(spelling)
+    return _prefixes(characters, outlines, x, y)
+
+
+def may_contain(field: Field, x: Ints, y: Ints) -> Bools:
+    """False where each value has a character that the other lacks."""
+    return _may_contain(field.derived(spelling).outlines, x, y)
+
+
+def _completed(found: Floats, field: Field, x: Ints, y: Ints, scorer: object) -> Floats:
+    if len(long := np.flatnonzero(found < 0)):
+        found[long] = process.cpdist(field.texts[x[long]], field.texts[y[long]], scorer=scorer)  # type: ignore[call-overload]
+    return found
+
+
+@compiled
+def _bits(mask: int) -> int:
+    count = 0
+    while mask:
+        mask &= mask - 1
+        count += 1
+    return count
+
+
+@compiled
+def _same_start(head: int, other: int) -> int:
+    """Up to four. Past the end of both values they count as equal, which equal values can bear."""
+    apart = head ^ other
+    return (apart << 48 == 0) + (apart << 32 == 0) + (apart << 16 == 0) + (apart == 0)
+
+
+@compiled
+def _most_shared(outlines: Ints, x: Ints, y: Ints) -> tuple[Ints, Ints, Ints]:
+    """The most characters that can be paired off, and the two lengths."""
+    shared, one, other = np.empty((3, len(x)), np.int32)
+    for pair in range(len(x)):
+        a, b = np.uint64(x[pair]), np.uint64(y[pair])
+        one[pair], other[pair] = outlines[a, PLACE] & LENGTH, outlines[b, PLACE] & LENGTH
+        once_a, twice_a, once_b, twice_b = (
+            outlines[a, ONCE], outlines[a, TWICE], outlines[b, ONCE], outlines[b, TWICE]
+        )  # fmt: skip
+        shared[pair] = min(
+            one[pair] - _bits(once_a & ~once_b) - _bits(twice_a & ~twice_b),
+            other[pair] - _bits(once_b & ~once_a) - _bits(twice_b & ~twice_a),
+        )
+    return shared, one, other
+
+
+@compiled
+def _hopeful(is_hopeful: Bools) -> Ints:
+    pairs, count = np.empty(len(is_hopeful) + 1, np.uint32), 0
+    for pair in range(len(is_hopeful)):
+        pairs[count] = pair
+        count += is_hopeful[pair]
+    return pairs[:count]
+
+
+@compiled
+def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, most: float) -> Floats:
+    shared, one, other = _most_shared(outlines, x, y)
+    result = (np.maximum(one, other) - shared).astype(np.float32)
+    places = np.zeros(letters, np.int64)
+    for pair in _hopeful(result <= most):
+        if max(one[pair], other[pair]) > WORD:
+            result[pair] = -1
+            continue
+        a, b = outlines[x[pair], PLACE] >> LENGTH_BITS, outlines[y[pair], PLACE] >> LENGTH_BITS
+        for at in range(one[pair]):
+            places[characters[np.uint64(a + at)]] |= 1 << at
+        up, down, same, before = -1, 0, 0, 0
+        for at in range(other[pair]):
+            here = places[characters[np.uint64(b + at)]]
+            swapped = ((~same & here) << 1) & before
+            same = (((here & up) + up) ^ up) | here | down | swapped
+            more, less = (down | ~(same | up)) << 1 | 1, (same & up) << 1
+            up, down, before = less | ~(same | more), more & same, here
+        rows = (1 << one[pair]) - 1
+        result[pair] = other[pair] + _bits(up & rows) - _bits(down & rows)
+        for at in range(one[pair]):
+            places[characters[np.uint64(a + at)]] = 0
+    return result
+
+
+@compiled
+def _jaro(
+    characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, least: float, boost: float
+) -> Floats:
+    shared, one, other = _most_shared(outlines, x, y)
+    result, boosts = np.empty(len(x), np.float32), np.empty(len(x), np.float32)
+    for pair in range(len(x)):
+        heads = outlines[np.uint64(x[pair]), HEAD], outlines[np.uint64(y[pair]), HEAD]
+        boosts[pair] = boost * _same_start(*heads)
+    for pair in range(len(x)):
+        best = (shared[pair] / one[pair] + shared[pair] / other[pair] + 1) / 3 + 1e-6
+        result[pair] = best + boosts[pair] * (1 - best) * (best > 0.7)
+    places, matched = np.zeros(letters, np.int64), np.empty(WORD + 1, np.int64)
+    for pair in _hopeful(result >= least):
+        if max(one[pair], other[pair]) > WORD:
+            result[pair] = -1
+            continue
+        a, b = outlines[x[pair], PLACE] >> LENGTH_BITS, outlines[y[pair], PLACE] >> LENGTH_BITS
+        for at in range(one[pair]):
+            places[characters[np.uint64(a + at)]] |= 1 << at
+        reach = max(max(one[pair], other[pair]) // 2 - 1, 0)
+        window, taken, common = (2 << reach) - 1, 0, 0
+        for at in range(other[pair]):
+            matched[common] = places[characters[np.uint64(b + at)]]
+            free = matched[common] & window & ~taken
+            taken, common = taken | (free & -free), common + (free != 0)
+            window = window << 1 | (at < reach)
+        crossed = 0
+        for at in range(common):
+            crossed += matched[at] & taken & -taken == 0
+            taken &= taken - 1
+        found = (common / one[pair] + common / other[pair] + (common - crossed // 2) / common) / 3
+        found = found if common else 0
+        result[pair] = found + boosts[pair] * (1 - found) * (found > 0.7)
+        for at in range(one[pair]):
+            places[characters[np.uint64(a + at)]] = 0
+    return result
+
+
+@compiled
+def _prefixes(characters: Ints, outlines: Ints, x: Ints, y: Ints) -> Ints:
+    result = np.empty(len(x), np.int32)
+    for pair in range(len(x)):
+        a, b = outlines[x[pair], PLACE], outlines[y[pair], PLACE]
+        shorter = min(a & LENGTH, b & LENGTH)
+        same = min(_same_start(outlines[x[pair], HEAD], outlines[y[pair], HEAD]), shorter)
+        a, b = a >> LENGTH_BITS, b >> LENGTH_BITS
+        while 4 <= same < shorter and characters[a + same] == characters[b + same]:
+            same += 1
+        result[pair] = same
+    return result
+
+
+@compiled
+def _may_contain(outlines: Ints, x: Ints, y: Ints) -> Bools:
+    result = np.empty(len(x), np.bool_)
+    for pair in range(len(x)):
+        one, other = outlines[x[pair], ONCE], outlines[y[pair], ONCE]
+        result[pair] = (one & ~other == 0) | (other & ~one == 0)
+    return result

@@ -1,0 +1,115 @@
+"""A planned linkage, whose pairs are made and compared in partitions that need nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from linkage_core.arrays import Ints, split_keys
+from linkage_core.blocking.candidates import candidates_of, cut
+from linkage_core.blocking.partners import Partners
+from linkage_core.cleaning import Field
+from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.patterns import CHUNK_PAIRS, compare, distinct_patterns
+from linkage_core.errors import InputError
+from linkage_core.layout import Layout
+from linkage_core.planning.plan import make_plan
+from linkage_core.progress import Progress, part, silent
+from linkage_core.reading import Dataset
+from linkage_core.resources import in_parallel
+from linkage_core.roster import Roster
+from linkage_core.spec import Spec
+
+PARTITION_PAIRS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    spec: Spec
+    """With its fields, comparisons and passes filled in."""
+    seed: int
+    names: tuple[str, ...]
+    """Of the files."""
+    notes: tuple[str, ...]
+    roster: Roster
+    layout: Layout
+    fields: dict[str, Field]
+    strays: frozenset[str]
+    passes: tuple[Partners, ...]
+    edges: tuple[int, ...]
+    """Partition n holds the pairs whose lower record lies from edge n up to edge n + 1."""
+
+    @classmethod
+    def of(cls, datasets: Sequence[Dataset], spec: Spec, seed: int, progress: Progress) -> Self:
+        plan = make_plan(datasets, spec, part(progress, 0, 0.8))
+        if not plan.fields:
+            way_out = (
+                "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
+            )
+            raise InputError(" ".join(["No column can be compared.", *plan.notes[:6], way_out]))
+        for comparison in plan.spec.comparisons:
+            Comparison(comparison, plan.fields)
+        progress("Blocking", 0.8)
+        plan.check_pairs()
+        passes = tuple(map(plan.blocker.partners, plan.spec.passes))
+        ranges = cut(passes, range(plan.layout.size_a), PARTITION_PAIRS)
+        return cls(
+            spec=plan.spec,
+            seed=seed,
+            names=tuple(dataset.name for dataset in datasets),
+            notes=(*(note for dataset in datasets for note in dataset.notes), *plan.notes),
+            roster=Roster.of(datasets),
+            layout=plan.layout,
+            fields=plan.fields,
+            strays=frozenset(plan.strays),
+            passes=passes,
+            edges=(0, *(records.stop for records in ranges)),
+        )
+
+    @property
+    def partitions(self) -> int:
+        return len(self.edges) - 1
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return [Comparison(comparison, self.fields) for comparison in self.spec.comparisons]
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Compared pairs, in the terms of `Evidence`."""
+
+    keys: Ints
+    found_by: Ints
+    pattern_of: Ints
+    patterns: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Partition"]) -> "Partition":
+        """The parts must be in order. The result is the same however the pairs were split."""
+        if len(parts) == 1:
+            return parts[0]
+        patterns, renumbered = distinct_patterns(np.concatenate([p.patterns for p in parts]))
+        numbers = np.split(renumbered, np.cumsum([len(p.patterns) for p in parts]))
+        return cls(
+            keys=np.concatenate([p.keys for p in parts]),
+            found_by=np.concatenate([p.found_by for p in parts]),
+            pattern_of=np.concatenate([numbers[n].take(p.pattern_of) for n, p in enumerate(parts)]),
+            patterns=patterns,
+        )
+
+
+def compare_partition(work: Work, number: int, progress: Progress = silent) -> Partition:
+    def compare_chunk(records: range) -> Partition:
+        found = candidates_of(work.passes, records)
+        patterns, pattern_of = distinct_patterns(compare(work.comparisons, *split_keys(found.keys)))
+        return Partition(found.keys, found.found_by, pattern_of, patterns)
+
+    # No pairs at all make each comparison prepare its values, which threads can share out.
+    compare(work.comparisons, *np.zeros((2, 0), np.int32))
+    chunks = cut(work.passes, range(*work.edges[number : number + 2]), CHUNK_PAIRS)
+    return Partition.joined(
+        in_parallel(compare_chunk, chunks, lambda done: progress("Comparing pairs", done))
+    )
