@@ -14,6 +14,7 @@ from linkage_core.spec import FileSpec
 
 FORMAT = 1
 GROUP_ROWS = 8_192
+GROUP_LINKS = 65_536
 
 
 class _About(msgspec.Struct):
@@ -32,6 +33,12 @@ def write_records(dataset: Dataset, file: IO[bytes]) -> None:
     pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file, GROUP_ROWS)
 
 
+def write_links(links: pd.DataFrame, file: IO[bytes]) -> None:
+    """In groups, so that they can be read a part at a time. Nearly every value is distinct."""
+    table = pa.Table.from_pandas(links, preserve_index=False)
+    pq.write_table(table, file, GROUP_LINKS, use_dictionary=["decision"], write_statistics=["id_a"])
+
+
 class RecordStore:
     def __init__(self, file: IO[bytes]) -> None:
         self._parquet = pq.ParquetFile(file)
@@ -47,6 +54,10 @@ class RecordStore:
         values: pd.DataFrame = self._parquet.read().to_pandas()
         about = self._about
         return Dataset(about.name, values, about.id_column, about.settings, about.notes)
+
+    def column(self, name: str) -> pd.Series:
+        values: pd.Series = self._parquet.read([name]).to_pandas()[name]
+        return values
 
     def records(self, rows: Sequence[int]) -> list[dict[str, str]]:
         """The values at these positions, the id column left out."""

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,14 @@ from waitress.server import create_server
 from linkage_core.reading.limits import MOST_BYTES
 from linkweb.celery import app
 from linkweb.jobs.actions import recover
+from linkweb.jobs.queries import queues_with_work
+from linkweb.runs.inquiries import forget_old_inquiries
 
 CHECK_SECONDS = 3
+GLANCES = 10
+"""How often between two checks the launcher looks for work for the workers that start late."""
+STARTED_LATE = ("export", "study")
+"""Many installations never need these, so each starts with its first job."""
 LARGEST_REQUEST = 2 * MOST_BYTES + 10**7
 """Two files and a form. A longer request is refused by its header, before it is sent."""
 
@@ -33,7 +40,7 @@ def web_server(host: str, port: int) -> Any:
         get_wsgi_application(),
         host=host,
         port=port,
-        threads=8,
+        threads=12,
         connection_limit=500,
         max_request_body_size=LARGEST_REQUEST,
         url_scheme="https" if settings.BEHIND_HTTPS else "http",
@@ -50,22 +57,32 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
             for queue in queues:
                 connection.SimpleQueue(queue).close()
         recover(silence=timedelta(0))
-    running = {queue: _start(queue) for queue in queues}
+    running = {queue: _start(queue) for queue in queues if queue not in STARTED_LATE}
     stopping = threading.Event()
 
+    def check() -> None:
+        stopped = [queue for queue, process in running.items() if process.poll() is not None]
+        for queue in stopped:
+            logger.warning("The %s worker stopped. Starting another.", queue)
+            running[queue] = _start(queue)
+        close_old_connections()
+        recover()
+        forget_old_inquiries()
+        if heartbeat_file and not stopped:
+            heartbeat_file.touch()
+
     def watch() -> None:
-        while not stopping.wait(CHECK_SECONDS):
-            stopped = [queue for queue, process in running.items() if process.poll() is not None]
-            for queue in stopped:
-                logger.warning("The %s worker stopped. Starting another.", queue)
-                running[queue] = _start(queue)
+        for glance in cycle(range(GLANCES)):
+            if stopping.wait(CHECK_SECONDS / GLANCES):
+                return
             try:
-                close_old_connections()
-                recover()
-                if heartbeat_file and not stopped:
-                    heartbeat_file.touch()
+                if glance == 0:
+                    check()
+                if unstarted := set(queues) - set(running):
+                    running.update({q: _start(q) for q in unstarted & queues_with_work()})
             except Error:
-                logger.warning("The database cannot be reached.")
+                if glance == 0:
+                    logger.warning("The database cannot be reached.")
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

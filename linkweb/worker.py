@@ -6,8 +6,11 @@ import threading
 import warnings
 
 from celery.exceptions import SecurityWarning
+from kombu.transport.virtual import Transport
 
 from linkweb.celery import app
+
+POLL_SECONDS = 0.1
 
 
 def _end_with_launcher() -> None:
@@ -22,6 +25,8 @@ if __name__ == "__main__":
     if hasattr(os, "nice"):
         # A clerk's request comes before a refit when they want the same core.
         os.nice(10)
+    # The embedded broker is polled, by default once a second. It refuses this as an option.
+    Transport.polling_interval = POLL_SECONDS
     queue = sys.argv[1]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", queue, "-n", f"{queue}@%h", *alone])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Bools
+from linkage_core.arrays import Bools, pair_keys, positions_in
 from linkage_core.quality.groups import cluster_numbers
 from linkage_core.reading import Dataset
 
@@ -90,5 +90,9 @@ def _holds(dataset: Dataset, text: str) -> Bools:
 
 def count_changes(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
     """The links gained and the links lost."""
-    kept = len(before.merge(after, on=["row_a", "row_b"]))
+    old, new = (
+        np.sort(pair_keys(links["row_a"].to_numpy(), links["row_b"].to_numpy()))
+        for links in (before, after)
+    )
+    kept = int(np.count_nonzero(positions_in(old, new) >= 0))
     return len(after) - kept, len(before) - kept

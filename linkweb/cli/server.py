@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-QUEUES = ("read", "fit", "refit")
+QUEUES = ("read", "fit", "refit", "export", "study")
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True

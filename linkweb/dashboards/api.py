@@ -1,12 +1,11 @@
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core.explaining.waterfall import Waterfall
 from linkweb.dashboards import explanations, queries
 from linkweb.dashboards.report import write_report
 from linkweb.dashboards.serializers import (
@@ -14,10 +13,13 @@ from linkweb.dashboards.serializers import (
     PairIdsSerializer,
     ThresholdSerializer,
 )
+from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.answers import answer, returning
 from linkweb.rest import valid
+from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
+from linkweb.runs.replies import SEE_OTHER, reply
 
 
 class ProjectOverview(APIView):
@@ -53,22 +55,25 @@ class Model(APIView):
 
 
 class SearchLinks(APIView):
-    @extend_schema(request=LinkSearchSerializer, responses=returning(explanations.Found))
-    def post(self, request: Request, project_id: UUID) -> Response:
+    @extend_schema(
+        request=LinkSearchSerializer, responses=returning(explanations.Found) | SEE_OTHER
+    )
+    def post(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """Links and clusters by any value. A POST, which keeps the values out of logs."""
         round_ = required_round(supervised_project(request, project_id))
-        return answer(
-            explanations.find_clusters(round_, **valid(LinkSearchSerializer, request.data))
-        )
+        wanted = valid(LinkSearchSerializer, request.data)
+        return reply(ask(round_=round_, kind=Job.Kind.SEARCH, question=wanted))
 
 
 class ExplainPair(APIView):
-    @extend_schema(request=PairIdsSerializer, responses=returning(Waterfall))
-    def post(self, request: Request, project_id: UUID) -> Response:
+    @extend_schema(
+        request=PairIdsSerializer, responses=returning(explanations.Explained) | SEE_OTHER
+    )
+    def post(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The weights behind any pair's probability. A POST, which keeps the ids out of logs."""
         round_ = required_round(supervised_project(request, project_id))
-        rows = explanations.rows_of(round_, **valid(PairIdsSerializer, request.data))
-        return answer(explanations.waterfall(round_, *rows))
+        pair = valid(PairIdsSerializer, request.data)
+        return reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
 
 
 class Report(APIView):

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from linkage_core.explaining import thresholds
-from linkage_core.explaining.search import Cluster, count_changes, search_clusters
+from linkage_core.explaining.search import Cluster, search_clusters
 from linkage_core.explaining.thresholds import Curve, Outcome
 from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
 from linkage_core.models.protocol import LevelWeight
@@ -60,6 +61,16 @@ class Found:
     clusters: list[Cluster]
 
 
+@dataclass(frozen=True)
+class Explained(Waterfall):
+    """With the two records, in the order in which the pair is stored."""
+
+    id_a: str
+    id_b: str
+    row_a: int
+    row_b: int
+
+
 def explore(round_: Round, given: dict[str, Any]) -> Exploration:
     """By `mu` and `lambda_` if either is given, or else by `low` and `high`."""
     curve, band = curve_of(round_), round_.summary["band"]
@@ -76,7 +87,7 @@ def model_report(round_: Round) -> ModelReport:
     summary, changes, earlier = round_.summary, None, {}
     if before := round_.project.rounds.filter(number__lt=round_.number).last():
         earlier = {(x["comparison"], x["level"]): x["weight"] for x in before.summary["levels"]}
-        moved = count_changes(load_links(before), load_links(round_))
+        moved = round_.links_gained, round_.links_lost
         changes = Changes(summary["verdicts"] - before.summary["verdicts"], *moved)
     levels = []
     for level in summary["levels"]:
@@ -87,30 +98,24 @@ def model_report(round_: Round) -> ModelReport:
 
 
 def find_clusters(round_: Round, *, page: int, **wanted: Any) -> Found:
+    """For a worker."""
     datasets = [load_dataset(dataset) for dataset in round_.project.datasets]
     shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
     count, clusters = search_clusters(datasets, load_links(round_), shown, **wanted)
     return Found(count, page, -(-count // PAGE_SIZE), clusters)
 
 
-def rows_of(round_: Round, id_a: str, id_b: str) -> tuple[int, int]:
-    roster = round_run(round_).roster
-    pair = roster.pairs(roster.keys_of(pd.DataFrame({"id_a": [id_a], "id_b": [id_b]})))
-    return int(pair["row_a"].iloc[0]), int(pair["row_b"].iloc[0])
-
-
-def ids_of(round_: Round, row_a: int, row_b: int) -> dict[str, Any]:
-    """id_a, id_b, row_a and row_b, in the order in which the pair is stored."""
+def explain(round_: Round, pair: dict[str, Any]) -> Explained:
+    """For a worker. The pair is given by id_a and id_b, or by row_a and row_b."""
     run = round_run(round_)
-    pair = run.roster.pairs(pd.Series([key_of_rows(run, row_a, row_b)]).to_numpy())
-    return {str(name): value for name, value in pair.to_dict("records")[0].items()}
-
-
-def waterfall(round_: Round, row_a: int, row_b: int) -> Waterfall:
-    run = round_run(round_)
-    return explain_pair(
+    key = (
+        run.roster.keys_of(pd.DataFrame([pair]))[0] if "id_a" in pair else key_of_rows(run, **pair)
+    )
+    fall = explain_pair(
         run,
-        key_of_rows(run, row_a, row_b),
+        key,
         msgspec.convert(round_.summary["levels"], list[LevelWeight]),
         lambda: read_datasets([*map(load_dataset, round_.project.datasets)], run.spec),
     )
+    [names] = run.roster.pairs(np.array([key])).to_dict("records")
+    return Explained(**vars(fall), **{str(name): value for name, value in names.items()})

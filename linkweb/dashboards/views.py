@@ -5,10 +5,10 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
+from linkage_core.quality.subgroups import Subgroup
 from linkweb.dashboards import charts, explanations
 from linkweb.dashboards.queries import history, overview, version
 from linkweb.dashboards.serializers import (
@@ -19,10 +19,13 @@ from linkweb.dashboards.serializers import (
     ThresholdSerializer,
 )
 from linkweb.datasets.queries import load_records
+from linkweb.jobs.models import Job
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.rest import valid
+from linkweb.runs import replies
+from linkweb.runs.inquiries import Expired, Pending, Unanswered, answer_of
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
 
@@ -59,7 +62,11 @@ def page(fill: Filler) -> View:
         try:
             if response := fill(request, round_, context):
                 return response
-        except InputError as error:
+        except Pending as pending:
+            if response := replies.go_and_wait(request, pending):
+                return response
+            context["awaited"] = pending.job
+        except (InputError, Expired, Unanswered) as error:
             context["problem"] = str(error)
         except ValidationError as error:
             assert isinstance(error.detail, dict)
@@ -99,8 +106,11 @@ def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
 def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
     file, _, column = request.GET.get("column", "").partition(":")
     if file in ("a", "b"):
-        context["groups"] = quality_queries.subgroups(round_.project, "ab".index(file), column)
-        context |= {"column": column, "chart": charts.subgroups(context["groups"])}
+        context["column"] = column
+        question = quality_queries.subgroup_question(round_.project, file, column)
+        inquiry = replies.for_page(request, round_, Job.Kind.SUBGROUPS, question)
+        context["groups"] = answer_of(inquiry, list[Subgroup])
+        context["chart"] = charts.subgroups(context["groups"])
 
 
 @page
@@ -120,23 +130,31 @@ def model(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def links(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"decisions": DECISIONS, "wanted": request.POST}
-    context["found"] = explanations.find_clusters(
-        round_, **valid(LinkSearchSerializer, request.POST)
-    )
+    wanted = context["wanted"] = valid(LinkSearchSerializer, request.POST)
+    if inquiry := replies.followed(request, round_, Job.Kind.SEARCH):
+        context["wanted"] = inquiry.question
+    inquiry = replies.for_page(request, round_, Job.Kind.SEARCH, wanted)
+    context["found"] = answer_of(inquiry, explanations.Found)
 
 
 @page
 def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse | None:
-    project = round_.project
-    if request.method == "POST":
+    project, by_ids = round_.project, request.method == "POST"
+    if inquiry := replies.followed(request, round_, Job.Kind.EXPLAIN):
+        question = context["ids"] = inquiry.question
+    elif by_ids:
         context["ids"] = request.POST
-        row_a, row_b = explanations.rows_of(round_, **valid(PairIdsSerializer, request.POST))
-        return redirect(f"{reverse('explain-pair', args=[project.pk])}?row_a={row_a}&row_b={row_b}")
-    if request.GET:
-        ids = context["ids"] = explanations.ids_of(round_, **valid(PairRowsSerializer, request.GET))
-        [a] = load_records(project.datasets[0], [ids["row_a"]])
-        [b] = load_records(project.datasets[-1], [ids["row_b"]])
-        context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
-        context["waterfall"] = explanations.waterfall(round_, ids["row_a"], ids["row_b"])
-        context["chart"] = charts.waterfall(context["waterfall"].steps)
+        question = valid(PairIdsSerializer, request.POST)
+    elif request.GET:
+        question = valid(PairRowsSerializer, request.GET)
+    else:
+        return None
+    inquiry = replies.for_page(request, round_, Job.Kind.EXPLAIN, question)
+    found = context["ids"] = context["waterfall"] = answer_of(inquiry, explanations.Explained)
+    if by_ids:
+        return redirect(f"{request.path}?row_a={found.row_a}&row_b={found.row_b}")
+    [a] = load_records(project.datasets[0], [found.row_a])
+    [b] = load_records(project.datasets[-1], [found.row_b])
+    context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
+    context["chart"] = charts.waterfall(found.steps)
     return None

@@ -4,16 +4,18 @@ from uuid import UUID
 
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from linkage_core.exporting import FORMATS
-from linkweb.exports.queries import TABLES, spec_text
+from linkweb.exports.queries import TABLES, file_name, is_streamed, question_for, spec_text
+from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
+from linkweb.runs.inquiries import ask, find_inquiry
 from linkweb.runs.queries import required_round
+from linkweb.runs.replies import SEE_OTHER, reply
 
 TOML = "application/toml; charset=utf-8"
 
@@ -24,9 +26,7 @@ class Download(APIView):
         return super().perform_content_negotiation(request, force=True)
 
     def attachment(self, project: Project, name: str, kind: str, chunks: Any) -> HttpResponseBase:
-        disposition = content_disposition_header(
-            True, f"{slugify(project.name) or 'project'}-{name}"
-        )
+        disposition = content_disposition_header(True, file_name(project, name))
         headers = {
             "Content-Disposition": disposition or "",
             "Content-Type": kind,
@@ -38,12 +38,15 @@ class TableDownload(Download):
     table = ""
     suffix = ""
 
-    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @extend_schema(responses={(200, "application/octet-stream"): bytes, **SEE_OTHER})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """As of the latest round. 409 before the first fit is done."""
         project = supervised_project(request, project_id)
-        form = FORMATS[self.suffix]
-        chunks = form.chunks(TABLES[self.table](required_round(project)))
+        round_, form = required_round(project), FORMATS[self.suffix]
+        if not is_streamed(self.table, self.suffix):
+            question = question_for(project, self.table, self.suffix)
+            return reply(ask(round_=round_, kind=Job.Kind.EXPORT, question=question))
+        chunks = form.chunks(TABLES[self.table](round_))
         # Taken now, so that a fault is answered as one and not with a file that is cut short.
         chunks = chain([next(chunks)], chunks)
         return self.attachment(project, f"{self.table}.{self.suffix}", form.media_type, chunks)
@@ -56,3 +59,10 @@ class SpecDownload(Download):
         project = supervised_project(request, project_id)
         text = spec_text(required_round(project))
         return self.attachment(project, "spec.toml", TOML, [text])
+
+
+class AnswerDownload(Download):
+    @extend_schema(responses={(200, "*/*"): bytes, **SEE_OTHER})
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
+        """Where a 303 leads: waits further, and gives the answer of the call that led here."""
+        return reply(find_inquiry(supervised_project(request, project_id), item_id))

@@ -1,16 +1,18 @@
 """Each export as a stream of tables."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 from django.http import Http404
+from django.utils.text import slugify
 
 from linkage_core import Spec, exporting
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
-from linkweb.runs.queries import link_batches
-from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.runs.queries import link_batches, load_links
+from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 
 Tables = Iterable[pd.DataFrame]
 
@@ -21,17 +23,15 @@ def links(round_: Round) -> Tables:
 
 def records(round_: Round) -> Tables:
     a, *b = map(load_dataset, round_.project.datasets)
-    every_link = pd.concat(link_batches(round_))
+    every_link = load_links(round_)
     if b:
         return exporting.joined_records(a, b[0], every_link)
     return exporting.clustered_records(a, every_link)
 
 
 def deduplicated(round_: Round) -> Tables:
-    if round_.project.dataset_b:
-        raise Http404("Only a deduplication has this export.")
     dataset = load_dataset(round_.project.dataset_a)
-    return exporting.unique_records(dataset, pd.concat(link_batches(round_)))
+    return exporting.unique_records(dataset, load_links(round_))
 
 
 def verdicts(round_: Round) -> Tables:
@@ -54,3 +54,29 @@ def with_file_settings(spec: Spec, project: Project) -> Spec:
 TABLES: dict[str, Callable[[Round], Tables]] = {
     export.__name__: export for export in (links, records, deduplicated, verdicts)
 }
+
+
+def is_streamed(table: str, suffix: str) -> bool:
+    """Whether the web process sends it as it reads it. A worker writes the others."""
+    return table in ("links", "verdicts") and suffix != "xlsx"
+
+
+def question_for(project: Project, table: str, suffix: str) -> dict[str, Any]:
+    """What a worker is asked. Verdicts change within a round, and so does the question for them."""
+    if table not in TABLES or suffix not in exporting.FORMATS:
+        raise Http404("There is no such export.")
+    if table == "deduplicated" and project.dataset_b:
+        raise Http404("Only a deduplication has this export.")
+    up_to = newest_verdict(project) if table == "verdicts" else None
+    return {"table": table, "suffix": suffix, "up_to": up_to}
+
+
+def expected_rows(round_: Round, table: str) -> int:
+    """Roughly, for the progress bar."""
+    records = [dataset.rows or 0 for dataset in round_.project.datasets]
+    links: int = round_.summary["links"]
+    return links if table == "links" else max(*records, sum(records) - links)
+
+
+def file_name(project: Project, name: str) -> str:
+    return f"{slugify(project.name) or 'project'}-{name}"

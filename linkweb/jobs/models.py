@@ -1,14 +1,35 @@
 from django.db import models
 from django.utils import timezone
 
+QUEUE_OF = {
+    "read": "read",
+    "plan": "read",
+    "search": "read",
+    "partition": "partition",
+    "refit": "refit",
+    # That worker has the run in memory already.
+    "explain": "refit",
+    "subgroups": "refit",
+    "export": "export",
+    "analysis": "study",
+    "experiment": "study",
+}
+"""Short jobs that somebody waits for are kept apart from long ones. The rest go to `fit`."""
+
 
 class Job(models.Model):
     class Kind(models.TextChoices):
         READ = "read"
         PLAN = "plan"
         FIT = "fit"
+        PARTITION = "partition"
         REFIT = "refit"
+        SEARCH = "search"
+        EXPLAIN = "explain"
+        SUBGROUPS = "subgroups"
+        EXPORT = "export"
         BATCH = "batch"
+        INDEX = "index"
         EXPERIMENT = "experiment"
         ANALYSIS = "analysis"
 
@@ -35,8 +56,7 @@ class Job(models.Model):
 
     @property
     def queue(self) -> str:
-        """Short jobs that somebody waits for are kept apart from long ones."""
-        return {"read": "read", "plan": "read", "refit": "refit"}.get(self.kind, "fit")
+        return QUEUE_OF.get(self.kind, "fit")
 
     @property
     def is_active(self) -> bool:

@@ -10,12 +10,15 @@ from linkage_core.exporting import csv_chunks
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
+from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions, queries
 from linkweb.quality.answers import answer, returning
 from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
 from linkweb.rest import valid
+from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
+from linkweb.runs.replies import SEE_OTHER, reply
 
 PROGRESS = returning(queries.AuditProgress)
 
@@ -28,12 +31,13 @@ class ProjectQuality(APIView):
 
 
 class Subgroups(APIView):
-    @extend_schema(parameters=[SubgroupSerializer], responses=returning(list[Subgroup]))
-    def get(self, request: Request, project_id: UUID) -> Response:
+    @extend_schema(parameters=[SubgroupSerializer], responses=returning(list[Subgroup]) | SEE_OTHER)
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The error rates for each group of values in a column."""
         project = supervised_project(request, project_id)
         given = valid(SubgroupSerializer, request.query_params)
-        return answer(queries.subgroups(project, "ab".index(given["file"]), given["column"]))
+        round_, question = required_round(project), queries.subgroup_question(project, **given)
+        return reply(ask(round_=round_, kind=Job.Kind.SUBGROUPS, question=question))
 
 
 class AuditSample(APIView):

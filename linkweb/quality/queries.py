@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -10,7 +11,7 @@ from linkage_core.quality.margins import PlannedRate, plan_audit
 from linkage_core.quality.sampling import DESIGN
 from linkage_core.quality.strata import Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
-from linkweb.datasets.queries import load_dataset
+from linkage_core.record_store import RecordStore
 from linkweb.files import open_stored
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
@@ -94,13 +95,19 @@ def curve_of(round_: Round) -> Curve:
     return msgspec.convert(round_.assessment.curve, Curve)
 
 
-def subgroups(project: Project, file: int, column: str) -> list[Subgroup]:
-    round_ = required_round(project)
-    if file >= len(project.datasets):
+def subgroup_question(project: Project, file: str, column: str) -> dict[str, Any]:
+    if (side := "ab".index(file)) >= len(project.datasets):
         raise InputError("A deduplication has only the file a.")
-    dataset = load_dataset(project.datasets[file])
+    dataset = project.datasets[side]
     if column not in dataset.columns:
         raise InputError(
             f'{dataset.name} has no column "{column}". Choose among {", ".join(dataset.columns)}.'
         )
-    return by_subgroup(round_run(round_), audit_table(project), dataset.values[column], file)
+    return {"file": side, "column": column}
+
+
+def subgroups(round_: Round, file: int, column: str) -> list[Subgroup]:
+    """For a worker."""
+    with open_stored(round_.project.datasets[file].records) as records:
+        values = RecordStore(records).column(column)
+    return by_subgroup(round_run(round_), audit_table(round_.project), values, file)

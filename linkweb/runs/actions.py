@@ -3,11 +3,14 @@ from functools import partial
 import numpy as np
 
 from linkage_core import Run, summarise
+from linkage_core.explaining.search import count_changes
+from linkage_core.record_store import write_links
 from linkage_core.storage import save_first_fit, save_model
 from linkweb.files import store
 from linkweb.projects.models import Project
 from linkweb.rest import plain
 from linkweb.runs.models import Fit, Round
+from linkweb.runs.queries import latest_round, load_links
 
 
 def draft_fit(*, project: Project, run: Run) -> Fit:
@@ -19,6 +22,9 @@ def draft_fit(*, project: Project, run: Run) -> Fit:
 def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
     """Write its files. The row is returned unsaved, and has no number yet."""
     folder = f"projects/{fit.project_id}"
+    links, gained, lost = run.links(rows=True), 0, 0
+    if before := latest_round(fit.project):
+        gained, lost = count_changes(load_links(before, ["row_a", "row_b"]), links)
     return Round(
         project_id=fit.project_id,
         fit=fit,
@@ -26,6 +32,8 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         last_verdict=last_verdict,
         model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
         tally_file=store(f"{folder}/tallies", ".npz", partial(np.savez, **vars(run.tally))),
-        links_file=store(f"{folder}/links", ".parquet", run.links(rows=True).to_parquet),
+        links_file=store(f"{folder}/links", ".parquet", partial(write_links, links)),
         summary=plain(summarise(run)),
+        links_gained=gained,
+        links_lost=lost,
     )

@@ -1,4 +1,7 @@
+from uuid import uuid4
+
 from django.db import models
+from django.utils import timezone
 
 from linkweb.projects.models import Project
 
@@ -27,6 +30,8 @@ class Round(models.Model):
     tally_file = models.CharField(max_length=255, help_text="The verdicts that it saw, counted.")
     links_file = models.CharField(max_length=255)
     summary = models.JSONField()
+    links_gained = models.PositiveBigIntegerField(default=0, help_text="Since the round before.")
+    links_lost = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -35,3 +40,20 @@ class Round(models.Model):
 
     def __str__(self) -> str:
         return f"round {self.number} of {self.project}"
+
+
+class Inquiry(models.Model):
+    """A question about a round, put to a worker. Its job has it as its subject."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    round = models.ForeignKey(Round, models.CASCADE, related_name="inquiries")
+    kind = models.CharField(max_length=16, help_text="That of its job.")
+    question = models.JSONField()
+    digest = models.CharField(max_length=64, help_text="Of the kind and the question.")
+    answer = models.BinaryField(null=True, help_text="JSON, kept in the order of its keys.")
+    file = models.CharField(max_length=255, blank=True, help_text="If the answer is a file.")
+    refusal = models.TextField(blank=True, help_text="What is wrong with the question.")
+    wanted_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.kind} inquiry about {self.round}"

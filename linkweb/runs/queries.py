@@ -1,6 +1,5 @@
 import dataclasses
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -57,41 +56,55 @@ def project_status(project: Project) -> Status:
     return "failed" if job and job.error else "fitting"
 
 
+_first_fits: dict[str, Run] = {}
+_rounds: dict[str, Run] = {}
+"""The last of each that this worker used, by its file. The web process must load neither."""
+
+
 def load_run(fit: Fit) -> Run:
-    with open_stored(fit.file) as file:
-        return load_first_fit(file)
+    if fit.file not in _first_fits:
+        forget_runs()
+        with open_stored(fit.file) as file:
+            _first_fits[fit.file] = load_first_fit(file)
+    return _first_fits[fit.file]
 
 
 def round_run(round_: Round) -> Run:
-    """The run as that round saw it. The last one asked for stays in memory."""
-    files = round_.fit.file, round_.model_file, round_.tally_file
-    return _stored_run(*files, ReviewRules.from_dict(round_.rules))
+    """The run as that round saw it."""
+    if round_.model_file not in _rounds:
+        first, rules = load_run(round_.fit), ReviewRules.from_dict(round_.rules)
+        with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
+            run = dataclasses.replace(
+                first,
+                spec=msgspec.structs.replace(first.spec, review=rules),
+                model=load_model(model, first.spec.method),
+                tally=Tally(**{name: array[()] for name, array in np.load(tally).items()}),
+            )
+        keep_run(round_, run)
+    return _rounds[round_.model_file]
 
 
-@lru_cache(maxsize=1)
-def _stored_run(fit_file: str, model_file: str, tally_file: str, rules: ReviewRules) -> Run:
-    with (
-        open_stored(fit_file) as fit,
-        open_stored(model_file) as model,
-        open_stored(tally_file) as tally,
-    ):
-        first = load_first_fit(fit)
-        return dataclasses.replace(
-            first,
-            spec=msgspec.structs.replace(first.spec, review=rules),
-            model=load_model(model, first.spec.method),
-            tally=Tally(**{name: array[()] for name, array in np.load(tally).items()}),
-        )
+def keep_run(round_: Round, run: Run) -> None:
+    _rounds.clear()
+    _rounds[round_.model_file] = run
 
 
-def load_links(round_: Round) -> pd.DataFrame:
-    return pd.concat(link_batches(round_), ignore_index=True)
+def forget_runs(*, but: Fit | None = None) -> None:
+    """Before another is made, so that the two are never in memory together."""
+    _rounds.clear()
+    if but is None or but.file not in _first_fits:
+        _first_fits.clear()
+
+
+def load_links(round_: Round, columns: list[str] | None = None) -> pd.DataFrame:
+    with open_stored(round_.links_file) as file:
+        return pd.read_parquet(file, columns=columns)
 
 
 def link_batches(round_: Round) -> Iterator[pd.DataFrame]:
     """At least one table, so that even no links have their columns."""
     with open_stored(round_.links_file) as file:
-        links = pq.ParquetFile(file)
+        links = pq.ParquetFile(file, pre_buffer=False)
         yield links.schema_arrow.empty_table().to_pandas()
-        for batch in links.iter_batches():
+        for batch in links.iter_batches(use_threads=False):
             yield batch.to_pandas()

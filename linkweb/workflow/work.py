@@ -22,7 +22,7 @@ from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.runs.actions import draft_fit, draft_round
 from linkweb.runs.models import Fit
-from linkweb.runs.queries import load_run, required_round
+from linkweb.runs.queries import forget_runs, keep_run, load_run, required_round
 from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 from linkweb.workflow.actions.setup import take_new_records
@@ -61,16 +61,18 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
         threads=settings.FIT_THREADS,
         progress=part(progress, 0, 0.9),
     )
-    return _new_round(project, draft_fit(project=project, run=run), run, part(progress, 0.9, 1))
+    return new_round(project, draft_fit(project=project, run=run), run, part(progress, 0.9, 1))
 
 
 def refit(project_id: UUID, progress: Progress) -> Publish:
     project = Project.objects.get(pk=project_id)
     first_fit = required_round(project).fit
-    return _new_round(project, first_fit, load_run(first_fit), progress)
+    forget_runs(but=first_fit)
+    return new_round(project, first_fit, load_run(first_fit), progress)
 
 
-def _new_round(project: Project, first_fit: Fit, first: Run, progress: Progress) -> Publish:
+def new_round(project: Project, first_fit: Fit, first: Run, progress: Progress) -> Publish:
+    """The round, queue and audit that the verdicts give. A new fit is saved with its round."""
     progress("Taking in the verdicts", 0.1)
     last_verdict = newest_verdict(project)
     run = first.refit(verdicts_in_force(project), project.rules)
@@ -78,6 +80,8 @@ def _new_round(project: Project, first_fit: Fit, first: Run, progress: Progress)
     round_ = draft_round(fit=first_fit, run=run, last_verdict=last_verdict)
     publish_queue = draft_queue(project=project, run=run, last_verdict=last_verdict)
     publish_audit = draft_audit(project=project, run=run, round_=round_)
+    if first_fit.pk:
+        keep_run(round_, run)
 
     def publish() -> None:
         current = locked(project)

@@ -1,12 +1,20 @@
 import pytest
 
 from linkage_core import synthetic
+from linkweb.runs import inquiries
 from tests.support.web import person, run_jobs, start_project
+from tests.support.workers import answer_inquiries
 
 
 @pytest.fixture(scope="session")
 def files():
     return synthetic.two_files(500, noise=3.5)
+
+
+@pytest.fixture(autouse=True)
+def answering_worker(monkeypatch):
+    """While a request waits for a worker, the test does the worker's job."""
+    monkeypatch.setattr(inquiries, "pause", lambda seconds: answer_inquiries())
 
 
 @pytest.fixture

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+import pandas as pd
+
+from linkage_core.exporting import FORMATS
+from linkage_core.progress import Progress
+from linkweb.celery import app
+from linkweb.exports.queries import TABLES, expected_rows, file_name
+from linkweb.files import store
+from linkweb.runs import inquiries
+from linkweb.runs.models import Inquiry
+
+
+@app.task(name="export")
+def export(job_id: int, attempt: int) -> None:
+    inquiries.answer(job_id, attempt, _write)
+
+
+def _write(inquiry: Inquiry, progress: Progress) -> dict[str, str]:
+    round_, name, suffix = inquiry.round, inquiry.question["table"], inquiry.question["suffix"]
+
+    def tables() -> Iterator[pd.DataFrame]:
+        progress("Reading the records", 0)
+        done, rows = 0, max(expected_rows(round_, name), 1)
+        for table in TABLES[name](round_):
+            progress("Writing the file", 0.05 + 0.9 * min(done / rows, 1))
+            done += len(table)
+            yield table
+
+    chunks = FORMATS[suffix].chunks(tables())
+    folder = f"projects/{round_.project_id}/exports"
+    inquiry.file = store(folder, f".{suffix}", lambda file: file.writelines(chunks))
+    return {
+        "filename": file_name(round_.project, f"{name}.{suffix}"),
+        "content_type": FORMATS[suffix].media_type,
+    }

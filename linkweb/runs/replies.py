@@ -1,0 +1,69 @@
+"""How the API and the pages wait for a worker's answer."""
+
+from typing import Any
+
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import status
+from rest_framework.response import Response
+
+from linkweb.files import open_stored
+from linkweb.jobs.models import Job
+from linkweb.runs.inquiries import Pending, answer_of, answered, ask, find_inquiry
+from linkweb.runs.models import Inquiry, Round
+
+API_SECONDS = 25
+"""Within the time that proxies give a request."""
+PAGE_SECONDS = 2
+
+SEE_OTHER = {303: OpenApiResponse(description="A worker is still at it. Follow `Location`.")}
+"""For `extend_schema(responses=...)`."""
+
+
+def reply(inquiry: Inquiry) -> HttpResponseBase:
+    """The answer or, if it takes long, the address at which to go on waiting."""
+    try:
+        inquiry = answered(inquiry, API_SECONDS)
+    except Pending as pending:
+        return Response(
+            {"stage": pending.job.stage, "progress": pending.job.progress},
+            status.HTTP_303_SEE_OTHER,
+            headers={"Location": address_of(inquiry)},
+        )
+    if not inquiry.file:
+        return Response(answer_of(inquiry, object))
+    naming = answer_of(inquiry, dict[str, Any])
+    response = FileResponse(open_stored(inquiry.file), as_attachment=True, **naming)
+    response.block_size = 2**20
+    return response
+
+
+def address_of(inquiry: Inquiry) -> str:
+    return reverse("answer", args=[inquiry.round.project_id, inquiry.pk])
+
+
+def followed(request: HttpRequest, round_: Round, kind: Job.Kind) -> Inquiry | None:
+    """The inquiry that a page has been waiting for. It may be about an earlier round."""
+    if request.method == "POST" or "inquiry" not in request.GET:
+        return None
+    return find_inquiry(round_.project, request.GET["inquiry"], kind=kind)
+
+
+def for_page(
+    request: HttpRequest, round_: Round, kind: Job.Kind, question: dict[str, Any]
+) -> Inquiry:
+    """Answered, or else it raises Pending."""
+    if inquiry := followed(request, round_, kind):
+        return answered(inquiry, 0)
+    return answered(ask(round_=round_, kind=kind, question=question), PAGE_SECONDS)
+
+
+def go_and_wait(request: HttpRequest, pending: Pending) -> HttpResponse | None:
+    """To the same page with the inquiry in its address, unless the request came from there."""
+    if request.GET.get("inquiry") == str(pending.inquiry.pk):
+        return None
+    query = request.GET.copy()
+    query["inquiry"] = str(pending.inquiry.pk)
+    return redirect(f"{request.path}?{query.urlencode()}")
