@@ -54,19 +54,41 @@ class Bucket(S3Storage):
             self.bucket.create(**({} if self.region_name == "us-east-1" else place))
 
     @_as_os_errors()
+    def slices(self, name: str) -> "Slices":
+        return Slices(self.bucket.Object(self._normalize_name(name)))
+
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
-        return File(_Ranges(self.bucket.Object(self._normalize_name(name))), name)  # type: ignore[arg-type]
+        return File(_Ranges(self.slices(name)), name)  # type: ignore[arg-type]
 
     @_as_os_errors()
     def _save(self, name: str, content: "File[bytes]") -> str:
         return str(super()._save(name, content))
 
 
+class Slices:
+    """An object as bytes. Each slice is one request."""
+
+    def __init__(self, stored: Any) -> None:
+        self._client, self._size = stored.meta.client, int(stored.content_length)
+        self._place = {"Bucket": stored.bucket_name, "Key": stored.key}
+
+    def __len__(self) -> int:
+        return self._size
+
+    @_as_os_errors()
+    def __getitem__(self, part: slice, /) -> bytes:
+        start, stop, _ = part.indices(self._size)
+        if start >= stop:
+            return b""
+        found = self._client.get_object(**self._place, Range=f"bytes={start}-{stop - 1}")
+        return bytes(found["Body"].read())
+
+
 class _Ranges(io.RawIOBase):
     """An object as a file. While it is read in order, ever more is fetched ahead."""
 
-    def __init__(self, stored: Any) -> None:
-        self._stored, self.size = stored, int(stored.content_length)
+    def __init__(self, content: Slices) -> None:
+        self._content, self.size = content, len(content)
         self._position = self._start = 0
         self._fetched = b""
 
@@ -97,10 +119,8 @@ class _Ranges(io.RawIOBase):
             done, self._position = done + len(part), self._position + len(part)
         return done
 
-    @_as_os_errors()
     def _fetch(self, wanted: int) -> None:
         is_in_order = self._position == self._start + len(self._fetched)
         size = min(max(wanted, 2 * len(self._fetched) * is_in_order, LEAST_FETCHED), MOST_AHEAD)
-        last = min(self._position + size, self.size) - 1
-        self._fetched = self._stored.get(Range=f"bytes={self._position}-{last}")["Body"].read()
+        self._fetched = self._content[self._position : self._position + size]
         self._start = self._position

@@ -14,6 +14,8 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from linkage_core.sections import Content
+
 
 def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str:
     with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as draft:
@@ -36,6 +38,14 @@ def mapped(name: str) -> mmap.mmap:
             shutil.copyfileobj(file, copy)
             copy.flush()
             return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def sliceable(name: str) -> Content:
+    """The file as bytes that are read only when a slice of them is taken."""
+    if settings.FILES_ARE_REMOTE:
+        content: Content = default_storage.slices(name)  # type: ignore[attr-defined]
+        return content
+    return mapped(name)
 
 
 def discard(name: str) -> None:

@@ -1,10 +1,12 @@
 """A dataset laid out for the desk: any record at once, how common its values are, and search.
 
-It is an uncompressed Arrow file, so that a server maps it into memory and never reads it whole.
+Its tables are uncompressed Arrow, so that a server maps them into memory and never reads them
+whole. For a server that cannot map the file, it has the records once more, in small blocks.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import IO, Any
 
 import msgspec
@@ -14,12 +16,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage_core.arrays import Ints
-from linkage_core.cleaning import clean_field
+from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.text import normalise
 from linkage_core.reading import Dataset
+from linkage_core.sections import Content, Sections, write_sections
 from linkage_core.spec import FieldSpec
 
-FORMAT = 1
+FORMAT = 2
+BLOCK_ROWS = 1_024
+KEPT_BLOCKS = 64
 MOST_WORDS = 8
 
 
@@ -37,65 +42,126 @@ class Entry:
 
 
 class _About(msgspec.Struct):
-    columns: list[str]
     fields: list[FieldSpec]
+    columns: list[list[str]]
+    sizes: list[int]
 
 
 def write_catalogue(
-    datasets: Sequence[Dataset], fields: Sequence[FieldSpec], file: IO[bytes]
+    datasets: Sequence[Dataset],
+    fields: Sequence[FieldSpec],
+    file: IO[bytes],
+    *,
+    cleaned: Mapping[str, Field] | None = None,
+    in_blocks: bool = False,
 ) -> None:
-    """One table for each dataset, end to end, each after its length in bytes."""
-    cleaned = [clean_field(field, datasets) for field in fields]
-    first = 0
-    for dataset in datasets:
-        numbers = np.argsort(dataset.order)
-        columns: dict[str, Any] = {"id": pa.array(dataset.ids), "number": numbers}
-        for n, name in enumerate(dataset.columns):
-            codes, distinct = dataset.values[name].factorize()
-            searchable = normalise(pd.Series(distinct, dtype="str"))
-            columns[f"value{n}"] = _coded(codes, pd.Index(distinct))
-            columns[f"words{n}"] = _coded(codes, searchable)
-        for n, field in enumerate(cleaned):
-            codes = field.codes[first + numbers]
-            columns[f"cleaned{n}"] = _coded(codes, field.values)
-            columns[f"count{n}"] = np.append(field.counts, 0).astype(np.int32)[codes]
-        about = msgspec.json.encode(_About(dataset.columns, list(fields)))
-        table = pa.table(columns, metadata={"linkclerk": about}).combine_chunks()
-        buffer = pa.BufferOutputStream()
-        with pa.ipc.new_stream(buffer, table.schema) as writer:
-            writer.write_table(table)
-        file.write(buffer.tell().to_bytes(8, "little"))
-        file.write(buffer.getvalue())
-        first += len(dataset)
+    """`cleaned` has the fields that are at hand already. `in_blocks` is for a file kept far off."""
+    made = [(cleaned or {}).get(field.name) or clean_field(field, datasets) for field in fields]
+
+    def sections() -> Iterator[tuple[str, Any]]:
+        for side, dataset in enumerate(datasets):
+            table = _table(dataset, made, first=side * len(datasets[0]))
+            yield f"table{side}", _packed(table)
+            if in_blocks:
+                shown = table.select([x for x in table.schema.names if not x.startswith("words")])
+                blocks = [_block(shown, start) for start in range(0, len(dataset), BLOCK_ROWS)]
+                yield f"starts{side}", np.cumsum([0, *map(len, blocks)], dtype=np.int64)
+                yield f"blocks{side}", b"".join(blocks)
+
+    about = _About(list(fields), [each.columns for each in datasets], [*map(len, datasets)])
+    write_sections(file, about, sections())
+
+
+def _table(dataset: Dataset, fields: Sequence[Field], first: int) -> Any:
+    numbers = np.empty(len(dataset), np.int32)
+    numbers[dataset.order] = np.arange(len(dataset))
+    columns: dict[str, Any] = {"id": _texts(dataset.ids), "number": numbers}
+    for n, name in enumerate(dataset.columns):
+        codes, distinct = dataset.coded(name)
+        columns[f"value{n}"] = _texts(dataset.values[name])
+        columns[f"words{n}"] = _coded(codes[numbers], normalise(distinct))
+    for n, field in enumerate(fields):
+        codes = field.codes[first + numbers]
+        columns[f"cleaned{n}"] = _coded(codes, field.values)
+        columns[f"count{n}"] = np.append(field.counts, 0).astype(np.int32)[codes]
+    return pa.record_batch(columns)
+
+
+def _texts(values: pd.Index | pd.Series) -> Any:
+    return pa.table({"": values}).column(0).cast(pa.large_string()).combine_chunks()
 
 
 def _coded(codes: Ints, distinct: pd.Index | pd.Series) -> Any:
-    texts = pa.table({"": distinct}).column(0).cast(pa.large_string()).combine_chunks()
-    return pa.DictionaryArray.from_arrays(pa.array(codes.astype(np.int32), mask=codes < 0), texts)
+    positions = pa.array(codes.astype(np.int32), mask=codes < 0)
+    return pa.DictionaryArray.from_arrays(positions, _texts(distinct))
 
 
-def open_catalogue(content: Any) -> list["Catalogue"]:
-    """One for each dataset. Nothing is copied from `content`, which may be a memory map."""
-    buffer, found = pa.py_buffer(content), []
-    while buffer.size:
-        size = int.from_bytes(buffer[:8].to_pybytes(), "little")
-        found.append(Catalogue(pa.ipc.open_stream(buffer[8 : 8 + size]).read_next_batch()))
-        buffer = buffer[8 + size :]
-    return found
+def _block(table: Any, start: int) -> Any:
+    columns = [
+        x.dictionary_decode() if pa.types.is_dictionary(x.type) else x
+        for x in table.slice(start, BLOCK_ROWS).columns
+    ]
+    return _packed(pa.record_batch(columns, table.schema.names), "zstd")
+
+
+def _packed(table: Any, compression: str | None = None) -> Any:
+    buffer = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(buffer, table.schema, options=options) as writer:
+        writer.write_batch(table)
+    return buffer.getvalue()
+
+
+def _unpacked(content: Any) -> dict[str, Any]:
+    table = pa.ipc.open_stream(pa.py_buffer(content)).read_next_batch()
+    return dict(zip(table.schema.names, table.columns, strict=True))
+
+
+def open_catalogue(content: Content, whole: Callable[[], Any] | None = None) -> list["Catalogue"]:
+    """One for each dataset. Nothing is copied from `content`, which may be a memory map.
+
+    If it is far off, `whole` gives all of it as a buffer. Only a search calls that.
+    """
+    sections = Sections(content, _About)
+    return [
+        Catalogue(sections, side, whole or (lambda: content), is_far=whole is not None)
+        for side in range(len(sections.about.sizes))
+    ]
 
 
 class Catalogue:
-    def __init__(self, table: Any) -> None:
-        about = msgspec.json.decode(table.schema.metadata[b"linkclerk"], type=_About)
-        self.columns, self.fields = about.columns, about.fields
-        self._arrays = dict(zip(table.schema.names, table.columns, strict=True))
+    def __init__(
+        self, sections: Sections[_About], side: int, whole: Callable[[], Any], *, is_far: bool
+    ) -> None:
+        self.columns, self.fields = sections.about.columns[side], sections.about.fields
+        self._sections, self._side, self._whole = sections, side, whole
+        self._by_block = is_far and f"blocks{side}" in sections.places
+        self._block = lru_cache(KEPT_BLOCKS)(self._read_block)
 
     def __len__(self) -> int:
-        return len(self._arrays["id"])
+        return self._sections.about.sizes[self._side]
+
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        start, stop = self._sections.places[f"table{self._side}"]
+        return _unpacked(memoryview(self._whole())[start:stop])
+
+    @cached_property
+    def _block_starts(self) -> Ints:
+        return self._sections.read(f"starts{self._side}", 0, -(-len(self) // BLOCK_ROWS) + 1, "i8")
+
+    def _read_block(self, number: int) -> dict[str, Any]:
+        start, stop = self._block_starts[number : number + 2]
+        return _unpacked(self._sections.read(f"blocks{self._side}", start, stop, np.uint8))
 
     def entry(self, row: int) -> Entry:
+        if self._by_block and "_arrays" not in vars(self):
+            arrays, at = self._block(row // BLOCK_ROWS), row % BLOCK_ROWS
+        else:
+            arrays, at = self._arrays, row
+
         def read(name: str) -> Any:
-            return self._arrays[name][row].as_py()
+            return arrays[name][at].as_py()
 
         return Entry(
             id=read("id"),

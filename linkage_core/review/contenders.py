@@ -1,70 +1,97 @@
-"""The records that belong on the desk beside a pair: its rivals, or the rest of its clusters."""
+"""The records that belong on the desk beside a pair: its rivals, or the rest of its clusters.
 
-from dataclasses import dataclass, fields
-from typing import IO, Self
+They are stored by record, so that the desk reads those of one pair and no others.
+"""
+
+from collections.abc import Iterator
+from typing import IO, Any
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, split_keys
+from linkage_core.arrays import Ints, split_keys, stable_order
 from linkage_core.run import Run
+from linkage_core.sections import Content, Sections, write_sections
 
 PLAUSIBLE = 0.05
 MOST_RIVALS = 3
+CANDIDATE = np.dtype([("row", np.int32), ("probability", np.float32)])
 
 
-@dataclass(frozen=True, eq=False)
+def write_contenders(run: Run, file: IO[bytes]) -> None:
+    if run.evidence.layout.is_deduplication:
+        write_sections(file, [], _clusters(run))
+    else:
+        sides = [side for side in (0, 1) if exclusive_sides(run.spec.cardinality)[side]]
+        write_sections(file, sides, _candidates(run, sides))
+
+
+def _clusters(run: Run) -> Iterator[tuple[str, Any]]:
+    row_of = run.roster.rows
+    lower, higher = split_keys(run.decisions.resolution.link_keys)
+    cluster = np.empty(len(row_of), np.int32)
+    cluster[row_of] = np.arange(len(row_of))
+    np.minimum.at(cluster, row_of[higher], lower)
+    yield "cluster", cluster
+    yield "starts", _starts(cluster, len(cluster))
+    yield "members", stable_order(cluster)
+
+
+def _candidates(run: Run, sides: list[int]) -> Iterator[tuple[str, Any]]:
+    resolution, layout = run.decisions.resolution, run.evidence.layout
+    plausible = np.flatnonzero(resolution.probability >= PLAUSIBLE)
+    rows = [run.roster.rows[x] for x in split_keys(run.decisions.keys[resolution.pairs[plausible]])]
+    for side in sides:
+        order, found = stable_order(rows[side]), np.empty(len(plausible), CANDIDATE)
+        found["row"] = rows[1 - side][order]
+        found["probability"] = resolution.probability[plausible[order]]
+        yield f"starts{side}", _starts(rows[side], (layout.size_a, layout.size_b)[side])
+        yield f"candidates{side}", found.view(np.uint8)
+
+
+def _starts(owners: Ints, count: int) -> Ints:
+    return np.append(0, np.cumsum(np.bincount(owners, minlength=count))).astype(np.int32)
+
+
 class Contenders:
     """Records are named by their rows in their files."""
 
-    rows: Ints
-    """Between two files: the plausible pairs, likeliest first, as a row of A and a row of B."""
-    probability: Floats
-    is_exclusive: Bools
-    """For each file, whether a record of it has at most one match."""
-    cluster: Ints
-    """In a deduplication: each row's cluster."""
-
-    @classmethod
-    def of(cls, run: Run) -> Self:
-        resolution, row_of = run.decisions.resolution, run.roster.rows
-        plausible, cluster = np.zeros(0, np.int64), np.zeros(0, np.int32)
-        if run.evidence.layout.is_deduplication:
-            lower, higher = split_keys(resolution.link_keys)
-            cluster = row_of.argsort().astype(np.int32)
-            np.minimum.at(cluster, row_of[higher], lower)
-        else:
-            plausible = np.flatnonzero(resolution.probability >= PLAUSIBLE)
-            plausible = plausible[np.argsort(-resolution.probability[plausible], kind="stable")]
-        return cls(
-            rows=row_of[np.stack(split_keys(run.decisions.keys[resolution.pairs[plausible]]))],
-            probability=resolution.probability[plausible].astype(np.float32),
-            is_exclusive=np.array(exclusive_sides(run.spec.cardinality)),
-            cluster=cluster,
-        )
-
-    def save(self, file: IO[bytes]) -> None:
-        np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
-
-    @classmethod
-    def load(cls, file: IO[bytes]) -> Self:
-        with np.load(file, allow_pickle=False) as archive:
-            return cls(**archive)
+    def __init__(self, content: Content) -> None:
+        self._sections = Sections(content, list[int])
+        self.cluster = _Clusters(self._sections)
 
     def rivals(self, row_a: int, row_b: int) -> tuple[int, list[int]]:
         """The more contested of the two records (0 or 1), and its other candidates."""
-        pair = row_a, row_b
+        pair, read = (row_a, row_b), self._sections.read
         side, rivals, strongest = 0, [], 0.0
-        for one in np.flatnonzero(self.is_exclusive).tolist():
-            own, others = self.rows[one], self.rows[1 - one]
-            found = np.flatnonzero((own == pair[one]) & (others != pair[1 - one]))[:MOST_RIVALS]
-            if (strength := float(self.probability[found].sum())) > strongest:
-                side, rivals, strongest = one, others[found].tolist(), strength
+        for one in self._sections.about:
+            start, stop = read(f"starts{one}", pair[one], pair[one] + 2)
+            found = read(f"candidates{one}", start, stop, CANDIDATE)
+            found = found[found["row"] != pair[1 - one]]
+            found = found[np.argsort(-found["probability"], kind="stable")[:MOST_RIVALS]]
+            if (strength := float(found["probability"].sum())) > strongest:
+                side, rivals, strongest = one, found["row"].tolist(), strength
         return side, rivals
 
     def mates(self, row_a: int, row_b: int) -> list[int]:
         """The other records in the clusters of these two."""
-        members = np.flatnonzero(np.isin(self.cluster, self.cluster[[row_a, row_b]]))
-        return [row for row in members.tolist() if row not in (row_a, row_b)]
+        members = {**self.cluster.members(row_a), **self.cluster.members(row_b)}
+        return sorted(members.keys() - {row_a, row_b})
+
+
+class _Clusters(dict[int, int]):
+    """In a deduplication: each row's cluster, read when it is first asked for."""
+
+    def __init__(self, sections: Sections[list[int]]) -> None:
+        self._read = sections.read
+
+    def __missing__(self, row: int) -> int:
+        return self.setdefault(row, int(self._read("cluster", row, row + 1)[0]))
+
+    def members(self, row: int) -> dict[int, int]:
+        start, stop = self._read("starts", self[row], self[row] + 2)
+        found = dict.fromkeys(self._read("members", start, stop).tolist(), self[row])
+        self.update(found)
+        return found
 
 
 def exclusive_sides(cardinality: str | None) -> tuple[bool, bool]:

@@ -2,27 +2,22 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import msgspec
 import pandas as pd
-from django.core.files.storage import default_storage
-from django.db import transaction
 
 from linkage_core import Run
-from linkage_core.review import catalogue
-from linkage_core.review.contenders import Contenders, exclusive_sides
+from linkage_core.review.contenders import exclusive_sides
 from linkage_core.review.disputes import Cause, cause_within, find_disputes
-from linkweb.datasets.queries import load_dataset
-from linkweb.files import store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.review.models import Lookup, QueuedPair
+from linkweb.review.actions.cataloguing import Fields, draft_lookup
+from linkweb.review.models import QueuedPair
 from linkweb.review.queries.lookups import pair_table
 from linkweb.review.queries.queue import desk_settings, disputed_pairs, free_pairs
 from linkweb.verdicts.models import Purpose, Source, Verdict
@@ -66,11 +61,13 @@ def is_spent(project: Project, *, promised: int = 0) -> bool:
     return budget is not None and verdicts_spent(project) + promised >= budget
 
 
-def draft_queue(*, project: Project, run: Run, last_verdict: int) -> Publish:
+def draft_queue(
+    *, project: Project, run: Run, last_verdict: int, fields: Fields | None = None
+) -> Publish:
     """A round's queue. The returned step runs under the project's lock, once the round is saved."""
     size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
     pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
-    publish_lookup = _draft_lookup(project, run)
+    publish_lookup = draft_lookup(project, run, fields)
     disputes = _draft_disputes(project, run)
 
     def publish() -> None:
@@ -122,27 +119,6 @@ def _dispute(project: Project, pair: dict[str, Any], cause: Cause) -> QueuedPair
     # In random order, so that the unsure pairs settled so far are a fair sample of them all.
     rank = int(_draw(project, "dispute", pair["id_a"], pair["id_b"]) * 2**31)
     return QueuedPair(project=project, stage=Stage.DISPUTED, cause=cause, rank=rank, **pair)
-
-
-def _draft_lookup(project: Project, run: Run) -> Publish:
-    folder, fields = f"projects/{project.pk}", run.spec.fields
-    inputs = [catalogue.FORMAT, [dataset.records for dataset in project.datasets], fields]
-    made_from = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
-    files = {"contenders": store(f"{folder}/contenders", ".npz", Contenders.of(run).save)}
-    if not Lookup.objects.filter(project=project, made_from=made_from).exists():
-        datasets = [load_dataset(dataset) for dataset in project.datasets]
-        write = partial(catalogue.write_catalogue, datasets, fields)
-        files["catalogue"] = store(f"{folder}/catalogues", ".arrows", write)
-
-    def publish() -> None:
-        if old := Lookup.objects.filter(project=project).first():
-            for name in files:
-                transaction.on_commit(
-                    partial(default_storage.delete, getattr(old, name)), robust=True
-                )
-        Lookup.objects.update_or_create(project=project, defaults=files | {"made_from": made_from})
-
-    return publish
 
 
 def _draft_disputes(project: Project, run: Run) -> list[QueuedPair]:

@@ -1,18 +1,18 @@
 """Records by row or by id, from the project's catalogue."""
 
-import mmap
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pandas as pd
+from django.conf import settings
 
 from linkage_core import InputError
 from linkage_core.exporting.csv_text import unguarded
 from linkage_core.review.catalogue import Catalogue, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
-from linkweb.files import open_stored
+from linkweb.files import mapped, sliceable
 from linkweb.projects.models import Project
 from linkweb.review.models import Lookup
 from linkweb.runs.queries import NotFitted
@@ -26,24 +26,23 @@ def _lookup(project: Project) -> Lookup:
 
 
 def catalogues(project: Project) -> list[Catalogue]:
-    return _mapped(_lookup(project).catalogue)
+    return _opened(_lookup(project).catalogue)
 
 
 def contenders(project: Project) -> Contenders:
     """Needs the lock, since a refit deletes the file that it replaces."""
-    return _loaded(_lookup(project).contenders)
+    return _contenders(_lookup(project).contenders)
 
 
-@lru_cache(maxsize=64)
-def _mapped(name: str) -> list[Catalogue]:
-    with open_stored(name) as file:
-        return open_catalogue(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+@lru_cache(maxsize=16)
+def _opened(name: str) -> list[Catalogue]:
+    whole = cache(partial(mapped, name)) if settings.FILES_ARE_REMOTE else None
+    return open_catalogue(sliceable(name), whole)
 
 
 @lru_cache(maxsize=8)
-def _loaded(name: str) -> Contenders:
-    with open_stored(name) as file:
-        return Contenders.load(file)
+def _contenders(name: str) -> Contenders:
+    return Contenders(sliceable(name))
 
 
 def record_at(project: Project, side: int, row: int) -> Placed:
