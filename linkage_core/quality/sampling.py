@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Floats, Ints, positions_in
+from linkage_core.arrays import Bools, Floats, Ints, positions_in
 from linkage_core.errors import InputError
 from linkage_core.quality.frame import LAYERS, LINKED, SLACK, TRUST, frame_of
 from linkage_core.quality.strata import Audited, Stratum, column, count_strata
@@ -43,22 +43,29 @@ def allocate(strata: list[Stratum], room: Ints, size: int) -> Ints:
 
 
 def draw_audit(
-    run: "Run", size: int, seed: int, earlier: pd.DataFrame | None = None
+    run: "Run",
+    size: int,
+    seed: int,
+    earlier: pd.DataFrame | None = None,
+    within: Bools | None = None,
 ) -> pd.DataFrame:
     """In random order, so that any first part of it is a valid sample too.
 
-    A draw that adds to an `earlier` sample leaves that one's pairs out.
+    A draw that adds to an `earlier` sample leaves that one's pairs out. `within` keeps it to
+    some of the frame's pairs.
     """
     if size < 0 or seed < 0:
         raise InputError("The size of an audit sample and its seed must be 0 or more.")
     frame, draw = frame_of(run), 1
     stratum = frame.stratum.copy()
+    if within is not None:
+        stratum[~within] = len(LAYERS)
     if earlier is not None and len(earlier):
         taken = frame.positions(np.unique(run.roster.keys_of(earlier)))
         stratum[taken[taken >= 0]] = len(LAYERS)
         draw += int(pd.to_numeric(earlier["draw"]).max())
     room = np.bincount(stratum, minlength=len(LAYERS) + 1)[:-1]
-    sizes = allocate(count_strata(frame), room, size)
+    sizes = allocate(count_strata(frame, within), room, size)
     rng = np.random.default_rng([seed, draw])
     at, chances = np.zeros(0, np.int64), np.zeros(0)
     for number in np.flatnonzero(sizes):
