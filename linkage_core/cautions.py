@@ -11,9 +11,15 @@ from linkage_core.spec import Cardinality
 FEWEST_RECORDS = 20
 WEAK = 0.7
 """The fields are weak if the model gives the average match less than this probability."""
+CARE = "Take care: "
+"""It marks the cautions among a run's notes."""
 
 
 def cautions(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> list[str]:
+    return [CARE + note for note in _doubts(evidence, scores, cardinality)]
+
+
+def _doubts(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> list[str]:
     layout = evidence.layout
     if layout.records < FEWEST_RECORDS:
         return [f"{layout.records} records are too few to learn a model from. Check every link."]

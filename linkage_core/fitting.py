@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from msgspec.structs import replace
+from scipy.special import expit
 
 from linkage_core.cautions import cautions
+from linkage_core.deciding.kelley import best_passes, with_passes
 from linkage_core.evidence import Evidence
-from linkage_core.models import find_method
+from linkage_core.models import DEFAULT_METHOD, describe_method, find_method
+from linkage_core.models.protocol import Model, Scores
 from linkage_core.planning.cardinality import choose_cardinality
 from linkage_core.progress import Progress, part, silent
 from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
-from linkage_core.spec import Spec
+from linkage_core.spec import ModelSpec, Spec
 
 
 def first_fit(
@@ -25,26 +28,67 @@ def first_fit(
     progress: Progress = silent,
 ) -> Run:
     """`names` are those of the files, for the notes."""
-    fit, is_one_file = find_method(spec.method).fit, evidence.layout.is_deduplication
-    chosen = spec.cardinality or ("many-to-many" if is_one_file else "one-to-one")
+    is_one_file = evidence.layout.is_deduplication
     is_open = not is_one_file and spec.cardinality is None
-    # Whether persons repeat is a fact about the files, so the default method always judges it.
-    first = find_method(None).fit if is_open else fit
-    model = first(evidence, replace(spec, cardinality=chosen), seed, part(progress, 0, 0.75))
-    scores = model.score(evidence)
+    chosen = spec.cardinality or ("many-to-many" if is_one_file else "one-to-one")
+    method, options = spec.method or DEFAULT_METHOD, _options(spec)
+    if unused := sorted(spec.model.to_dict().keys() - options.to_dict().keys()):
+        notes = [*notes, f"The method {method} has no use for {', '.join(unused)} under [model]."]
+    wanted = replace(spec, method=method, model=options, cardinality=chosen)
+    # Whether persons repeat and which passes find them are facts about the files, so the default
+    # method judges them.
+    is_judged = is_open or spec.kept_pairs is not None
+    first = replace(wanted, method=DEFAULT_METHOD, model=ModelSpec()) if is_judged else wanted
+    model, scores, remarks = _fit(evidence, first, seed, part(progress, 0, 0.75))
     if is_open:
         chosen, note = choose_cardinality(evidence, scores, (names[0], names[1]))
         spec, notes = replace(spec, cardinality=chosen), [*notes, note]
-        if chosen != "one-to-one" or first != fit:
-            model = fit(evidence, spec, seed, part(progress, 0.75, 1))
-            scores = model.score(evidence)
+        wanted = replace(wanted, cardinality=chosen)
+    compared = evidence
+    if spec.kept_pairs is not None and spec.kept_pairs < len(evidence.keys):
+        evidence, note = _fewer_passes(evidence, scores, wanted, seed)
+        notes = [*notes, note]
+    if wanted != first or evidence is not compared:
+        model, scores, remarks = _fit(evidence, wanted, seed, part(progress, 0.75, 1))
     return Run(
         spec=spec,
         seed=seed,
-        notes=(*cautions(evidence, scores, chosen), *model.notes, *notes),
+        notes=(*cautions(evidence, scores, chosen), *model.notes, *remarks, *notes),
         roster=roster,
         evidence=evidence,
         first_model=model,
         model=model,
         tally=count_verdicts(None, roster),
+    ).scored_as(scores)
+
+
+def _options(spec: Spec) -> ModelSpec:
+    """Those of other methods are left out, so that one spec can serve several."""
+    own = describe_method(spec.method).options
+    return ModelSpec(**{name: getattr(spec.model, name) for name in own})
+
+
+def _fit(
+    evidence: Evidence, spec: Spec, seed: int, progress: Progress
+) -> tuple[Model, Scores, list[str]]:
+    model, remarks = find_method(spec.method).fit(evidence, spec, seed, progress), []
+    if spec.method == DEFAULT_METHOD and spec.model.choice == "kullback-leibler":
+        from linkage_core.models.kullback_leibler import nearest_candidate
+
+        model, note = nearest_candidate(model, evidence, spec.model.overlap)
+        remarks = [note]
+    return model, model.score(evidence), remarks
+
+
+def _fewer_passes(
+    evidence: Evidence, scores: Scores, spec: Spec, seed: int
+) -> tuple[Evidence, str]:
+    probability = expit(scores.competed(evidence, spec.cardinality or "many-to-many"))
+    kept = best_passes(evidence.found_by, probability, len(spec.passes), spec.kept_pairs or 0)
+    fewer, lost = with_passes(evidence, kept, seed), probability[evidence.found_by & kept == 0]
+    names = "; ".join(str(each) for bit, each in enumerate(spec.passes) if kept >> bit & 1)
+    return fewer, (
+        f"Kelley's choice keeps {len(fewer.keys):,} of {len(evidence.keys):,} pairs, and is "
+        f"expected to lose {lost.sum():,.1f} of {probability.sum():,.0f} matches. "
+        f"Its passes are: {names}."
     )

@@ -8,10 +8,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from linkage_core.cautions import CARE
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.evidence import Evidence
+from linkage_core.growing.coverage import assess_batches
+from linkage_core.growing.intake import Intake
 from linkage_core.models.protocol import Model, Scores
-from linkage_core.quality.assessment import Quality, assess, draw_audit
+from linkage_core.quality.assessment import Quality, draw_audit
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import StopReason, stop_reason
 from linkage_core.review.tally import Tally, count_verdicts
@@ -31,6 +34,7 @@ class Run:
     first_model: Model
     model: Model
     tally: Tally
+    intake: Intake | None = None
 
     @cached_property
     def scores(self) -> Scores:
@@ -39,7 +43,18 @@ class Run:
     @cached_property
     def decisions(self) -> Decisions:
         cardinality = self.spec.cardinality or "many-to-many"
-        return decide(self.evidence, self.scores, self.tally, cardinality, self.spec.review)
+        found = decide(self.evidence, self.scores, self.tally, cardinality, self.spec.review)
+        return self.intake.narrow(found, self.spec.review) if self.intake else found
+
+    def scored_as(self, scores: Scores) -> "Run":
+        """This run, spared from working out scores of its model that are known already."""
+        vars(self)["scores"] = scores
+        return self
+
+    @property
+    def cautions(self) -> list[str]:
+        """Those of the notes that say why the first fit is not to be taken at face value."""
+        return [note.removeprefix(CARE) for note in self.notes if note.startswith(CARE)]
 
     def links(self, *, rows: bool = False) -> pd.DataFrame:
         """id_a, id_b, probability and decision. In a deduplication, every pair within a cluster.
@@ -73,8 +88,17 @@ class Run:
             max(size, 0),
             rng,
             beyond_band=going_on,
+            cut=self._cut() if self.spec.review.order == "around-the-cut" else None,
         )
         return self.roster.pairs(keys)
+
+    def _cut(self) -> float:
+        """Larsen and Rubin's φ, a rank among the pairs (7.2.2, step 3)."""
+        resolution, layout = self.decisions.resolution, self.evidence.layout
+        matches = float(resolution.probability @ resolution.stakes)
+        if self.spec.cardinality != "one-to-one":
+            return matches
+        return min(0.8 * min(layout.size_a, layout.size_b), matches)
 
     def refit(self, verdicts: pd.DataFrame, rules: ReviewRules | None = None) -> "Run":
         """A new run from every verdict in force, oldest first: id_a, id_b and verdict.
@@ -82,16 +106,18 @@ class Run:
         It starts from the first fit, so a verdict that is left out leaves no trace.
         """
         tally = count_verdicts(verdicts, self.roster)
-        return dataclasses.replace(
+        run = dataclasses.replace(
             self,
             spec=msgspec.structs.replace(self.spec, review=rules or self.spec.review),
             model=self.first_model.refit(self.evidence, tally.labels(self.evidence.keys)),
             tally=tally,
         )
+        return run.scored_as(self.scores) if run.model is self.model else run
 
     @property
     def stop_reason(self) -> StopReason | None:
-        reason = stop_reason(self.tally.votes, self.decisions.work_left, self.spec.review)
+        since = self.intake.verdicts_before if self.intake else 0
+        reason = stop_reason(self.tally.votes, self.decisions.work_left, self.spec.review, since)
         return reason or ("band_empty" if self.review_batch(1).empty else None)
 
     @property
@@ -107,4 +133,4 @@ class Run:
 
         Without one they are the model's own estimates, and say so.
         """
-        return assess(self, audit)
+        return assess_batches(self, audit)

@@ -41,6 +41,8 @@ Part = Literal[
 ]
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+Bits = Annotated[float, msgspec.Meta(ge=-200, le=200)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
 
@@ -153,6 +155,86 @@ class ReviewRules(Section, frozen=True):
     budget: Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None = None
     min_verdicts: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 0
     """Until this many verdicts are in, only the budget ends review."""
+    band_is_fixed: bool = False
+    """The targets then only judge the result, and do not widen the band."""
+    rule: Literal["probability", "fellegi-sunter", "threshold"] = "probability"
+    """What sets the two thresholds: the band and the targets, μ and λ, or two match weights."""
+    mu: Share | None = None
+    lambda_: Share | None = None
+    upper_weight: Bits | None = None
+    lower_weight: Bits | None = None
+    """Without it there is one threshold, and no pair is uncertain."""
+    assignment: Literal["competition", "jaro"] = "competition"
+    successive_passes: bool = False
+    """Each blocking pass sees only the records that the earlier ones have left unlinked."""
+    order: Literal["expected-errors", "around-the-cut"] = "expected-errors"
+
+    def __post_init__(self) -> None:
+        if self.rule == "fellegi-sunter" and None in (self.mu, self.lambda_):
+            raise InputError("The Fellegi–Sunter rule needs both mu and lambda_")
+        if self.rule != "threshold":
+            return
+        if self.upper_weight is None:
+            raise InputError("The threshold rule needs upper_weight")
+        if self.lower_weight is not None and self.lower_weight > self.upper_weight:
+            raise InputError("lower_weight is above upper_weight; swap them")
+
+
+class WeightSpec(Section, frozen=True):
+    """What is known of one level. `exact` stands for exact agreement on any value."""
+
+    comparison: str
+    level: str = "exact"
+    m: Probability | None = None
+    u: Probability | None = None
+    bits: Bits | None = None
+    """For `fixed-weights`, in place of m and u."""
+
+
+class BoundSpec(Section, frozen=True):
+    """Limits on how often a comparison agrees, for `emh`."""
+
+    comparison: str
+    least_m: Probability | None = None
+    most_u: Probability | None = None
+
+
+Terms = Annotated[
+    tuple[Annotated[tuple[str, ...], msgspec.Meta(min_length=2)], ...], msgspec.Meta(max_length=60)
+]
+
+
+class ModelSpec(Section, frozen=True):
+    """Each option belongs to the methods that list it in `models.METHODS`."""
+
+    choice: Literal["default", "kullback-leibler"] = "default"
+    overlap: Probability | None = None
+    """For that choice: the share of the smaller file that is believed to have a match."""
+    competition: bool = True
+    """Pairs that share a record compete while the model is fitted, and not only afterwards."""
+    m_from: Literal["model", "labelled"] = "model"
+    u_from: Literal["model", "labelled", "random"] = "model"
+    classes: Annotated[int, msgspec.Meta(ge=2, le=8)] = 2
+    match_interactions: Terms | None = None
+    non_match_interactions: Terms | None = None
+    frequencies: Literal["fellegi-sunter", "winkler"] = "fellegi-sunter"
+    errors: Literal["correlated", "hit-miss", "measurement-error"] = "correlated"
+    match_above: Bits | None = None
+    non_match_below: Bits | None = None
+    weights: tuple[WeightSpec, ...] = ()
+    bounds: tuple[BoundSpec, ...] = ()
+
+    def __post_init__(self) -> None:
+        above, below = self.match_above, self.non_match_below
+        if above is not None and below is not None and below > above:
+            raise InputError("non_match_below is above match_above; swap them")
+        levels = Counter((row.comparison, row.level) for row in self.weights)
+        for (comparison, level), count in levels.items():
+            rows = [row for row in self.weights if row.comparison == comparison]
+            if count > 1:
+                raise InputError(f'The level "{level}" of "{comparison}" is given {count} times')
+            if max(sum(row.m or 0 for row in rows), sum(row.u or 0 for row in rows)) > 1.001:
+                raise InputError(f'The m or the u of "{comparison}" add up to more than 1')
 
 
 class SamplerSpec(Section, frozen=True):
@@ -170,9 +252,12 @@ class Spec(Section, frozen=True):
     cardinality: Cardinality | None = None
     method: str | None = None
     pair_budget: Count | None = None
+    kept_pairs: Count | None = None
+    """Keep only the passes that lose the fewest matches within this many pairs (Kelley)."""
     file_a: FileSpec = FileSpec()
     file_b: FileSpec = FileSpec()
     review: ReviewRules = ReviewRules()
+    model: ModelSpec = ModelSpec()
     sampler: SamplerSpec = SamplerSpec()
     fields: tuple[FieldSpec, ...] = ()
     comparisons: tuple[ComparisonSpec, ...] = ()
@@ -214,6 +299,7 @@ _HEADINGS = {
     "file_a": "How the first file is read.",
     "file_b": "How the second file is read.",
     "review": "Which pairs go to clerks, and when review ends.",
+    "model": "The method's options.",
     "sampler": "How the Bayesian methods draw.",
     "fields": "Fields: the columns of the first file (a) and the second (b), and what they hold.",
     "comparisons": "Comparisons: a pair takes the first level that holds, so the best comes first.",

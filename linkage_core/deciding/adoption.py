@@ -2,25 +2,48 @@
 
 import numpy as np
 
-from linkage_core.arrays import Floats, Ints, split_keys
-from linkage_core.deciding.assignment import assign
+from linkage_core.arrays import Bools, Floats, Ints, split_keys
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.models.competition import single_sides
 from linkage_core.spec import Cardinality
 
+HOPELESS = -30.0
+
 
 def adopt(keys: Ints, posterior: Floats, rulings: Ints, cardinality: Cardinality) -> Resolution:
     """Rivals do not compete again, but a record still gets no more links than it may have."""
+    pairs = np.flatnonzero((posterior > HOPELESS) | (rulings != 0))
+    question_of = np.full(len(keys), -1)
+    question_of[pairs] = np.arange(len(pairs))
+    keys, log_odds, rulings = keys[pairs], posterior[pairs].astype(float), rulings[pairs]
+    is_claimed = np.where(rulings == 0, log_odds > 0, rulings > 0)
+    is_link = uncontested(keys, is_claimed, log_odds, rulings, cardinality)
+    log_odds[is_claimed & ~is_link] = 0
+    is_lost = rulings < 0
+    for records in single_sides(*split_keys(keys), cardinality):
+        is_lost |= np.isin(records, records[is_link & (rulings > 0)]) & ~is_link
+    log_odds[is_lost] = -np.inf
+    log_odds[is_link & (rulings > 0)] = np.inf
+    links = np.flatnonzero(is_link)
+    stakes = np.ones(len(pairs), np.int32)
+    return Resolution(pairs, log_odds, stakes, is_link, keys[links], links, question_of)
+
+
+def uncontested(
+    keys: Ints, is_claimed: Bools, log_odds: Floats, rulings: Ints, cardinality: Cardinality
+) -> Bools:
+    """Of the claims to one record, more verdicts win, and then the higher log-odds."""
+    claims = np.flatnonzero(is_claimed)
+    claims = claims[np.lexsort((-log_odds[claims], -rulings[claims]))]
     sides = single_sides(*split_keys(keys), cardinality)
-    claims = np.flatnonzero((rulings > 0) | ((posterior > 0) & (rulings == 0)))
-    claims = claims[np.lexsort((-posterior[claims], -rulings[claims]))]
-    winners = claims
-    for records in sides:
-        winners = winners[np.sort(np.unique(records[winners], return_index=True)[1])]
-    held, losers = posterior.copy(), np.setdiff1d(claims, winners)
-    held[losers] = 0
-    for records in sides:
-        held[np.isin(records, records[winners[rulings[winners] > 0]]) & (rulings == 0)] = -np.inf
-    rulings = rulings.copy()
-    rulings[losers[rulings[losers] > 0]] = -1
-    return assign(keys, held, rulings, "many-to-many")
+    is_link = np.zeros(len(keys), bool)
+    while len(claims):
+        is_first, is_left = np.ones((2, len(claims)), bool)
+        for records in sides:
+            _, firsts, record = np.unique(records[claims], return_index=True, return_inverse=True)
+            is_first &= firsts[record] == np.arange(len(claims))
+        is_link[claims[is_first]] = True
+        for records in sides:
+            is_left &= ~np.isin(records[claims], records[claims[is_first]])
+        claims = claims[is_left & ~is_first]
+    return is_link

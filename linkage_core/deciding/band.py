@@ -22,6 +22,8 @@ def find_band(probability: Floats, stakes: Ints, is_open: Bools, rules: ReviewRu
 
     Only the `is_open` questions can be wrong; clerks have settled the others.
     """
+    if rules.band_is_fixed:
+        return Band(rules.band_low, rules.band_high)
     matches = float(probability @ stakes)
     doubt = np.where(is_open, np.minimum(probability, 1 - probability), 0)
 

@@ -4,16 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
-from linkage_core.arrays import Bools, Ints, positions_in
-from linkage_core.deciding.adoption import adopt
+from linkage_core.arrays import Bools, Floats, Ints, positions_in, split_keys
+from linkage_core.deciding.adoption import adopt, uncontested
 from linkage_core.deciding.assignment import assign
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.clusters import cluster
+from linkage_core.deciding.fellegi_sunter import DECIMALS, Distributions, Rule
 from linkage_core.deciding.hedging import hedged
+from linkage_core.deciding.jaro import after_assignment
 from linkage_core.deciding.resolution import Resolution
+from linkage_core.deciding.succession import passed_over
 from linkage_core.evidence import Evidence
-from linkage_core.models.protocol import Scores
+from linkage_core.models.protocol import BITS, Scores
 from linkage_core.review.tally import Tally
 from linkage_core.spec import Cardinality, ReviewRules
 
@@ -35,10 +39,16 @@ class Decisions:
     """For each question, whether a clerk has seen it, even if only to be unsure."""
     second_looks: Ints
     """The pairs whose verdicts wait for another."""
+    rule: Rule | None = None
+    """Where μ and λ or two match weights set the band."""
 
     @cached_property
     def is_uncertain(self) -> Bools:
-        return self.band.holds(self.resolution.probability) & ~self.is_ruled
+        resolution = self.resolution
+        if self.rule is None:
+            return self.band.holds(resolution.probability) & ~self.is_ruled
+        linked, rejected = self.rule.apply(resolution.log_odds, self.keys[resolution.pairs])
+        return ~(linked | rejected | self.is_ruled)
 
     @cached_property
     def work_left(self) -> int:
@@ -52,23 +62,29 @@ def decide(
     extra = tally.keys[judged < 0]
     judged[judged < 0] = len(evidence.keys) + np.arange(len(extra))
     keys = np.append(evidence.keys, extra)
+    is_one_file = evidence.layout.is_deduplication
+    has_competed = scores.posterior is not None and (is_one_file or rules.assignment != "jaro")
+    own = scores.competed(evidence, cardinality) if has_competed else scores.log_odds(evidence)
     # A pair that blocking left out was never scored, so the model has no say on its verdict.
-    has_competed = scores.posterior is not None
-    own = scores.log_odds(evidence) if scores.posterior is None else scores.posterior
     log_odds = np.append(own, np.zeros(len(extra)))
     spread = np.append(scores.spread[evidence.pattern_of], np.zeros(len(extra)))
     rulings = np.zeros(len(keys), np.int64)
 
     def resolve() -> Resolution:
-        if evidence.layout.is_deduplication:
-            found = cluster(keys, log_odds, rulings, evidence.layout.records)
-            contested = None
+        contested = None
+        held = _in_succession(evidence, log_odds, rulings, cardinality, rules)
+        if is_one_file:
+            found = cluster(keys, held, rulings, evidence.layout.records)
+        elif rules.assignment == "jaro":
+            held = after_assignment(*split_keys(keys), held, rulings, cardinality)
+            return adopt(keys, held, rulings, cardinality)
         elif has_competed:
-            found = adopt(keys, log_odds, rulings, cardinality)
+            found = adopt(keys, held, rulings, cardinality)
         else:
-            found = assign(keys, log_odds, rulings, cardinality)
-            contested = np.where(found.log_odds < log_odds - 2, log_odds, 0)
-        if has_competed:
+            found = assign(keys, held, rulings, cardinality)
+            alone = held[found.pairs]
+            contested = np.where(found.log_odds < alone - 2, alone, 0)
+        if has_competed or rules.rule != "probability":
             return found
         return replace(found, log_odds=hedged(found.log_odds, spread[found.pairs], contested))
 
@@ -78,14 +94,66 @@ def decide(
     log_odds[len(evidence.keys) :] = -np.inf
     if len(judged):
         resolution = resolve()
+    if rule := _given_rule(evidence, scores, resolution, rules):
+        if not is_one_file:
+            resolution = _relinked(resolution, keys, rulings, rule, cardinality)
+        elif rule.cut:
+            shifted = cluster(keys, log_odds - rule.cut, rulings, evidence.layout.records)
+            resolution = replace(shifted, log_odds=shifted.log_odds + rule.cut)
     is_ruled, is_asked = np.zeros((2, len(resolution.pairs) + 1), bool)
     is_ruled[resolution.question_of[rulings != 0]] = True
     is_asked[resolution.question_of[judged]] = True
     is_ruled, is_asked = is_ruled[:-1], is_asked[:-1]
     ruled_odds = np.where(resolution.is_link, np.inf, -np.inf)
     resolution = replace(resolution, log_odds=np.where(is_ruled, ruled_odds, resolution.log_odds))
-    band = find_band(resolution.probability, resolution.stakes, ~is_ruled, rules)
-    return Decisions(keys, resolution, band, is_ruled, is_asked, keys[judged[waiting]])
+    band = (
+        Band(float(expit(rule.lower)), float(expit(rule.upper)))
+        if rule
+        else find_band(resolution.probability, resolution.stakes, ~is_ruled, rules)
+    )
+    return Decisions(keys, resolution, band, is_ruled, is_asked, keys[judged[waiting]], rule)
+
+
+def _in_succession(
+    evidence: Evidence,
+    log_odds: Floats,
+    rulings: Ints,
+    cardinality: Cardinality,
+    rules: ReviewRules,
+) -> Floats:
+    if not rules.successive_passes or cardinality == "many-to-many":
+        return log_odds
+    compared, held = slice(len(evidence.keys)), log_odds.copy()
+    sure = float(logit(rules.band_high))
+    is_out = passed_over(evidence, log_odds[compared], rulings[compared], cardinality, sure)
+    held[np.flatnonzero(is_out)] = -np.inf
+    return held
+
+
+def _given_rule(
+    evidence: Evidence, scores: Scores, resolution: Resolution, rules: ReviewRules
+) -> Rule | None:
+    if rules.rule == "fellegi-sunter":
+        return Distributions.of(resolution, evidence.layout).rule(rules.mu or 0, rules.lambda_ or 0)
+    if rules.rule == "threshold":
+        upper = rules.upper_weight or 0
+        lower = upper if rules.lower_weight is None else rules.lower_weight
+        return Rule(*(round(bits / BITS + scores.prior, DECIMALS) for bits in (lower, upper)))
+    return None
+
+
+def _relinked(
+    resolution: Resolution, keys: Ints, rulings: Ints, rule: Rule, cardinality: Cardinality
+) -> Resolution:
+    """The rule's links, and those of its uncertain pairs that are likelier than not."""
+    keys, rulings, log_odds = keys[resolution.pairs], rulings[resolution.pairs], resolution.log_odds
+    linked, rejected = rule.apply(log_odds, keys)
+    is_claimed = np.where(
+        rulings == 0, linked | (resolution.is_link & ~rejected), resolution.is_link
+    )
+    is_link = uncontested(keys, is_claimed, log_odds, rulings, cardinality)
+    links = np.flatnonzero(is_link)
+    return replace(resolution, is_link=is_link, link_keys=keys[links], link_questions=links)
 
 
 def _needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:

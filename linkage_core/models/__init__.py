@@ -15,13 +15,53 @@ class Method:
     location: str
     """The model's module within this package, and its class."""
     summary: str
+    options: tuple[str, ...] = ()
+    """Those of a spec's `model` section that it heeds."""
 
+
+_CHOICE = ("choice", "overlap")
+_SOURCES = ("competition", "m_from", "u_from", "weights")
+_INTERACTIONS = ("match_interactions", "non_match_interactions")
 
 DEFAULT_METHOD = "larsen-rubin"
 METHODS = {
     DEFAULT_METHOD: Method(
         "larsen_rubin:LarsenRubin",
         "Several latent class models, blended and corrected by verdicts (Larsen and Rubin)",
+        _CHOICE,
+    ),
+    "em": Method("classical.em:Independent", "Independent comparisons, by EM (Jaro)", _SOURCES),
+    "moments": Method(
+        "classical.moments:Moments",
+        "Independent comparisons, by the method of moments (Fellegi and Sunter)",
+    ),
+    "log-linear": Method(
+        "classical.log_linear:LogLinear",
+        "Classes with chosen interactions (Thibaudeau; Armstrong and Mayda)",
+        ("competition", "classes", *_INTERACTIONS, *_CHOICE),
+    ),
+    "emh": Method(
+        "classical.emh:Emh",
+        "All three-way interactions, under constraints (Winkler)",
+        ("competition", "bounds"),
+    ),
+    "frequency": Method(
+        "classical.frequency:Frequency",
+        "EM, with a weight for each value by its frequency (Fellegi and Sunter; Winkler)",
+        (*_SOURCES, "frequencies"),
+    ),
+    "hit-miss": Method(
+        "classical.hit_miss:HitMiss",
+        "A model of recording errors, learnt from labelled matches (Copas and Hilton)",
+        ("errors",),
+    ),
+    "fixed-weights": Method(
+        "classical.ad_hoc:FixedWeights", "Weights that you set, or Belin's ±2 and ±1", ("weights",)
+    ),
+    "iterated-weights": Method(
+        "classical.ad_hoc:IteratedWeights",
+        "Weights counted afresh from the pairs beyond two thresholds (Armstrong and Mayda)",
+        ("competition", "weights", "match_above", "non_match_below"),
     ),
     "bayes": Method(
         "bayesian.fortini:Fortini", "Posterior draws of the links (Fortini and others)"

@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.decisions import Decisions
+from linkage_core.deciding.resolution import Resolution
 from linkage_core.evidence import Evidence
 
 SHORTLIST = 50
@@ -23,20 +24,24 @@ def choose_pairs(
     rng: np.random.Generator,
     *,
     beyond_band: bool,
+    cut: float | None = None,
 ) -> Ints:
     """Second looks, then the questions with most expected errors, with a probe now and then.
 
     A question that earlier verdicts settle, through a rival or a cluster, is no longer in doubt.
+    With `cut`, the questions nearest to that rank come first instead, and there are no probes.
     """
     resolution = decisions.resolution
     is_open = ~decisions.is_asked & (resolution.pairs < len(evidence.keys))
     questions = np.flatnonzero(is_open & (decisions.is_uncertain | beyond_band))
-    worth = resolution.expected_errors[questions]
+    worth = (resolution.expected_errors if cut is None else -abs(_ranks(resolution) - cut))[
+        questions
+    ]
     questions = questions[
         np.lexsort((-worth, ~decisions.is_uncertain[questions]))[: size * SHORTLIST]
     ]
     places = np.arange(PROBE_EVERY - 1, min(len(questions), size), PROBE_EVERY - 1)
-    if len(places):
+    if len(places) and cut is None:
         is_open[questions[:size]] = False
         # Probed links are nearly all matches, and would keep the new-match rate from falling.
         is_open &= ~resolution.is_link | (decisions.is_asked.sum() < LINKS_PROBED_UNTIL)
@@ -45,6 +50,14 @@ def choose_pairs(
     pairs = resolution.pairs[questions]
     order = _varied_first(*split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs], size)
     return np.append(decisions.second_looks, evidence.keys[pairs[order]])[:size]
+
+
+def _ranks(resolution: Resolution) -> Floats:
+    """Where each question's pairs stand among all pairs, the likeliest match first."""
+    order = np.argsort(-resolution.log_odds, kind="stable")
+    ranks = np.empty(len(order))
+    ranks[order] = np.cumsum(resolution.stakes[order]) - resolution.stakes[order] / 2
+    return ranks
 
 
 def _probes(

@@ -1,0 +1,97 @@
+"""μ and λ by the model: which pairs of them are admissible, and what blocking does to them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit, logit
+
+from linkage_core.arrays import Floats, split_keys
+from linkage_core.deciding.fellegi_sunter import Distributions
+from linkage_core.deciding.succession import first_pass
+from linkage_core.models.competition import single_sides
+
+if TYPE_CHECKING:
+    from linkage_core.run import Run
+
+THRESHOLDS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The errors of one threshold. No admissible rule has more of both (comment 4.4)."""
+
+    probability: float
+    mu: float
+    lambda_: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The errors of the thresholds in force, had blocking ended here (5.2, 5.3)."""
+
+    name: str
+    pairs: int
+    mu: float
+    lambda_: float
+
+
+@dataclass(frozen=True)
+class ErrorLevels:
+    is_admissible: bool
+    """False if the rules ask for a μ and a λ that one threshold already keeps."""
+    limits: list[Limit]
+    stages: list[Stage]
+    """Each pass with those before it; last, no blocking at all."""
+
+
+def error_levels(run: "Run") -> ErrorLevels:
+    decisions = run.decisions
+    distributions = Distributions.of(decisions.resolution, run.evidence.layout)
+    mu, lambda_ = distributions.frontier()
+    places = np.searchsorted(distributions.log_odds, logit(THRESHOLDS), side="right")
+    return ErrorLevels(
+        is_admissible=decisions.rule is None or decisions.rule.is_admissible,
+        limits=[
+            Limit(threshold, float(mu[at]), float(lambda_[at]))
+            for threshold, at in zip(THRESHOLDS, places, strict=True)
+        ],
+        stages=_stages(run),
+    )
+
+
+def _stages(run: "Run") -> list[Stage]:
+    evidence, decisions, passes = run.evidence, run.decisions, len(run.spec.passes)
+    resolution, stage = decisions.resolution, first_pass(evidence.found_by)
+    questions = resolution.question_of[: len(stage)]
+    asked, questions = stage[questions >= 0], questions[questions >= 0]
+    outside, weights = _outside_probability(run), evidence.outside.weights
+    is_decided, is_link = ~decisions.is_uncertain[questions], resolution.is_link[questions]
+
+    def by_stage(compared: Floats, left_out: Floats) -> Floats:
+        return np.cumsum(np.append(np.bincount(asked, compared, passes), left_out @ weights))
+
+    probability = resolution.probability[questions]
+    matches = by_stage(probability, outside)
+    kept = by_stage(
+        probability * (is_link | ~is_decided), outside * (outside >= decisions.band.low)
+    )
+    false = by_stage(
+        (1 - probability) * (is_link & is_decided), (1 - outside) * (outside > decisions.band.high)
+    )
+    pairs = [*np.cumsum(np.bincount(stage, minlength=passes)).tolist(), evidence.layout.all_pairs]
+    mu = false / max(evidence.layout.all_pairs - matches[-1], 1)
+    lambda_ = (matches[-1] - kept) / max(matches[-1], 1e-9)
+    names = [*map(str, run.spec.passes), "No blocking"]
+    return [Stage(*row) for row in zip(names, pairs, mu.tolist(), lambda_.tolist(), strict=True)]
+
+
+def _outside_probability(run: "Run") -> Floats:
+    """For the sample of uncompared pairs. A record that has its one link is out of the running."""
+    outside, cardinality = run.evidence.outside, run.spec.cardinality or "many-to-many"
+    probability: Floats = expit(run.scores.prior + run.scores.weights[outside.pattern_of])
+    links = single_sides(*split_keys(run.decisions.resolution.link_keys), cardinality)
+    sides = single_sides(*split_keys(outside.keys), cardinality)
+    for records, linked in zip(sides, links, strict=True):
+        probability[np.isin(records, linked)] = 0
+    return probability

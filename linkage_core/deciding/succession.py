@@ -1,0 +1,29 @@
+"""Blocking passes in succession, each on what the earlier ones have left (comment 5.1)."""
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.evidence import Evidence
+from linkage_core.models.competition import NEGLIGIBLE, compete, single_sides
+from linkage_core.spec import Cardinality
+
+
+def first_pass(found_by: Ints) -> Ints:
+    """The number of the first pass that found each pair."""
+    return np.bitwise_count((found_by - 1) & ~found_by)
+
+
+def passed_over(
+    evidence: Evidence, log_odds: Floats, rulings: Ints, cardinality: Cardinality, sure: float
+) -> Bools:
+    """The candidate pairs with a record that an earlier pass linked above the log-odds `sure`."""
+    (left, right), stage = evidence.records, first_pass(evidence.found_by)
+    sides = single_sides(left, right, cardinality)
+    is_live = (log_odds > NEGLIGIBLE) & (rulings >= 0)
+    is_out = np.zeros(len(stage), bool)
+    for number in np.unique(stage[is_live]):
+        seen = np.flatnonzero(is_live & ~is_out & (stage <= number))
+        links = seen[compete(left[seen], right[seen], log_odds[seen], cardinality) > sure]
+        for records in sides:
+            is_out |= (stage > number) & np.isin(records, records[links])
+    return is_out

@@ -1,0 +1,129 @@
+"""What these methods share: their scores, and how verdicts correct them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from linkage_core.arrays import Floats, Ints
+from linkage_core.deciding.clusters import clustered_log_odds
+from linkage_core.evidence import STATES, Evidence
+from linkage_core.models.classical.counts import Counts
+from linkage_core.models.classical.levels import Rates
+from linkage_core.models.competition import compete, prior_log_odds, rival_shares
+from linkage_core.models.correction import Correction, fit_correction
+from linkage_core.models.protocol import Labels, LevelWeight, Scores
+from linkage_core.models.starts import guessed_matches
+from linkage_core.progress import Progress
+from linkage_core.spec import Cardinality, ModelSpec, Spec
+
+CHUNK_PATTERNS = 100_000
+SHIFT_SD, LEVEL_SD = 1.0, 1.5
+"""How far verdicts are expected to move all weights alike, and the levels together."""
+
+
+@dataclass(frozen=True, eq=False)
+class Classical(ABC):
+    cardinality: Cardinality
+    seed: int
+    options: ModelSpec
+    rates: Rates
+    matches: float
+    converged: bool = True
+    remarks: tuple[str, ...] = ()
+    correction: Correction | None = None
+
+    @classmethod
+    def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
+        cardinality = spec.cardinality or "many-to-many"
+        guess = cls(cardinality, seed, spec.model, Rates.guess(evidence), guessed_matches(evidence))
+        progress("Fitting the model", 0)
+        return guess.first_estimate(guess._counts(evidence, Labels()), spec, progress)
+
+    @abstractmethod
+    def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
+        """From the guess that this model holds."""
+
+    def estimate(self, counts: Counts) -> Self:
+        """With verdicts, if the paper's estimate has a place for them."""
+        return self
+
+    def weights(self, evidence: Evidence, patterns: Ints) -> Floats:
+        return self.rates.weights(patterns)
+
+    def pair_terms(self, evidence: Evidence) -> Floats | None:
+        return None
+
+    def prior(self, evidence: Evidence) -> float:
+        return prior_log_odds(self.matches, evidence.layout, self._fitted_as)
+
+    @property
+    def keeps_its_weights(self) -> bool:
+        """Verdicts then correct only where even odds lie."""
+        options = self.options
+        return bool(options.weights) or "labelled" in (options.m_from, options.u_from)
+
+    def refit(self, evidence: Evidence, labels: Labels) -> Self:
+        if not len(labels.pairs):
+            return self
+        counts = self._counts(evidence, labels)
+        model, table = self.estimate(counts), counts.table
+        log_odds = model.weights(evidence, table.patterns)[table.rows] + model.prior(evidence)
+        if (terms := model.pair_terms(evidence)) is not None:
+            log_odds += terms[table.pairs]
+        if evidence.layout.is_deduplication:
+            keys = evidence.keys[table.pairs]
+            posterior = clustered_log_odds(keys, log_odds, evidence.layout.records)
+        else:
+            posterior = compete(*table.records, log_odds, self.cardinality)
+        contrasts = rival_shares(*table.records, posterior, counts.labelled, self.cardinality)
+        involved = np.unique(contrasts.indices)
+        features, regions = self._features(evidence, table.patterns[table.rows[involved]])
+        correction = fit_correction(
+            contrasts[:, involved], features, regions, posterior[counts.labelled], labels
+        )
+        return replace(model, correction=correction)
+
+    def score(self, evidence: Evidence) -> Scores:
+        weights = self.weights(evidence, evidence.patterns)
+        spread = np.full(len(weights), np.hypot(SHIFT_SD, LEVEL_SD * (not self.keeps_its_weights)))
+        prior = self.prior(evidence)
+        if self.correction:
+            change = np.zeros(len(weights))
+            for start in range(0, len(weights), CHUNK_PATTERNS):
+                chunk = slice(start, start + CHUNK_PATTERNS)
+                change[chunk], spread[chunk] = self.correction.apply(
+                    *self._features(evidence, evidence.patterns[chunk])
+                )
+            if self.keeps_its_weights:
+                prior += float(change[0])
+            else:
+                weights += change
+        return Scores(prior, weights, spread, self.pair_terms(evidence))
+
+    def levels(self, evidence: Evidence) -> list[LevelWeight]:
+        return self.rates.table(evidence)
+
+    @property
+    def notes(self) -> list[str]:
+        unsettled = ["The fit reached its limit of iterations before it converged."]
+        return [*([] if self.converged else unsettled), *self.remarks]
+
+    @property
+    def _fitted_as(self) -> Cardinality:
+        return self.cardinality if self.options.competition else "many-to-many"
+
+    def _counts(self, evidence: Evidence, labels: Labels) -> Counts:
+        return Counts(evidence, labels, self._fitted_as, self.options, self.seed)
+
+    def _features(self, evidence: Evidence, patterns: Ints) -> tuple[Floats, Ints]:
+        """What verdicts may correct, scaled for a standard normal prior; each pattern's region."""
+        states = evidence.states_of(patterns)[: 0 if self.keeps_its_weights else None]
+        features = np.zeros((len(patterns), 1 + len(STATES) * len(states)), np.float32)
+        features[:, 0] = SHIFT_SD
+        rows, regions = np.arange(len(patterns)), np.zeros(len(patterns), np.int64)
+        for at, state in enumerate(states.astype(np.int64)):
+            features[rows, 1 + len(STATES) * at + state] = LEVEL_SD / len(states) ** 0.5
+            regions = regions * len(STATES) + state
+        return features, regions

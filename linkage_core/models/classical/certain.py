@@ -1,0 +1,37 @@
+"""Matches to learn from, for a method that needs labelled ones before there are any."""
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.special import logit
+
+from linkage_core.arrays import Ints, positions_in
+from linkage_core.deciding.clusters import clustered_log_odds
+from linkage_core.evidence import Evidence
+from linkage_core.models import find_method
+from linkage_core.models.classical.counts import Counts
+from linkage_core.progress import Progress
+from linkage_core.spec import ModelSpec, Spec
+
+CERTAIN = 0.9
+
+
+def certain_links(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Ints:
+    """The keys of the pairs that the default method is sure of."""
+    model = find_method(None).fit(evidence, replace(spec, model=ModelSpec()), seed, progress)
+    log_odds = model.score(evidence).competed(evidence, spec.cardinality or "many-to-many")
+    if evidence.layout.is_deduplication:
+        log_odds = clustered_log_odds(evidence.keys, log_odds, evidence.layout.records)
+    return evidence.keys[log_odds > logit(CERTAIN)]
+
+
+def stand_in_note(certain: Ints, later: str) -> str:
+    return (
+        f"This method needs labelled matches. It starts from the {len(certain):,} most certain "
+        f"links, those that the default method gives over {CERTAIN:.0%}. {later}"
+    )
+
+
+def known_matches(certain: Ints, counts: Counts) -> Ints:
+    """Candidate pairs: the certain links that no clerk has judged, and the clerks' matches."""
+    labels, pairs = counts.labels, positions_in(counts.evidence.keys, certain)
+    return np.union1d(np.setdiff1d(pairs[pairs >= 0], labels.pairs), labels.pairs[labels.is_match])

@@ -1,0 +1,79 @@
+"""EMH: every three-way interaction, held in check by convex constraints (Winkler; Scanu 6.4.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from linkage_core.errors import InputError
+from linkage_core.evidence import Evidence
+from linkage_core.models.classical.counts import Counts
+from linkage_core.models.classical.given import position_of
+from linkage_core.models.classical.interactions import MOST_CHOSEN, MOST_JOINT, Design, design_of
+from linkage_core.models.classical.levels import by_rarity
+from linkage_core.models.classical.log_linear import ITERATIONS, Bounds, LogLinear
+from linkage_core.models.classical.scaling import Margins
+from linkage_core.progress import Progress, part
+from linkage_core.spec import Spec
+
+LEAST_PERSONAL = 0.6
+"""Unless told otherwise, people's names and birth dates agree in at least this share of matches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Emh(LogLinear):
+    def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
+        return self.widened(counts, progress).run(counts, ITERATIONS, part(progress, 0.4, 1))
+
+    def widened(self, counts: Counts, progress: Progress) -> Self:
+        """So general a model must start well: from the fit of the few interactions that show."""
+        evidence = counts.evidence
+        narrow = design_of(evidence, self.options)
+        bounded = [position_of(evidence, bound.comparison) for bound in self.options.bounds]
+        if len(set(bounded)) > MOST_JOINT:
+            raise InputError(f"Bounds can be set on {MOST_JOINT} comparisons at most.")
+        wanted = dict.fromkeys(
+            [*bounded, *_personal(evidence), *narrow.joint, *by_rarity(evidence)]
+        )
+        joint = tuple(wanted)[: max(MOST_CHOSEN, len(set(bounded)))]
+        of_matches, of_others = (
+            tuple(
+                tuple(joint.index(narrow.joint[x]) for x in term if narrow.joint[x] in joint)
+                for term in terms
+            )
+            for terms in (narrow.matches, narrow.non_matches)
+        )
+        model = self.started(counts, Design(joint, of_matches, of_others), 2)
+        margins = Margins(len(joint), ())
+        classes = tuple(
+            replace(one, table=margins.tilted(one.table, *bounds))
+            for one, bounds in zip(model.classes, model.bounds(counts), strict=True)
+        )
+        model = replace(model, classes=classes).run(counts, ITERATIONS, part(progress, 0, 0.4))
+        threes = tuple(combinations(range(len(joint)), min(3, len(joint) - 1))) * (len(joint) > 2)
+        names = ", ".join(evidence.scales[at].name for at in joint)
+        note = f"The interactions of the model are those of {names}."
+        return replace(model, design=Design(joint, threes, threes), remarks=(note,))
+
+    def bounds(self, counts: Counts) -> Sequence[Bounds]:
+        """Matches agree more often than all pairs do, and non-matches less often."""
+        evidence, joint = counts.evidence, self.design.joint
+        chance = np.array([counts.guess.u[at][self.agrees[at]].sum() for at in joint])
+        is_personal = np.isin(joint, _personal(evidence))
+        least, most = np.maximum(chance, LEAST_PERSONAL * is_personal), chance.copy()
+        for bound in self.options.bounds:
+            axis = joint.index(position_of(evidence, bound.comparison))
+            least[axis], most[axis] = bound.least_m or least[axis], bound.most_u or most[axis]
+        return (least, np.ones(len(joint))), (np.zeros(len(joint)), most)
+
+    def most_matches(self, evidence: Evidence) -> float:
+        layout = evidence.layout
+        return min(layout.size_a, layout.size_b) if self.cardinality == "one-to-one" else np.inf
+
+
+def _personal(evidence: Evidence) -> list[int]:
+    kinds = [None if scale.is_stray else scale.kind for scale in evidence.scales]
+    is_of_people = "person_name" in kinds
+    return [at for at, kind in enumerate(kinds) if is_of_people and kind in ("person_name", "date")]

@@ -1,0 +1,72 @@
+"""Agreement on a rare value weighs more (Fellegi and Sunter; Winkler; Scanu 6.5)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from linkage_core.arrays import Floats, Ints
+from linkage_core.evidence import Evidence
+from linkage_core.layout import Layout
+from linkage_core.models.classical.counts import Counts
+from linkage_core.models.classical.em import Independent
+from linkage_core.progress import Progress
+from linkage_core.spec import Spec
+
+LONE_PAIR = 2 / 3
+"""Winkler's chance of a match for the only two records that have a value."""
+MOST_MATCHED = 0.95
+
+
+def value_shares(
+    codes: Ints, layout: Layout, agreeing_matches: float, by: Literal["fellegi-sunter", "winkler"]
+) -> tuple[Floats, Floats]:
+    """Each value's share of the matches that agree, and of the non-matches that do."""
+    values = int(codes.max(initial=-1)) + 1
+    f, g = (np.bincount(x[x >= 0], minlength=values) for x in np.split(codes, [layout.size_a]))
+    pairs = f * (f - 1) / 2 if layout.is_deduplication else f * g * 1.0
+    if by == "winkler":
+        most = np.maximum(f - 1, 0) if layout.is_deduplication else np.minimum(f, g)
+        matches = np.where(pairs == 1, LONE_PAIR, most)  # (6.16)
+    else:
+        records = (f + g) * (pairs > 0)
+        matches = agreeing_matches * records / max(records.sum(), 1)  # (6.17)
+    matches = np.minimum(matches, MOST_MATCHED * pairs)
+    others = pairs - matches
+    return matches / max(matches.sum(), 1e-300), others / max(others.sum(), 1e-300)
+
+
+@dataclass(frozen=True, eq=False)
+class Frequency(Independent):
+    """EM gives each comparison's m and u of exact agreement, which the values then divide."""
+
+    by_value: tuple[int, ...] = ()
+
+    def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
+        flat = {comparison.name for comparison in spec.comparisons if not comparison.frequencies}
+        by_value = tuple(
+            at
+            for at, scale in enumerate(counts.evidence.scales)
+            if scale.exact_count and scale.name not in flat
+        )
+        return replace(super().first_estimate(counts, spec, progress), by_value=by_value)
+
+    def value_rates(self, evidence: Evidence, at: int) -> tuple[Floats, Floats]:
+        """m and u of agreement on each value of that comparison's field."""
+        scale = evidence.scales[at]
+        m, u = (rates[at][: scale.exact_count].sum() for rates in (self.rates.m, self.rates.u))
+        codes, layout = evidence.codes[scale.field], evidence.layout
+        agreeing = self.matches * m * np.mean(codes >= 0) ** 2
+        of_m, of_u = value_shares(codes, layout, agreeing, self.options.frequencies)
+        return m * of_m, u * of_u
+
+    def pair_terms(self, evidence: Evidence) -> Floats:
+        terms = np.zeros(len(evidence.keys))
+        for at in self.by_value:
+            scale, levels = evidence.scales[at], evidence.patterns[:, at][evidence.pattern_of]
+            pairs = np.flatnonzero((levels > 0) & (levels <= scale.exact_count))
+            values = evidence.codes[scale.field][evidence.records[0][pairs]]
+            m, u = self.value_rates(evidence, at)
+            of_level = np.log(self.rates.m[at] / self.rates.u[at])[levels[pairs] - 1]
+            terms[pairs] += np.log((m[values] + 1e-300) / (u[values] + 1e-300)) - of_level
+        return terms

@@ -1,0 +1,80 @@
+"""Which comparisons a log-linear model lets depend on each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage_core.agreement import measure_agreement
+from linkage_core.errors import InputError
+from linkage_core.evidence import Evidence
+from linkage_core.models.classical.given import position_of
+from linkage_core.models.classical.levels import by_rarity
+from linkage_core.models.relatives import find_relatives
+from linkage_core.spec import ModelSpec
+
+MOST_JOINT, MOST_CHOSEN = 12, 10
+"""The comparisons that may take part in interactions: a table has 3 to this power cells."""
+
+Terms = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    joint: tuple[int, ...] = ()
+    """The comparisons that take part."""
+    matches: Terms = ()
+    non_matches: Terms = ()
+    """The highest interactions, as positions in `joint`."""
+
+    def describe(self, evidence: Evidence) -> str:
+        of_matches, of_others = (
+            "; ".join(" × ".join(evidence.scales[self.joint[x]].name for x in t) for t in terms)
+            or "none"
+            for terms in (self.matches, self.non_matches)
+        )
+        return f"Interactions among non-matches: {of_others}. Among matches: {of_matches}."
+
+
+def design_of(evidence: Evidence, options: ModelSpec) -> Design:
+    """Where the options are silent, comparisons that move together interact, and among the
+    non-matches also those that relatives share, as in Thibaudeau's model (6.12)."""
+    given = [
+        None if terms is None else [{position_of(evidence, name) for name in t} for t in terms]
+        for terms in (options.match_interactions, options.non_match_interactions)
+    ]
+    joint = {at for terms in given for term in terms or () for at in term}
+    if len(joint) > MOST_JOINT:
+        raise InputError(
+            f"The interactions name {len(joint)} comparisons. Keep them to {MOST_JOINT}."
+        )
+    families = [{at, *evidence.scales[at].given} for at in by_rarity(evidence)]
+    chosen = []
+    for terms, otherwise in zip(given[::-1], (_shared(evidence) + families, families), strict=True):
+        kept = terms or []
+        for term in otherwise if terms is None else ():
+            if len(term) > 1 and len(joint | term) <= max(MOST_CHOSEN, len(joint)):
+                kept.append(term)
+                joint |= term
+        chosen.append(kept)
+    order = tuple(sorted(joint))
+    return Design(order, _highest(chosen[1], order), _highest(chosen[0], order))
+
+
+def anchors(evidence: Evidence) -> list[int]:
+    """Comparisons whose agreement may mark a class of non-matches, the likeliest first."""
+    shared = [relatives.anchor for relatives in find_relatives(evidence)]
+    return list(dict.fromkeys([*shared, *by_rarity(evidence)]))
+
+
+def _shared(evidence: Evidence) -> list[set[int]]:
+    stands_out = measure_agreement(evidence).stands_out
+    return [
+        {relatives.anchor, *np.flatnonzero(stands_out[relatives.anchor]).tolist()}
+        for relatives in find_relatives(evidence)
+    ]
+
+
+def _highest(terms: Sequence[set[int]], joint: tuple[int, ...]) -> Terms:
+    highest = [term for term in terms if not any(term < other for other in terms)]
+    return tuple(dict.fromkeys(tuple(sorted(map(joint.index, term))) for term in highest))

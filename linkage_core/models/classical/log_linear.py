@@ -1,0 +1,185 @@
+"""Latent classes with a log-linear model each (Thibaudeau; Armstrong and Mayda; Scanu 6.4.1).
+
+As in the papers, interactions are between agreement or not. Within either, levels are independent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.evidence import Evidence
+from linkage_core.models.classical.base import Classical
+from linkage_core.models.classical.counts import Counts, has_settled, total
+from linkage_core.models.classical.interactions import Design, anchors, design_of
+from linkage_core.models.classical.levels import (
+    PRIOR_MATCHES,
+    PRIOR_NON_MATCHES,
+    ByLevel,
+    agreeing_levels,
+    summed,
+)
+from linkage_core.models.classical.scaling import Margins
+from linkage_core.models.kullback_leibler import choice_note, distance, semi_empirical
+from linkage_core.progress import Progress, part, silent
+from linkage_core.spec import Spec
+
+ITERATIONS, REFIT_ITERATIONS = 200, 5
+CANDIDATE_CLASSES = (2, 3, 4)
+Bounds = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class LatentClass:
+    share: float
+    """Among the matches, or among the non-matches."""
+    table: Floats
+    """Of agreement or not on the design's joint comparisons."""
+    levels: ByLevel
+    """For a joint comparison, each level's share within agreement or within disagreement."""
+
+
+@dataclass(frozen=True, eq=False)
+class LogLinear(Classical):
+    design: Design = field(default_factory=Design)
+    agrees: tuple[Bools, ...] = ()
+    classes: tuple[LatentClass, ...] = ()
+    """The matches, then the classes of non-matches."""
+
+    def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
+        design = design_of(counts.evidence, self.options)
+        if self.options.choice == "kullback-leibler":
+            return self._nearest(counts, design, progress)
+        model = self.started(counts, design, self.options.classes).run(counts, ITERATIONS, progress)
+        return replace(model, remarks=(design.describe(counts.evidence),))
+
+    def estimate(self, counts: Counts) -> Self:
+        return self.run(counts, REFIT_ITERATIONS)
+
+    def weights(self, evidence: Evidence, patterns: Ints) -> Floats:
+        log_m, log_u = self.log_likelihoods(patterns)
+        return log_m - log_u
+
+    def log_likelihoods(self, patterns: Ints) -> tuple[Floats, Floats]:
+        logs = self._logs(Margins(len(self.design.joint), ()), patterns, self._places(patterns))
+        return logs[0], np.logaddexp.reduce(logs[1:], axis=0)
+
+    def bounds(self, counts: Counts) -> Sequence[Bounds]:
+        """For each class, the least and the most that each joint comparison may agree."""
+        return ()
+
+    def started(self, counts: Counts, design: Design, classes: int) -> Self:
+        """Non-matches start from all pairs; a further class, from those with one agreement."""
+        evidence, table = counts.evidence, counts.table
+        model = replace(self, design=design, agrees=agreeing_levels(evidence))
+        margins, places = (
+            Margins(len(design.joint), design.non_matches),
+            model._places(table.patterns),
+        )
+        members = [table.totals] + [
+            table.totals * np.append(False, model.agrees[at])[table.patterns[:, at]] / 2
+            for at in anchors(evidence)[: classes - 2]
+        ]
+        found = [model._independent(margins, counts.guess.m)]
+        for pairs in members:
+            one = model._independent(margins, counts.guess.u)
+            for _ in range(5):
+                one = model._maximised(one, margins, counts, places, pairs, is_match=False)
+            found.append(replace(one, share=total(pairs) / sum(map(total, members))))
+        return replace(model, classes=tuple(found))
+
+    def run(self, counts: Counts, iterations: int, progress: Progress = silent) -> Self:
+        model, patterns, axes = self, counts.table.patterns, len(self.design.joint)
+        of_matches, of_others = (
+            Margins(axes, x) for x in (self.design.matches, self.design.non_matches)
+        )
+        places, bounds = self._places(patterns), self.bounds(counts)
+        expected: Floats = np.full(len(patterns), np.inf)
+        for done in range(iterations):
+            progress("Fitting the model", done / iterations)
+            logs = model._logs(of_others, patterns, places)
+            log_u = np.logaddexp.reduce(logs[1:], axis=0)
+            before, expected = expected, counts.expect(logs[0] - log_u, model.matches)
+            if converged := has_settled(before, expected):
+                break
+            members = [expected, *(np.exp(logs[1:] - log_u) * counts.others(expected))]
+            classes = []
+            for at, (old, pairs) in enumerate(zip(model.classes, members, strict=True)):
+                margins = of_others if at else of_matches
+                new = self._maximised(old, margins, counts, places, pairs, is_match=not at)
+                table = new.table
+                if bounds:
+                    table = margins.within(
+                        old.table, margins.tilted(table, *bounds[at]), *bounds[at]
+                    )
+                share = total(pairs) / sum(map(total, members[1:])) if at else 1.0
+                classes.append(LatentClass(share, table, new.levels))
+            matches = min(total(expected), self.most_matches(counts.evidence))
+            model = replace(model, classes=tuple(classes), matches=matches)
+        seen = counts.by_level(expected), counts.by_level(counts.others(expected))
+        return replace(model, rates=counts.guess.seen(*seen), converged=converged)
+
+    def most_matches(self, evidence: Evidence) -> float:
+        return np.inf
+
+    def _nearest(self, counts: Counts, design: Design, progress: Progress) -> Self:
+        """Larsen and Rubin's first phase (7.2.1)."""
+        designs = {"independence": Design(), "interactions": design}
+        plans = [(classes, name) for classes in CANDIDATE_CLASSES for name in designs]
+        believed = semi_empirical(counts.table, self.options.overlap)
+        models, distances = {}, {}
+        for done, (classes, name) in enumerate(plans):
+            step = part(progress, done / len(plans), (done + 1) / len(plans))
+            model = self.started(counts, designs[name], classes).run(counts, ITERATIONS, step)
+            title = f"{len(model.classes)} classes with {name}"
+            models[title] = model
+            distances[title] = distance(
+                believed, counts.table, *model.log_likelihoods(counts.table.patterns), model.matches
+            )
+        best = models[min(distances, key=distances.__getitem__)]
+        return replace(
+            best, remarks=(choice_note(distances), best.design.describe(counts.evidence))
+        )
+
+    def _places(self, patterns: Ints) -> Ints:
+        """Each pattern's place in a table `with_missing`."""
+        places = np.zeros(len(patterns), np.int64)
+        for axis, at in enumerate(self.design.joint):
+            places += 3**axis * np.append(2, self.agrees[at])[patterns[:, at]]
+        return places
+
+    def _logs(self, margins: Margins, patterns: Ints, places: Ints) -> Floats:
+        """A row for each class: the log of its share times each pattern's probability."""
+        return np.array([
+            np.log(one.share * margins.with_missing(one.table))[places]
+            + summed([np.log(x) for x in one.levels], patterns)
+            for one in self.classes
+        ])  # fmt: skip
+
+    def _independent(self, margins: Margins, rates: Sequence[Floats]) -> LatentClass:
+        """From each level's count or share."""
+        levels, agreement = [x / x.sum() for x in rates], []
+        for at in self.design.joint:
+            agrees, shares = self.agrees[at], levels[at]
+            agreement.append(shares[agrees].sum())
+            levels[at] = shares / np.where(agrees, shares[agrees].sum(), shares[~agrees].sum())
+        return LatentClass(1, margins.independent(np.array(agreement)), tuple(levels))
+
+    def _maximised(
+        self,
+        old: LatentClass,
+        margins: Margins,
+        counts: Counts,
+        places: Ints,
+        pairs: Floats,
+        *,
+        is_match: bool,
+    ) -> LatentClass:
+        priors = [PRIOR_MATCHES * m if is_match else PRIOR_NON_MATCHES for m in counts.guess.m]
+        smoothed = [x + prior for x, prior in zip(counts.by_level(pairs), priors, strict=True)]
+        alone = self._independent(margins, smoothed)
+        cells = margins.completed(old.table, margins.with_missing(old.table), places, pairs)
+        table = margins.scaled(old.table, cells + PRIOR_MATCHES * alone.table)
+        return replace(alone, table=np.maximum(table, 1e-200))
