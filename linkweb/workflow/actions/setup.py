@@ -40,11 +40,11 @@ def save_draft(*, project: Project, spec: Spec) -> Setup:
     project = locked(project)
     draft = checked_spec(spec, project.datasets).to_dict()
     Setup.objects.get_or_create(project=project)
-    _drop_preview(project, draft=draft)
+    drop_preview(project, draft=draft)
     return open_setup(project=project)
 
 
-def _drop_preview(project: Project, **changes: object) -> None:
+def drop_preview(project: Project, **changes: object) -> None:
     for setup in Setup.objects.filter(project=project):
         jobs.forget(subject=setup.pk)
         Setup.objects.filter(pk=setup.pk).update(preview=None, **changes)
@@ -64,7 +64,7 @@ def change_spec(*, project: Project, spec: Spec) -> None:
     spec = checked_spec(spec, project.datasets)
     draft = replace(spec, review=ReviewRules()).to_dict()
     if not Setup.objects.filter(project=project, draft=draft).exists():
-        _drop_preview(project, draft=draft)
+        drop_preview(project, draft=draft)
     if spec.review == ReviewRules():
         spec = replace(spec, review=project.rules)
     project.spec = spec.to_dict()
@@ -96,7 +96,7 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
     for project in [] if keep_ids else projects:
         if not is_held(project):
             _discard_results(interrupted(project))
-        _drop_preview(project)
+        drop_preview(project)
     read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
 
 
@@ -112,7 +112,7 @@ def _discard_results(project: Project) -> None:
 
 def take_new_records(*, project: Project) -> None:
     """One of its files has just been read."""
-    _drop_preview(project)
+    drop_preview(project)
     job = latest_job(project.pk)
     if job and not is_held(project) and (job.is_active or project.rounds.exists()):
         _rerun(interrupted(project))
