@@ -246,6 +246,14 @@ class SamplerSpec(Section, frozen=True):
     burn_in: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 100
     block_field: str | None = None
     """The field whose values are the hierarchical model's blocks."""
+    match_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    """For `bayes`: ξ, the share of the smaller file that has a match. Left out, it is learnt."""
+    patterns: Literal["by-comparison", "joint"] = "by-comparison"
+    """For `bayes`: a Dirichlet prior on each comparison, or one on whole patterns of agreement."""
+    theta: Annotated[float, msgspec.Meta(ge=1.01, le=20)] = 2.0
+    """For joint patterns: each agreement makes one θ times likelier among matches, a priori."""
+    phi: Annotated[float, msgspec.Meta(ge=-20, le=40)] | None = None
+    """For joint patterns: φ, by default half the number of comparisons."""
 
 
 class Spec(Section, frozen=True):
