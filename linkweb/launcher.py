@@ -6,11 +6,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from itertools import cycle
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -19,7 +20,7 @@ from waitress.server import create_server
 
 from linkage_core.reading.limits import MOST_BYTES
 from linkweb.celery import app
-from linkweb.jobs.actions import recover
+from linkweb.jobs.actions import announce, recover
 from linkweb.jobs.queries import queues_with_work
 from linkweb.runs.inquiries import forget_old_inquiries
 
@@ -54,11 +55,12 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
     if settings.BROKER_IS_EMBEDDED and queues:
         # Created here, since workers that start together would race to create the tables.
         with app.connection_for_write() as connection:
-            for queue in queues:
+            for queue in (*queues, "partition"):
                 connection.SimpleQueue(queue).close()
         recover(silence=timedelta(0))
     running = {queue: _start(queue) for queue in queues if queue not in STARTED_LATE}
-    stopping = threading.Event()
+    stopping, key = threading.Event(), uuid4()
+    helpers = len({"fit", "partition"} & set(queues))
 
     def check() -> None:
         stopped = [queue for queue, process in running.items() if process.poll() is not None]
@@ -68,6 +70,8 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
         close_old_connections()
         recover()
         forget_old_inquiries()
+        if helpers:
+            announce(launcher=key, helpers=helpers)
         if heartbeat_file and not stopped:
             heartbeat_file.touch()
 
@@ -95,6 +99,8 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
         for process in running.values():
             process.kill()
             process.wait()
+        with suppress(Error):
+            announce(launcher=key, helpers=0)
 
 
 def _start(queue: str) -> "subprocess.Popen[bytes]":

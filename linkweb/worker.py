@@ -28,5 +28,6 @@ if __name__ == "__main__":
     # The embedded broker is polled, by default once a second. It refuses this as an option.
     Transport.polling_interval = POLL_SECONDS
     queue = sys.argv[1]
+    taken = "fit,partition" if queue == "fit" else queue
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", queue, "-n", f"{queue}@%h", *alone])
+    app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", taken, "-n", f"{queue}@%h", *alone])

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.arrays import Ints, pair_keys, positions_in, split_keys
-from linkage_core.cleaning import clean_field
-from linkage_core.comparing.levels import Comparison
+from linkage_core.arrays import pair_keys, positions_in, split_keys
 from linkage_core.comparing.patterns import compare
 from linkage_core.errors import InputError
 from linkage_core.models.protocol import BITS, LevelWeight
-from linkage_core.reading import Dataset
 from linkage_core.run import Run
+from linkage_core.work import Work
 
 
 @dataclass(frozen=True)
@@ -50,16 +48,16 @@ def key_of_rows(run: Run, row_a: int, row_b: int) -> int:
 
 
 def explain_pair(
-    run: Run, key: int, levels: Sequence[LevelWeight], datasets: Callable[[], Sequence[Dataset]]
+    run: Run, key: int, levels: Sequence[LevelWeight], work: Callable[[], Work]
 ) -> Waterfall:
-    """The datasets are opened only for a pair that blocking left out, to compare it now."""
+    """The work is loaded only for a pair that blocking left out, to compare it now."""
     evidence, decisions, keys = run.evidence, run.decisions, np.array([key])
     resolution, pair = decisions.resolution, int(positions_in(evidence.keys, keys)[0])
     if pair >= 0:
         pattern = evidence.patterns[evidence.pattern_of[pair]]
         weight = run.scores.weights[evidence.pattern_of[pair]]
     else:
-        pattern = compare_afresh(run, keys, datasets())[0]
+        pattern = compare(work().comparisons, *split_keys(keys))[0]
         extended = dataclasses.replace(evidence, patterns=np.vstack([evidence.patterns, pattern]))
         weight = run.model.score(extended).weights[-1]
     weights = {(level.comparison, level.level): level.weight for level in levels}
@@ -95,9 +93,3 @@ def explain_pair(
         is_ruled=is_ruled,
         found_by=[str(each) for bit, each in enumerate(run.spec.passes) if found_by >> bit & 1],
     )
-
-
-def compare_afresh(run: Run, keys: Ints, datasets: Sequence[Dataset]) -> Ints:
-    fields = {field.name: clean_field(field, datasets) for field in run.spec.fields}
-    comparisons = [Comparison(spec, fields) for spec in run.spec.comparisons]
-    return compare(comparisons, *split_keys(keys))

@@ -1,10 +1,12 @@
 """The original records, joined or grouped by their links. `links` is `run.links(rows=True)`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from linkage_core.arrays import Ints
+from linkage_core.growing.names import naming_rows
 from linkage_core.reading import Dataset
 
 CHUNK_ROWS = 50_000
@@ -30,31 +32,31 @@ def _side(dataset: Dataset, rows: pd.Series, side: str) -> tuple[pd.Series, pd.D
     return ids, values.add_prefix(f"{side}_").reset_index(drop=True)
 
 
-def clustered_records(dataset: Dataset, links: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def clustered_records(
+    dataset: Dataset, links: pd.DataFrame, starts: Sequence[int] = ()
+) -> Iterator[pd.DataFrame]:
     """Every record, after its cluster and that cluster's size.
 
     A cluster is named by the id of its most complete record, the first if there are several.
+    Records of later batches, which begin at the rows `starts`, leave its name as it was.
     """
-    return _chunks(_with_clusters(dataset, links)[0])
+    return _chunks(_with_clusters(dataset, naming_rows(dataset, links, starts)))
 
 
-def unique_records(dataset: Dataset, links: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def unique_records(
+    dataset: Dataset, links: pd.DataFrame, starts: Sequence[int] = ()
+) -> Iterator[pd.DataFrame]:
     """The most complete record of each cluster."""
-    records, is_kept = _with_clusters(dataset, links)
-    return _chunks(records[is_kept])
+    is_kept = naming_rows(dataset, links) == np.arange(len(dataset))
+    return _chunks(_with_clusters(dataset, naming_rows(dataset, links, starts))[is_kept])
 
 
-def _with_clusters(dataset: Dataset, links: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    order = np.argsort((dataset.values == "").sum(axis=1).to_numpy(), kind="stable")
-    rank = np.argsort(order)
-    best = rank.copy()
-    for one, other in (("row_a", "row_b"), ("row_b", "row_a")):
-        np.minimum.at(best, links[one].to_numpy(), rank[links[other].to_numpy()])
+def _with_clusters(dataset: Dataset, named_by: Ints) -> pd.DataFrame:
     about = pd.DataFrame(
-        {"cluster": dataset.ids[order[best]], "cluster_size": np.bincount(best)[best]}
+        {"cluster": dataset.ids[named_by], "cluster_size": np.bincount(named_by)[named_by]}
     )
     values = dataset.values.rename(columns={name: f"a_{name}" for name in about.columns})
-    return pd.concat([about, values], axis=1), best == rank
+    return pd.concat([about, values], axis=1)
 
 
 def _chunks(table: pd.DataFrame) -> Iterator[pd.DataFrame]:

@@ -85,7 +85,13 @@ def serve(port: int, host: str, no_workers: bool) -> None:
 
 
 @click.command()
-@click.option("--queue", "queues", type=click.Choice(QUEUES), multiple=True, help="Default: all.")
+@click.option(
+    "--queue",
+    "queues",
+    type=click.Choice([*QUEUES, "partition"]),
+    multiple=True,
+    help="Default: all. A fit worker takes partitions too.",
+)
 @click.option(
     "--heartbeat-file",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -12,12 +12,11 @@ from linkage_core.explaining.search import Cluster, search_clusters
 from linkage_core.explaining.thresholds import Curve, Outcome
 from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
 from linkage_core.models.protocol import LevelWeight
-from linkage_core.reading import read_datasets
 from linkage_core.summary import PassReport
 from linkweb.datasets.queries import load_dataset
 from linkweb.quality.queries import curve_of
 from linkweb.runs.models import Round
-from linkweb.runs.queries import load_links, round_run
+from linkweb.runs.queries import load_fit_work, load_links, round_run
 
 PAGE_SIZE = 20
 
@@ -115,7 +114,7 @@ def explain(round_: Round, pair: dict[str, Any]) -> Explained:
         run,
         key,
         msgspec.convert(round_.summary["levels"], list[LevelWeight]),
-        lambda: read_datasets([*map(load_dataset, round_.project.datasets)], run.spec),
+        lambda: load_fit_work(round_.fit),
     )
     [names] = run.roster.pairs(np.array([key])).to_dict("records")
     return Explained(**vars(fall), **{str(name): value for name, value in names.items()})

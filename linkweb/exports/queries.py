@@ -26,12 +26,12 @@ def records(round_: Round) -> Tables:
     every_link = load_links(round_)
     if b:
         return exporting.joined_records(a, b[0], every_link)
-    return exporting.clustered_records(a, every_link)
+    return exporting.clustered_records(a, every_link, round_.project.dataset_a.batch_starts)
 
 
 def deduplicated(round_: Round) -> Tables:
-    dataset = load_dataset(round_.project.dataset_a)
-    return exporting.unique_records(dataset, load_links(round_))
+    dataset = round_.project.dataset_a
+    return exporting.unique_records(load_dataset(dataset), load_links(round_), dataset.batch_starts)
 
 
 def verdicts(round_: Round) -> Tables:

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from linkweb.celery import app
-from linkweb.jobs.models import Job
+from linkweb.jobs.models import Crew, Job
 
 SILENCE = timedelta(seconds=45)
 MOST_ATTEMPTS = 3
@@ -44,6 +44,18 @@ def cancel(*, subject: UUID) -> None:
     states = [Job.State.HELD, Job.State.QUEUED, Job.State.RUNNING]
     active = Job.objects.filter(subject=subject, state__in=states)
     active.update(state=Job.State.CANCELLED, error="The job was cancelled.")
+
+
+def take_back(*, subject: UUID) -> bool:
+    """Whether its job was still waiting, or had failed. No worker will take it now."""
+    idle = Job.objects.filter(subject=subject, state__in=[Job.State.QUEUED, Job.State.FAILED])
+    return bool(idle.update(state=Job.State.CANCELLED))
+
+
+def announce(*, launcher: UUID, helpers: int) -> None:
+    """Again every few seconds, for as long as its workers run."""
+    Crew.objects.filter(heard_at__lt=timezone.now() - SILENCE).delete()
+    Crew.objects.update_or_create(pk=launcher, defaults={"helpers": helpers})
 
 
 @transaction.atomic

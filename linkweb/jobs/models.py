@@ -61,3 +61,14 @@ class Job(models.Model):
     @property
     def is_active(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+
+class Crew(models.Model):
+    """The workers of one `linkclerk serve` or `linkclerk worker`."""
+
+    id = models.UUIDField(primary_key=True)
+    helpers = models.PositiveIntegerField(help_text="Those that take partitions.")
+    heard_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"crew {self.pk}"

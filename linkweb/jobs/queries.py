@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from linkweb.jobs.models import Job
+from linkweb.jobs.models import Crew, Job
 
 
 def latest_job(subject: UUID) -> Job | None:
@@ -10,3 +10,8 @@ def latest_job(subject: UUID) -> Job | None:
 def queues_with_work() -> set[str]:
     kinds = Job.objects.filter(state=Job.State.QUEUED).values_list("kind", flat=True).distinct()
     return {Job(kind=kind).queue for kind in kinds}
+
+
+def count_helpers() -> int:
+    """The workers that take partitions, whether or not they are busy."""
+    return sum(Crew.objects.values_list("helpers", flat=True))

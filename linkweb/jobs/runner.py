@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID
 
+from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from linkage_core import InputError
 from linkage_core.progress import Progress
+from linkage_core.resources import resources
 from linkweb.jobs.models import Job
 
 Publish = Callable[[], object]
@@ -37,7 +39,7 @@ def run(job_id: int, attempt: int, work: Work) -> None:
         return
     mine = this_attempt.filter(state=Job.State.RUNNING)
     try:
-        with _heartbeat(mine):
+        with _heartbeat(mine), resources(settings.FIT_THREADS, settings.MEMORY_GB):
             publish = work(Job.objects.get(pk=job_id).subject, _reporter(mine))
             with transaction.atomic():
                 if mine.update(state=Job.State.DONE, progress=1, stage="Done"):
@@ -57,7 +59,7 @@ def _explain(error: Exception, job_id: int) -> str:
     if isinstance(error, MemoryError):
         return "The worker ran out of memory. Give it more, or lower pair_budget in the spec."
     if isinstance(error, OSError):
-        return f"A file could not be read or written ({error.strerror}). Check the disk and retry."
+        return f"A file could not be read or written ({error.strerror}). Mend that, and retry."
     return (
         f"The job failed unexpectedly ({type(error).__name__}). Try again; if it fails again, "
         f"ask your administrator to look for job {job_id} in the worker's log."

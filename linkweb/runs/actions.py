@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -5,7 +6,8 @@ import numpy as np
 from linkage_core import Run, summarise
 from linkage_core.explaining.search import count_changes
 from linkage_core.record_store import write_links
-from linkage_core.storage import save_first_fit, save_model
+from linkage_core.storage import save_first_fit, save_model, save_work
+from linkage_core.work import Work
 from linkweb.files import store
 from linkweb.projects.models import Project
 from linkweb.rest import plain
@@ -13,10 +15,21 @@ from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import latest_round, load_links
 
 
-def draft_fit(*, project: Project, run: Run) -> Fit:
-    """Write its file. The row is returned unsaved."""
-    file = store(f"projects/{project.pk}/fits", ".npz", partial(save_first_fit, run))
-    return Fit(project=project, file=file, spec=run.spec.to_dict())
+def store_work(*, project: Project, work: Work) -> str:
+    """Without its blocks, which are large and soon made again."""
+    return store(
+        f"projects/{project.pk}/fits", ".npz", partial(save_work, replace(work, passes=()))
+    )
+
+
+def draft_fit(*, project: Project, run: Run, work: Work | str) -> Fit:
+    """Write its files; `work` may be stored already. The row is returned unsaved."""
+    return Fit(
+        project=project,
+        file=store(f"projects/{project.pk}/fits", ".npz", partial(save_first_fit, run)),
+        work_file=work if isinstance(work, str) else store_work(project=project, work=work),
+        spec=run.spec.to_dict(),
+    )
 
 
 def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:

@@ -11,11 +11,26 @@ class Fit(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="fits")
     file = models.CharField(max_length=255)
+    work_file = models.CharField(max_length=255, help_text="The cleaned fields.")
     spec = models.JSONField(help_text="Completed by the automatic set-up.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"fit of {self.project}"
+
+
+class Share(models.Model):
+    """One partition of a fit that is under way, offered to the other workers."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="shares")
+    folder = models.CharField(max_length=255, db_index=True, help_text="Of this attempt's files.")
+    work_file = models.CharField(max_length=255)
+    number = models.PositiveIntegerField()
+    file = models.CharField(max_length=255, blank=True, help_text="Empty until it is compared.")
+
+    def __str__(self) -> str:
+        return f"partition {self.number} of {self.project}"
 
 
 class Round(models.Model):

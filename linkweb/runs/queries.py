@@ -11,7 +11,8 @@ from rest_framework.exceptions import APIException
 
 from linkage_core import ReviewRules, Run
 from linkage_core.review.tally import Tally
-from linkage_core.storage import load_first_fit, load_model
+from linkage_core.storage import load_first_fit, load_model, load_work
+from linkage_core.work import Work
 from linkweb.files import open_stored
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -67,6 +68,12 @@ def load_run(fit: Fit) -> Run:
         with open_stored(fit.file) as file:
             _first_fits[fit.file] = load_first_fit(file)
     return _first_fits[fit.file]
+
+
+def load_fit_work(fit: Fit) -> Work:
+    """It has no passes."""
+    with open_stored(fit.work_file) as file:
+        return load_work(file)
 
 
 def round_run(round_: Round) -> Run:

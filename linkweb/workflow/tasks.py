@@ -1,5 +1,6 @@
 from linkweb.celery import app
 from linkweb.jobs import runner
+from linkweb.runs.spreading import compare_share
 from linkweb.workflow import work
 
 
@@ -16,6 +17,11 @@ def plan(job_id: int, attempt: int) -> None:
 @app.task(name="fit")
 def fit(job_id: int, attempt: int) -> None:
     runner.run(job_id, attempt, work.fit)
+
+
+@app.task(name="partition")
+def partition(job_id: int, attempt: int) -> None:
+    runner.run(job_id, attempt, compare_share)
 
 
 @app.task(name="refit")

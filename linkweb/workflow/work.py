@@ -1,28 +1,33 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from uuid import UUID
 
-from django.conf import settings
-
-import linkage_core
 from linkage_core import Run, Spec
+from linkage_core.fitting import first_fit
+from linkage_core.pipeline import plan_work
 from linkage_core.planning.preview import preview_spec
+from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
+from linkage_core.resources import granted, in_parallel
 from linkweb.datasets.actions import read_upload
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
+from linkweb.files import discard
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
 from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
+from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
-from linkweb.runs.actions import draft_fit, draft_round
+from linkweb.runs.actions import draft_fit, draft_round, store_work
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import forget_runs, keep_run, load_run, required_round
+from linkweb.runs.spreading import compare_partitions
 from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 from linkweb.workflow.actions.setup import take_new_records
@@ -54,38 +59,61 @@ def plan(setup_id: UUID, progress: Progress) -> Publish:
 
 def fit(project_id: UUID, progress: Progress) -> Publish:
     project = Project.objects.get(pk=project_id)
-    run = linkage_core.link(
-        *map(load_dataset, project.datasets),
-        spec=Spec.from_dict(project.spec),
-        seed=project.seed,
-        threads=settings.FIT_THREADS,
-        progress=part(progress, 0, 0.9),
-    )
-    return new_round(project, draft_fit(project=project, run=run), run, part(progress, 0.9, 1))
+    spec = Spec.from_dict(project.spec)
+    forget_runs()
+    progress("Reading", 0)
+    datasets = read_datasets(in_parallel(load_dataset, project.datasets), spec)
+    work = plan_work(*datasets, spec=spec, seed=project.seed, progress=part(progress, 0, 0.3))
+    with ThreadPoolExecutor(1) as aside:
+        catalogue = aside.submit(store_catalogue, project, datasets, work.spec.fields, work.fields)
+        work_file = aside.submit(store_work, project=project, work=work)
+        del datasets
+        if granted().threads == 1 or granted().memory_gb:
+            work_file.result()
+        try:
+            partitions = compare_partitions(project, work, part(progress, 0.3, 0.55))
+            progress("Sampling the other pairs", 0.55)
+            evidence, spec = gather(work, partitions)
+            about = work.roster, work.names, work.notes
+            del work, partitions  # They make room for the model.
+            run = first_fit(evidence, spec, project.seed, *about, part(progress, 0.6, 0.9))
+        except Exception:
+            for stored in (catalogue, work_file):
+                discard(stored.result())
+            raise
+    new_fit = draft_fit(project=project, run=run, work=work_file.result())
+    return new_round(project, new_fit, run, part(progress, 0.9, 1), catalogue.result())
 
 
 def refit(project_id: UUID, progress: Progress) -> Publish:
     project = Project.objects.get(pk=project_id)
-    first_fit = required_round(project).fit
-    forget_runs(but=first_fit)
-    return new_round(project, first_fit, load_run(first_fit), progress)
+    stored_fit = required_round(project).fit
+    forget_runs(but=stored_fit)
+    return new_round(project, stored_fit, load_run(stored_fit), progress)
 
 
-def new_round(project: Project, first_fit: Fit, first: Run, progress: Progress) -> Publish:
-    """The round, queue and audit that the verdicts give. A new fit is saved with its round."""
+def new_round(
+    project: Project, stored_fit: Fit, first: Run, progress: Progress, catalogue: str = ""
+) -> Publish:
+    """The round, queue and audit that the verdicts give. A new fit is saved with its round.
+
+    `catalogue` is what `store_catalogue` gave for a new fit. Without it, one is made if need be.
+    """
     progress("Taking in the verdicts", 0.1)
     last_verdict = newest_verdict(project)
     run = first.refit(verdicts_in_force(project), project.rules)
     progress("Choosing pairs for review", 0.6)
-    round_ = draft_round(fit=first_fit, run=run, last_verdict=last_verdict)
-    publish_queue = draft_queue(project=project, run=run, last_verdict=last_verdict)
+    round_ = draft_round(fit=stored_fit, run=run, last_verdict=last_verdict)
+    publish_queue = draft_queue(
+        project=project, run=run, last_verdict=last_verdict, catalogue=catalogue
+    )
     publish_audit = draft_audit(project=project, run=run, round_=round_)
-    if first_fit.pk:
+    if stored_fit.pk:
         keep_run(round_, run)
 
     def publish() -> None:
         current = locked(project)
-        first_fit.save()
+        stored_fit.save()
         round_.number = current.rounds.count()
         round_.save()
         # While this round was worked out, the rules or verdicts that end review may have gone.

@@ -16,7 +16,7 @@ from linkweb.jobs.queries import latest_job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.review.actions.cataloguing import Fields, draft_lookup
+from linkweb.review.actions.cataloguing import draft_lookup
 from linkweb.review.models import QueuedPair
 from linkweb.review.queries.lookups import pair_table
 from linkweb.review.queries.queue import desk_settings, disputed_pairs, free_pairs
@@ -61,13 +61,11 @@ def is_spent(project: Project, *, promised: int = 0) -> bool:
     return budget is not None and verdicts_spent(project) + promised >= budget
 
 
-def draft_queue(
-    *, project: Project, run: Run, last_verdict: int, fields: Fields | None = None
-) -> Publish:
+def draft_queue(*, project: Project, run: Run, last_verdict: int, catalogue: str = "") -> Publish:
     """A round's queue. The returned step runs under the project's lock, once the round is saved."""
     size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
     pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
-    publish_lookup = draft_lookup(project, run, fields)
+    publish_lookup = draft_lookup(project, run, catalogue)
     disputes = _draft_disputes(project, run)
 
     def publish() -> None:

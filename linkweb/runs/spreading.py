@@ -1,0 +1,157 @@
+"""Share out a fit's partitions among the workers.
+
+The worker that has the fit takes partitions from the last, and the others from the first. It
+relies on none of them: whatever they fail at, or are slow with, it compares itself.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from linkage_core.progress import Progress
+from linkage_core.storage import load_partition, load_work, save_partition, save_work
+from linkage_core.work import Partition, Work, compare_partition
+from linkweb.files import discard, open_stored, store
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import count_helpers
+from linkweb.jobs.runner import Publish
+from linkweb.projects.models import Project
+from linkweb.runs.models import Share
+
+FEWEST_SHARED = 4
+"""Fewer partitions are compared sooner than they are sent to other workers."""
+LEAST_PATIENCE = 3
+"""Seconds to wait for the others, on top of twice what the same work took here."""
+POLL_SECONDS = 0.1
+KEPT_SECONDS = 30
+
+
+def compare_partitions(project: Project, work: Work, progress: Progress) -> list[Partition]:
+    progress("Comparing pairs", 0)
+    # Left by an attempt whose worker was killed.
+    for folder in set(project.shares.values_list("folder", flat=True)):
+        _withdraw(folder)
+    spread = _Spread(project, work, progress)
+    try:
+        return spread.run()
+    finally:
+        if spread.shares:
+            _withdraw(spread.folder)
+
+
+class _Spread:
+    def __init__(self, project: Project, work: Work, progress: Progress) -> None:
+        self.project, self.work, self.progress = project, work, progress
+        self.folder = f"projects/{project.pk}/partitions/{uuid4().hex}"
+        self.shares: dict[int, UUID] = {}
+        self.done: dict[int, Partition] = {}
+        self.sending = self.slowest = 0.0
+        """Seconds that it took to store the work, and to compare one partition."""
+
+    def run(self) -> list[Partition]:
+        numbers = range(self.work.partitions)
+        for number in reversed(numbers):
+            if not self.shares and number + 1 >= FEWEST_SHARED and count_helpers() > 1:
+                self._offer(range(number))
+            if number not in self.shares or jobs.take_back(subject=self.shares[number]):
+                self._compare(number)
+                self._collect()
+        deadline = time.monotonic() + LEAST_PATIENCE + 2 * (self.sending + self.slowest)
+        while missing := self._collect():
+            is_late = time.monotonic() > deadline
+            free = (n for n in missing if is_late or jobs.take_back(subject=self.shares[n]))
+            if (next_one := next(free, None)) is not None:
+                jobs.cancel(subject=self.shares[next_one])
+                self._compare(next_one)
+            else:
+                self._report()
+                time.sleep(POLL_SECONDS)
+        return [self.done[number] for number in numbers]
+
+    def _offer(self, numbers: range) -> None:
+        started = time.monotonic()
+        work_file = store(self.folder, ".npz", partial(save_work, self.work))
+        self.sending = time.monotonic() - started
+        with transaction.atomic():
+            for number in numbers:
+                share = self.project.shares.create(
+                    folder=self.folder, work_file=work_file, number=number
+                )
+                self.shares[number] = share.pk
+                jobs.enqueue(kind=Job.Kind.PARTITION, subject=share.pk)
+
+    def _compare(self, number: int) -> None:
+        started = time.monotonic()
+        self.done[number] = compare_partition(self.work, number, lambda _, done: self._report(done))
+        self.slowest = max(self.slowest, time.monotonic() - started)
+
+    def _collect(self) -> list[int]:
+        """Take in what the others have finished. Returns the numbers that are still out."""
+        if self.shares:
+            finished = Share.objects.filter(folder=self.folder).exclude(file="")
+            for number, name in finished.values_list("number", "file"):
+                if number not in self.done:
+                    with open_stored(name) as file:
+                        self.done[number] = load_partition(file)
+                    self._report()
+        return [number for number in self.shares if number not in self.done]
+
+    def _report(self, own: float = 0) -> None:
+        count = self.work.partitions
+        stage = f"Comparing pairs: {len(self.done):,} of {count:,} partitions done"
+        self.progress(stage if count > 1 else "Comparing pairs", (len(self.done) + own) / count)
+
+
+@transaction.atomic
+def _withdraw(folder: str) -> None:
+    """Workers that still have one of its partitions stop at their next report of progress."""
+    shares = Share.objects.filter(folder=folder)
+    for key in shares.values_list("pk", flat=True):
+        jobs.forget(subject=key)
+    shares.delete()
+    discard(folder)
+
+
+def compare_share(key: UUID, progress: Progress) -> Publish:
+    """The part of the other workers."""
+    row = Share.objects.filter(pk=key)
+    if (share := row.first()) is None:
+        return lambda: None
+    with _loaded(share.work_file) as work:
+        found = compare_partition(work, share.number, progress)
+    progress("Storing the pairs", 1)
+    name = store(share.folder, ".npz", partial(save_partition, found))
+    try:
+        progress("Stored", 1)
+    except Exception:
+        discard(name)
+        raise
+    return partial(row.update, file=name)
+
+
+_kept: dict[str, tuple[Work, threading.Timer]] = {}
+
+
+@contextmanager
+def _loaded(name: str) -> Iterator[Work]:
+    """The work stays in memory for as long as its partitions keep coming."""
+    if kept := _kept.pop(name, None):
+        work, timer = kept
+        timer.cancel()
+    else:
+        _kept.clear()
+        with open_stored(name) as file:
+            work = load_work(file)
+    try:
+        yield work
+    finally:
+        timer = threading.Timer(KEPT_SECONDS, _kept.pop, (name, None))
+        timer.daemon = True
+        _kept[name] = work, timer
+        timer.start()
