@@ -9,6 +9,7 @@ import pandas as pd
 
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
+from linkage_core.growing.intake import Intake
 from linkage_core.models import find_method
 from linkage_core.models.protocol import Model
 from linkage_core.review.tally import count_verdicts
@@ -30,11 +31,12 @@ class _FirstFit:
     notes: tuple[str, ...]
     roster: Roster
     evidence: Evidence
+    intake: Intake | None
 
 
 def save_first_fit(run: Run, file: IO[bytes]) -> None:
     """All that a refit needs. Verdicts are not part of it."""
-    first = _FirstFit(run.spec, run.seed, run.notes, run.roster, run.evidence)
+    first = _FirstFit(run.spec, run.seed, run.notes, run.roster, run.evidence, run.intake)
     _write(file, first=first, model=run.first_model)
 
 
@@ -43,9 +45,7 @@ def load_first_fit(file: IO[bytes]) -> Run:
         first = _read(archive, "first", _FirstFit)
         model = _read(archive, "model", find_method(first.spec.method))
     tally = count_verdicts(None, first.roster)
-    return Run(
-        first.spec, first.seed, first.notes, first.roster, first.evidence, model, model, tally
-    )
+    return Run(**vars(first), first_model=model, model=model, tally=tally)
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:

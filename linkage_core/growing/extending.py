@@ -1,0 +1,92 @@
+"""The evidence of a linkage with a batch added. No stored pair is compared again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Bools, Ints, pair_keys, split_keys
+from linkage_core.cleaning import Field
+from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.patterns import compare, distinct_patterns
+from linkage_core.evidence import Evidence, Outside
+from linkage_core.growing.pairing import new_candidates, sample_outside
+from linkage_core.layout import Layout
+from linkage_core.progress import Progress
+from linkage_core.run import Run
+
+MOST_PAIRS = 100_000_000
+"""Of one batch, unless the spec sets a pair budget."""
+
+
+def extended_field(field: Field, cleaned: pd.Series, moved: Ints, added: Ints) -> Field:
+    """`moved` and `added` are the numbers that the stored and the new records now have."""
+    codes, values = pd.concat([field.values, cleaned.mask(cleaned == "")]).factorize(sort=True)
+    of_records = np.empty(len(moved) + len(added), np.int32)
+    of_records[moved] = np.append(codes[: len(field.values)], -1)[field.codes]
+    of_records[added] = codes[len(field.values) :]
+    return replace(field, values=pd.Series(values, dtype="str"), codes=of_records)
+
+
+def renumbered(keys: Ints, moved: Ints) -> Ints:
+    """Records keep their order when others come between them, and so do pairs."""
+    left, right = split_keys(keys)
+    return pair_keys(moved[left], moved[right])
+
+
+def extended_evidence(
+    run: Run, fields: Mapping[str, Field], layout: Layout, moved: Ints, progress: Progress
+) -> Evidence:
+    old, spec = run.evidence, run.spec
+    is_new: Bools = np.ones(layout.records, bool)
+    is_new[moved] = False
+    progress("Blocking", 0)
+    comparisons = [Comparison(each, fields) for each in spec.comparisons]
+    room = spec.pair_budget or MOST_PAIRS
+    candidates, found_by = new_candidates(spec.passes, fields, layout, is_new, room)
+    rng = np.random.default_rng([run.seed, layout.records])
+    outside, weights = sample_outside(comparisons, layout, is_new, candidates, rng)
+
+    progress("Comparing the new pairs", 0.4)
+    new_levels = compare(comparisons, *split_keys(np.append(candidates, outside)))
+    old_keys, old_outside = renumbered(old.keys, moved), renumbered(old.outside.keys, moved)
+    levels = [
+        _carried_over(old, old_keys, old.pattern_of, comparisons),
+        new_levels,
+        _carried_over(old, old_outside, old.outside.pattern_of, comparisons),
+    ]
+    patterns, pattern_of = distinct_patterns(np.concatenate(levels))
+    keys = np.append(old_keys, candidates)
+    order = np.argsort(keys, kind="stable")
+    return Evidence(
+        layout=layout,
+        scales=tuple(
+            replace(scale, labels=tuple(each.labels), exact_shares=each.exact_shares)
+            for scale, each in zip(old.scales, comparisons, strict=True)
+        ),
+        keys=keys[order],
+        found_by=np.append(old.found_by, found_by.astype(old.found_by.dtype))[order],
+        pattern_of=pattern_of[order],
+        patterns=patterns,
+        outside=Outside(
+            np.append(outside, old_outside),
+            pattern_of[len(keys) :].copy(),
+            np.append(weights, old.outside.weights),
+        ),
+        codes={name: field.codes for name, field in fields.items()},
+    )
+
+
+def _carried_over(
+    old: Evidence, keys: Ints, pattern_of: Ints, comparisons: Sequence[Comparison]
+) -> Ints:
+    """The levels of stored pairs. One that agrees takes the class that its value is now in."""
+    levels = np.empty((len(keys), len(comparisons)), np.uint8, order="F")
+    for at, (scale, comparison) in enumerate(zip(old.scales, comparisons, strict=True)):
+        before = old.patterns[:, at].astype(np.int16)
+        shift = comparison.exact_count - scale.exact_count
+        levels[:, at] = (before + shift * (before > scale.exact_count))[pattern_of]
+        agree = np.flatnonzero(((before > 0) & (before <= scale.exact_count))[pattern_of])
+        levels[agree, at] = comparison.exact_level[comparison.field.codes[keys[agree] >> 32]]
+    return levels

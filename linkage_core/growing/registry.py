@@ -1,0 +1,175 @@
+"""A linkage together with its records, so that more can be added or looked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Ints
+from linkage_core.cautions import cautions
+from linkage_core.cleaning import Field, clean_field
+from linkage_core.errors import InputError
+from linkage_core.fitting import first_fit
+from linkage_core.growing.admitting import Terms, admit, appended, refuse_strange, side_of
+from linkage_core.growing.auditing import extend_audit
+from linkage_core.growing.changes import Changes, measure_changes, renamed_clusters
+from linkage_core.growing.extending import extended_evidence, extended_field, renumbered
+from linkage_core.growing.habits import learn_habits
+from linkage_core.growing.index import Index, write_index
+from linkage_core.growing.intake import Intake
+from linkage_core.growing.names import naming_rows
+from linkage_core.growing.searching import search
+from linkage_core.layout import Layout
+from linkage_core.progress import Progress, part, silent
+from linkage_core.reading import Dataset, Source, read_datasets
+from linkage_core.roster import Roster
+from linkage_core.run import Run
+from linkage_core.spec import FileSpec, ReviewRules
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Registry:
+    run: Run
+    datasets: tuple[Dataset, ...]
+    fields: Mapping[str, Field]
+    starts: tuple[tuple[int, ...], ...] = ((), ())
+    """For each file, the first row of each of its batches."""
+    changes: Changes | None = None
+    """What the latest batch did."""
+    renamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The stored records whose cluster it renamed: id, cluster_before and cluster."""
+
+    @classmethod
+    def of(cls, run: Run, a: Source, b: Source | None = None, id_column: str | None = None) -> Self:
+        """`a`, `b` and `id_column` are those that the run was made from."""
+        datasets = read_datasets([a, b], run.spec, id_column)
+        ids = Roster.of(datasets).ids
+        if len(ids) != len(run.roster.ids) or not all(map(pd.Index.equals, ids, run.roster.ids)):
+            raise InputError(
+                "These are not the records of this run. Give the same files, in the same order, "
+                "with the same id column."
+            )
+        fields = {spec.name: clean_field(spec, datasets) for spec in run.spec.fields}
+        return cls(run, tuple(datasets), fields)
+
+    def refit(self, verdicts: pd.DataFrame, rules: ReviewRules | None = None) -> Self:
+        """As `Run.refit`."""
+        return replace(self, run=self.run.refit(verdicts, rules))
+
+    def add(
+        self,
+        batch: Source,
+        to: str | None = None,
+        *,
+        id_prefix: str = "",
+        rename: Mapping[str, str] | None = None,
+        as_it_is: bool = False,
+        settings: FileSpec | None = None,
+        name: str | None = None,
+        review_ended: bool | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """A new registry, with the batch's records added to a file and the verdicts kept.
+
+        If review has ended, by default as the stop rule says, only the new doubts are asked about.
+        """
+        side = side_of(to, len(self.datasets))
+        name = name or (Path(batch).name if isinstance(batch, str | PathLike) else "The batch")
+        progress("Reading", 0)
+        terms = Terms(settings or FileSpec(), id_prefix.strip(), rename or {}, as_it_is)
+        habits = learn_habits(self.datasets, self.fields, side)
+        admitted = admit(batch, self.datasets[side], habits, terms, name)
+        if not as_it_is:
+            refuse_strange(admitted, self.datasets, self.fields, side)
+
+        progress("Cleaning", 0.1)
+        datasets, starts = list(self.datasets), list(self.starts)
+        starts[side] = (*starts[side], len(datasets[side]))
+        datasets[side] = appended(datasets[side], admitted)
+        roster = Roster.of(datasets)
+        moved, added = _numbers(self.datasets, datasets)
+        fields = {
+            key: extended_field(each, admitted.cleaned[key], moved, added)
+            for key, each in self.fields.items()
+        }
+        run, layout = self.run, Layout(len(datasets[0]), sum(map(len, datasets[1:])))
+        evidence = extended_evidence(run, fields, layout, moved, part(progress, 0.2, 0.5))
+        names = [dataset.name for dataset in datasets]
+        first = first_fit(evidence, run.spec, run.seed, roster, names, (), part(progress, 0.5, 0.9))
+
+        progress("Taking in the verdicts", 0.9)
+        tally = replace(run.tally, keys=renumbered(run.tally.keys, moved))
+        has_ended = run.finished if review_ended is None else review_ended
+        grown = replace(
+            first,
+            notes=tuple(dict.fromkeys([*first.notes, *_lasting_notes(run)])),
+            model=first.first_model.refit(evidence, tally.labels(evidence.keys)),
+            tally=tally,
+            intake=_next_intake(run, moved, added, has_ended),
+        )
+        renamed = renamed_clusters(run, grown, datasets[side], starts[side])
+        changes = measure_changes(run, grown, moved, admitted, len(renamed))
+        return type(self)(grown, tuple(datasets), fields, tuple(starts), changes, renamed)
+
+    def clusters(self) -> pd.DataFrame:
+        """Of a deduplication: each record's id, and the name of its cluster."""
+        if len(self.datasets) > 1:
+            raise InputError("Only a deduplication has clusters. Use run.links().")
+        [dataset] = self.datasets
+        rows = naming_rows(dataset, self.run.links(rows=True), self.starts[0])
+        return pd.DataFrame({"id": dataset.ids, "cluster": dataset.ids[rows]})
+
+    def extend_audit(self, earlier: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+        """The pairs to add to an audit sample that was drawn before the latest batch."""
+        return extend_audit(self.run, earlier, seed)
+
+    def search(
+        self, record: Mapping[str, str], written_as: str | None = None, limit: int = 10
+    ) -> pd.DataFrame:
+        """The likeliest matches of one record in each file: file, id and probability."""
+        links = len(self.run.decisions.resolution.link_keys)
+        found = search(self._index, self.run.model, links, record, written_as, limit)
+        rows = [(m.file, self.datasets[m.file == "b"].ids[m.row], m.probability) for m in found]
+        return pd.DataFrame(rows, columns=["file", "id", "probability"])
+
+    @cached_property
+    def _index(self) -> Index:
+        file = BytesIO()
+        write_index(self.run, self.datasets, self.fields, file)
+        return Index(file.getvalue())
+
+
+def _numbers(before: tuple[Dataset, ...], after: list[Dataset]) -> tuple[Ints, Ints]:
+    """The new number of each stored record, and that of each row of the batch."""
+    moved, added, first = [], [], 0
+    for old, new in zip(before, after, strict=True):
+        of_rows = first + np.argsort(new.order)
+        moved.append(of_rows[old.order])
+        added.append(of_rows[len(old) :])
+        first += len(new)
+    return np.concatenate(moved), np.concatenate(added)
+
+
+def _lasting_notes(run: Run) -> list[str]:
+    """Those on the files and the set-up. The ones on the fit stand first, and are made afresh."""
+    first = replace(run, model=run.first_model)
+    cardinality = run.spec.cardinality or "many-to-many"
+    passing = {*cautions(run.evidence, first.scores, cardinality), *run.first_model.notes}
+    return [note for note in run.notes if note not in passing]
+
+
+def _next_intake(run: Run, moved: Ints, added: Ints, has_ended: bool) -> Intake:
+    last, rules = run.intake, run.spec.review
+    arrival = np.zeros(len(moved) + len(added), np.int32)
+    arrival[moved] = last.arrival if last else 0
+    arrival[added] = number = int(arrival.max()) + 1
+    first_open, judged = number, run.tally.keys
+    if not has_ended:
+        first_open, judged = (last.open_from(rules), last.judged) if last else (0, judged[:0])
+    return Intake(arrival, first_open, rules, renumbered(judged, moved), len(run.tally.votes))

@@ -1,0 +1,112 @@
+"""The likely matches of one record, weighed by the linkage's own model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from linkage_core.arrays import Floats
+from linkage_core.deciding.hedging import hedged
+from linkage_core.errors import InputError
+from linkage_core.growing.excerpts import compare_typed
+from linkage_core.growing.index import About, Index
+from linkage_core.growing.retrieving import find_candidates
+from linkage_core.models.protocol import BITS, Model, Scores
+from linkage_core.review.contenders import exclusive_sides
+
+LONGEST_VALUE = 2_000
+LEAST_CHANCE = 0.05
+"""That the record is in a file, and that it is not, whatever the linkage has found."""
+
+
+@dataclass(frozen=True)
+class Match:
+    file: str
+    row: int
+    probability: float
+    weight: float
+    """In bits."""
+    levels: dict[str, str]
+    """For each comparison, how the two records agree."""
+
+
+def search(
+    index: Index,
+    model: Model,
+    links: int,
+    record: Mapping[str, str],
+    written_as: str | None = None,
+    limit: int = 10,
+) -> list[Match]:
+    """The likeliest first, at most `limit` of each file. `links` is the linkage's number of them.
+
+    A record whose weight speaks against a match is left out.
+    """
+    about = index.about
+    side = _side_of(about, record, written_as)
+    habits = about.habits[side]
+    table = pd.DataFrame({name: [_text(record.get(name))] for name in habits.examples}, dtype="str")
+    typed = {name: str(values.iloc[0]) for name, values in habits.clean(table).items()}
+    if not any(typed.values()):
+        raise InputError(f"Give a value for at least one of {', '.join(habits.examples)}.")
+    records = find_candidates(index, typed)
+    if not len(records):
+        return []
+    evidence = compare_typed(index, typed, records, side)
+    scores, found = model.score(evidence), []
+    for file in range(len(about.habits)):
+        places = np.flatnonzero((records >= about.layout.size_a) == file)
+        probability = expit(_log_odds(about, scores, places, file, links))
+        for at in np.argsort(-scores.weights[places], kind="stable")[: max(limit, 0)]:
+            place = places[at]
+            if (weight := float(scores.weights[place] * BITS)) > 0:
+                pattern = zip(about.scales, evidence.patterns[place], strict=True)
+                levels = {scale.name: scale.labels[level] for scale, level in pattern}
+                row = int(index.rows(records[place]))
+                found.append(Match("ab"[file], row, float(probability[at]), weight, levels))
+    return sorted(found, key=lambda match: -match.probability)
+
+
+def _side_of(about: About, record: Mapping[str, str], written_as: str | None) -> int:
+    """The file in whose columns the record is given: by default the first that has them all."""
+    files = list("ab"[: len(about.columns)])
+    if written_as not in (None, *files):
+        raise InputError(f"A record can be written as the file {' or '.join(files)}.")
+    sides = [files.index(written_as)] if written_as else range(len(files))
+    side = max(sides, key=lambda at: len(record.keys() & about.columns[at]))
+    if unknown := [name for name in record if name not in about.columns[side]]:
+        raise InputError(
+            f'The file {files[side]} has no column "{str(unknown[0])[:80]}". '
+            f"Records are compared on {', '.join(about.habits[side].examples)}."
+        )
+    return side
+
+
+def _text(value: object) -> str:
+    text = "" if value is None or value != value else str(value)
+    if len(text) > LONGEST_VALUE:
+        raise InputError(f"A value is longer than {LONGEST_VALUE:,} characters. Shorten it.")
+    return text
+
+
+def _log_odds(about: About, scores: Scores, places: np.ndarray, file: int, links: int) -> Floats:
+    """The record is taken to be in the file as often as those of the other file are.
+
+    Nothing says that it differs from the stored ones, so a record's own link is no rival to it.
+    """
+    layout, weights = about.layout, scores.weights[places].astype(float)
+    sizes = layout.size_a, layout.size_b
+    if layout.is_deduplication:
+        each = max(2 * links / layout.size_a, LEAST_CHANCE) / layout.size_a
+        return hedged(weights + np.log(each), scores.spread[places], None)
+    matches = max(links / sizes[1 - file], LEAST_CHANCE)
+    if not exclusive_sides(about.spec.cardinality)[1 - file]:
+        return hedged(weights + np.log(matches / sizes[file]), scores.spread[places], 0 * weights)
+    chance = min(matches, 1 - LEAST_CHANCE)
+    alone = weights + np.log(chance / (1 - chance) / sizes[file])
+    others = np.where(np.eye(len(alone), dtype=bool), 0, alone)
+    contested = alone - np.logaddexp.reduce(others, axis=1) if len(alone) else alone
+    doubt = np.where(contested < alone - 2, alone, 0)
+    return hedged(contested, scores.spread[places], doubt)
