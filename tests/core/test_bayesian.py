@@ -239,8 +239,7 @@ def test_a_sampler_links_takes_verdicts_and_is_stored(files, method):
     stored = load_model(io.BytesIO(file.getvalue()), method).score(run.evidence)
     assert (stored.posterior == refitted.scores.posterior).all()
     assert np.isfinite(stored.posterior).all()
-    few = replace(run.evidence, keys=run.evidence.keys[:5], pattern_of=run.evidence.pattern_of[:5])
-    elsewhere = refitted.model.score(few)
+    elsewhere = refitted.model.score(replace(run.evidence, keys=run.evidence.keys + 1))
     assert elsewhere.posterior is None and (elsewhere.weights == stored.weights).all()
 
 
