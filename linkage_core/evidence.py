@@ -66,10 +66,19 @@ class Evidence:
         return split_keys(self.keys)
 
     @cached_property
+    def candidate_counts(self) -> Ints:
+        """For each pattern, the number of candidate pairs that have it."""
+        counts = np.zeros(len(self.patterns), np.int64)
+        # In slices, since bincount makes a copy twice the size of what it is given.
+        for start in range(0, len(self.keys), 2**20):
+            counts += np.bincount(self.pattern_of[start : start + 2**20], minlength=len(counts))
+        return counts
+
+    @cached_property
     def totals(self) -> Floats:
         """For each pattern, the number of pairs in all of A×B that have it."""
         outside = np.bincount(self.outside.pattern_of, self.outside.weights, len(self.patterns))
-        return outside.astype(float) + np.bincount(self.pattern_of, minlength=len(self.patterns))
+        return outside.astype(float) + self.candidate_counts
 
     @cached_property
     def shares(self) -> list[Floats]:

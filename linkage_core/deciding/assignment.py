@@ -18,10 +18,12 @@ def assign(keys: Ints, log_odds: Floats, rulings: Ints, cardinality: Cardinality
     held = np.where(rulings == 0, np.minimum(log_odds, 100), np.where(rulings > 0, ruled, -np.inf))
     posterior = compete(left, right, held, cardinality)
     links = np.flatnonzero(posterior > TIE)
-    links = links[np.argsort(-posterior[links], kind="stable")]
     for records in single_sides(left, right, cardinality):
-        links = links[np.sort(np.unique(records[links], return_index=True)[1])]
-    links.sort()
+        # Approximate probabilities can put two rivals above a half. The likelier one stays.
+        is_shared = np.bincount(records[links])[records[links]] > 1
+        rivals = links[is_shared][np.argsort(-posterior[links[is_shared]], kind="stable")]
+        winners = rivals[np.unique(records[rivals], return_index=True)[1]]
+        links = np.sort(np.append(links[~is_shared], winners))
     is_link = np.zeros(len(keys), bool)
     is_link[links] = True
     everyone = np.arange(len(keys))

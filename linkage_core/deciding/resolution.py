@@ -1,6 +1,6 @@
 """The outcome of assignment or clustering, in one form for both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from linkage_core.arrays import Bools, Floats, Ints
 class Resolution:
     """A list of yes-or-no questions, each put as one pair of records, and the links they give.
 
-    Between two files every pair is its own question. In a deduplication a question is whether
+    Between two files a pair is its own question. In a deduplication a question is whether
     two groups of records are one, and its answer settles all the pairs between them.
     """
 
@@ -27,7 +27,13 @@ class Resolution:
     link_questions: Ints
     """For each link, the question that made it."""
     question_of: Ints
-    """For each pair that was scored, the question that settles it."""
+    """For each pair that was scored, the question that settles it, or -1 if it is hopeless."""
+
+    def among(self, positions: Ints, pairs: int) -> "Resolution":
+        """In terms of all the pairs, when only those at `positions` were resolved."""
+        question_of = np.full(pairs, -1, np.int32)
+        question_of[positions] = self.question_of
+        return replace(self, pairs=positions[self.pairs], question_of=question_of)
 
     @cached_property
     def probability(self) -> Floats:

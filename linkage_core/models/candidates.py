@@ -6,7 +6,6 @@ the flexible candidates are trusted; if not, only those that are held back by co
 """
 
 from dataclasses import dataclass
-from itertools import count
 
 from linkage_core.models.latent_classes import LatentClasses, match_probabilities, run_em
 from linkage_core.models.lookalikes import with_lookalikes
@@ -14,7 +13,8 @@ from linkage_core.models.protocol import Labels
 from linkage_core.models.relatives import find_relatives
 from linkage_core.models.starts import start, untied, with_careless_matches
 from linkage_core.models.table import Table
-from linkage_core.progress import Progress
+from linkage_core.progress import Progress, part
+from linkage_core.resources import in_parallel
 from linkage_core.spec import Cardinality
 
 ITERATIONS = 100
@@ -39,27 +39,38 @@ class Candidate:
 
 def fit_candidates(table: Table, cardinality: Cardinality, progress: Progress) -> list[Candidate]:
     """The first is the main model, which EM runs to convergence. The others start from it."""
-    layout, steps = table.cells.evidence.layout, count()
+    layout, relatives = table.cells.evidence.layout, find_relatives(table.cells.evidence)
 
     def em(model: LatentClasses, iterations: int) -> LatentClasses:
-        progress("Fitting the model", next(steps) / 4)
         return run_em(model, table, cardinality, Labels(), iterations)
 
-    relatives = find_relatives(table.cells.evidence)
+    progress("Fitting the model", 0)
     main = em(start(table, [(0.6, 0.1)], relatives), ITERATIONS)
-    careless = em(with_careless_matches(main, table.cells), 2 * FEW_ITERATIONS)
+    careless_start = with_careless_matches(main, table.cells)
+    progress = part(progress, 0.3, 1)
     if cardinality == "one-to-one" and main.matches > WELL_CONTESTED * min(
         layout.size_a, layout.size_b
     ):
-        flexible = untied(start(table, [(0.8, 0.03), (0.4, 0.2)], relatives))
+        flexible, careless, freed = in_parallel(
+            lambda variant: em(*variant),
+            [
+                (untied(start(table, [(0.8, 0.03), (0.4, 0.2)], relatives)), 3 * FEW_ITERATIONS),
+                (careless_start, 2 * FEW_ITERATIONS),
+                (untied(main), FEW_ITERATIONS),
+            ],
+            lambda done: progress("Fitting the model", done),
+        )
         models = {
             "tied relatives": main,
             "careless matches": careless,
-            "free relatives": em(untied(main), FEW_ITERATIONS),
-            "all free": em(flexible, 3 * FEW_ITERATIONS),
+            "free relatives": freed,
+            "all free": flexible,
         }
         enough = TOO_FEW * sorted(model.matches for model in models.values())[-2]
         return [Candidate(name, model, model.matches >= enough) for name, model in models.items()]
+    progress("Fitting the model", 0)
+    careless = em(careless_start, 2 * FEW_ITERATIONS)
+    progress("Fitting the model", 0.5)
     strict = with_lookalikes(main, table, match_probabilities(main, table, cardinality), relatives)
     candidates = [
         Candidate("tied relatives", main, strict is None),

@@ -45,9 +45,10 @@ class Cells:
         """A row for each pattern, with a 1 in each of its cells. A missing value has none."""
         cells = self.of(patterns)
         present = cells >= 0
-        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+        starts = np.concatenate([[0], np.cumsum(np.einsum("ij->i", present, dtype=np.int32))])
         return sparse.csr_array(
-            (np.ones(starts[-1]), cells[present], starts), shape=(len(patterns), self.size)
+            (np.ones(starts[-1]), cells[present], starts.astype(np.int32)),
+            shape=(len(patterns), self.size),
         )
 
     def by_level(self, counts: Floats) -> Floats:

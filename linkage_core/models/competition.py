@@ -1,7 +1,6 @@
 """Match probabilities when pairs that share a record compete for it (Scanu 2.2, 7.3)."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
@@ -38,7 +37,7 @@ def compete(
     live = np.flatnonzero(log_odds > NEGLIGIBLE)
     if cardinality == "many-to-many" or not len(live):
         return posterior
-    left, right = left[live], right[live]
+    left, right = (side[live].astype(np.int32, copy=False) for side in (left, right))
     odds = np.exp(np.minimum(posterior[live], LARGEST_LOG_ODDS))
     records = int(max(left.max(), right.max())) + 1
     if cardinality != "one-to-one":
@@ -60,37 +59,60 @@ def _settle(left: Ints, right: Ints, odds: Floats, records: int) -> tuple[Floats
 
     Returns the posterior odds of those, and the positions of the others.
     """
-    wins = odds * _free(left, odds, records) * _free(right, odds, records) > SETTLED_ODDS
-    won = np.zeros(records)
-    for pair in np.flatnonzero(wins):
-        won[left[pair]] = won[right[pair]] = odds[pair]
-    result, is_open = odds.copy(), np.zeros(len(odds), np.bool_)
-    rivalry = np.ones(records)
-    for pair in np.flatnonzero(~wins):
-        one, other = left[pair], right[pair]
-        result[pair] /= (1 + won[one]) * (1 + won[other])
-        rivalry[one] += odds[pair] / (1 + won[other])
-        rivalry[other] += odds[pair] / (1 + won[one])
-        is_open[pair] = won[one] == 0 and won[other] == 0
-    for pair in np.flatnonzero(wins):
-        result[pair] /= rivalry[left[pair]] * rivalry[right[pair]]
+    largest, rest = np.zeros(records), np.ones(records)
+    for side in (left, right):
+        _add_claims(side, odds, largest, rest)
+    wins, won = np.empty(len(odds), np.bool_), np.zeros(records)
+    for pair in range(len(odds)):
+        one, other, own = left[pair], right[pair], odds[pair]
+        rivals = (rest[one] + (largest[one] - own)) * (rest[other] + (largest[other] - own))
+        wins[pair] = (own > SETTLED_ODDS * rivals) | (rivals == 1)
+        won[one], won[other] = max(won[one], own * wins[pair]), max(won[other], own * wins[pair])
+    result, is_open = np.empty(len(odds)), np.empty(len(odds), np.bool_)
+    rest[:] = 1
+    for pair in range(len(odds)):
+        one, other, own = left[pair], right[pair], odds[pair] * (not wins[pair])
+        result[pair] = own / ((1 + won[one]) * (1 + won[other]))
+        rest[one] += own / (1 + won[other])
+        rest[other] += own / (1 + won[one])
+        is_open[pair] = won[one] + won[other] == 0
+    for pair in range(len(odds)):
+        result[pair] += wins[pair] * odds[pair] / (rest[left[pair]] * rest[right[pair]])
     return result, np.flatnonzero(is_open)
 
 
 def _propagate(left: Ints, right: Ints, odds: Floats, exact: bool) -> Floats:
-    numbers, distinct = pd.factorize(np.append(left, right))
-    (left, right), records = np.split(numbers, 2), len(distinct)
-    free_right: Floats = np.ones(len(odds))
-    for _ in range(30 if exact else 8):
-        free_left = _free(left, odds * free_right, records)
-        free_right = _free(right, odds * free_left, records)
-    free_left = _free(left, odds * free_right, records)
+    left, right, records = _renumbered(left, right)
+    free_left, free_right = _sweep(left, right, odds, records, 30 if exact else 8)
     posterior: Floats = np.log(odds * free_left * free_right)
     if exact:
         claims = odds * free_right, odds * free_left
         pairs, exact_log_odds = enumerate_knots(left, right, odds, claims, records)
         posterior[pairs] = exact_log_odds
     return posterior
+
+
+@compiled
+def _renumbered(left: Ints, right: Ints) -> tuple[Ints, Ints, int]:
+    """In order of appearance, so that rivals lie close together in memory."""
+    numbers, count = np.zeros(max(left.max(), right.max()) + 1, np.int32), 0
+    result = np.empty((2, len(left)), np.int32)
+    for pair in range(len(left)):
+        for side, record in enumerate((left[pair], right[pair])):
+            if not numbers[record]:
+                count = numbers[record] = count + 1
+            result[side, pair] = numbers[record] - 1
+    return result[0], result[1], count
+
+
+@compiled
+def _sweep(
+    left: Ints, right: Ints, odds: Floats, records: int, sweeps: int
+) -> tuple[Floats, Floats]:
+    free_right = np.ones(len(odds))
+    for _ in range(sweeps):
+        free_right = _free(right, odds * _free(left, odds * free_right, records), records)
+    return _free(left, odds * free_right, records), free_right
 
 
 def rival_shares(
@@ -118,17 +140,20 @@ def single_sides(left: Ints, right: Ints, cardinality: Cardinality) -> list[Ints
 
 @compiled
 def _free(record: Ints, claims: Floats, records: int) -> Floats:
-    """For each pair, the chance that no other pair takes its record.
-
-    The largest claim is kept apart from the sum, so that taking it away loses no digits.
-    """
+    """For each pair, the chance that no other pair takes its record."""
     largest, rest = np.zeros(records), np.ones(records)
-    for pair in range(len(record)):
-        at = record[pair]
-        rest[at] += min(claims[pair], largest[at])
-        largest[at] = max(claims[pair], largest[at])
+    _add_claims(record, claims, largest, rest)
     free = np.empty(len(record))
     for pair in range(len(record)):
-        at = record[pair]
+        at = np.uint32(record[pair])
         free[pair] = 1 / (rest[at] + (largest[at] - claims[pair]))
     return free
+
+
+@compiled
+def _add_claims(record: Ints, claims: Floats, largest: Floats, rest: Floats) -> None:
+    """The largest claim is kept apart from the sum, so that taking it away loses no digits."""
+    for pair in range(len(record)):
+        at = np.uint32(record[pair])
+        rest[at] += min(claims[pair], largest[at])
+        largest[at] = max(claims[pair], largest[at])

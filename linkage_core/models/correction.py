@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints, positions_in
@@ -41,6 +40,8 @@ def fit_correction(
     `contrasts` has a row for each label, and a column for each row of `features` and `regions`.
     The features' coefficients have a standard normal prior.
     """
+    from scipy.optimize import minimize  # Slow to import, and a first fit does without it.
+
     distinct, region = np.unique(regions, return_inverse=True)
     members = (np.full(len(region), REGION_SD), (np.arange(len(region)), region))
     shared, own = contrasts @ features, contrasts @ sparse.csr_array(members)

@@ -1,10 +1,8 @@
 """Exact probabilities for small groups of rivals under the one-to-one rule."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from linkage_core.arrays import Floats, Ints, compiled
+from linkage_core.arrays import Floats, Ints, compiled, stable_order
 
 LARGEST_EXACT_SIDE = 10
 
@@ -20,27 +18,37 @@ def enumerate_knots(
     np.maximum.at(best, left, odds)
     np.maximum.at(best, right, odds)
     serious = odds > 1e-4 * np.sqrt(best[left] * best[right])
-    everyone = _groups(left, right, records)
+    everyone = rival_groups(left, right, records)
     serious |= np.bincount(everyone)[everyone[left]] <= LARGEST_EXACT_SIDE
     # The other pairs enter through their messages, as a greater weight for staying unlinked.
     unlinked = np.ones(records)
     for side, claim in zip((left, right), claims, strict=True):
         unlinked += np.bincount(side[~serious], claim[~serious], records)
     pairs = np.flatnonzero(serious)
-    group = _groups(left[pairs], right[pairs], records)
+    group = rival_groups(left[pairs], right[pairs], records)
     members = np.bincount(group)
     has_loop = np.bincount(group[left[pairs]], minlength=len(members)) >= members
     pairs = pairs[(has_loop & (members <= 4 * LARGEST_EXACT_SIDE))[group[left[pairs]]]]
-    pairs = pairs[np.argsort(group[left[pairs]], kind="stable")]
+    pairs = pairs[stable_order(group[left[pairs]])]
     starts = np.flatnonzero(np.diff(group[left[pairs]], prepend=-1, append=-1))
     scaled = odds[pairs] / (unlinked[left[pairs]] * unlinked[right[pairs]])
     log_odds = _exact_log_odds(left[pairs], right[pairs], scaled, starts)
     return pairs[np.isfinite(log_odds)], log_odds[np.isfinite(log_odds)]
 
 
-def _groups(left: Ints, right: Ints, records: int) -> Ints:
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(records, records))
-    return connected_components(graph, directed=False)[1]
+@compiled
+def rival_groups(left: Ints, right: Ints, records: int) -> Ints:
+    """For each record, the lowest record that pairs connect it with."""
+    root = np.arange(records).astype(np.int32)
+    for pair in range(len(left)):
+        one, other = left[pair], right[pair]
+        while root[one] != root[other]:
+            if root[one] < root[other]:
+                one, other = other, one
+            root[one], one = root[other], root[one]
+    for record in range(records):
+        root[record] = root[root[record]]
+    return root
 
 
 @compiled

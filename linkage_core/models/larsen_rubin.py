@@ -7,23 +7,25 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.arrays import Floats, Ints
+from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.evidence import STATES, Evidence
 from linkage_core.models.candidates import Candidate, fit_candidates
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import compete, prior_log_odds, rival_shares
+from linkage_core.models.contenders import contenders
 from linkage_core.models.correction import Correction, fit_correction
 from linkage_core.models.latent_classes import run_em
 from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weights
 from linkage_core.models.starts import lenient_log_odds
 from linkage_core.models.table import make_table
 from linkage_core.progress import Progress
+from linkage_core.resources import in_parallel
 from linkage_core.spec import Cardinality, Spec
 
 REFIT_WORK = 500_000
 """Pairs times iterations. Without competition, more than a few let the candidates drift."""
-CHUNK_PATTERNS = 100_000
+CHUNK_PATTERNS = 20_000
 DOUBTED_RANGE = (-8.0, 20.0)
 """Outside these log-odds, it does not matter by how much the candidates differ."""
 SHIFT_SD, CANDIDATE_SD, LEVEL_SD = 1.0, 0.3, 1.5
@@ -41,23 +43,29 @@ class LarsenRubin:
     @classmethod
     def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
         cardinality = spec.cardinality or "many-to-many"
-        table = make_table(evidence, lenient_log_odds(evidence), Labels(), seed)
+        table = make_table(evidence, lenient_log_odds(evidence), Labels(), seed, cardinality)
         return cls(cardinality, seed, tuple(fit_candidates(table, cardinality, progress)))
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         if not len(labels.pairs):
             return self
-        table = make_table(evidence, lenient_log_odds(evidence), labels, self.seed)
+        table = make_table(
+            evidence, lenient_log_odds(evidence), labels, self.seed, self.cardinality
+        )
         iterations = (
             int(np.clip(REFIT_WORK / len(table.pairs), 3, 20))
             if self.cardinality == "one-to-one"
             else 3
         )
-        candidates = tuple(
-            replace(c, classes=run_em(c.classes, table, self.cardinality, labels, iterations))
-            for c in self.candidates
+        if table.weights.max() > 1:
+            iterations = 3
+        candidates = in_parallel(
+            lambda c: replace(
+                c, classes=run_em(c.classes, table, self.cardinality, labels, iterations)
+            ),
+            self.candidates,
         )
-        refitted = replace(self, candidates=candidates)
+        refitted = replace(self, candidates=tuple(candidates))
         odds = refitted._log_odds(evidence, table.indicators)
         left, right = table.records
         blended = refitted._blend(odds)[table.rows]
@@ -81,23 +89,28 @@ class LarsenRubin:
     def score(self, evidence: Evidence) -> Scores:
         cells = Cells(evidence)
         log_odds, spread = np.zeros((2, len(evidence.patterns)))
-        for start in range(0, len(log_odds), CHUNK_PATTERNS):
+
+        def fill(start: int) -> None:
             chunk = slice(start, start + CHUNK_PATTERNS)
             odds = self._log_odds(evidence, cells.indicators(evidence.patterns[chunk]))
             features, regions = self._features(evidence, evidence.patterns[chunk], odds)
             if self.correction:
                 log_odds[chunk], spread[chunk] = self.correction.apply(features, regions)
             else:
-                spread[chunk] = np.linalg.norm(features, axis=1)
+                spread[chunk] = np.sqrt(np.einsum("ij,ij->i", features, features))
             log_odds[chunk] += self._blend(odds)
+
+        in_parallel(fill, range(0, len(log_odds), CHUNK_PATTERNS))
         prior = float(self._blend(self._priors(evidence)[None, :])[0])
         return Scores(prior, log_odds - prior, spread)
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
-        log_odds = self.score(evidence).log_odds(evidence)
-        return level_weights(
-            evidence, expit(compete(*evidence.records, log_odds, self.cardinality))
+        pairs, log_odds = contenders(evidence, self.score(evidence))
+        probability = np.zeros(len(evidence.keys))
+        probability[pairs] = expit(
+            compete(*split_keys(evidence.keys[pairs]), log_odds, self.cardinality)
         )
+        return level_weights(evidence, probability)
 
     @property
     def converged(self) -> bool:

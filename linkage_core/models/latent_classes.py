@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.arrays import Bools, Floats
+from linkage_core.arrays import Bools, Floats, Ints, compiled
 from linkage_core.evidence import APART, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import compete, prior_log_odds
@@ -33,11 +33,29 @@ class Mixture:
 
     def expect(self, indicators: sparse.csr_array) -> tuple[Floats, Floats]:
         """Each pattern's log-likelihood, and how it divides among the classes."""
-        joint = indicators @ self.log_cells + self.log_shares
-        top = joint.max(axis=1)
-        memberships = np.exp(joint - top[:, None])
-        total = memberships.sum(axis=1)
-        return top + np.log(total), memberships / total[:, None]
+        # Each cell is scaled by its likeliest class, so that plain products do not underflow.
+        top = self.log_cells.max(axis=1)
+        scaled, shares = np.exp(self.log_cells - top[:, None]), np.exp(self.log_shares)
+        if len(shares) == 1:
+            return indicators @ top + self.log_shares[0], np.ones((indicators.shape[0], 1))
+        total, memberships = _products(indicators.indptr, indicators.indices, scaled, shares)
+        return indicators @ top + np.log(total), memberships
+
+
+@compiled
+def _products(starts: Ints, cells: Ints, scaled: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    totals, memberships = np.empty(len(starts) - 1), np.empty((len(starts) - 1, len(shares)))
+    for row in range(len(totals)):
+        total = 1e-300
+        for column in range(len(shares)):
+            product = shares[column]
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                product *= scaled[np.uint32(cells[at]), column]
+            memberships[row, column], total = product, total + product
+        totals[row], inverse = total, 1 / total
+        for column in range(len(shares)):
+            memberships[row, column] *= inverse
+    return totals, memberships
 
 
 def maximise(cells: Cells, counts: Floats, sizes: Floats, prior: Floats) -> Mixture:
@@ -158,6 +176,7 @@ def run_em(
         log_odds += prior_log_odds(model.matches, evidence.layout, cardinality)
         log_odds[labelled] += VERDICT_WEIGHT * np.where(labels.is_match, 1, -1) * labels.votes
         posterior = expit(compete(left, right, log_odds, cardinality, exact=False))
+        posterior *= table.weights
         if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1):
             return replace(model, converged=True)
         previous = posterior
@@ -170,13 +189,13 @@ def run_em(
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
         m = maximise(
-            cells, _constrained(cells, by_cell @ in_m, personal), in_m.sum(axis=0), prior_m
+            cells, _constrained(cells, by_cell @ in_m, personal), np.einsum("ij->j", in_m), prior_m
         )
         log_cells = _no_better_than_exact(cells, m.log_cells, all_u)
         model = replace(
             model,
             m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, log_cells)),
-            u=maximise(cells, counts_u, np.minimum(in_u.sum(axis=0), model.most), prior_u),
+            u=maximise(cells, counts_u, np.minimum(np.einsum("ij->j", in_u), model.most), prior_u),
             matches=max(float(matches.sum()), 1e-3),
             converged=False,
         )

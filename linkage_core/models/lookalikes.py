@@ -30,6 +30,7 @@ def with_lookalikes(
     kinds = np.array([scale.kind for scale in evidence.scales])
     household = next((kin for kin in relatives if kinds[kin.anchor] in PLACES), None)
     room = _beyond_usual_clusters(table, posterior)
+    posterior = posterior * table.weights
     unshared = np.zeros(len(kinds), bool)
     if household:
         together = (states[:, household.anchor] != ABSENT) & (states[:, household.anchor] <= CLOSE)

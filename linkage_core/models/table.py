@@ -1,19 +1,24 @@
 """The pattern counts of all of A×B, cut down to what EM needs to see."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.protocol import Labels
+from linkage_core.models.sampling import contested_pairs, group_chances
+from linkage_core.spec import Cardinality
 
 HOPELESS = -10.0
 """Log-odds under a lenient model, below which a pair is held as a non-match."""
 LIVE_PER_RECORD = 8
+SAMPLED_FROM = 150_000
+"""Records. A one-to-one linkage of more is fitted on a sample."""
+SAMPLED_FLOOR = -4.0
 WHOLE_PATTERNS = 8_000
 
 
@@ -27,38 +32,71 @@ class Table:
     """The candidate pairs that may be matches. All others are held as non-matches."""
     rows: Ints
     """Each such pair's row of the table."""
+    records: tuple[Ints, Ints]
+    """Each such pair's two records. Where the pairs are a sample, they are numbered afresh."""
+    weights: Floats
+    """The number of pairs that each such pair stands for."""
 
-    @cached_property
-    def records(self) -> tuple[Ints, Ints]:
-        """The lower and the higher record of each of `pairs`."""
-        return split_keys(self.cells.evidence.keys[self.pairs])
 
-
-def make_table(evidence: Evidence, lenient_log_odds: Floats, labels: Labels, seed: int) -> Table:
+def make_table(
+    evidence: Evidence,
+    lenient_log_odds: Floats,
+    labels: Labels,
+    seed: int,
+    cardinality: Cardinality = "many-to-many",
+) -> Table:
     """Hopeless patterns are thinned at random, and those kept weigh as much more."""
-    of_pair = lenient_log_odds[evidence.pattern_of]
-    records = evidence.layout.records
-    most = int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
-    last = np.partition(of_pair, -most)[-most] if len(of_pair) > most else HOPELESS
-    floor = float(np.clip(last, HOPELESS, 0))
-    is_live = of_pair >= floor
+    totals, rng = evidence.totals, np.random.default_rng(seed)
+    is_sampled = cardinality == "one-to-one" and evidence.layout.records > SAMPLED_FROM
+    if is_sampled:
+        floor = SAMPLED_FLOOR
+        is_live = contested_pairs(evidence, lenient_log_odds, floor)
+    else:
+        floor = _floor(evidence, lenient_log_odds)
+        is_live = (lenient_log_odds >= floor)[evidence.pattern_of]
     is_live[labels.pairs] = True
     pairs = np.flatnonzero(is_live)
-    needed = np.zeros(len(evidence.patterns), bool)
-    needed[evidence.pattern_of[pairs]] = True
-    importance = evidence.totals * np.exp(np.minimum(lenient_log_odds - floor, 0) / 2) * ~needed
-    chance = np.maximum(_chances(importance), _chances(evidence.totals * ~needed))
-    chance[needed] = 1
-    kept = np.random.default_rng(seed).random(len(chance)) < chance
+    rows, (left, right) = evidence.pattern_of[pairs], split_keys(evidence.keys[pairs])
+    weights = np.ones(len(pairs))
+    if is_sampled:
+        chance = group_chances(left, right, rows, np.searchsorted(pairs, labels.pairs), rng)
+        drawn = np.flatnonzero(chance)
+        totals = totals - np.bincount(rows, minlength=len(totals))
+        pairs, rows, weights = pairs[drawn], rows[drawn], 1 / chance[drawn]
+        totals += np.bincount(rows, weights, len(totals))
+        left, right = np.split(
+            pd.factorize(np.append(left[drawn], right[drawn]))[0].astype(np.int32), 2
+        )
+    others = totals.copy()
+    others[rows] = 0
+    importance = others * np.exp(np.minimum(lenient_log_odds - floor, 0) / 2)
+    chance = np.maximum(_chances(importance), _chances(others))
+    if is_sampled:
+        chance = np.maximum(chance, _chances(others * (lenient_log_odds >= floor))) * (others > 0)
+    chance[rows] = 1
+    kept = rng.random(len(chance)) < chance
     cells, patterns = Cells(evidence), evidence.patterns[kept]
     return Table(
         cells=cells,
         patterns=patterns,
         indicators=cells.indicators(patterns),
-        totals=evidence.totals[kept] / chance[kept],
+        totals=totals[kept] / chance[kept],
         pairs=pairs,
-        rows=(np.cumsum(kept) - 1)[evidence.pattern_of[pairs]],
+        rows=(np.cumsum(kept) - 1)[rows],
+        records=(left, right),
+        weights=weights,
     )
+
+
+def _floor(evidence: Evidence, lenient_log_odds: Floats) -> float:
+    """The log-odds down to which the likeliest pairs fill the table."""
+    records = evidence.layout.records
+    most = int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
+    best_first = np.argsort(-lenient_log_odds)
+    last = np.searchsorted(np.cumsum(evidence.candidate_counts[best_first]), most)
+    if len(evidence.keys) <= most:
+        return HOPELESS
+    return float(np.clip(lenient_log_odds[best_first[last]], HOPELESS, 0))
 
 
 def _chances(importance: Floats) -> Floats:

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
+from linkage_core.arrays import split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.contenders import contenders
 from linkage_core.models.protocol import Scores
 from linkage_core.spec import Cardinality
 
@@ -21,9 +23,10 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
     Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
-    left, right = evidence.records
-    weights = scores.weights[evidence.pattern_of]
-    probability = expit(compete(left, right, scores.log_odds(evidence), "one-to-one"))
+    pairs, log_odds = contenders(evidence, scores)
+    left, right = split_keys(evidence.keys[pairs])
+    weights = scores.weights[evidence.pattern_of[pairs]]
+    probability = expit(compete(left, right, log_odds, "one-to-one", exact=False))
     matches, likely = float(probability.sum()), probability > 1e-3
     if matches < 1 or not likely.any():
         return matches, 0, 0

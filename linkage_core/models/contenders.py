@@ -1,0 +1,35 @@
+"""The pairs that have a chance. In a large linkage, the steps after the fit see no others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linkage_core.arrays import Ints, positions_in
+from linkage_core.evidence import Evidence
+from linkage_core.models.protocol import Scores
+
+ALL_UP_TO = 1_500_000
+LEAST_LOG_ODDS = -6.0
+"""Between two files, where rivals can only lower a pair's odds."""
+LEAST_IN_CLUSTERS = -8.0
+
+
+def contenders(
+    evidence: Evidence, scores: Scores, also: Ints | None = None
+) -> tuple[Evidence, Ints]:
+    """The evidence on those pairs and on the keys in `also`, and the pairs' positions.
+
+    It serves for deciding, not for fitting, as its totals lack the other pairs.
+    """
+    is_by_pattern = scores.pair_terms is None and scores.posterior is None
+    if len(evidence.keys) <= ALL_UP_TO or not is_by_pattern:
+        return evidence, np.arange(len(evidence.keys))
+    least = LEAST_IN_CLUSTERS if evidence.layout.is_deduplication else LEAST_LOG_ODDS
+    has_chance = (scores.prior + scores.weights > least)[evidence.pattern_of]
+    if also is not None:
+        wanted = positions_in(evidence.keys, also)
+        has_chance[wanted[wanted >= 0]] = True
+    pairs = np.flatnonzero(has_chance)
+    keys, found_by, pattern_of = evidence.keys, evidence.found_by, evidence.pattern_of
+    fewer = replace(evidence, keys=keys[pairs], found_by=found_by[pairs], pattern_of=pattern_of[pairs])
+    return fewer, pairs
