@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.arrays import Floats, Ints
 from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.evidence import STATES, Evidence
 from linkage_core.models.candidates import Candidate, fit_candidates
@@ -105,11 +105,9 @@ class LarsenRubin:
         return Scores(prior, log_odds - prior, spread)
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
-        pairs, log_odds = contenders(evidence, self.score(evidence))
-        probability = np.zeros(len(evidence.keys))
-        probability[pairs] = expit(
-            compete(*split_keys(evidence.keys[pairs]), log_odds, self.cardinality)
-        )
+        scores, probability = self.score(evidence), np.zeros(len(evidence.keys))
+        fewer, pairs = contenders(evidence, scores)
+        probability[pairs] = expit(scores.competed(fewer, self.cardinality))
         return level_weights(evidence, probability)
 
     @property

@@ -16,7 +16,7 @@ LOST = 14.0
 
 
 def contested_pairs(evidence: Evidence, log_odds: Floats, floor: float) -> Bools:
-    """For each candidate, whether it is above the floor and has not lost. `log_odds` is by pattern."""
+    """For each candidate, whether its pattern's log-odds reach the floor, and it has not lost."""
     by_pattern = np.where(log_odds >= floor, log_odds, -np.inf).astype(np.float32)
     return _not_lost(evidence.keys, evidence.pattern_of, by_pattern, evidence.layout.records)
 

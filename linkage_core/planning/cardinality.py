@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.arrays import split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import compete, prior_log_odds
 from linkage_core.models.contenders import contenders
@@ -23,9 +22,9 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
     Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
-    pairs, log_odds = contenders(evidence, scores)
-    left, right = split_keys(evidence.keys[pairs])
-    weights = scores.weights[evidence.pattern_of[pairs]]
+    evidence, _ = contenders(evidence, scores)
+    left, right = evidence.records
+    weights, log_odds = scores.weights[evidence.pattern_of], scores.log_odds(evidence)
     probability = expit(compete(left, right, log_odds, "one-to-one", exact=False))
     matches, likely = float(probability.sum()), probability > 1e-3
     if matches < 1 or not likely.any():
