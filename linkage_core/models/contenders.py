@@ -30,8 +30,5 @@ def contenders(
         wanted = positions_in(evidence.keys, also)
         has_chance[wanted[wanted >= 0]] = True
     pairs = np.flatnonzero(has_chance)
-    keys, found_by, pattern_of = evidence.keys, evidence.found_by, evidence.pattern_of
-    fewer = replace(
-        evidence, keys=keys[pairs], found_by=found_by[pairs], pattern_of=pattern_of[pairs]
-    )
-    return fewer, pairs
+    kept = {name: getattr(evidence, name)[pairs] for name in ("keys", "found_by", "pattern_of")}
+    return replace(evidence, **kept), pairs
