@@ -59,4 +59,7 @@ def nearest_candidate(
         log_m, log_u = (side.expect(table.indicators)[0] for side in (classes.m, classes.u))
         distances[candidate.name] = distance(believed, table, log_m, log_u, classes.matches)
     best = min(model.candidates, key=lambda candidate: distances[candidate.name])
-    return replace(model, candidates=(replace(best, is_trusted=True),)), choice_note(distances)
+    # The other candidates stop early on purpose.
+    classes = replace(best.classes, converged=model.converged)
+    chosen = replace(best, classes=classes, is_trusted=True)
+    return replace(model, candidates=(chosen,)), choice_note(distances)

@@ -58,11 +58,12 @@ class Emh(LogLinear):
         return replace(model, design=Design(joint, threes, threes), remarks=(note,))
 
     def bounds(self, counts: Counts) -> Sequence[Bounds]:
-        """Matches agree more often than all pairs do, and non-matches less often."""
+        """Matches agree more often than all pairs do, and non-matches hardly more often."""
         evidence, joint = counts.evidence, self.design.joint
         chance = np.array([counts.guess.u[at][self.agrees[at]].sum() for at in joint])
         is_personal = np.isin(joint, _personal(evidence))
-        least, most = np.maximum(chance, LEAST_PERSONAL * is_personal), chance.copy()
+        least = np.maximum(chance, LEAST_PERSONAL * is_personal)
+        most = np.minimum(2 * chance, (1 + chance) / 2)
         for bound in self.options.bounds:
             axis = joint.index(position_of(evidence, bound.comparison))
             least[axis], most[axis] = bound.least_m or least[axis], bound.most_u or most[axis]

@@ -10,7 +10,7 @@ from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.given import position_of
 from linkage_core.models.classical.levels import by_rarity
-from linkage_core.models.relatives import find_relatives
+from linkage_core.models.relatives import Relatives, find_relatives
 from linkage_core.spec import ModelSpec
 
 MOST_JOINT, MOST_CHOSEN = 12, 10
@@ -61,10 +61,11 @@ def design_of(evidence: Evidence, options: ModelSpec) -> Design:
     return Design(order, _highest(chosen[1], order), _highest(chosen[0], order))
 
 
-def anchors(evidence: Evidence) -> list[int]:
-    """Comparisons whose agreement may mark a class of non-matches, the likeliest first."""
-    shared = [relatives.anchor for relatives in find_relatives(evidence)]
-    return list(dict.fromkeys([*shared, *by_rarity(evidence)]))
+def further_classes(evidence: Evidence) -> list[Relatives]:
+    """Relatives, where there are any. Then those that share a value of any one comparison."""
+    found = find_relatives(evidence)
+    taken, positions = {relatives.anchor for relatives in found}, np.arange(len(evidence.scales))
+    return found + [Relatives(at, positions != at) for at in by_rarity(evidence) if at not in taken]
 
 
 def _shared(evidence: Evidence) -> list[set[int]]:

@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 
+from linkage_core.agreement import PLACES
 from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.counts import Counts, has_settled, total
-from linkage_core.models.classical.interactions import Design, anchors, design_of
+from linkage_core.models.classical.interactions import Design, design_of, further_classes
 from linkage_core.models.classical.levels import (
     PRIOR_MATCHES,
     PRIOR_NON_MATCHES,
@@ -39,6 +40,8 @@ class LatentClass:
     """Of agreement or not on the design's joint comparisons."""
     levels: ByLevel
     """For a joint comparison, each level's share within agreement or within disagreement."""
+    tied: tuple[int, ...] = ()
+    """Where a further class of non-matches agrees no more than the first, lest it take matches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +81,19 @@ class LogLinear(Classical):
             Margins(len(design.joint), design.non_matches),
             model._places(table.patterns),
         )
+        further = further_classes(evidence)[: classes - 2]
         members = [table.totals] + [
-            table.totals * np.append(False, model.agrees[at])[table.patterns[:, at]] / 2
-            for at in anchors(evidence)[: classes - 2]
+            table.totals * np.append(False, model.agrees[x.anchor])[table.patterns[:, x.anchor]] / 2
+            for x in further
         ]
+        ties = [(), *(tuple(np.flatnonzero(x.tied).tolist()) for x in further)]
         found = [model._independent(margins, counts.guess.m)]
-        for pairs in members:
+        for pairs, tied in zip(members, ties, strict=True):
             one = model._independent(margins, counts.guess.u)
             for _ in range(5):
                 one = model._maximised(one, margins, counts, places, pairs, is_match=False)
-            found.append(replace(one, share=total(pairs) / sum(map(total, members))))
+            one = replace(one, share=total(pairs) / sum(map(total, members)), tied=tied)
+            found.append(model._tied(one, found[1], margins) if tied else one)
         return replace(model, classes=tuple(found))
 
     def run(self, counts: Counts, iterations: int, progress: Progress = silent) -> Self:
@@ -105,7 +111,7 @@ class LogLinear(Classical):
             if converged := has_settled(before, expected):
                 break
             members = [expected, *(np.exp(logs[1:] - log_u) * counts.others(expected))]
-            classes = []
+            classes: list[LatentClass] = []
             for at, (old, pairs) in enumerate(zip(model.classes, members, strict=True)):
                 margins = of_others if at else of_matches
                 new = self._maximised(old, margins, counts, places, pairs, is_match=not at)
@@ -115,7 +121,8 @@ class LogLinear(Classical):
                         old.table, margins.tilted(table, *bounds[at]), *bounds[at]
                     )
                 share = total(pairs) / sum(map(total, members[1:])) if at else 1.0
-                classes.append(LatentClass(share, table, new.levels))
+                new = LatentClass(share, table, new.levels, old.tied)
+                classes.append(self._tied(new, classes[1], margins) if old.tied else new)
             matches = min(total(expected), self.most_matches(counts.evidence))
             model = replace(model, classes=tuple(classes), matches=matches)
         seen = counts.by_level(expected), counts.by_level(counts.others(expected))
@@ -143,6 +150,13 @@ class LogLinear(Classical):
             best, remarks=(choice_note(distances), best.design.describe(counts.evidence))
         )
 
+    def _tied(self, one: LatentClass, first: LatentClass, margins: Margins) -> LatentClass:
+        levels = tuple(
+            (first if at in one.tied else one).levels[at] for at in range(len(one.levels))
+        )
+        most = np.where(np.isin(self.design.joint, one.tied), margins.agrees @ first.table, 1)
+        return replace(one, levels=levels, table=margins.tilted(one.table, 0 * most, most))
+
     def _places(self, patterns: Ints) -> Ints:
         """Each pattern's place in a table `with_missing`."""
         places = np.zeros(len(patterns), np.int64)
@@ -167,6 +181,27 @@ class LogLinear(Classical):
             levels[at] = shares / np.where(agrees, shares[agrees].sum(), shares[~agrees].sum())
         return LatentClass(1, margins.independent(np.array(agreement)), tuple(levels))
 
+    def _held_splits(
+        self, counts: Counts, levels: Sequence[Floats], is_match: bool
+    ) -> list[Floats]:
+        """Rare values go together, and so do nearly equal places. No interaction of agreements
+        can express that, and left free, the matches would become the class of neighbours.
+
+        So exact agreement divides as in (6.17), rarity adds nothing to a comparison that moves
+        with others, and places that differ weigh the same however near they are.
+        """
+        levels = [x.copy() for x in levels]
+        for at in self.design.joint:
+            scale = counts.evidence.scales[at]
+            exact = slice(scale.exact_count)
+            by_records = is_match and not scale.given
+            split = np.array(scale.exact_shares) if by_records else counts.guess.u[at][exact]
+            levels[at][exact] = levels[at][exact].sum() * split / max(split.sum(), 1e-300)
+            if scale.kind in PLACES:
+                apart, split = ~self.agrees[at], counts.guess.u[at]
+                levels[at][apart] = levels[at][apart].sum() * split[apart] / split[apart].sum()
+        return levels
+
     def _maximised(
         self,
         old: LatentClass,
@@ -179,7 +214,7 @@ class LogLinear(Classical):
     ) -> LatentClass:
         priors = [PRIOR_MATCHES * m if is_match else PRIOR_NON_MATCHES for m in counts.guess.m]
         smoothed = [x + prior for x, prior in zip(counts.by_level(pairs), priors, strict=True)]
-        alone = self._independent(margins, smoothed)
+        alone = self._independent(margins, self._held_splits(counts, smoothed, is_match))
         cells = margins.completed(old.table, margins.with_missing(old.table), places, pairs)
         table = margins.scaled(old.table, cells + PRIOR_MATCHES * alone.table)
         return replace(alone, table=np.maximum(table, 1e-200))
