@@ -1,4 +1,4 @@
-# Needs POSTGRES_PASSWORD and REDIS_PASSWORD in .env. See docs/deployment.md.
+# Needs POSTGRES_PASSWORD, REDIS_PASSWORD and S3_PASSWORD in .env. See docs/deployment.md.
 
 x-linkclerk: &linkclerk
   build: .
@@ -7,26 +7,33 @@ x-linkclerk: &linkclerk
   environment:
     DATABASE_URL: postgres://linkclerk:${POSTGRES_PASSWORD:?set it in .env}@postgres/linkclerk
     CELERY_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+    LINKCLERK_S3_URL: http://s3:8333/linkclerk
+    LINKCLERK_S3_KEY: linkclerk
+    LINKCLERK_S3_SECRET: ${S3_PASSWORD:?set it in .env}
+    LINKCLERK_THREADS: ${LINKCLERK_THREADS:-}
+    LINKCLERK_MEMORY_GB: ${LINKCLERK_MEMORY_GB:-}
     LINKCLERK_HOSTS: ${LINKCLERK_HOSTS:-}
     LINKCLERK_HTTPS: ${LINKCLERK_HTTPS:-}
-  volumes:
-    - data:/data
 
 services:
   web:
     <<: *linkclerk
     command: [linkclerk, serve, --no-workers, --host, 0.0.0.0]
+    # Only the secret key is kept there.
+    volumes:
+      - web:/data
     ports:
       - 127.0.0.1:8000:8000
     depends_on:
       postgres: { condition: service_healthy }
       redis: { condition: service_healthy }
+      s3: { condition: service_healthy }
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 10s
       start_period: 60s
 
-  worker:
+  worker: &worker
     <<: *linkclerk
     command: [linkclerk, worker, --heartbeat-file, /tmp/linkclerk-worker]
     depends_on:
@@ -35,6 +42,12 @@ services:
       test: [CMD-SHELL, "find /tmp/linkclerk-worker -mmin -1 | grep -q ."]
       interval: 30s
       start_period: 60s
+
+  # Takes partitions of large fits, and nothing else: docker compose up -d --scale helper=4
+  helper:
+    <<: *worker
+    command: [linkclerk, worker, --queue, partition, --heartbeat-file, /tmp/linkclerk-worker]
+    scale: 0
 
   postgres:
     image: postgres:17
@@ -61,7 +74,33 @@ services:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
       interval: 5s
 
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    # Its master, volume server and filer ask for no key, so they listen inside the container only.
+    command:
+      - server
+      - -dir=/data
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -master.telemetry=false
+      - -master.volumeSizeLimitMB=1024
+      - -volume.max=0
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port.iceberg=0
+    environment:
+      AWS_ACCESS_KEY_ID: linkclerk
+      AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?set it in .env}
+    volumes:
+      - s3:/data
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/status"]
+      interval: 5s
+      start_period: 30s
+
 volumes:
-  data:
+  web:
+  s3:
   postgres:
   redis:

@@ -29,6 +29,7 @@ FEWEST_SHARED = 4
 LEAST_PATIENCE = 3
 """Seconds to wait for the others, on top of twice what the same work took here."""
 POLL_SECONDS = 0.1
+COLLECT_SECONDS = 1
 KEPT_SECONDS = 30
 
 
@@ -87,11 +88,19 @@ class _Spread:
                 jobs.enqueue(kind=Job.Kind.PARTITION, subject=share.pk)
 
     def _compare(self, number: int) -> None:
-        started = time.monotonic()
-        self.done[number] = compare_partition(self.work, number, lambda _, done: self._report(done))
+        started = collected = time.monotonic()
+
+        def report(stage: str, done: float) -> None:
+            nonlocal collected
+            if time.monotonic() - collected > COLLECT_SECONDS:
+                self._collect(done)
+                collected = time.monotonic()
+            self._report(done)
+
+        self.done[number] = compare_partition(self.work, number, report)
         self.slowest = max(self.slowest, time.monotonic() - started)
 
-    def _collect(self) -> list[int]:
+    def _collect(self, own: float = 0) -> list[int]:
         """Take in what the others have finished. Returns the numbers that are still out."""
         if self.shares:
             finished = Share.objects.filter(folder=self.folder).exclude(file="")
@@ -99,7 +108,7 @@ class _Spread:
                 if number not in self.done:
                     with open_stored(name) as file:
                         self.done[number] = load_partition(file)
-                    self._report()
+                    self._report(own)
         return [number for number in self.shares if number not in self.done]
 
     def _report(self, own: float = 0) -> None:

@@ -1,6 +1,5 @@
 """Real processes on loopback: PostgreSQL, Redis and linkclerk itself."""
 
-import json
 import os
 import secrets
 import shutil
@@ -86,7 +85,6 @@ def redis():
 def s3():
     """Yields the environment that points linkclerk at a bucket on a SeaweedFS of its own."""
     weed, key, secret = program("weed"), secrets.token_hex(8), secrets.token_hex(16)
-    identity = {"name": "linkclerk", "credentials": [{"accessKey": key, "secretKey": secret}]}
     ports = set()
     while len(ports) < 8:
         ports.add(free_port())
@@ -94,10 +92,8 @@ def s3():
     names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
     options = dict(zip(names, ports, strict=True))
     with tempfile.TemporaryDirectory() as folder:
-        accounts = Path(folder, "accounts.json")
-        accounts.write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
         options |= {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"}
-        options |= {"dir": folder, "s3": "true", "s3.config": accounts, "s3.port.iceberg": 0}
+        options |= {"dir": folder, "s3": "true", "s3.port.iceberg": 0}
         options |= {f"{part}.localSocket": f"{folder}/{part}.sock" for part in ("s3", "filer")}
         options |= {"master.volumeSizeLimitMB": 1000, "volume.max": 30}
         command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
@@ -105,7 +101,13 @@ def s3():
         with running(
             command,
             cwd=folder,
-            env={"HOME": folder, "TMPDIR": folder, "AWS_EC2_METADATA_DISABLED": "true"},
+            env={
+                "HOME": folder,
+                "TMPDIR": folder,
+                "AWS_EC2_METADATA_DISABLED": "true",
+                "AWS_ACCESS_KEY_ID": key,
+                "AWS_SECRET_ACCESS_KEY": secret,
+            },
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         ) as server:
@@ -118,6 +120,10 @@ def s3():
                 }
             finally:
                 server.kill()
+                # It puts these in /tmp whatever it is told.
+                for part in parts:
+                    port = options[f"{part}.port.grpc"]
+                    Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
 
 
 class Installation:
@@ -168,9 +174,16 @@ class Client(requests.Session):
 
     def create_project(self, *tables, **settings):
         """Returns its path once it is fitted."""
+        path = self.start_project(*tables, **settings)
+        self.fitted(path)
+        return path
+
+    def fitted(self, path):
+        wait_for(lambda: self.get(path).json()["status"] != "fitting")
+        return self.get(path).json()
+
+    def start_project(self, *tables, **settings):
         for side, table in zip("ab", tables, strict=False):
             file = {"file": (f"{side}.csv", table.to_csv(index=False))}
             settings[f"dataset_{side}"] = self.post("datasets/", files=file).json()["id"]
-        path = f"projects/{self.post('projects/', json={'name': 'Test', **settings}).json()['id']}/"
-        wait_for(lambda: self.get(path).json()["status"] != "fitting")
-        return path
+        return f"projects/{self.post('projects/', json={'name': 'Test', **settings}).json()['id']}/"

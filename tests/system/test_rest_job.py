@@ -1,18 +1,22 @@
 import io
 import math
+import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
 
-from linkage_core import synthetic
+from linkage_core import link, read_dataset, synthetic
+from linkage_core.exporting import csv_chunks
+from linkage_core.record_store import RecordStore, write_records
+from linkage_core.review.catalogue import open_catalogue, write_catalogue
+from linkweb.bucket import Bucket
+from tests.support.cluster import COMPOSE, WORKERS, cluster
 from tests.support.crowd import hire
 from tests.support.scoring import f1, pair_set
-from tests.support.servers import Installation, postgres, redis, running, wait_for
-
-COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())
+from tests.support.servers import wait_for
 
 # Pairs leased while another clerk held them, and pairs asked again before any refit wanted it.
 DOUBLED = """
@@ -31,17 +35,145 @@ print(sum(
 """
 
 
+RECOVER = """
+from datetime import timedelta
+from linkweb.jobs.actions import recover
+recover(silence=timedelta(0))
+"""
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("machines"), partition_pairs=4000) as started:
+        yield started
+
+
 @pytest.fixture
-def composed(tmp_path):
-    """The compose file's own commands, on real PostgreSQL and Redis."""
-    web, worker = (COMPOSE["services"][name]["command"][1:] for name in ("web", "worker"))
-    web[web.index("--host") + 1] = "127.0.0.1"
-    worker[worker.index("--heartbeat-file") + 1] = heartbeat = tmp_path / "heartbeat"
-    with postgres() as database, redis() as broker:
-        site = Installation(tmp_path, DATABASE_URL=database, CELERY_BROKER_URL=broker)
-        with site.serving(*web), running([site.command, *worker], **site.options):
-            wait_for(heartbeat.exists)
-            yield site
+def composed(machines):
+    machines.reset()
+    return machines.site
+
+
+@pytest.fixture(scope="module")
+def people():
+    return synthetic.two_files(2000, noise=3)
+
+
+@pytest.fixture(scope="module")
+def links_of_one_process(people):
+    return b"".join(csv_chunks([link(people.a, people.b).links()]))
+
+
+@pytest.fixture(scope="module")
+def officer(machines):
+    return machines.site.client("officer")
+
+
+@pytest.fixture(scope="module")
+def bucket(machines):
+    names = ("URL", "KEY", "SECRET")
+    url, key, secret = (machines.site.options["env"][f"LINKCLERK_S3_{name}"] for name in names)
+    server, name = url.rsplit("/", 1)
+    keys = {"access_key": key, "secret_key": secret, "security_token": "", "session_profile": ""}
+    return Bucket(endpoint_url=server, bucket_name=name, region_name="us-east-1", **keys)
+
+
+def kept_in(bucket, folder):
+    return [each.key for each in bucket.bucket.objects.filter(Prefix=folder)]
+
+
+def test_the_links_are_those_of_one_process_though_a_worker_is_killed(
+    machines, composed, officer, people, links_of_one_process, bucket
+):
+    machines.hold(*WORKERS)
+    project = officer.start_project(people.a, people.b)
+    wait_for(lambda: all(map(machines.is_held, WORKERS)))
+    machines.kill("first")
+    machines.hold("main")
+    wait_for(lambda: len(machines.done_by("second")) >= 2)
+    machines.hold()
+    assert officer.fitted(project)["status"] == "reviewing"
+    assert officer.get(f"{project}links.csv").content == links_of_one_process
+    done = [number for name in WORKERS for number in machines.done_by(name)]
+    assert sorted(done) == list(range(len(done)))
+    assert not kept_in(bucket, f"{project}partitions/")
+    assert not [*machines.folder.glob("*/files")]
+
+
+def test_a_fit_starts_again_when_its_own_worker_is_killed(
+    machines, composed, officer, people, links_of_one_process, bucket
+):
+    machines.hold("main")
+    project = officer.start_project(people.a, people.b)
+    wait_for(lambda: machines.done_by("second"))
+    machines.kill("main")
+    machines.hold()
+    composed.call("shell", "-v0", "-c", RECOVER)
+    assert officer.fitted(project)["status"] == "reviewing"
+    assert officer.get(f"{project}links.csv").content == links_of_one_process
+    assert not kept_in(bucket, f"{project}partitions/")
+
+
+def test_progress_and_cancelling_reach_across_the_partitions(
+    machines, composed, officer, people, bucket
+):
+    machines.hold("main", "second")
+    project = officer.start_project(people.a, people.b)
+    wait_for(lambda: len(machines.done_by("first")) >= 2)
+    wait_for(
+        lambda: re.search(r": [1-9]\d* of \d+ part", officer.get(project).json()["job"]["stage"])
+    )
+    assert not machines.done_by("main")
+    wait_for(lambda: machines.is_held("second"))
+    officer.post(f"{project}cancel/")
+    wait_for(lambda: not any(map(machines.is_held, WORKERS)))
+    wait_for(lambda: not kept_in(bucket, project))
+    assert officer.get(project).json()["status"] == "failed"
+
+
+def test_every_page_and_export_works_from_the_bucket(composed, officer, bucket):
+    table, _ = synthetic.one_file(1200, most_copies=4)
+    project = officer.create_project(table)
+    by_id = table.set_index("id")
+    task = officer.post(f"{project}next/").json()
+    for record in (task["record_a"], task["record_b"]):
+        assert record["values"] == by_id.loc[record["id"]].to_dict()
+    [pair, *_] = officer.post(f"{project}links/search/").json()["clusters"][0]["links"]
+    assert officer.post(f"{project}explain/", json=pair).json()["is_link"]
+    groups = officer.get(f"{project}quality/subgroups/?column=sex").json()
+    assert sum(group["records"] for group in groups) == len(table)
+    sheet = io.BytesIO(officer.get(f"{project}records.xlsx").content)
+    assert pd.read_excel(sheet, dtype=str, engine="openpyxl")["id"].tolist() == table["id"].tolist()
+    assert kept_in(bucket, project)
+    officer.delete(project)
+    assert not kept_in(bucket, project)
+
+
+def test_two_records_are_read_without_fetching_their_files(bucket):
+    dataset, fetched = read_dataset(synthetic.two_files(40_000).a), []
+    records, catalogue = io.BytesIO(), io.BytesIO()
+    write_records(dataset, records)
+    write_catalogue([dataset], [], catalogue, in_blocks=True)
+    for name, content in (("records", records), ("catalogue", catalogue)):
+        bucket.save(name, content)
+    bucket.bucket.meta.client.meta.events.register(
+        "after-call.s3.GetObject", lambda parsed, **_: fetched.append(parsed["ContentLength"])
+    )
+    rows = [17, 39_999]
+    expected = dataset.values[dataset.columns].iloc[rows].to_dict("records")
+    assert RecordStore(bucket.open("records")).records(rows) == expected
+    assert 0 < sum(fetched) < len(records.getvalue()) / 2
+    fetched.clear()
+    [far] = open_catalogue(bucket.slices("catalogue"), whole=pytest.fail)
+    assert [far.entry(row).values for row in rows] == expected
+    assert 0 < sum(fetched) < len(catalogue.getvalue()) / 50
+    assert bucket.open("catalogue").read() == catalogue.getvalue()
+
+
+def test_a_wrong_key_is_named_at_the_start(composed):
+    options = composed.options | {"env": composed.options["env"] | {"LINKCLERK_S3_SECRET": "no"}}
+    ended = subprocess.run([composed.command, "worker"], capture_output=True, timeout=90, **options)
+    assert b"The bucket cannot be opened: the S3 store answered 403" in ended.stderr
 
 
 @pytest.mark.parametrize(("installation", "count", "each"), [("site", 4, 15), ("composed", 50, 6)])
@@ -86,7 +218,8 @@ def test_clerks_at_once_improve_the_links_and_lose_and_double_nothing(
 
 
 def test_compose_checks_every_service_and_has_no_default_password():
-    assert set(COMPOSE["services"]) == {"web", "worker", "postgres", "redis"}
-    assert all("healthcheck" in s and "volumes" in s for s in COMPOSE["services"].values())
+    assert set(COMPOSE["services"]) == {"web", "worker", "helper", "postgres", "redis", "s3"}
+    assert all("healthcheck" in service for service in COMPOSE["services"].values())
+    assert all("volumes" not in COMPOSE["services"][name] for name in ("worker", "helper"))
     text = yaml.dump(COMPOSE)
-    assert text.count("_PASSWORD:?") == text.count("${POSTGRES") + text.count("${REDIS") > 0
+    assert text.count("_PASSWORD:?") == len(re.findall(r"\${(POSTGRES|REDIS|S3)", text)) > 0
