@@ -44,7 +44,10 @@ def extended_evidence(
     progress("Blocking", 0)
     comparisons = [Comparison(each, fields) for each in spec.comparisons]
     room = spec.pair_budget or MOST_PAIRS
-    candidates, found_by = new_candidates(spec.passes, fields, layout, is_new, room)
+    # Where the first fit chose among the passes, those that it dropped have found nothing.
+    used = -1 if spec.kept_pairs is None else int(np.bitwise_or.reduce(old.found_by))
+    passes = {bit: each for bit, each in enumerate(spec.passes) if used >> bit & 1}
+    candidates, found_by = new_candidates(passes, fields, layout, is_new, room)
     rng = np.random.default_rng([run.seed, layout.records])
     outside, weights = sample_outside(comparisons, layout, is_new, candidates, rng)
 

@@ -54,15 +54,15 @@ class NewPairs:
 
 
 def new_candidates(
-    passes: Sequence[PassSpec],
+    passes: Mapping[int, PassSpec],
     fields: Mapping[str, Field],
     layout: Layout,
     is_new: Bools,
     room: int,
 ) -> tuple[Ints, Ints]:
-    """The pairs, sorted, and for each a bit for each pass that found it."""
+    """The pairs, sorted, and for each a bit for each pass that found it. Passes come by bit."""
     found = []
-    for each in passes:
+    for each in passes.values():
         if each.neighbours:
             used = [fields[name] for name in each.keys]
             left, right = nearest_pairs(used, layout, each.neighbours)
@@ -78,7 +78,9 @@ def new_candidates(
         found.append(pairs.listed())
     keys, pair = np.unique(np.concatenate([np.zeros(0, np.int64), *found]), return_inverse=True)
     found_by = np.zeros(len(keys), np.int64)
-    np.bitwise_or.at(found_by, pair, 1 << np.repeat(np.arange(len(found)), list(map(len, found))))
+    np.bitwise_or.at(
+        found_by, pair, 1 << np.repeat(np.array(list(passes), int), [*map(len, found)])
+    )
     return keys, found_by
 
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -101,13 +102,15 @@ class Registry:
         run, layout = self.run, Layout(len(datasets[0]), sum(map(len, datasets[1:])))
         evidence = extended_evidence(run, fields, layout, moved, part(progress, 0.2, 0.5))
         names = [dataset.name for dataset in datasets]
-        first = first_fit(evidence, run.spec, run.seed, roster, names, (), part(progress, 0.5, 0.9))
+        settled = msgspec.structs.replace(run.spec, kept_pairs=None)
+        first = first_fit(evidence, settled, run.seed, roster, names, (), part(progress, 0.5, 0.9))
 
         progress("Taking in the verdicts", 0.9)
         tally = replace(run.tally, keys=renumbered(run.tally.keys, moved))
         has_ended = run.finished if review_ended is None else review_ended
         grown = replace(
             first,
+            spec=run.spec,
             notes=tuple(dict.fromkeys([*first.notes, *_lasting_notes(run)])),
             model=first.first_model.refit(evidence, tally.labels(evidence.keys)),
             tally=tally,

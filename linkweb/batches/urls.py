@@ -1,3 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from linkweb.batches import api, views
+
+PROJECT = "projects/<uuid:project_id>"
+BATCH = f"{PROJECT}/batches/<uuid:item_id>"
+
+urlpatterns = [
+    path(f"{PROJECT}/batches/", views.batches, name="batches"),
+    path(f"{BATCH}/", views.batch, name="batch"),
+    path(f"{PROJECT}/search/", views.search, name="search-record"),
+    path(f"api/v1/{PROJECT}/batches/", api.BatchList.as_view()),
+    path(f"api/v1/{BATCH}/", api.BatchDetail.as_view()),
+    path(f"api/v1/{BATCH}/retry/", api.BatchRetry.as_view()),
+    path(f"api/v1/{BATCH}/renamed.csv", api.RenamedClusters.as_view(), name="renamed-clusters"),
+    path(f"api/v1/{PROJECT}/search/", api.Search.as_view()),
+]

@@ -1,6 +1,10 @@
+import dataclasses
 import hashlib
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +16,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import ProtectedError
 
+import linkage_core
 from linkage_core import InputError, read_dataset
 from linkage_core.planning.profiles import profile_dataset
 from linkage_core.progress import Progress, part
@@ -31,10 +36,7 @@ from linkweb.rest import plain
 def upload_dataset(
     *, file: "File[Any]", id_column: str | None, settings: FileSpec | None = None, by: User
 ) -> Dataset:
-    key, checksum, name = uuid4(), hashlib.sha256(), (file.name or "upload")[-255:]
-    check_size(file.size, name)
-    for chunk in file.chunks():
-        checksum.update(chunk)
+    key, (name, sha256) = uuid4(), describe_upload(file)
     upload = default_storage.save(f"datasets/{key}/upload", file)
     with transaction.atomic():
         return Dataset.objects.create(
@@ -42,14 +44,38 @@ def upload_dataset(
             name=name,
             owner=by,
             upload=upload,
-            sha256=checksum.hexdigest(),
+            sha256=sha256,
             settings=(settings or FileSpec()).changed(id_column=id_column).to_dict(),
             job=jobs.enqueue(kind=Job.Kind.READ, subject=key),
         )
 
 
+def describe_upload(file: "File[Any]") -> tuple[str, str]:
+    """Its name and its SHA-256. One that is too large is refused."""
+    checksum, name = hashlib.sha256(), (file.name or "upload")[-255:]
+    check_size(file.size, name)
+    for chunk in file.chunks():
+        checksum.update(chunk)
+    file.seek(0)
+    return name, checksum.hexdigest()
+
+
+@contextmanager
+def local_copy(upload: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=site.FILE_UPLOAD_TEMP_DIR) as folder:
+        path = Path(folder, "upload")
+        with open_stored(upload) as stored, path.open("wb") as local:
+            shutil.copyfileobj(stored, local)
+        yield path
+
+
 def read_again(*, dataset: Dataset, settings: FileSpec, keep_ids: bool) -> None:
     """With `keep_ids` the present records stay in use, until others with the same ids are read."""
+    if dataset.batch_starts:
+        raise InputError(
+            f"{dataset.name} is made of several files, and cannot be read again. To read them "
+            "differently, start a new project."
+        )
     if dataset.records and not keep_ids:
         discard(dataset.records)
         dataset.records, dataset.rows, dataset.profile = "", None, None
@@ -61,10 +87,7 @@ def read_again(*, dataset: Dataset, settings: FileSpec, keep_ids: bool) -> None:
 def read_upload(dataset_id: UUID, progress: Progress) -> Publish:
     dataset = Dataset.objects.get(pk=dataset_id)
     progress("Reading", 0.1)
-    with tempfile.TemporaryDirectory(dir=site.FILE_UPLOAD_TEMP_DIR) as folder:
-        path = Path(folder, "upload")
-        with open_stored(dataset.upload) as stored, path.open("wb") as local:
-            shutil.copyfileobj(stored, local)
+    with local_copy(dataset.upload) as path:
         read = read_dataset(path, name=dataset.name, settings=FileSpec.from_dict(dataset.settings))
     if dataset.records and not load_dataset(dataset).ids.equals(read.ids):
         raise InputError(
@@ -89,6 +112,45 @@ def read_upload(dataset_id: UUID, progress: Progress) -> Publish:
         )
 
     return publish
+
+
+def draft_grown(*, key: UUID, stored: Dataset, grown: linkage_core.Dataset, by: User) -> Dataset:
+    """Write a dataset with a batch added. The row is returned unsaved, and has no job yet.
+
+    The stored one is left as it is, since another project may use it.
+    """
+    starts = [*stored.batch_starts, stored.rows]
+    first_name = re.sub(r" \+ \d+ batch(es)?$", "", stored.name) if len(starts) > 1 else stored.name
+    name = f"{first_name[-230:]} + {len(starts)} batch{'es' if len(starts) > 1 else ''}"
+    settings = FileSpec(grown.id_column or "", date_order=stored.read_with.get("date_order"))
+    grown = dataclasses.replace(grown, name=name)
+    records = store(f"datasets/{key}", ".parquet", partial(write_records, grown))
+    with open_stored(records) as file:
+        checksum = hashlib.sha256()
+        while chunk := file.read(2**23):
+            checksum.update(chunk)
+    return Dataset(
+        id=key,
+        name=name,
+        owner=by,
+        sha256=checksum.hexdigest(),
+        settings=settings.to_dict(),
+        read_with=settings.to_dict(),
+        records=records,
+        profile=plain(profile_dataset(grown)),
+        id_column=stored.id_column,
+        rows=len(grown),
+        columns=stored.columns,
+        origin_id=stored.origin_id if stored.batch_starts else stored.pk,
+        batch_starts=starts,
+    )
+
+
+def save_grown(*, dataset: Dataset) -> None:
+    dataset.job = Job.objects.create(
+        kind=Job.Kind.READ, subject=dataset.pk, state=Job.State.DONE, stage="Done", progress=1
+    )
+    dataset.save()
 
 
 @transaction.atomic

@@ -17,8 +17,7 @@ from linkweb.datasets.queries import datasets_of
 from linkweb.rest import schema_of, valid
 
 
-class UploadSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField()
+class ReadingSerializer(serializers.Serializer[Any]):
     id_column = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -31,6 +30,10 @@ class UploadSerializer(serializers.Serializer[Any]):
     member = serializers.CharField(required=False, help_text="The file within a zip archive.")
     date_order = serializers.ChoiceField(get_args(DateOrder), required=False)
     pad_rows = serializers.BooleanField(required=False)
+
+
+class UploadSerializer(ReadingSerializer):
+    file = serializers.FileField()
 
 
 class DatasetSerializer(serializers.ModelSerializer[Dataset]):

@@ -27,8 +27,8 @@ SUGGESTIONS = {
 }
 
 
-class FileSettingsForm(forms.Form):
-    """An empty box leaves the setting to the reader, and shows what that found."""
+class ReadingForm(forms.Form):
+    """An empty box leaves the setting to the reader."""
 
     id_column = forms.CharField(required=False)
     row_numbers = forms.BooleanField(label="Use row numbers as ids", required=False)
@@ -50,6 +50,21 @@ class FileSettingsForm(forms.Form):
         label="Pad short rows", required=False, help_text="They only lack their last values."
     )
 
+    def clean(self) -> dict[str, Any]:
+        own = {name: self.cleaned_data.get(name) for name in ReadingForm.base_fields}
+        given = {name: value for name, value in own.items() if value != ""}
+        if given.pop("row_numbers"):
+            given["id_column"] = ""
+        others = {name: value for name, value in self.cleaned_data.items() if name not in own}
+        try:
+            return others | {"settings": FileSpec().changed(**given)}
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class FileSettingsForm(ReadingForm):
+    """An empty box shows what the reader found."""
+
     def __init__(self, data: Any, dataset: Dataset, prefix: str) -> None:
         initial = dataset.settings | {"row_numbers": dataset.settings.get("id_column") == ""}
         super().__init__(data, initial=initial, prefix=prefix)
@@ -65,12 +80,3 @@ class FileSettingsForm(forms.Form):
         self.suggestions = {f"{prefix}-{name}-list": values for name, values in offered.items()}
         for name in offered:
             self.fields[name].widget.attrs["list"] = f"{prefix}-{name}-list"
-
-    def clean(self) -> dict[str, Any]:
-        given = {name: value for name, value in self.cleaned_data.items() if value != ""}
-        if given.pop("row_numbers"):
-            given["id_column"] = ""
-        try:
-            return {"settings": FileSpec().changed(**given)}
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error

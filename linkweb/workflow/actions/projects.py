@@ -131,6 +131,6 @@ def delete_project(*, project: Project, with_uploads_of: User | None = None) -> 
     datasets = project.datasets
     discard(f"projects/{project.pk}")
     project.delete()
-    for dataset in datasets:
+    for dataset in {*datasets, *(each.origin for each in datasets if each.origin)}:
         if dataset.owner == with_uploads_of and not projects_on(dataset.pk).exists():
             delete_dataset(dataset=dataset)

@@ -1,0 +1,123 @@
+"""Send a batch, try it again or take it back; and have a search index made."""
+
+import shutil
+import time
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from django.core.files import File
+from django.db import transaction
+from rest_framework import status
+from rest_framework.exceptions import APIException
+
+from linkage_core import InputError
+from linkage_core.growing.admitting import Terms, side_of
+from linkweb.accounts.models import User
+from linkweb.batches.models import Batch, SearchIndex
+from linkweb.batches.queries import batches_of, index_of, is_fitting
+from linkweb.datasets.actions import describe_upload
+from linkweb.files import discard, store
+from linkweb.forms import refuse_nul
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.rest import plain
+from linkweb.runs import inquiries
+from linkweb.runs.models import Fit
+from linkweb.runs.queries import required_round
+
+BEING_FITTED = "The project is being fitted afresh. Add the batch when that is done."
+PATIENCE_SECONDS = 20
+
+
+class NotIndexed(APIException):
+    status_code = status.HTTP_409_CONFLICT
+    default_detail = "The records are being indexed for searching. Try again in a moment."
+    wait = 5
+
+
+def send_batch(
+    *, project: Project, file: "File[Any]", to: str | None, terms: Terms, by: User
+) -> tuple[Batch, bool]:
+    """The batch, and whether it is new. The same file sent again is not added again."""
+    _require_ready(project, terms)
+    key, to = uuid4(), "ab"[side_of(to, len(project.datasets))]
+    name, sha256 = describe_upload(file)
+    upload = store(f"batches/{key}", "", partial(shutil.copyfileobj, file))
+    with transaction.atomic():
+        for earlier in batches_of(locked(project)).filter(to=to, sha256=sha256):
+            if earlier.status != Batch.Status.FAILED:
+                discard(f"batches/{key}")
+                return earlier, False
+            earlier.delete()
+        job = jobs.enqueue(kind=Job.Kind.BATCH, subject=key)
+        return project.batches.create(
+            id=key,
+            to=to,
+            name=name,
+            upload=upload,
+            sha256=sha256,
+            terms=plain(terms),
+            job=job,
+            by=by,
+        ), True
+
+
+def _require_ready(project: Project, terms: Terms) -> None:
+    refuse_nul(terms)
+    required_round(project)
+    if is_fitting(project):
+        raise InputError(BEING_FITTED)
+
+
+@transaction.atomic
+def retry_batch(*, batch: Batch, terms: Terms) -> None:
+    _require_ready(locked(batch.project), terms)
+    batch.refresh_from_db()
+    if batch.status != Batch.Status.FAILED:
+        raise InputError(f"{batch.name} has not failed, so there is nothing to try again.")
+    batch.terms, batch.job = plain(terms), jobs.enqueue(kind=Job.Kind.BATCH, subject=batch.pk)
+    batch.save()
+
+
+@transaction.atomic
+def remove_batch(*, batch: Batch) -> None:
+    """One that has failed, or is still being added."""
+    # A worker that is publishing holds its job and waits for the project, so the job comes first.
+    jobs.cancel(subject=batch.pk)
+    locked(batch.project)
+    for current in Batch.objects.filter(pk=batch.pk):
+        if current.status == Batch.Status.ADDED:
+            raise InputError(
+                f"{batch.name} has been added, and verdicts may rest on its records. "
+                "To do without it, start a new project."
+            )
+        current.delete()
+
+
+@transaction.atomic
+def ask_for_index(*, fit: Fit, again: bool = False) -> SearchIndex:
+    """It takes the place of the indexes of earlier fits. A failed one waits for `again`."""
+    locked(fit.project)
+    index = index_of(fit)
+    if index and not (again and index.job.error):
+        return index
+    SearchIndex.objects.filter(fit__project=fit.project_id, fit__lte=fit.pk).delete()
+    key = uuid4()
+    job = jobs.enqueue(kind=Job.Kind.INDEX, subject=key)
+    return SearchIndex.objects.create(id=key, fit=fit, job=job)
+
+
+def ready_index(*, fit: Fit) -> SearchIndex:
+    """The first search waits for a worker to make it, but not for long."""
+    index, until = index_of(fit), time.monotonic() + PATIENCE_SECONDS
+    if index is None or not index.file:
+        index = ask_for_index(fit=fit, again=True)
+    while index and index.job.is_active and time.monotonic() < until:
+        inquiries.pause(0.2)
+        index = index_of(fit)
+    if index is None or not index.file:
+        raise NotIndexed(index.job.error or None if index else None)
+    return index

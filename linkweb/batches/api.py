@@ -1,0 +1,159 @@
+from typing import Any
+from uuid import UUID
+
+import pandas as pd
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponseBase
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import generics, serializers, status
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkage_core.exporting import FORMATS
+from linkage_core.growing.admitting import Terms
+from linkage_core.growing.changes import Changes
+from linkweb.accounts.queries import current_user
+from linkweb.batches import actions
+from linkweb.batches.forms import terms_from
+from linkweb.batches.models import Batch
+from linkweb.batches.queries import Findings, batch_in, batches_of, find_matches
+from linkweb.datasets.api import ReadingSerializer
+from linkweb.exports.api import Download
+from linkweb.files import open_stored
+from linkweb.projects.queries import supervised_project
+from linkweb.rest import plain, schema_of, valid
+from linkweb.runs.queries import required_round
+
+
+class TermsSerializer(ReadingSerializer):
+    id_column = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="By default as in the stored file. Blank: row numbers, after the prefix.",
+    )
+    id_prefix = serializers.CharField(
+        required=False, allow_blank=True, max_length=100, help_text="Put before each of its ids."
+    )
+    rename = serializers.JSONField(
+        required=False, help_text="An object: for a column of the batch, its stored name."
+    )
+    as_it_is = serializers.BooleanField(
+        required=False,
+        help_text="Even if it lacks compared columns, looks unlike the file or seems a repeat.",
+    )
+
+
+class NewBatchSerializer(TermsSerializer):
+    file = serializers.FileField()
+    to = serializers.CharField(required=False, help_text="a or b. A deduplication needs none.")
+
+
+@extend_schema_field({"oneOf": [schema_of(Changes), {"type": "null"}]})
+class ChangesField(serializers.JSONField):
+    pass
+
+
+@extend_schema_field(schema_of(Terms))
+class TermsField(serializers.JSONField):
+    pass
+
+
+class BatchSerializer(serializers.ModelSerializer[Batch]):
+    status = serializers.CharField(help_text="adding, added or failed.")
+    stage = serializers.CharField(source="job.stage")
+    progress = serializers.FloatField(source="job.progress")
+    error = serializers.CharField(source="job.error", allow_blank=True)
+    by = serializers.CharField(source="by.username")
+    terms = TermsField()
+    changes = ChangesField()
+
+    class Meta:
+        model = Batch
+        fields = [
+            *("id", "name", "to", "sha256", "terms", "by", "created_at"),
+            *("status", "stage", "progress", "error", "changes"),
+        ]
+
+
+class SearchRecordSerializer(serializers.Serializer[Any]):
+    record = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, allow_null=True),
+        help_text="Values by column. Any may be left out.",
+    )
+    written_as = serializers.CharField(
+        default=None, help_text="a or b: whose columns these are. By default the first that fits."
+    )
+    limit = serializers.IntegerField(default=10, min_value=1, max_value=50, help_text="A file.")
+
+
+class BatchList(generics.ListAPIView[Batch]):
+    serializer_class = BatchSerializer
+    queryset = Batch.objects.none()
+    parser_classes = [MultiPartParser]
+
+    def get_queryset(self) -> QuerySet[Batch]:
+        return batches_of(supervised_project(self.request, self.kwargs["project_id"]))
+
+    @extend_schema(
+        request=NewBatchSerializer, responses={200: BatchSerializer, 201: BatchSerializer}
+    )
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Add new records; poll the batch's status. A file sent before gives 200 and that batch."""
+        project = supervised_project(request, project_id)
+        given = valid(NewBatchSerializer, request.data)
+        file, to = given.pop("file"), given.pop("to", None)
+        batch, is_new = actions.send_batch(
+            project=project, file=file, to=to, terms=terms_from(given), by=current_user(request)
+        )
+        code = status.HTTP_201_CREATED if is_new else status.HTTP_200_OK
+        return Response(BatchSerializer(batch).data, code)
+
+
+class BatchDetail(APIView):
+    @extend_schema(responses=BatchSerializer)
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """How far it is, why it failed, or what it changed."""
+        batch = batch_in(supervised_project(request, project_id), item_id)
+        return Response(BatchSerializer(batch).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """Take back a batch that has failed or is still being added."""
+        actions.remove_batch(batch=batch_in(supervised_project(request, project_id), item_id))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class BatchRetry(APIView):
+    @extend_schema(request=TermsSerializer, responses=BatchSerializer)
+    def post(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """Try a failed batch again. Settings that are left out stay as they were."""
+        batch = batch_in(supervised_project(request, project_id), item_id)
+        earlier = dict(batch.terms)
+        given = earlier.pop("settings") | earlier | valid(TermsSerializer, request.data)
+        actions.retry_batch(batch=batch, terms=terms_from(given))
+        return Response(BatchSerializer(batch).data)
+
+
+class RenamedClusters(Download):
+    @extend_schema(responses={(200, "text/csv"): str})
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
+        """The stored records whose cluster the batch renamed: id, cluster_before and cluster."""
+        project = supervised_project(request, project_id)
+        batch, form = batch_in(project, item_id), FORMATS["csv"]
+        if not batch.renamed_file:
+            raise Http404
+        with open_stored(batch.renamed_file) as file:
+            chunks = form.chunks([pd.read_parquet(file)])
+        return self.attachment(project, "renamed.csv", form.media_type, chunks)
+
+
+class Search(APIView):
+    @extend_schema(request=SearchRecordSerializer, responses={200: schema_of(Findings)})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """The likely matches of one record. 409 while the project's index is still being made."""
+        project = supervised_project(request, project_id)
+        given, round_ = valid(SearchRecordSerializer, request.data), required_round(project)
+        index = actions.ready_index(fit=round_.fit)
+        return Response(plain(find_matches(project, round_, index, **given)))

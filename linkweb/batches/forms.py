@@ -1,0 +1,86 @@
+from typing import Any
+
+import msgspec
+from django import forms
+
+from linkage_core import FileSpec, InputError
+from linkage_core.growing.admitting import Terms
+from linkage_core.growing.searching import LONGEST_VALUE
+from linkweb.datasets.forms import ReadingForm
+from linkweb.projects.models import Project
+
+OWN = ("id_prefix", "rename", "as_it_is")
+
+
+def terms_from(given: dict[str, Any]) -> Terms:
+    """From the settings of the batch and those of its reader, side by side."""
+    settings = FileSpec.from_dict({k: v for k, v in given.items() if k not in OWN})
+    try:
+        own = {name: given[name] for name in OWN if name in given}
+        return msgspec.convert(own | {"settings": settings.to_dict()}, Terms)
+    except msgspec.ValidationError as error:
+        raise InputError('rename must be an object such as {"Family name": "surname"}.') from error
+
+
+class TermsForm(ReadingForm):
+    id_prefix = forms.CharField(
+        required=False,
+        max_length=100,
+        help_text="Such as “march-”, if its ids are only unique within the batch.",
+    )
+    rename = forms.CharField(
+        label="Columns with other names",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "placeholder": "Family name = surname"}),
+        help_text="One a line: its name in the batch = its stored name.",
+    )
+    as_it_is = forms.BooleanField(
+        label="Add it as it is",
+        required=False,
+        help_text="Even if it lacks compared columns, looks unlike the file, or seems a repeat.",
+    )
+
+    def __init__(self, *given: Any, terms: dict[str, Any] | None = None) -> None:
+        terms = terms or {"settings": {}, "rename": {}}
+        renames = "\n".join(f"{old} = {new}" for old, new in terms["rename"].items())
+        numbered = terms["settings"].get("id_column") == ""
+        initial = terms | terms["settings"] | {"rename": renames, "row_numbers": numbered}
+        super().__init__(*given, initial=initial)
+        self.fields["id_column"].help_text = "By default as in the stored file."
+
+    def clean_rename(self) -> dict[str, str]:
+        lines = [line for line in self.cleaned_data["rename"].splitlines() if line.strip()]
+        if odd := [line for line in lines if "=" not in line]:
+            raise forms.ValidationError(f"“{odd[0]}” has no “=” between the two names.")
+        return {old.strip(): new.strip() for old, _, new in (x.rpartition("=") for x in lines)}
+
+    def terms(self) -> Terms:
+        return Terms(self.cleaned_data["settings"], *(self.cleaned_data[name] for name in OWN))
+
+
+class BatchForm(TermsForm):
+    file = forms.FileField(label="File of new records")
+
+    def __init__(self, project: Project, *given: Any) -> None:
+        super().__init__(*given)
+        files = list(zip("ab", (dataset.name for dataset in project.datasets), strict=False))
+        if len(files) > 1:
+            self.fields["to"] = forms.ChoiceField(
+                label="Add them to", choices=[("", "Choose a file"), *files]
+            )
+
+
+class RecordForm(forms.Form):
+    """The boxes are numbered, since a column may have any name."""
+
+    def __init__(self, data: Any, columns: list[str]) -> None:
+        super().__init__(data)
+        self.columns = {f"value{at}": name for at, name in enumerate(columns)}
+        for key, name in self.columns.items():
+            hints = {"autocomplete": "off", "dir": "auto"}
+            self.fields[key] = forms.CharField(
+                label=name, required=False, max_length=LONGEST_VALUE, widget=forms.TextInput(hints)
+            )
+
+    def record(self) -> dict[str, str]:
+        return {name: self.cleaned_data[key] for key, name in self.columns.items()}

@@ -1,0 +1,91 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+
+from linkage_core import Spec
+from linkage_core.growing import searching
+from linkage_core.growing.index import Index
+from linkage_core.models.protocol import Model
+from linkage_core.storage import load_model
+from linkweb.batches.models import Batch, SearchIndex
+from linkweb.files import mapped, open_stored
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+from linkweb.review.queries.lookups import record_at
+from linkweb.runs.models import Fit, Round
+
+
+@dataclass(frozen=True)
+class Found:
+    file: str
+    id: str
+    probability: float
+    weight: float
+    """In bits."""
+    levels: dict[str, str]
+    """For each comparison, how the two records agree."""
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    round: int
+    """Whose model weighed the records."""
+    matches: list[Found]
+
+
+def batches_of(project: Project) -> QuerySet[Batch]:
+    return project.batches.select_related("job", "by")
+
+
+def batch_in(project: Project, batch_id: UUID) -> Batch:
+    return get_object_or_404(batches_of(project), pk=batch_id)
+
+
+def is_fitting(project: Project) -> bool:
+    return any(job.is_active for job in Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT))
+
+
+def index_of(fit: Fit) -> SearchIndex | None:
+    return SearchIndex.objects.select_related("job").filter(fit=fit).first()
+
+
+def compared_columns(project: Project, fit: Fit, side: int) -> list[str]:
+    used = {name for field in Spec.from_dict(fit.spec).fields for name in field.columns(side)}
+    return [name for name in project.datasets[side].columns if name in used]
+
+
+def find_matches(
+    project: Project,
+    round_: Round,
+    index: SearchIndex,
+    record: Mapping[str, str],
+    written_as: str | None,
+    limit: int,
+) -> Findings:
+    opened = _opened(index.file)
+    model = _model(round_.model_file, opened.about.spec.method)
+    matches = []
+    for match in searching.search(
+        opened, model, round_.summary["links"], record, written_as, limit
+    ):
+        _, entry = record_at(project, "ab".index(match.file), match.row)
+        matches.append(
+            Found(match.file, entry.id, match.probability, match.weight, match.levels, entry.values)
+        )
+    return Findings(round_.number, matches)
+
+
+@lru_cache(maxsize=8)
+def _opened(name: str) -> Index:
+    return Index(mapped(name))
+
+
+@lru_cache(maxsize=8)
+def _model(name: str, method: str | None) -> Model:
+    with open_stored(name) as file:
+        return load_model(file, method)

@@ -1,0 +1,125 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from linkage_core import InputError, Spec
+from linkage_core.reading.limits import MOST_BYTES
+from linkweb.accounts.queries import current_user
+from linkweb.batches import actions
+from linkweb.batches.forms import BatchForm, RecordForm, TermsForm
+from linkweb.batches.queries import (
+    Found,
+    batch_in,
+    batches_of,
+    compared_columns,
+    find_matches,
+    index_of,
+)
+from linkweb.forms import submitted
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+from linkweb.projects.queries import supervised_project
+from linkweb.runs.models import Fit
+from linkweb.runs.queries import NotFitted, latest_round
+
+PAGE = 50
+SHOWN_MATCHES = 10
+
+
+def _live(request: HttpRequest, page: str, jobs: list[Job], **context: Any) -> HttpResponse:
+    version = " ".join(f"{job.pk}{job.state}{job.progress}" for job in jobs if job.is_active)
+    if request.headers.get("X-Shown-Version") == version:
+        return HttpResponse(status=204)
+    return render(request, f"batches/{page}.html", context | {"version": version})
+
+
+def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    form = BatchForm(project, *((request.POST, request.FILES) if request.method == "POST" else ()))
+    if form.is_valid():
+        try:
+            sent, is_new = actions.send_batch(
+                project=project,
+                file=form.cleaned_data["file"],
+                to=form.cleaned_data.get("to"),
+                terms=form.terms(),
+                by=current_user(request),
+            )
+            if not is_new:
+                messages.info(request, "This file was sent before, and is not added again.")
+            return redirect("batch", project_id, sent.pk)
+        except (InputError, NotFitted) as error:
+            form.add_error(None, str(error))
+    page = Paginator(batches_of(project), PAGE).get_page(request.GET.get("page"))
+    return _live(
+        request,
+        "batches",
+        [each.job for each in page],
+        project=project,
+        is_fitted=project.rounds.exists(),
+        form=form,
+        page=page,
+        most_bytes=MOST_BYTES,
+    )
+
+
+def batch(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    sent = batch_in(project, item_id)
+    form = TermsForm(submitted(request, "retry"), terms=sent.terms)
+    try:
+        if submitted(request, "remove"):
+            actions.remove_batch(batch=sent)
+            messages.success(request, f"{sent.name} is removed. The project is as it was.")
+            return redirect("batches", project_id)
+        if form.is_valid():
+            actions.retry_batch(batch=sent, terms=form.terms())
+            return redirect("batch", project_id, item_id)
+    except (InputError, NotFitted) as error:
+        messages.error(request, str(error))
+        return redirect("batch", project_id, item_id)
+    dataset = project.datasets["ab".index(sent.to)]
+    return _live(
+        request, "batch", [sent.job], project=project, batch=sent, dataset=dataset, form=form
+    )
+
+
+def search(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """The record is posted, so that its values stay out of addresses and logs."""
+    project = supervised_project(request, project_id)
+    if (round_ := latest_round(project)) is None:
+        return render(request, "batches/search.html", {"project": project})
+    index = index_of(round_.fit)
+    if index is None or submitted(request, "retry"):
+        index = actions.ask_for_index(fit=round_.fit, again=True)
+    side = int(request.GET.get("as") == "b" and len(project.datasets) == 2)
+    form = RecordForm(submitted(request, "search"), compared_columns(project, round_.fit, side))
+    context: dict[str, Any] = {"project": project, "index": index, "form": form, "side": side}
+    if index.file and form.is_valid():
+        try:
+            found = find_matches(project, round_, index, form.record(), "ab"[side], SHOWN_MATCHES)
+            context["files"] = [
+                _table(project, round_.fit, at, found.matches)
+                for at in range(len(project.datasets))
+            ]
+        except InputError as error:
+            form.add_error(None, str(error))
+    return _live(request, "search", [index.job], **context)
+
+
+def _table(project: Project, fit: Fit, side: int, matches: list[Found]) -> tuple[Any, ...]:
+    """A file, its columns, and its matches, each cell with its level if that is not agreement."""
+    spec, columns = Spec.from_dict(fit.spec), compared_columns(project, fit, side)
+    sources = {field.name: field.columns(side) for field in spec.fields}
+    shown_by = {name: c.name for c in reversed(spec.comparisons) for name in sources[c.field]}
+    rows = []
+    for match in matches:
+        if match.file == "ab"[side]:
+            levels = [match.levels.get(shown_by.get(name, ""), "missing") for name in columns]
+            odd = ["" if level.startswith(("exact", "missing")) else level for level in levels]
+            rows.append((match, list(zip(map(match.values.get, columns), odd, strict=True))))
+    return project.datasets[side], columns, rows

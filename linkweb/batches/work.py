@@ -1,0 +1,140 @@
+"""What the workers do. Each function does the slow part and returns the step that publishes it."""
+
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from uuid import UUID
+
+import msgspec
+
+from linkage_core import InputError
+from linkage_core.growing.admitting import Terms
+from linkage_core.growing.index import write_index
+from linkage_core.growing.registry import Registry
+from linkage_core.progress import Progress, part
+from linkage_core.reading import read_datasets
+from linkage_core.work import Work
+from linkweb.batches.actions import BEING_FITTED, ask_for_index
+from linkweb.batches.models import Batch, SearchIndex
+from linkweb.batches.queries import is_fitting
+from linkweb.datasets.actions import delete_dataset, draft_grown, local_copy, save_grown
+from linkweb.datasets.queries import load_dataset
+from linkweb.files import discard, store
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.jobs.runner import Publish
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.quality.models import Audit
+from linkweb.quality.queries import sample_of
+from linkweb.rest import plain
+from linkweb.review.actions.cataloguing import store_catalogue
+from linkweb.runs.actions import draft_fit
+from linkweb.runs.models import Fit
+from linkweb.runs.queries import forget_runs, load_fit_work, load_run, required_round
+from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.workflow.actions.setup import drop_preview
+from linkweb.workflow.queries import projects_on
+from linkweb.workflow.work import new_round
+
+
+def batch(batch_id: UUID, progress: Progress) -> Publish:
+    sent = Batch.objects.get(pk=batch_id)
+    project, side = sent.project, "ab".index(sent.to)
+    basis, old_fit = _basis(project), required_round(project).fit
+    if is_fitting(project):
+        raise InputError(BEING_FITTED)
+    progress("Opening the project", 0)
+    forget_runs(but=old_fit)
+    work = load_fit_work(old_fit)
+    grown = _grow(sent, _registry(project, old_fit, work), part(progress, 0.1, 0.75))
+    run = grown.run
+
+    progress("Storing the records", 0.75)
+    old = project.datasets[side]
+    dataset = draft_grown(key=sent.dataset_key, stored=old, grown=grown.datasets[side], by=sent.by)
+    ahead = copy(project)
+    ahead.ending = ""
+    setattr(ahead, f"dataset_{sent.to}", dataset)
+    work = replace(work, roster=run.roster, layout=run.evidence.layout, fields=dict(grown.fields))
+    fit = draft_fit(project=project, run=run, work=work)
+    catalogue = store_catalogue(project, grown.datasets, run.spec.fields, grown.fields)
+    publish_round = new_round(ahead, fit, run, part(progress, 0.8, 1), catalogue)
+    audit = _draft_audit(sent, grown)
+    renamed = store(f"batches/{sent.pk}", ".parquet", grown.renamed.to_parquet)
+
+    def publish() -> None:
+        # A refit that is under way knows nothing of the batch, and must not come after it.
+        # One that is publishing holds its job and waits for the project, so the job comes first.
+        list(Job.objects.select_for_update().filter(subject=project.pk))
+        current = locked(project)
+        if _basis(current) != basis or is_fitting(current):
+            for name in (fit.file, fit.work_file, catalogue, dataset.records):
+                discard(name)
+            again = jobs.enqueue(kind=Job.Kind.BATCH, subject=sent.pk)
+            Batch.objects.filter(pk=sent.pk).update(job=again)
+            return
+        Job.objects.filter(subject=project.pk, kind=Job.Kind.REFIT).delete()
+        save_grown(dataset=dataset)
+        setattr(current, f"dataset_{sent.to}", dataset)
+        current.ending = ""
+        current.save()
+        if audit and not current.audits.filter(pk=basis[-1], is_stopped=True).exists():
+            audit.save()
+        publish_round()
+        drop_preview(current)
+        Batch.objects.filter(pk=sent.pk).update(changes=plain(grown.changes), renamed_file=renamed)
+        if SearchIndex.objects.filter(fit__project=project).exists():
+            ask_for_index(fit=fit)
+        if old.batch_starts and not projects_on(old.pk).exists():
+            delete_dataset(dataset=old)
+
+    return publish
+
+
+def _basis(project: Project) -> tuple[object, ...]:
+    """What a batch is worked out from. If it changes meanwhile, the batch starts again."""
+    drawn = project.audits.exclude(sample_file="").values_list("pk", flat=True)
+    records = [dataset.records for dataset in project.datasets]
+    return required_round(project).fit_id, records, project.ending, drawn.last()
+
+
+def _registry(project: Project, fit: Fit, work: Work) -> Registry:
+    run = load_run(fit)
+    datasets = read_datasets([load_dataset(dataset) for dataset in project.datasets], run.spec)
+    starts = tuple(tuple(dataset.batch_starts) for dataset in project.datasets)
+    return Registry(run, tuple(datasets), work.fields, starts)
+
+
+def _grow(sent: Batch, registry: Registry, progress: Progress) -> Registry:
+    project, terms = sent.project, msgspec.convert(sent.terms, Terms)
+    registry = registry.refit(verdicts_in_force(project), project.rules)
+    with local_copy(sent.upload) as path:
+        return registry.add(
+            path,
+            sent.to,
+            **vars(terms),
+            name=sent.name,
+            review_ended=bool(project.ending),
+            progress=progress,
+        )
+
+
+def _draft_audit(sent: Batch, grown: Registry) -> Audit | None:
+    project = sent.project
+    sample = grown.extend_audit(sample_of(project.audits.all()), project.seed)
+    if sample.empty:
+        return None
+    file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
+    return Audit(project=project, size=len(sample), asked_by=sent.by, sample_file=file)
+
+
+def index(index_id: UUID, progress: Progress) -> Publish:
+    fit = SearchIndex.objects.get(pk=index_id).fit
+    progress("Opening the project", 0)
+    registry = _registry(fit.project, fit, load_fit_work(fit))
+    if sum(map(len, registry.datasets)) != registry.run.evidence.layout.records:
+        raise InputError("A batch was added meanwhile. Search again.")
+    write = partial(write_index, registry.run, registry.datasets, registry.fields)
+    file = store(f"batches/{index_id}", ".arrows", lambda out: write(out, part(progress, 0.2, 1)))
+    return partial(SearchIndex.objects.filter(pk=index_id).update, file=file)

@@ -1,0 +1,216 @@
+import io
+
+import pandas as pd
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from linkage_core import Spec, synthetic
+from linkweb.batches import work
+from linkweb.batches.models import Batch
+from linkweb.datasets.models import Dataset
+from linkweb.jobs import runner
+from linkweb.jobs.models import Job
+from linkweb.runs import inquiries
+from linkweb.workflow import work as workflow
+from linkweb.workflow.actions import create_project
+from tests.support.scoring import f1, pair_set
+from tests.support.web import answer, api, ids, lease, person, start_project
+
+STORED = 220
+
+
+def run_jobs():
+    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
+        runner.run(
+            job.pk, job.attempt, getattr(work, job.kind, None) or getattr(workflow, job.kind)
+        )
+
+
+@pytest.fixture(scope="module")
+def files():
+    return synthetic.two_files(300, noise=4)
+
+
+@pytest.fixture
+def project(lead, files):
+    started = start_project(lead, files.a, files.b[:STORED], audited=True)
+    run_jobs()
+    return started
+
+
+def send(client, project, table, url=None, **options):
+    file = ContentFile(table.to_csv(index=False).encode(), "march.csv")
+    return client.post(url or api(project, "batches/"), {"file": file, **options})
+
+
+def added(client, project, table, **options):
+    reply = send(client, project, table, **options)
+    assert reply.status_code == 201, reply.json()
+    run_jobs()
+    project.refresh_from_db()
+    return client.get(api(project, f"batches/{reply.json()['id']}/")).json()
+
+
+def download(client, project, name):
+    content = b"".join(client.get(api(project, name)).streaming_content)
+    return pd.read_csv(io.BytesIO(content), dtype=str)
+
+
+def work_through(client, project, truth, most=1_000):
+    asked, true = [], pair_set(truth)
+    while len(asked) < most and (task := lease(client, project)):
+        asked.append(ids(task))
+        answer(client, task, "match" if frozenset(ids(task)) in true else "non_match")
+        run_jobs()
+    return asked
+
+
+def test_a_stopped_review_goes_on_with_the_new_doubts_alone(project, lead, files):
+    work_through(lead, project, files.truth, 3)
+    lead.post(api(project, "stop/"))
+    run_jobs()
+    work_through(lead, project, files.truth)
+    before = list(project.verdicts.values())
+    assert project.rounds.last().summary["work_left"]
+
+    batch = added(lead, project, files.b[STORED:], to="b")
+    assert (batch["status"], batch["changes"]["records"]) == ("added", 300 - STORED)
+    assert list(project.verdicts.values()) == before
+    assert lead.get(api(project)).json()["status"] == "reviewing"
+    assert "has not reached" in lead.get(api(project, "quality/")).json()["warnings"][0]
+    assert set(project.queue.values_list("purpose", flat=True)) == {"review", "audit"}
+
+    asked = work_through(lead, project, files.truth)
+    assert asked and {id_b for _, id_b in asked} <= set(files.b["id"][STORED:])
+    assert lead.get(api(project)).json()["status"] == "finished"
+    assert "has not reached" not in str(lead.get(api(project, "quality/")).json()["warnings"])
+    assert f1(download(lead, project, "links.csv"), files.truth) > 0.9
+    assert "is added" in lead.get(f"/projects/{project.pk}/batches/{batch['id']}/").text
+
+    again = send(lead, project, files.b[STORED:], to="b")
+    assert (again.status_code, again.json()["id"]) == (200, batch["id"])
+    assert lead.delete(api(project, f"batches/{batch['id']}/")).status_code == 400
+
+
+def test_a_batch_that_fails_half_way_changes_nothing(project, lead, files, monkeypatch):
+    links, queue = download(lead, project, "links.csv"), list(project.queue.values())
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "drop_preview", lambda project: 1 / 0)
+        batch = added(lead, project, files.b[STORED:], to="b")
+    assert batch["status"] == "failed" and batch["error"]
+    assert project.dataset_b.rows == STORED and list(project.queue.values()) == queue
+    assert download(lead, project, "links.csv").equals(links)
+    assert lead.get(api(project)).json()["status"] == "reviewing"
+
+    key = Batch.objects.get().dataset_key
+    assert default_storage.listdir(f"datasets/{key}")[1]
+    lead.post(api(project, f"batches/{batch['id']}/retry/"))
+    run_jobs()
+    assert Batch.objects.get().status == "added" and Dataset.objects.get(pk=key).rows == 300
+
+
+def test_clashing_ids_are_refused_until_they_get_a_prefix(project, lead, files):
+    clashing = files.b[STORED:].assign(id=files.b["id"][: 300 - STORED].array)
+    page = send(lead, project, clashing, f"/projects/{project.pk}/batches/", to="b").url
+    assert "is being added" in lead.get(page).text
+    run_jobs()
+    assert "give the batch an id prefix" in lead.get(page).text
+    lead.post(page, {"form": "retry", "id_prefix": "<m>-"})
+    run_jobs()
+    assert download(lead, project, "links.csv")["id_b"].str.startswith("<m>-").sum() > 20
+
+    for options in ({}, {"to": "c"}, {"to": "a", "rename": "[1]"}, {"to": "a", "sheet": "\0"}):
+        assert send(lead, project, clashing, **options).status_code == 400
+
+
+def test_batches_refits_and_open_tasks_that_overlap_lose_nothing(project, lead, files):
+    task = lease(lead, project)
+    send(lead, project, files.b[STORED:260], to="b")
+    send(lead, project, files.b[260:], to="b")
+    lead.patch(api(project, "rules/"), {"batch_size": 7}, format="json")
+    first, second, refit = Job.objects.filter(state="queued").order_by("pk")
+
+    def meanwhile(slow, inner):
+        def both(subject, progress):
+            publish = slow(subject, progress)
+            inner()
+            return publish
+
+        return both
+
+    def run(job, step):
+        return lambda: runner.run(job.pk, job.attempt, step)
+
+    run(
+        refit, meanwhile(workflow.refit, run(second, meanwhile(work.batch, run(first, work.batch))))
+    )()
+    run_jobs()
+    project.refresh_from_db()
+    assert [batch.status for batch in Batch.objects.all()] == ["added", "added"]
+    assert project.dataset_b.batch_starts == [STORED, 260] and Dataset.objects.count() == 3
+    assert list(project.rounds.values_list("fit", flat=True)) == [f.pk for f in project.fits.all()]
+    assert answer(lead, task, "match").status_code == 200
+
+
+def test_another_project_on_the_same_dataset_is_left_alone(project, lead, files):
+    upload = project.dataset_b
+    other = create_project(name="B", dataset_a=upload, dataset_b=None, spec=Spec(), by=lead.user)
+    batch = added(lead, project, files.b[STORED:], to="b")
+    assert len(download(lead, other, "records.csv")) == STORED
+    assert lead.get(api(other, f"batches/{batch['id']}/")).status_code == 404
+    settings = f"/api/v1/datasets/{project.dataset_b_id}/settings/"
+    assert "several files" in lead.put(settings, {"id_column": ""}, format="json").text
+
+    lead.put(api(project, "spec/"), {"spec": {"cardinality": "many-to-one"}}, format="json")
+    assert "fitted afresh" in send(lead, project, files.a, to="b").text
+    run_jobs()
+    assert f1(download(lead, project, "links.csv"), files.truth) > 0.85
+
+
+def test_cluster_ids_stay_and_deleting_the_project_leaves_no_file(
+    lead, django_capture_on_commit_callbacks
+):
+    records, _ = synthetic.one_file(200)
+    project = start_project(lead, records[:200])
+    run_jobs()
+    before = download(lead, project, "records.csv").set_index("id")["cluster"]
+    batch = added(lead, project, records[200:])
+    after = download(lead, project, "records.csv").set_index("id")["cluster"]
+    renamed = download(lead, project, f"batches/{batch['id']}/renamed.csv")
+    assert set(before.index[before != after[:200]]) == set(renamed["id"]) and len(renamed) < 3
+    assert after[200:].isin(before).sum() > 20
+
+    folders = [f"batches/{batch['id']}", *(f"datasets/{d.pk}" for d in Dataset.objects.all())]
+    with django_capture_on_commit_callbacks(execute=True):
+        lead.post(f"/projects/{project.pk}/delete/")
+    assert not any(map(default_storage.exists, folders)) and not Job.objects.exists()
+
+
+def test_a_supervisor_finds_a_record_before_and_after_a_batch(project, lead, files, monkeypatch):
+    page, newcomer = f"/projects/{project.pk}/search/", files.b.iloc[-1].drop("id").to_dict()
+    assert "indexed once" in lead.get(page).text
+    with monkeypatch.context() as patch:
+        patch.setattr("linkweb.batches.actions.PATIENCE_SECONDS", 0)
+        reply = lead.post(api(project, "search/"), {"record": newcomer}, format="json")
+    assert (reply.status_code, reply["Retry-After"]) == (409, "5")
+    monkeypatch.setattr(inquiries, "pause", lambda seconds: run_jobs())
+
+    def likely(record, client=lead):
+        reply = client.post(api(project, "search/"), {"record": record}, format="json")
+        assert reply.status_code == 200
+        return [m for m in reply.json()["matches"] if m["file"] == "b" and m["probability"] > 0.9]
+
+    assert not likely(newcomer)
+    added(lead, project, files.b[STORED:], to="b")
+    [match] = likely(newcomer)
+    assert (match["id"], match["values"]) == (files.b["id"].iloc[-1], newcomer)
+
+    typed = {f"value{at}": value for at, value in enumerate(newcomer.values())}
+    assert match["id"] in lead.post(page, {"form": "search", **typed}).text
+    assert "at least one of" in lead.post(page, {"form": "search"}).text
+    for record in ({"shoe": "9"}, {"surname": ["x"]}, {"surname": "x" * 3000}, "x"):
+        assert (
+            lead.post(api(project, "search/"), {"record": record}, format="json").status_code == 400
+        )
+    assert person("clerk", project).post(api(project, "search/")).status_code == 403
