@@ -24,9 +24,9 @@ class Changes:
     """Those of the new records."""
     stored_links_gained: int
     stored_links_lost: int
-    """Between stored records: a new one is a better match or a bridge, or the weights moved."""
+    """Between stored records: a new one is a better match, or joins or splits a cluster."""
     doubts: int
-    """The uncertain pairs that now wait for a clerk."""
+    """The uncertain pairs of the new records."""
     renamed_records: int
     """In a deduplication, the stored records whose cluster has another name now."""
     notes: list[str]
@@ -34,9 +34,12 @@ class Changes:
 
 def measure_changes(before: Run, after: Run, moved: Ints, batch: Admitted, renamed: int) -> Changes:
     assert after.intake
+    latest = after.intake.arrival.max()
     old = renumbered(before.decisions.resolution.link_keys, moved)
     links = after.decisions.resolution.link_keys
-    is_new = after.intake.batch_of(links) == after.intake.arrival.max()
+    is_new = after.intake.batch_of(links) == latest
+    decisions = after.decisions
+    doubts = decisions.resolution.pairs[decisions.is_uncertain & ~decisions.is_asked]
     kept = len(np.intersect1d(old, links))
     return Changes(
         records=len(batch.values),
@@ -45,7 +48,7 @@ def measure_changes(before: Run, after: Run, moved: Ints, batch: Admitted, renam
         new_links=int(is_new.sum()),
         stored_links_gained=int((~is_new).sum()) - kept,
         stored_links_lost=len(old) - kept,
-        doubts=after.decisions.work_left,
+        doubts=int((after.intake.batch_of(decisions.keys[doubts]) == latest).sum()),
         renamed_records=renamed,
         notes=batch.notes,
     )

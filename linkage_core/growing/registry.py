@@ -16,6 +16,7 @@ from linkage_core.arrays import Ints
 from linkage_core.cautions import cautions
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.errors import InputError
+from linkage_core.evidence import Evidence
 from linkage_core.fitting import first_fit
 from linkage_core.growing.admitting import Terms, admit, appended, refuse_strange, side_of
 from linkage_core.growing.auditing import extend_audit
@@ -114,7 +115,7 @@ class Registry:
             notes=tuple(dict.fromkeys([*first.notes, *_lasting_notes(run)])),
             model=first.first_model.refit(evidence, tally.labels(evidence.keys)),
             tally=tally,
-            intake=_next_intake(run, moved, added, has_ended),
+            intake=_next_intake(run, evidence, moved, has_ended),
         )
         renamed = renamed_clusters(run, grown, datasets[side], starts[side])
         changes = measure_changes(run, grown, moved, admitted, len(renamed))
@@ -167,12 +168,22 @@ def _lasting_notes(run: Run) -> list[str]:
     return [note for note in run.notes if note not in passing]
 
 
-def _next_intake(run: Run, moved: Ints, added: Ints, has_ended: bool) -> Intake:
-    last, rules = run.intake, run.spec.review
-    arrival = np.zeros(len(moved) + len(added), np.int32)
+def _next_intake(run: Run, evidence: Evidence, moved: Ints, has_ended: bool) -> Intake:
+    last, rules, scores = run.intake, run.spec.review, run.scores
+    number = int(last.arrival.max()) + 1 if last else 1
+    arrival = np.full(evidence.layout.records, number, np.int32)
     arrival[moved] = last.arrival if last else 0
-    arrival[added] = number = int(arrival.max()) + 1
-    first_open, judged = number, run.tally.keys
-    if not has_ended:
-        first_open, judged = (last.open_from(rules), last.judged) if last else (0, judged[:0])
-    return Intake(arrival, first_open, rules, renumbered(judged, moved), len(run.tally.votes))
+    left, right = evidence.records
+    standing = np.full(len(left), np.nan, np.float32)
+    standing[np.maximum(arrival[left], arrival[right]) < number] = (
+        scores.log_odds(run.evidence) if scores.posterior is None else scores.posterior
+    )
+    return Intake(
+        arrival=arrival,
+        first_open=number if has_ended else last.open_from(rules) if last else 0,
+        rules=rules,
+        judged=renumbered(run.tally.keys, moved),
+        verdicts_before=len(run.tally.votes),
+        given_before=run.tally.given,
+        standing=standing,
+    )

@@ -128,6 +128,18 @@ def test_clusters_keep_their_ids_when_a_fuller_record_joins(people):
     assert grown.renamed["id"].tolist() == changed.tolist() and len(changed) <= 2
 
 
+def test_a_batch_changes_no_link_among_records_that_it_has_nothing_to_do_with(people):
+    stored, _, _ = people
+    strangers, _ = synthetic.one_file(300, noise=5, seed=7)
+    grown = stored.add(strangers, id_prefix="new-", as_it_is=True)
+    evidence, scores = grown.run.evidence, grown.run.scores
+    is_stored = grown.run.intake.batch_of(evidence.keys) == 0
+    before = stored.run.scores.log_odds(stored.run.evidence)
+    assert np.abs(grown.run.model.score(evidence).log_odds(evidence)[is_stored] - before).max() > 1
+    assert scores.log_odds(evidence)[is_stored] == pytest.approx(before, abs=1e-4)
+    assert pair_set(stored.run.links()) <= pair_set(grown.run.links())
+
+
 def test_a_record_that_joins_two_clusters_retires_one_id(people):
     stored, records, _ = people
     sizes = stored.clusters()["cluster"].value_counts()

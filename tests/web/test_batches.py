@@ -34,7 +34,7 @@ def files():
 
 @pytest.fixture
 def project(lead, files):
-    started = start_project(lead, files.a, files.b[:STORED], audited=True)
+    started = start_project(lead, files.a, files.b[:STORED], audited=True, batch_size=100)
     run_jobs()
     return started
 
@@ -59,10 +59,11 @@ def download(client, project, name):
 
 def work_through(client, project, truth, most=1_000):
     asked, true = [], pair_set(truth)
-    while len(asked) < most and (task := lease(client, project)):
+    while len(asked) < most and (
+        task := lease(client, project) or run_jobs() or lease(client, project)
+    ):
         asked.append(ids(task))
         answer(client, task, "match" if frozenset(ids(task)) in true else "non_match")
-        run_jobs()
     return asked
 
 
