@@ -36,7 +36,7 @@ class _FieldExcerpt(Field):
 
     @cached_property
     def _vectors(self) -> sparse.csr_array:
-        tokens, values = postings.trigrams(self.values)
+        tokens, values = postings.trigrams(self.values.tolist())
         numbers, grams = pd.factorize(tokens)
         starts, columns = postings.invert(values, numbers, len(self.values))
         rows = _rows_with(self.whole, "gram", grams)
@@ -114,7 +114,7 @@ def _add_other_holders(held: dict[str, int], text: str, whole: IndexedField) -> 
     """A shared serial number counts by its rarity, so one value stands for its other holders."""
     parts = text.split()
     runs = sorted({"".join(parts[at : at + n]) for at in range(len(parts)) for n in range(1, 5)})
-    hashes, _ = postings.words(pd.Series(runs, dtype="str"))
+    hashes, _ = postings.words(runs)
     present = dict.fromkeys(runs, 0)
     for value, count in held.items():
         for word in present.keys() & value.split():

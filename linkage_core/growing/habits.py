@@ -20,7 +20,7 @@ from linkage_core.cleaning.readings import clean_values, readings
 from linkage_core.reading import Dataset
 from linkage_core.spec import DateOrder, FieldSpec, FileSpec
 
-EXAMPLES = 40
+EXAMPLES = 100
 SAMPLE = 1_500
 ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 

@@ -25,6 +25,7 @@ from linkage_core.progress import Progress, silent
 from linkage_core.reading import Dataset
 from linkage_core.run import Run
 from linkage_core.spec import Spec
+from linkage_core.texts import as_arrow
 
 FORMAT = 1
 
@@ -81,12 +82,12 @@ def write_index(
 def _field_arrays(field: Field, with_words: bool) -> dict[str, Any]:
     records = np.flatnonzero(field.codes >= 0)
     starts, holders = postings.invert(field.codes[records], records, len(field.values))
-    texts = pa.table({"": field.values}).column(0).cast(pa.large_string()).combine_chunks()
+    texts = as_arrow(field.values)
     arrays = {"values": texts, "codes": field.codes, "starts": starts, "holders": holders}
     for name, split in {"gram": postings.trigrams, "word": postings.words}.items():
         if name == "word" and not with_words:
             continue
-        tokens, values = split(field.values)
+        tokens, values = split(field.values.tolist())
         numbers, distinct = pd.factorize(tokens, sort=True)
         starts, holders = postings.invert(numbers, values, len(distinct))
         rows = np.diff(np.append(0, np.cumsum(field.counts[holders]))[starts])

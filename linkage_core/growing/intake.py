@@ -23,7 +23,7 @@ class Intake:
     rules: ReviewRules
     """Those under which it had ended."""
     judged: Ints
-    """The pairs with a verdict before the latest batch, sorted. If it is withdrawn, they are open."""
+    """The pairs that had a verdict before the latest batch, sorted. A withdrawal reopens one."""
     verdicts_before: int
     """The verdicts given before the latest batch say nothing of its new-match rate."""
     given_before: int

@@ -7,11 +7,11 @@ from linkage_core.arrays import Ints, ranges
 from linkage_core.comparing.vectors import LONGEST_TEXT
 
 
-def trigrams(values: pd.Series) -> tuple[Ints, Ints]:
+def trigrams(values: list[str]) -> tuple[Ints, Ints]:
     """Each trigram as one number, and the value that it is from. Spaces are left out."""
-    padded = " " + values.str.replace(" ", "", regex=False).str[:LONGEST_TEXT] + " "
-    text = "".join(padded.tolist()).encode("utf-32-le")
-    characters, lengths = np.frombuffer(text, np.uint32), padded.str.len().to_numpy(dtype=np.int64)
+    padded = [f" {value.replace(' ', '')[:LONGEST_TEXT]} " for value in values]
+    text = "".join(padded).encode("utf-32-le")
+    characters, lengths = np.frombuffer(text, np.uint32), np.fromiter(map(len, padded), np.int64)
     starts = ranges(np.cumsum(lengths) - lengths, lengths - 2)
     grams = np.zeros(len(starts), np.int64)
     for offset in range(3):
@@ -19,9 +19,9 @@ def trigrams(values: pd.Series) -> tuple[Ints, Ints]:
     return grams, np.repeat(np.arange(len(values), dtype=np.int32), lengths - 2)
 
 
-def words(values: pd.Series) -> tuple[Ints, Ints]:
+def words(values: list[str]) -> tuple[Ints, Ints]:
     """A hash of each word, and the value that it is from."""
-    split = values.reset_index(drop=True).str.split().explode().dropna()
+    split = pd.Series(values, dtype="str").str.split().explode().dropna()
     return pd.util.hash_array(split.to_numpy(dtype=object)).view(np.int64), split.index.to_numpy()
 
 

@@ -61,14 +61,14 @@ def _similar_values(field: IndexedField, text: str, swapped: str) -> tuple[Ints,
 
 
 def _spelt_alike(field: IndexedField, text: str) -> dict[int, float]:
-    own = np.unique(postings.trigrams(pd.Series([text], dtype="str"))[0])
+    own = np.unique(postings.trigrams([text])[0])
     grams, starts = positions_in(field["grams"], own), field["gram_starts"]
     grams = grams[grams >= 0]
     grams = grams[np.argsort(starts[grams + 1] - starts[grams])]
     holders, _ = postings.gather(starts, field["gram_holders"], grams, MOST_GRAM_VISITS)
     codes, shared = np.unique(holders, return_counts=True)
     codes = _best(codes, shared, 3 * SIMILAR_VALUES)
-    theirs, value = postings.trigrams(pd.Series(field.texts(codes), dtype="str"))
+    theirs, value = postings.trigrams(field.texts(codes))
     sizes = np.bincount(value, minlength=len(codes))
     common = np.minimum(np.bincount(value, positions_in(own, theirs) >= 0, len(codes)), len(own))
     dice = 0.9 * 2 * common / (sizes + len(own))
