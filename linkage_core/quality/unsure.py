@@ -11,6 +11,7 @@ from scipy.special import expit, log_expit, logit, softmax
 from linkage_core.arrays import Bools, Floats
 
 LEAST_SETTLED = 10
+CHUNK_CELLS = 2_000_000
 TILTS = np.linspace(-8, 8, 321)
 LIKELIHOOD_DROP = 1.92
 """Half the 95% point of χ² with one degree of freedom."""
@@ -29,11 +30,12 @@ def kernel_log_odds(features: Floats, is_match: Floats, wanted: Floats) -> Float
     if not size:
         return np.zeros(len(wanted))
     bandwidth = np.maximum(features.std(axis=0), 1e-6) * size ** (-1 / (dimensions + 4))
-    distance = sum(
-        np.subtract.outer(one, other) ** 2
-        for one, other in zip((wanted / bandwidth).T, (features / bandwidth).T, strict=True)
-    )
-    share = softmax(-np.asarray(distance) / 2, axis=1) @ is_match
+    centre = features.mean(axis=0)
+    known, asked = (features - centre) / bandwidth, (wanted - centre) / bandwidth
+    # Of the squared distance, the part that depends on `asked` alone cancels in the softmax.
+    own = (known**2).sum(axis=1) / 2
+    chunks = np.array_split(asked, len(asked) * size // CHUNK_CELLS + 1)
+    share = np.concatenate([softmax(chunk @ known.T - own, axis=1) @ is_match for chunk in chunks])
     log_odds: Floats = logit(np.clip(share, 0.5 / (size + 1), 1 - 0.5 / (size + 1)))
     return log_odds
 

@@ -1,0 +1,64 @@
+"""The pairs that may be matches, with probabilities that add up for each record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Bools, Floats, Ints, split_keys
+from linkage_core.errors import InputError
+from linkage_core.run import Run
+
+LEAST_PROBABILITY = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Chances:
+    keys: Ints
+    probability: Floats
+    is_link: Bools
+    is_single: tuple[bool, bool]
+    """For each file, whether a record of it has one match at most."""
+
+
+def check_two_files(*, is_deduplication: bool) -> None:
+    if is_deduplication:
+        raise InputError(
+            "This analysis needs two files, and a deduplication has one. "
+            "Link its deduplicated records to a second file first."
+        )
+
+
+def chances_of(run: Run) -> Chances:
+    """From the decisions, so they serve every method and hold every verdict."""
+    check_two_files(is_deduplication=run.evidence.layout.is_deduplication)
+    decisions, resolution = run.decisions, run.decisions.resolution
+    kept = resolution.is_link | (resolution.probability >= LEAST_PROBABILITY)
+    keys, is_link = decisions.keys[resolution.pairs[kept]], resolution.is_link[kept]
+    of_b, of_a = (run.spec.cardinality or "many-to-many").split("-to-")
+    is_single = (of_a == "one", of_b == "one")
+    probability = coherent(keys, resolution.probability[kept], is_link, is_single)
+    return Chances(keys, probability, is_link, is_single)
+
+
+def coherent(
+    keys: Ints, probability: Floats, is_link: Bools, is_single: tuple[bool, bool]
+) -> Floats:
+    """Hedged probabilities can add up to more than 1. Then a link's rivals give way."""
+    for records, single in zip(split_keys(keys), is_single, strict=True):
+        if single:
+            room = np.maximum(1 - np.bincount(records, probability * is_link), 0)
+            wanted = np.bincount(records, probability * ~is_link)
+            granted = np.minimum(room, wanted) / np.maximum(wanted, 1e-300)
+            probability = np.where(is_link, probability, probability * granted[records])
+    return probability
+
+
+def candidate_probabilities(run: Run) -> pd.DataFrame:
+    """id_a, id_b, probability and linked (1 or 0), each record of A with its likeliest first."""
+    chances = chances_of(run)
+    order = np.lexsort((-chances.probability, split_keys(chances.keys)[0]))
+    order = order[(chances.is_link | (chances.probability > 0))[order]]
+    return run.roster.pairs(chances.keys[order])[["id_a", "id_b"]].assign(
+        probability=chances.probability[order], linked=chances.is_link[order].astype(np.int8)
+    )

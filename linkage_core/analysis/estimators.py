@@ -1,0 +1,143 @@
+"""Least squares on links of which some are false (Scanu 9.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from linkage_core.analysis.linked import Linked
+from linkage_core.arrays import Floats, Ints
+
+LEAST_ATTENUATION = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    coefficients: Floats
+    covariance: Floats
+    freedom: Floats | float
+    """The degrees of freedom."""
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance).clip(0))
+
+    @property
+    def margins(self) -> Floats:
+        """Half the width of a 95% interval."""
+        margins: Floats = stdtrit(self.freedom, 0.975) * self.errors
+        return margins
+
+
+def least_squares(design: Floats, y: Floats, groups: Ints, weights: Floats | None = None) -> Fit:
+    weighted = design if weights is None else design * weights[:, None]
+    inverse = np.linalg.inv(weighted.T @ design)
+    coefficients = inverse @ (weighted.T @ y)
+    return _sandwich(coefficients, inverse, weighted * (y - design @ coefficients)[:, None], groups)
+
+
+def _sandwich(coefficients: Floats, inverse: Floats, scores: Floats, groups: Ints) -> Fit:
+    """Robust variances, since a doubtful link varies more than a sure one."""
+    rows, count = len(scores), int(groups.max()) + 1
+    if count < rows:
+        scores = np.column_stack([np.bincount(groups, score) for score in scores.T])
+    small = count / max(count - 1, 1) * (rows - 1) / max(rows - len(coefficients), 1)
+    covariance = inverse @ (scores.T @ scores) @ inverse.T * small
+    return Fit(coefficients, covariance, max(min(count - 1, rows - len(coefficients)), 1))
+
+
+def naive(linked: Linked) -> Fit:
+    return least_squares(np.hstack([linked.x, linked.z]), linked.y, linked.groups)
+
+
+def attenuation(doubt: Floats) -> float:
+    """p − q of (9.2): what is left of a slope if every link errs alike, and at random."""
+    return float(1 - doubt.mean() * len(doubt) / (len(doubt) - 1))
+
+
+def neter(linked: Linked) -> Fit:
+    own, lost = linked.own, 1 / max(attenuation(linked.doubt), LEAST_ATTENUATION) - 1
+    return _from_moments(linked, own + lost * (own - own.mean(axis=0)))
+
+
+def scheuren_winkler(linked: Linked) -> Fit:
+    """Take away the bias (9.4), as estimated from each partner's two likeliest candidates."""
+    own, rival = linked.own, linked.runner_up
+    other = rival.claimed + np.outer(rival.unclaimed, linked.stranger.mean(axis=0))
+    return _from_moments(linked, own - linked.doubt[:, None] * (other - own))
+
+
+def _from_moments(linked: Linked, mended: Floats) -> Fit:
+    """The normal equations, with `mended` y and z in the products that span the two files."""
+    x, z, y, y_across, z_across = linked.x, linked.z, linked.y, mended[:, 0], mended[:, 1:]
+    inverse = np.linalg.inv(np.block([[x.T @ x, x.T @ z_across], [z_across.T @ x, z.T @ z]]))
+    coefficients = inverse @ np.append(x.T @ y_across, z.T @ y)
+    of_x, of_z = x @ coefficients[: x.shape[1]], coefficients[x.shape[1] :]
+    scores = np.hstack([
+        x * (y_across - of_x - z_across @ of_z)[:, None],
+        z * (y - z @ of_z)[:, None] - z_across * of_x[:, None],
+    ])  # fmt: skip
+    return _sandwich(coefficients, inverse, scores, linked.groups)
+
+
+def lahiri_larsen(linked: Linked) -> Fit:
+    """(9.6), with W the expected predictors of each outcome record's true match.
+
+    The paper averages over the candidates of the partner instead, which is right only if the links
+    are drawn at random. Each link is weighted by the inverse of its variance.
+    """
+    doubt = linked.doubt[:, None]
+    w = (1 - doubt) * linked.x + doubt * linked.partners.claimed
+    own = linked.own - linked.alone[:, None] * linked.stranger
+    variances = linked.variances(np.linalg.solve(w.T @ w, w.T @ own[:, 0]))
+    weights = variances.min() / variances
+    if linked.z.size:
+        return _with_own_predictors(linked, w, own, weights)
+    return least_squares(w, own[:, 0], linked.groups, weights)
+
+
+def _with_own_predictors(linked: Linked, w: Floats, own: Floats, weights: Floats) -> Fit:
+    """y and z follow the true match's x together, wherever it strays from W.
+
+    That would pass for an effect of z, so the covariance that it causes is taken away.
+    """
+    weighted = w * weights[:, None]
+    slopes = np.linalg.solve(weighted.T @ w, weighted.T @ own)
+    link, chance, means = linked.options(slopes)
+    strays = means - (w @ slopes + linked.own - own)[link]
+    straying = strays[:, 1:] * (weights[link] * chance)[:, None]
+    alone, spread = weights * linked.alone, linked.stranger_spread[1:]
+    instruments = np.hstack([weighted, (own - w @ slopes)[:, 1:] * weights[:, None]])
+    design, terms = np.hstack([w, own[:, 1:]]), w.shape[1]
+    products, targets = instruments.T @ design, instruments.T @ own[:, 0]
+    excess = straying.T @ strays + alone.sum() * spread
+    products[terms:, terms:] -= excess[:, 1:]
+    targets[terms:] -= excess[:, 0]
+    inverse = np.linalg.inv(products)
+    coefficients = inverse @ targets
+    contrast = np.append(1, -coefficients[terms:])
+    scores = instruments * (own[:, 0] - design @ coefficients)[:, None]
+    scores[:, terms:] -= np.outer(alone, spread @ contrast)
+    np.subtract.at(scores[:, terms:], link, straying * (strays @ contrast)[:, None])
+    return _sandwich(coefficients, inverse, scores, linked.groups)
+
+
+def pooled(fits: list[Fit]) -> Fit:
+    """Rubin's rules."""
+    estimates, count = np.array([fit.coefficients for fit in fits]), len(fits)
+    between = (1 + 1 / count) * np.atleast_2d(np.cov(estimates.T))
+    total = np.mean([fit.covariance for fit in fits], axis=0) + between
+    share = np.maximum(np.diag(between) / np.maximum(np.diag(total), 1e-300), 1e-9)
+    freedom = np.minimum((count - 1) / share**2, np.mean([fit.freedom for fit in fits]))
+    return Fit(estimates.mean(axis=0), total, freedom)
+
+
+def is_determined(design: Floats) -> bool:
+    products = design.T @ design
+    sizes = np.sqrt(np.diag(products))
+    return bool(sizes.all() and np.linalg.eigvalsh(products / np.outer(sizes, sizes))[0] > 1e-12)
+
+
+def complete_fit(design: Floats, y: Floats, groups: Ints) -> Fit | None:
+    """None if these rows leave a coefficient open."""
+    return least_squares(design, y, groups) if is_determined(design) else None

@@ -1,0 +1,56 @@
+"""How many links are false and how many matches are missed, as draws from the audit's posterior."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.arrays import Floats
+from linkage_core.quality.findings import interpret
+from linkage_core.quality.frame import LINKED, frame_of
+from linkage_core.quality.posterior import Errors, draw_errors, unaudited_errors
+from linkage_core.quality.sampling import read_audit
+from linkage_core.quality.strata import Stratum, column, count_strata
+from linkage_core.run import Run
+
+Basis = Literal["model", "audit"]
+UNAUDITED = (
+    "No audit pair has been answered, so the amount of linkage error is the model’s own estimate. "
+    "A model tends to flatter itself: audit the links before you publish."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Mistakes:
+    source: Basis
+    strata: list[Stratum]
+    likeliest: Floats
+    """The errors in each stratum."""
+    readings: list[Errors]
+    """The posterior, then the same under other readings of the unsure verdicts."""
+
+    def shares(self) -> tuple[Floats, Floats]:
+        """For each draw and stratum: the share of the model's errors that are real, and the chance
+        of an error that it did not foresee, which may be anywhere in the stratum."""
+        pairs, expected = (column(self.strata, name) for name in ("pairs", "expected_errors"))
+        errors = self.readings[0].means
+        real = np.minimum(errors, expected)
+        unforeseen = (errors - real) / np.maximum(pairs - expected, 1e-9)
+        return real / np.maximum(expected, 1e-300), unforeseen.clip(0, 1)
+
+
+def mistakes_of(run: Run, audit: pd.DataFrame | None) -> Mistakes:
+    strata = count_strata(frame_of(run))
+    audited = None if audit is None or audit.empty else read_audit(run, audit)
+    if audited is None or not len(audited.at):
+        return Mistakes("model", strata, unaudited_errors(strata), [draw_errors(strata)])
+    findings = interpret(run, audited)
+    answers = (findings.likeliest, *findings.extremes)
+    readings = [draw_errors(findings.count(strata, matches)) for matches in answers]
+    means = readings[0].means
+    likeliest = np.median(means, axis=0)
+    for part in (LINKED, ~LINKED):
+        # As in the published rates, since medians do not add up.
+        likeliest[part] *= np.median(means[:, part].sum(axis=1)) / (likeliest[part].sum() + 1e-300)
+    return Mistakes("audit", strata, likeliest, readings)

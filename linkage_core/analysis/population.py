@@ -1,0 +1,96 @@
+"""The size of a population from two lists of it, by capture–recapture (Scanu 1.1, 9)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.analysis.mistakes import UNAUDITED, Basis, mistakes_of
+from linkage_core.arrays import Floats
+from linkage_core.errors import InputError
+from linkage_core.quality.frame import LINKED
+from linkage_core.quality.rates import TAILS
+from linkage_core.run import Run
+
+LEAST_LINKS = 10
+SAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float
+    low: float
+    high: float
+    """With `low`, a 95% interval."""
+
+
+@dataclass(frozen=True)
+class DualSystem:
+    matches: Estimate
+    """The units that are in both files."""
+    size: Estimate
+    in_neither: Estimate
+    coverage_a: Estimate
+    """The share of the population that the first file holds."""
+    coverage_b: Estimate
+
+
+@dataclass(frozen=True)
+class Population:
+    records_a: int
+    records_b: int
+    naive: DualSystem
+    """If the links were exactly the matches."""
+    corrected: DualSystem
+    source: Basis
+    warnings: list[str]
+
+
+def population_size(run: Run, *, audit: pd.DataFrame | None = None, seed: int = 0) -> Population:
+    """The files must list a closed population independently, and each unit once at most."""
+    size_a, size_b = run.evidence.layout.size_a, run.evidence.layout.size_b
+    if run.spec.cardinality != "one-to-one":
+        raise InputError(
+            "Capture–recapture needs two files in which nobody appears twice. "
+            "Deduplicate each file, then link them one-to-one."
+        )
+    links = len(run.decisions.resolution.link_keys)
+    if links < LEAST_LINKS:
+        raise InputError(
+            f"Capture–recapture needs at least {LEAST_LINKS} links, and there are {links}. "
+            "Check that the files cover the same population."
+        )
+    mistakes, sign = mistakes_of(run, audit), np.where(LINKED, -1, 1)
+    possible = [links + e @ sign for each in mistakes.readings for e in (each.counts, each.feared)]
+    return Population(
+        records_a=size_a,
+        records_b=size_b,
+        naive=dual_system(size_a, size_b, links, [np.array([links])], seed),
+        corrected=dual_system(size_a, size_b, links + mistakes.likeliest @ sign, possible, seed),
+        source=mistakes.source,
+        warnings=[UNAUDITED] * (mistakes.source == "model"),
+    )
+
+
+def dual_system(
+    size_a: int, size_b: int, matches: float, possible: list[Floats], seed: int = 0
+) -> DualSystem:
+    """Chapman's estimate. The intervals span each set of `possible` numbers of matches."""
+    rng = np.random.default_rng(seed)
+
+    def figures(both: Floats, in_neither: Floats) -> Floats:
+        size = size_a + size_b - both + in_neither
+        return np.array([both, size, in_neither, size_a / size, size_b / size])
+
+    def limits(both: Floats) -> Floats:
+        both = np.resize(both.clip(0, min(size_a, size_b)), SAMPLES)
+        # Each cell seen is Poisson, under Jeffreys' prior. Independence gives the fourth.
+        only_a, only_b, shared = (rng.gamma(n + 0.5) for n in (size_a - both, size_b - both, both))
+        in_neither = rng.poisson(np.minimum(only_a * only_b / shared, 1e15))
+        return np.quantile(figures(both, in_neither.astype(float)), TAILS, axis=1)
+
+    both = np.clip(matches, 0, min(size_a, size_b))
+    middle = figures(both, (size_a - both) * (size_b - both) / (both + 1))
+    every = np.vstack([middle, *map(limits, possible)])
+    rows = np.column_stack([middle, every.min(axis=0), every.max(axis=0)]).tolist()
+    return DualSystem(*(Estimate(*row) for row in rows))
