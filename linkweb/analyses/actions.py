@@ -1,0 +1,63 @@
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+
+from linkage_core import InputError, Spec
+from linkage_core.analysis.questions import Question, check_question
+from linkage_core.reading.limits import check_size
+from linkweb.accounts.models import User
+from linkweb.analyses.models import Analysis
+from linkweb.analyses.queries import stand_in
+from linkweb.datasets.models import Dataset
+from linkweb.files import discard, store
+from linkweb.forms import refuse_nul
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+from linkweb.runs.queries import required_round
+
+
+def start_analysis(
+    *,
+    project: Project,
+    question: Question,
+    table: str = "",
+    file: "File[Any] | None" = None,
+    by: User,
+) -> Analysis:
+    """The classifier reads one of the project's files, `table`, or else an uploaded `file`."""
+    refuse_nul(question)
+    if bool(table) + bool(file) != (question.kind == "classify"):
+        raise InputError(
+            "The classifier takes one table: a or b, or else an uploaded file. "
+            "The other analyses take neither."
+        )
+    analysis = Analysis(project=project, question=question.to_dict(), table=table, created_by=by)
+    datasets: Sequence[Dataset] = [] if file else project.datasets
+    spec = None
+    if table:
+        if not (datasets := datasets["ab".index(table) :][:1]):
+            raise InputError("A deduplication has only the file a.")
+    elif not file:
+        spec = Spec.from_dict(required_round(project).fit.spec)
+    check_question(question, [stand_in(dataset) for dataset in datasets], spec)
+    if file:
+        analysis.upload_name = (file.name or "upload")[-255:]
+        check_size(file.size, analysis.upload_name)
+        analysis.upload = store(analysis.folder, "", partial(shutil.copyfileobj, file))
+    with transaction.atomic():
+        analysis.save()
+        jobs.enqueue(kind=Job.Kind.ANALYSIS, subject=analysis.pk)
+    return analysis
+
+
+@transaction.atomic
+def delete_analysis(*, analysis: Analysis) -> None:
+    """It also stops one that is being worked on."""
+    jobs.forget(subject=analysis.pk)
+    discard(analysis.folder)
+    analysis.delete()

@@ -1,0 +1,50 @@
+from typing import Literal
+from uuid import UUID
+
+import msgspec
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+import linkage_core
+from linkage_core.analysis.classifier import Classified
+from linkage_core.analysis.population import Population
+from linkage_core.analysis.regression import Regression
+from linkage_core.analysis.wording import Result
+from linkweb.analyses.models import Analysis
+from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import profile_of
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.queries import supervised_project
+from linkweb.runs.queries import NotFitted
+
+Status = Literal["working", "done", "failed"]
+RESULTS: dict[str, type[Result]] = {
+    "regression": Regression,
+    "mean": Regression,
+    "population": Population,
+    "classify": Classified,
+}
+
+
+def supervised_analysis(request: HttpRequest, project_id: UUID, item_id: UUID) -> Analysis:
+    return get_object_or_404(supervised_project(request, project_id).analyses, pk=item_id)
+
+
+def job_of(analysis: Analysis) -> Job:
+    return latest_job(analysis.pk) or Job(state=Job.State.CANCELLED, error="It was cancelled.")
+
+
+def status_of(job: Job) -> Status:
+    return "working" if job.is_active else "failed" if job.error else "done"
+
+
+def result_of(analysis: Analysis) -> Result | None:
+    return msgspec.convert(analysis.result, RESULTS[analysis.kind]) if analysis.result else None
+
+
+def stand_in(dataset: Dataset) -> linkage_core.Dataset:
+    """Its columns, without loading its records."""
+    if (profile := profile_of(dataset)) is None:
+        raise NotFitted("The files have not been read yet. Wait until they are.")
+    return profile.stand_in(dataset.name)

@@ -1,0 +1,54 @@
+"""What the worker does for an analysis."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from uuid import UUID
+
+from linkage_core import Dataset, InputError, read_dataset
+from linkage_core.analysis.questions import TABLE_FORMATS, Question, about_links, about_table
+from linkage_core.progress import Progress, part
+from linkweb.analyses.models import Analysis
+from linkweb.datasets.queries import load_dataset
+from linkweb.files import discard, open_stored, store
+from linkweb.jobs.runner import Publish
+from linkweb.quality.queries import audit_table
+from linkweb.rest import plain
+from linkweb.runs.queries import required_round, round_run
+
+
+def analysis(analysis_id: UUID, progress: Progress) -> Publish:
+    own = Analysis.objects.filter(pk=analysis_id)
+    if (asked := own.first()) is None:
+        raise InputError("The project has been deleted.")
+    project, question, number = asked.project, Question.from_dict(asked.question), None
+    progress("Loading", 0)
+    if question.kind == "classify":
+        table = _table(asked)
+        progress("Classifying", 0.2)
+        answer = about_table(question, table)
+    else:
+        round_ = required_round(project)
+        datasets = [load_dataset(dataset) for dataset in project.datasets if question.outcome]
+        run, number = round_run(round_), round_.number
+        answer = about_links(question, run, datasets, audit_table(project), part(progress, 0, 0.9))
+    progress("Writing the result", 0.9)
+    file = ""
+    if answer.tables is not None:
+        chunks = TABLE_FORMATS[question.format].chunks(answer.tables)
+        file = store(asked.folder, f".{question.format}", lambda out: out.writelines(chunks))
+
+    def publish() -> None:
+        if not own.update(round=number, result=plain(answer.result), file=file):
+            discard(asked.folder)
+
+    return publish
+
+
+def _table(asked: Analysis) -> Dataset:
+    if asked.table:
+        return load_dataset(asked.project.datasets["ab".index(asked.table)])
+    with tempfile.TemporaryDirectory() as folder, open_stored(asked.upload) as stored:
+        with (path := Path(folder, "upload")).open("wb") as copy:
+            shutil.copyfileobj(stored, copy)
+        return read_dataset(path, name=asked.upload_name)
