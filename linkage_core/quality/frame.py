@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
+from linkage_core.models.competition import single_sides
 from linkage_core.quality.groups import cluster_numbers
 
 if TYPE_CHECKING:
@@ -125,6 +126,8 @@ def _make_frame(run: "Run") -> Frame:
     is_other[as_candidates[as_candidates >= 0]] = False
     questions = resolution.question_of[: len(evidence.keys)][is_other]
     own = run.scores.log_odds(evidence)[is_other]
+    if (questions < 0).any():
+        own += _log_chance_free(run, evidence.keys[is_other])
     other_odds = np.where(questions >= 0, np.append(resolution.log_odds, 0)[questions], own)
     of_others = _rank("compared", other_odds, scale, is_ruled[questions], "clerk_others")
 
@@ -142,6 +145,19 @@ def _make_frame(run: "Run") -> Frame:
         weights=np.append(np.ones(listed), weights),
         found_by=np.append(evidence.found_by, 0)[as_candidates],
     )
+
+
+def _log_chance_free(run: "Run", keys: Ints) -> Floats:
+    """For pairs too hopeless to compete: the chance that no question takes their records."""
+    decisions, cardinality = run.decisions, run.spec.cardinality or "many-to-many"
+    asked = split_keys(decisions.keys[decisions.resolution.pairs])
+    free = np.zeros(len(keys))
+    for records, rivals in zip(
+        single_sides(*split_keys(keys), cardinality), single_sides(*asked, cardinality), strict=True
+    ):
+        taken = np.bincount(rivals, decisions.resolution.probability, run.evidence.layout.records)
+        free += np.log(np.maximum(1 - taken, 1e-12))[records]
+    return free
 
 
 def _first(part: Part) -> int:
