@@ -4,91 +4,103 @@ Positive match weights are a mixture of two classes, each normal after a Box–C
 of its own. A labelled sample gives the transformations and the ratio of the spreads.
 """
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import boxcox, expit, log_expit, logit
+from scipy.special import boxcox, expit, log_expit, logit, softmax
 
 from linkage_core.arrays import Bools, Floats
-from linkage_core.quality.rates import Rate
+from linkage_core.quality.mixture import Mixture
+from linkage_core.quality.rates import FEW_ERRORS, Rate
 
 LEAST_LABELLED = 8
 """Of each class."""
 POWERS = np.linspace(-1, 3, 41)
 BINS = 200
-RATIO_LEEWAY = np.log(2)
-"""How far the ratio of the two spreads may stray from that in the labelled sample."""
+BANDS = 8
+RESAMPLES = 12
+SHIFTS, SHIFT_SD = np.linspace(-8, 8, 161), 2.0
+"""How far being a link may move a pair's log-odds from those of its weight alone."""
 
-Transformation = Callable[[Floats], tuple[Floats, Floats]]
-"""From weights to standard scores, and the log of the Jacobian."""
 
-
-def calibrate(weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools) -> Rate | None:
+def calibrate(
+    weights: Floats, is_link: Bools, labelled: Floats, is_match: Bools, is_tested: Bools
+) -> Rate | None:
     """The share of the links that the mixture takes for non-matches.
 
-    None if the labels are too few, or if the fitted mixture contradicts them.
+    `labelled` are the weights of some of those pairs, and `is_tested` marks the links among them
+    that were picked at random. None if the labels are too few, or if the mixture contradicts them.
     """
     is_link, weights = is_link[weights > 0], weights[weights > 0]
-    classes = [labelled[(labelled > 0) & (is_match == side)] for side in (False, True)]
-    if not is_link.any() or any(len(c) < LEAST_LABELLED or np.ptp(c) < 1e-3 for c in classes):
+    classes = [(labelled > 0) & (is_match == side) for side in (False, True)]
+    if not is_link.any() or min(members.sum() for members in classes) < LEAST_LABELLED:
         return None
     counts, edges = np.histogram(weights, BINS)
-    links = np.histogram(weights[is_link], edges)[0]
-    middles = np.maximum((edges[1:] + edges[:-1]) / 2, weights.min())
-    (score_u, jacobian_u), (score_m, jacobian_m) = (_fit_box_cox(c)(middles) for c in classes)
 
-    def joint(parameters: Floats) -> tuple[Floats, Floats]:
-        share, mean_u, mean_m, spread, ratio = parameters
-        u = jacobian_u - spread - ((score_u - mean_u) / np.exp(spread)) ** 2 / 2
-        m = jacobian_m - spread - ratio - ((score_m - mean_m) / np.exp(spread + ratio)) ** 2 / 2
-        return u + log_expit(-share), m + log_expit(share)
+    def binned(values: Floats, *, summed: bool = False) -> Floats:
+        return np.histogram(values, edges, weights=values if summed else None)[0][counts > 0] * 1.0
 
-    def fmr_log_odds(parameters: Floats) -> Floats:
-        share = links @ expit(np.subtract(*joint(parameters))) / links.sum()
-        return np.atleast_1d(logit(np.clip(share, 1e-12, 1 - 1e-12)))
-
-    def log_density(parameters: Floats) -> Floats:
-        return np.logaddexp(*joint(parameters))
-
-    def loss(parameters: Floats) -> float:
-        return float(-counts @ log_density(parameters) / len(weights))
-
-    start = np.array([logit(np.clip(is_link.mean(), 0.05, 0.95)), 0, 0, 0, 0])
-    bounds = [(-15, 15), (-5, 5), (-5, 5), (-2, 2), (-RATIO_LEEWAY, RATIO_LEEWAY)]
-    best = minimize(loss, start, bounds=bounds).x
-    as_match = -np.subtract(*joint(best))
-    if not _fits(*(np.interp(labelled_class, middles, as_match) for labelled_class in classes)):
+    pairs, links = binned(weights), binned(weights[is_link])
+    centres = binned(weights, summed=True) / pairs
+    known = np.array([binned(labelled[members]) for members in classes])
+    tested = np.array([binned(labelled[members & is_tested]) for members in classes])
+    if np.count_nonzero(known, axis=1).min() < 3:
         return None
-    # The delta method on the observed information, which is what the paper's SEM approximates.
-    scores, slope = _slopes(log_density, best), _slopes(fmr_log_odds, best)[:, 0]
-    covariance = np.linalg.inv((scores * counts) @ scores.T + 1e-6 * np.eye(len(best)))
-    margin = 1.96 * np.sqrt(max(float(slope @ covariance @ slope), 0))
-    estimate, low, high = expit(fmr_log_odds(best) + np.array([0, -margin, margin])).tolist()
+
+    def fmr_log_odds(mixture: Mixture, parameters: Floats) -> Floats:
+        return _false_share(mixture.log_odds(parameters), links, tested)
+
+    mixture, fitted = _fit(centres, pairs, known, known)
+    # Reviewed pairs crowd around the threshold, and can give transformations that suit no others.
+    fits = log_expit(np.outer([-1, 1], mixture.log_odds(fitted)))
+    if np.average(fits, weights=known) < np.log(0.5):
+        return None
+    (middle, variance), nudges = fmr_log_odds(mixture, fitted), 1e-5 * np.eye(len(fitted))
+    slope = np.array([fmr_log_odds(mixture, fitted + x)[0] - middle for x in nudges]) / 1e-5
+    # SEM takes the transformations as known, but they are the least certain part.
+    rng = np.random.default_rng(0)
+    again = [rng.gamma(known + 1e-12) for _ in range(RESAMPLES)]
+    moves = [fmr_log_odds(*_fit(centres, pairs, known, sample))[0] - middle for sample in again]
+    variance += abs(slope @ mixture.covariance(fitted) @ slope) + np.mean(np.square(moves))
+    estimate, low, high = expit(middle + 1.96 * np.sqrt(variance) * np.array([0, -1, 1])).tolist()
     total = int(links.sum())
-    return Rate(estimate, low, high, estimate * total, total, sum(map(len, classes)))
+    if (found := float(tested[0].sum())) < FEW_ERRORS:
+        # Only the mixture says that there are more, and it often does so wrongly.
+        low = min(low, found / total)
+    return Rate(estimate, low, high, estimate * total, total, int(known.sum()))
 
 
-def _fits(of_non_matches: Floats, of_matches: Floats) -> bool:
-    """Whether the mixture's log-odds predict the labels at least as well as a coin does.
+def _fit(centres: Floats, counts: Floats, known: Floats, sample: Floats) -> tuple[Mixture, Floats]:
+    """Clerks see mostly doubtful pairs, so the sample is weighted up, band by band, to all."""
+    seen = known.sum(axis=0)
+    band = np.minimum((np.cumsum(seen) - seen) * BANDS // seen.sum(), BANDS - 1).astype(int)
+    band = np.minimum(band, band[seen > 0].max())
+    stands_for = np.bincount(band, counts) / np.maximum(np.bincount(band, seen), 1)
+    classes = sample * stands_for[band]
+    scores, jacobians = zip(*(_box_cox(centres, shares) for shares in classes), strict=True)
+    mixture = Mixture(np.array(scores), np.array(jacobians), known, np.maximum(counts - seen, 0))
+    return mixture, mixture.fit(np.array([np.log(classes[1].sum() / classes[0].sum()), 0, 0, 0, 0]))
 
-    Reviewed pairs crowd around the threshold, and can give transformations that suit nothing else.
+
+def _box_cox(weights: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Standard scores under the likeliest power (8.4), and the log of their slope."""
+    shares = counts / counts.sum()
+    unit = np.exp(shares @ np.log(weights))
+    transformed = boxcox(weights / unit, POWERS[:, None])
+    transformed -= (transformed @ shares)[:, None]
+    spreads = np.sqrt(transformed**2 @ shares)
+    best = spreads.argmin()
+    slope = (POWERS[best] - 1) * np.log(weights / unit) - np.log(unit * spreads[best])
+    return transformed[best] / spreads[best], slope
+
+
+def _false_share(log_odds: Floats, links: Floats, tested: Floats) -> Floats:
+    """The mean and the variance of the log-odds of FMR.
+
+    In the paper a link is any pair above a weight. Here it has also beaten its rivals, which the
+    mixture cannot see. The tested links show by how much that shifts its log-odds.
     """
-    return bool(log_expit(np.append(-of_non_matches, of_matches)).mean() > np.log(0.5))
-
-
-def _fit_box_cox(sample: Floats) -> Transformation:
-    """The likeliest power (8.4), with the sample's own mean and spread as the unit."""
-    unit = np.exp(np.log(sample).mean())
-    power = POWERS[boxcox(sample[:, None] / unit, POWERS).std(axis=0).argmin()]
-    transformed = boxcox(sample / unit, power)
-    mean, spread = transformed.mean(), transformed.std()
-    return lambda weights: (
-        (boxcox(weights / unit, power) - mean) / spread,
-        (power - 1) * np.log(weights / unit) - np.log(unit * spread),
-    )
-
-
-def _slopes(function: Callable[[Floats], Floats], at: Floats) -> Floats:
-    steps = 1e-5 * np.eye(len(at))
-    return np.array([(function(at + step) - function(at - step)) / 2e-5 for step in steps])
+    shifted = log_odds + SHIFTS[:, None]
+    fits = log_expit(-shifted) @ tested[0] + log_expit(shifted) @ tested[1]
+    belief = softmax(fits - (SHIFTS / SHIFT_SD) ** 2 / 2)
+    shares = logit((expit(-shifted) @ links / links.sum()).clip(1e-12, 1 - 1e-12))
+    middle = belief @ shares
+    return np.array([middle, belief @ (shares - middle) ** 2])

@@ -57,8 +57,17 @@ def belin_rubin(run: "Run", audited: Ints, matches: Floats) -> Rate | None:
         # As in the paper, assignment comes first: a link's rivals are out of the running.
         is_rival = np.isin(split_keys(evidence.keys[pairs]), split_keys(links)).any(axis=0)
         pairs, is_link = pairs[is_link | ~is_rival], is_link[is_link | ~is_rival]
-    reviewed = run.tally.lead != 0
-    keys = np.append(audited[~np.isnan(matches)], run.tally.keys[reviewed])
-    is_match = np.append(matches[~np.isnan(matches)] > 0, run.tally.lead[reviewed] > 0)
+    reviewed, is_answered = run.tally.lead != 0, ~np.isnan(matches)
+    keys = np.append(audited[is_answered], run.tally.keys[reviewed])
+    is_match = np.append(matches[is_answered] > 0, run.tally.lead[reviewed] > 0)
+    keys, firsts = np.unique(keys, return_index=True)
     at = positions_in(evidence.keys[pairs], keys)
-    return calibrate(weights[pairs], is_link, weights[pairs[at[at >= 0]]], is_match[at >= 0])
+    at, is_match = at[at >= 0], is_match[firsts[at >= 0]]
+    # The links that clerks made are taken as true.
+    is_open = is_link & ~np.isin(evidence.keys[pairs], run.tally.keys[reviewed])
+    rate = calibrate(weights[pairs], is_open, weights[pairs[at]], is_match, is_open[at])
+    if rate is None:
+        return None
+    shares = (x * rate.denominator / is_link.sum() for x in (rate.estimate, rate.low, rate.high))
+    estimate, low, high = map(float, shares)
+    return Rate(estimate, low, high, rate.count, int(is_link.sum()), rate.sample_size)
