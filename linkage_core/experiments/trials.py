@@ -1,0 +1,107 @@
+"""Fit each combination of a design, and only then judge its links."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from linkage_core.errors import InputError
+from linkage_core.experiments.cuts import links_at
+from linkage_core.experiments.design import THRESHOLD, Cut, Design, Levels, varied
+from linkage_core.experiments.ranking import Outcome, Refusal, Results, StandardName, rank
+from linkage_core.experiments.standards import Audit, Standard, Truth
+from linkage_core.fitting import first_fit
+from linkage_core.pipeline import link
+from linkage_core.progress import Progress, part, silent
+from linkage_core.reading import Dataset, Source, read_datasets, read_table
+from linkage_core.run import Run
+
+Table = pd.DataFrame | str | PathLike[str]
+STANDARDS: dict[StandardName, Callable[[Run, pd.DataFrame], Standard]] = {
+    "truth": Truth,
+    "audit": Audit,
+}
+
+
+def compare_methods(
+    a: Source,
+    b: Source | None = None,
+    *,
+    design: Design,
+    truth: Table | None = None,
+    audit: Table | None = None,
+    verdicts: Table | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Results:
+    """Rank a design's trials against every match (`truth`), or an answered audit sample.
+
+    `options` are those of `link`, and make the reference run. Every run takes the same `verdicts`.
+    """
+    if truth is not None and audit is None:
+        name: StandardName = "truth"
+        answers = _read(truth)
+    elif audit is not None and truth is None:
+        name, answers = "audit", _read(audit)
+    else:
+        raise InputError("Give either a truth file or an audit to judge the links by.")
+    labels = None if verdicts is None else _read(verdicts)
+    reference = link(a, b, progress=part(progress, 0, 0.1), **options)
+    reference = reference if labels is None else reference.refit(labels)
+    trials, standard = design.trials(reference.spec), STANDARDS[name](reference, answers)
+    datasets = cache(lambda: read_datasets([a, b], reference.spec, options.get("id_column")))
+    outcomes, refusals = [judge_reference(reference, standard)], []
+    for at, levels in enumerate(trials):
+        own = part(part(progress, 0.1, 1), at / len(trials), (at + 1) / len(trials))
+        try:
+            run, seconds = fit_trial(reference, levels, datasets, labels, own)
+        except InputError as error:
+            refusals.append(Refusal(levels, str(error)))
+        else:
+            outcomes += judge_trial(run, seconds, levels, design.cuts, standard)
+    return rank(name, outcomes, refusals)
+
+
+def fit_trial(
+    reference: Run,
+    levels: Levels,
+    datasets: Callable[[], Sequence[Dataset]],
+    verdicts: pd.DataFrame | None,
+    progress: Progress,
+) -> tuple[Run, float]:
+    """The run, and the seconds that it took. Pairs are compared again only if they must be."""
+    old, seed, started = reference.spec, reference.seed, time.perf_counter()
+    spec = varied(old, levels)
+    if (spec.comparisons, spec.passes) == (old.comparisons, old.passes):
+        run = first_fit(reference.evidence, spec, seed, reference.roster, "AB", (), progress)
+    else:
+        run = link(*datasets(), spec=spec, seed=seed, progress=progress)
+        if not all(map(pd.Index.equals, run.roster.ids, reference.roster.ids)):
+            raise InputError("The files have changed since the comparison began. Start another.")
+    run = run if verdicts is None else run.refit(verdicts)
+    return run, time.perf_counter() - started
+
+
+def judge_reference(reference: Run, standard: Standard) -> Outcome:
+    return Outcome({}, standard.judge(links_at(reference, Cut())), None, reference.model.converged)
+
+
+def judge_trial(
+    run: Run, seconds: float, levels: Levels, cuts: Sequence[Cut], standard: Standard
+) -> list[Outcome]:
+    return [
+        Outcome(
+            levels if cut == Cut() else levels | {THRESHOLD: str(cut)},
+            standard.judge(links_at(run, cut)),
+            seconds,
+            run.model.converged,
+        )
+        for cut in cuts
+    ]
+
+
+def _read(table: Table) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else read_table(table)
