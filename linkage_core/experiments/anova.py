@@ -38,7 +38,8 @@ class LevelMean:
 class Analysis:
     response: str
     effects: list[Effect]
-    """The largest first, and the residual last. Empty if the rate never varies."""
+    """The largest first, and the residual last. Empty if the rate never varies, or if so many
+    trials are missing that the factors cannot be told apart."""
     means: list[LevelMean]
 
 
@@ -69,7 +70,10 @@ def _effects(table: pd.DataFrame, angles: pd.Series) -> list[Effect]:
     is_complete = len(table) == prod(df + 1 for df in freedom.values())
     if is_complete and len(table) - 1 - spent >= FEWEST_RESIDUAL:
         names |= {term: f"{names[x]} × {names[y]}" for term, (x, y) in pairs.items()}
-    fit = ols(f"angle ~ {' + '.join(names)}", coded.assign(angle=angles)).fit()
+    model = ols(f"angle ~ {' + '.join(names)}", coded.assign(angle=angles))
+    if np.linalg.matrix_rank(model.exog) < model.exog.shape[1]:
+        return []
+    fit = model.fit()
     has_test = fit.df_resid > 0 and fit.ssr > 1e-12 * fit.centered_tss
     with np.errstate(divide="ignore", invalid="ignore"):
         # Type II needs a residual. Where no trial is missing, the two types are the same.

@@ -57,6 +57,14 @@ class Truth:
         )
 
 
+def check_audited(pairs: int) -> None:
+    if pairs < FEWEST_AUDITED:
+        raise InputError(
+            f"A comparison needs verdicts on {FEWEST_AUDITED} audit pairs, and there are {pairs}. "
+            "Have more of them answered, or give a truth file."
+        )
+
+
 class Audit:
     """Each stratum of the reference run is split into the pairs that are disputed and the rest.
 
@@ -66,11 +74,7 @@ class Audit:
 
     def __init__(self, reference: Run, audit: pd.DataFrame) -> None:
         audited = read_audit(reference, audit)
-        if len(audited.at) < FEWEST_AUDITED:
-            raise InputError(
-                f"Only {len(audited.at)} audit pairs have a verdict, and a comparison needs "
-                f"{FEWEST_AUDITED}. Have more of them answered, or use a truth file."
-            )
+        check_audited(len(audited.at))
         self.findings = interpret(reference, audited)
         self.reference = reference.decisions.resolution.link_keys
 

@@ -11,7 +11,7 @@ import pandas as pd
 from linkage_core.errors import InputError
 from linkage_core.experiments.cuts import links_at
 from linkage_core.experiments.design import THRESHOLD, Cut, Design, Levels, varied
-from linkage_core.experiments.ranking import Outcome, Refusal, Results, StandardName, rank
+from linkage_core.experiments.ranking import Outcome, Refusal, Results, rank
 from linkage_core.experiments.standards import Audit, Standard, Truth
 from linkage_core.fitting import first_fit
 from linkage_core.pipeline import link
@@ -20,10 +20,6 @@ from linkage_core.reading import Dataset, Source, read_datasets, read_table
 from linkage_core.run import Run
 
 Table = pd.DataFrame | str | PathLike[str]
-STANDARDS: dict[StandardName, Callable[[Run, pd.DataFrame], Standard]] = {
-    "truth": Truth,
-    "audit": Audit,
-}
 
 
 def compare_methods(
@@ -41,17 +37,14 @@ def compare_methods(
 
     `options` are those of `link`, and make the reference run. Every run takes the same `verdicts`.
     """
-    if truth is not None and audit is None:
-        name: StandardName = "truth"
-        answers = _read(truth)
-    elif audit is not None and truth is None:
-        name, answers = "audit", _read(audit)
-    else:
+    given = [_read(table) for table in (truth, audit) if table is not None]
+    if len(given) != 1:
         raise InputError("Give either a truth file or an audit to judge the links by.")
     labels = None if verdicts is None else _read(verdicts)
     reference = link(a, b, progress=part(progress, 0, 0.1), **options)
     reference = reference if labels is None else reference.refit(labels)
-    trials, standard = design.trials(reference.spec), STANDARDS[name](reference, answers)
+    trials = design.trials(reference.spec)
+    standard: Standard = Audit(reference, *given) if truth is None else Truth(reference, *given)
     datasets = cache(lambda: read_datasets([a, b], reference.spec, options.get("id_column")))
     outcomes, refusals = [judge_reference(reference, standard)], []
     for at, levels in enumerate(trials):
@@ -62,7 +55,7 @@ def compare_methods(
             refusals.append(Refusal(levels, str(error)))
         else:
             outcomes += judge_trial(run, seconds, levels, design.cuts, standard)
-    return rank(name, outcomes, refusals)
+    return rank("audit" if truth is None else "truth", outcomes, refusals)
 
 
 def fit_trial(

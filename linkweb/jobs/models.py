@@ -10,6 +10,7 @@ QUEUE_OF = {
     # That worker has the run in memory already.
     "explain": "refit",
     "subgroups": "refit",
+    "posterior": "refit",
     "export": "export",
     "analysis": "study",
     "experiment": "study",
@@ -31,6 +32,7 @@ class Job(models.Model):
         BATCH = "batch"
         INDEX = "index"
         EXPERIMENT = "experiment"
+        POSTERIOR = "posterior"
         ANALYSIS = "analysis"
 
     class State(models.TextChoices):

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django import forms
+
+from linkage_core import Spec
+from linkage_core.experiments import Design
+from linkage_core.models import DEFAULT_METHOD, METHODS
+
+WEIGHTS = [
+    ("as-set", "As set up"),
+    ("no-frequencies", "Rare and common values alike"),
+    ("exact-only", "Only agreement or disagreement"),
+]
+
+
+class Ticks(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+
+class Numbers(forms.CharField):
+    """Several, with spaces or semicolons between them, or a comma and a space."""
+
+    def __init__(self, each: forms.Field, **options: Any) -> None:
+        super().__init__(required=False, max_length=200, **options)
+        self.each = each
+
+    def clean(self, value: Any) -> list[Any]:
+        words = super().clean(value).replace(";", " ").split()
+        return [self.each.clean(word.rstrip(",")) for word in words if word != ","]
+
+
+class DesignForm(forms.Form):
+    methods = Ticks(choices=[(name, name) for name in METHODS])
+    compared = Ticks(label="Fields", help_text="Each ticked one is tried with and without.")
+    passes = Ticks(label="Blocking passes", help_text="Each ticked one is tried with and without.")
+    weights = Ticks(choices=WEIGHTS, help_text="How finely the values are compared.")
+    thresholds = Numbers(
+        forms.FloatField(min_value=0.01, max_value=0.999999),
+        help_text="Match probabilities, such as 0.5 0.9 0.99. They need no further fits.",
+    )
+    link_counts = Numbers(
+        forms.IntegerField(min_value=1),
+        label="Numbers of links",
+        help_text="Or declare just the best so many, as Belin did.",
+    )
+    truth = forms.FileField(
+        label="Truth file",
+        required=False,
+        help_text="Every match, as id_a and id_b. Without one, the audit is the judge.",
+    )
+    use_verdicts = forms.BooleanField(
+        label="Give every fit the review verdicts",
+        required=False,
+        help_text="The audit’s verdicts and the truth never reach a fit.",
+    )
+
+    def __init__(self, spec: Spec, *posted: Any) -> None:
+        initial = {"methods": [spec.method or DEFAULT_METHOD]}
+        super().__init__(*posted, initial=initial)
+        names = dict.fromkeys(comparison.field for comparison in spec.comparisons)
+        self.fields["compared"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        passes = [(at, f"{at}. {each}") for at, each in enumerate(spec.passes, 1)]
+        self.fields["passes"].choices = passes  # type: ignore[attr-defined]
+
+    def method_rows(self) -> list[tuple[Any, str]]:
+        """Each tick box, with what its method is."""
+        return list(zip(self["methods"], (m.summary for m in METHODS.values()), strict=True))
+
+    def design(self) -> Design:
+        given = self.cleaned_data
+        same = {name: given[name] for name in ("methods", "weights", "thresholds", "link_counts")}
+        passes = [int(number) for number in given["passes"]]
+        return Design.from_dict(same | {"fields": given["compared"], "passes": passes})

@@ -1,0 +1,95 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from rest_framework.exceptions import APIException
+
+from linkage_core import InputError
+from linkage_core.models.bayesian import PosteriorReport
+from linkweb.experiments import actions, charts, queries
+from linkweb.experiments.forms import DesignForm
+from linkweb.jobs.models import Job
+from linkweb.projects.queries import supervised_project
+from linkweb.quality.queries import audit_progress
+from linkweb.runs import replies
+from linkweb.runs.inquiries import Pending, answer_of
+from linkweb.runs.queries import latest_round
+
+
+def experiments(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    context: dict[str, Any] = {"project": project}
+    if round_ := latest_round(project):
+        posted = (request.POST, request.FILES) if request.method == "POST" else ()
+        form = DesignForm(queries.spec_of(round_), *posted)
+        try:
+            if form.is_valid():
+                given = {name: form.cleaned_data[name] for name in ("truth", "use_verdicts")}
+                started = actions.start_experiment(project=project, design=form.design(), **given)
+                return redirect("experiment", project_id, started.pk)
+        except InputError as error:
+            form.add_error(None, str(error))
+        context |= {
+            "form": form,
+            "audit": audit_progress(project),
+            "earlier": [queries.standing(each) for each in project.experiments.all()],
+        }
+    return render(request, "experiments/experiments.html", context)
+
+
+def experiment(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    found = queries.find_experiment(project, item_id)
+    if request.POST.get("form") == "delete":
+        actions.delete_experiment(experiment=found)
+        return redirect("experiments", project_id)
+    if request.POST.get("form") == "stop":
+        actions.stop_experiment(experiment=found)
+        return redirect("experiment", project_id, item_id)
+    now = queries.standing(found)
+    shown = f"{now.status}-{now.fits_ended}-{now.progress:.2f}"
+    if request.headers.get("X-Shown-Version") == shown:
+        return HttpResponse(status=204)
+    results = queries.report(found).results
+    context = {"project": project, "standing": now, "results": results, "shown": shown}
+    context["factors"] = list(dict.fromkeys(name for x in results.ranking for name in x.levels))
+    if results.analyses:
+        context["chart"] = charts.level_means(results.analyses)
+    return render(request, "experiments/experiment.html", context)
+
+
+def posterior(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    round_ = latest_round(project)
+    context: dict[str, Any] = {"project": project}
+    if round_ and queries.has_posterior(round_):
+        question = queries.posterior_question(round_, mode=False)
+        try:
+            inquiry = replies.for_page(request, round_, Job.Kind.POSTERIOR, question)
+            report = answer_of(inquiry, PosteriorReport)
+            context |= {"round": inquiry.round, **_drawn(report, request.GET.get("comparison"))}
+        except Pending as pending:
+            if response := replies.go_and_wait(request, pending):
+                return response
+            context["awaited"] = pending.job
+        except (InputError, APIException) as error:
+            context["problem"] = str(error)
+    return render(request, "experiments/posterior.html", context)
+
+
+def _drawn(report: PosteriorReport, wanted: str | None) -> dict[str, Any]:
+    found = report.diagnostics
+    drawn = {
+        "report": report,
+        "diagnostics": found,
+        "histogram": charts.match_counts(found),
+        "matches_trace": charts.trace(found.matches, found.sweeps, 150),
+        "traces": [(each, charts.trace(each, found.sweeps, 70)) for each in found.traces[1:]],
+    }
+    if report.blocks:
+        names = list(report.blocks[0].m)
+        chosen = wanted if wanted in names else next(iter(names), "")
+        drawn |= {"comparisons": names, "comparison": chosen}
+        drawn["block_chart"] = charts.block_rates(report.blocks, chosen)
+    return drawn
