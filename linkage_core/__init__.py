@@ -1,6 +1,7 @@
 """Probabilistic record linkage with clerical review. Files and values in, frozen values out."""
 
 from linkage_core.errors import InputError
+from linkage_core.growing.registry import Registry
 from linkage_core.pipeline import link
 from linkage_core.reading import Dataset, read_dataset
 from linkage_core.run import Run
@@ -12,6 +13,7 @@ __all__ = [
     "Dataset",
     "FileSpec",
     "InputError",
+    "Registry",
     "ReviewRules",
     "Run",
     "Spec",

@@ -13,7 +13,7 @@ from linkage_core.reading import Source, read_datasets
 from linkage_core.resources import resources
 from linkage_core.run import Run
 from linkage_core.spec import Cardinality, Spec
-from linkage_core.work import Partition, Work, compare_partition
+from linkage_core.work import Partition, Work, compare_all
 
 
 def link(
@@ -55,14 +55,6 @@ def plan_work(
         raise InputError("The seed must be 0 or more.")
     progress("Reading", 0)
     return Work.of(read_datasets([a, b], spec, id_column), spec, seed, part(progress, 0.2, 1))
-
-
-def compare_all(work: Work, progress: Progress = silent) -> list[Partition]:
-    count = work.partitions
-    return [
-        compare_partition(work, number, part(progress, number / count, (number + 1) / count))
-        for number in range(count)
-    ]
 
 
 def fit_work(work: Work, partitions: Sequence[Partition], progress: Progress = silent) -> Run:

@@ -93,15 +93,24 @@ class Partition:
             return parts[0]
         patterns, renumbered = distinct_patterns(np.concatenate([p.patterns for p in parts]))
         numbers = np.split(renumbered, np.cumsum([len(p.patterns) for p in parts]))
-        return cls(
-            keys=np.concatenate([p.keys for p in parts]),
-            found_by=np.concatenate([p.found_by for p in parts]),
-            pattern_of=np.concatenate([numbers[n].take(p.pattern_of) for n, p in enumerate(parts)]),
-            patterns=patterns,
-        )
+        pattern_of = np.empty(sum(len(p.keys) for p in parts), np.int32)
+        places = np.split(pattern_of, np.cumsum([len(p.keys) for p in parts]))
+        for each, number, place in zip(parts, numbers, places, strict=False):
+            place[:] = number.take(each.pattern_of)
+        keys, found_by = [p.keys for p in parts], [p.found_by for p in parts]
+        return cls(np.concatenate(keys), np.concatenate(found_by), pattern_of, patterns)
 
 
 def compare_partition(work: Work, number: int, progress: Progress = silent) -> Partition:
+    return Partition.joined(_compare(work, range(*work.edges[number : number + 2]), progress))
+
+
+def compare_all(work: Work, progress: Progress = silent) -> list[Partition]:
+    """All the pairs in one process. They come in small parts, which saves joining them twice."""
+    return _compare(work, range(work.layout.size_a), progress)
+
+
+def _compare(work: Work, lower_records: range, progress: Progress) -> list[Partition]:
     def compare_chunk(records: range) -> Partition:
         found = candidates_of(work.passes, records)
         patterns, pattern_of = distinct_patterns(compare(work.comparisons, *split_keys(found.keys)))
@@ -109,7 +118,5 @@ def compare_partition(work: Work, number: int, progress: Progress = silent) -> P
 
     # No pairs at all make each comparison prepare its values, which threads can share out.
     compare(work.comparisons, *np.zeros((2, 0), np.int32))
-    chunks = cut(work.passes, range(*work.edges[number : number + 2]), CHUNK_PAIRS)
-    return Partition.joined(
-        in_parallel(compare_chunk, chunks, lambda done: progress("Comparing pairs", done))
-    )
+    chunks = cut(work.passes, lower_records, CHUNK_PAIRS)
+    return in_parallel(compare_chunk, chunks, lambda done: progress("Comparing pairs", done))

@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from functools import lru_cache
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,7 @@ from linkage_core.cleaning.chinese import HAN
 
 ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u02bb\u02bc\u1e00-\u1eff\u2018\u2019]+")
 UNSEEN = re.compile(
-    f"[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060\ufeff]|(?<={HAN}) +(?={HAN})"
+    f"[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060\ufeff]| (?<={HAN} ) *(?={HAN})"
 )
 """Loose accents, characters without width, and spaces within Chinese."""
 OTHER_DIGIT = re.compile(r"[^\D0-9]")
@@ -64,7 +65,10 @@ def _fold(value: str, transliterate: bool) -> str:
     value = UNSEEN.sub("", value).translate(OPTIONAL_ACCENTS)
     if transliterate:
         return anyascii(value)
-    return ACCENTED_LATIN.sub(lambda found: anyascii(found[0]), value)
+    return ACCENTED_LATIN.sub(lambda found: _unaccented(found[0]), value)
+
+
+_unaccented = lru_cache(1_000)(anyascii)
 
 
 def drop_titles(names: pd.Series) -> pd.Series:

@@ -104,7 +104,10 @@ class Comparison:
 
     def levels(self, left: Ints, right: Ints) -> Ints:
         records = (side.astype(np.int32, copy=False) for side in (left, right))
-        result, rest, x, y = _settled_by_codes(self.field.codes, self.exact_level, *records)
+        only_level = 0 if self.inexact else len(self.labels) - 1
+        result, rest, x, y = _settled_by_codes(
+            self.field.codes, self.exact_level, *records, only_level
+        )
         values = len(self.field.values)
         if values**2 < len(rest):
             table = self._inexact_levels(*np.divmod(np.arange(values**2), values))
@@ -149,14 +152,32 @@ class Comparison:
 
 @compiled
 def _settled_by_codes(
-    codes: Ints, exact_level: Ints, left: Ints, right: Ints
+    codes: Ints, exact_level: Ints, left: Ints, right: Ints, only_level: int
 ) -> tuple[Ints, Ints, Ints, Ints]:
-    """The levels of the missing and the equal; the other pairs' positions and their two values."""
-    result, count = np.zeros(len(left), np.uint8), 0
-    rest, x, y = np.empty((3, len(left)), np.int64)
-    for pair in range(len(left) if len(exact_level) else 0):
-        one, other = codes[np.uint32(left[pair])], codes[np.uint32(right[pair])]
-        level = exact_level[np.uint32(max(one, 0))] * ((one == other) & (one >= 0))
-        result[pair], rest[count], x[count], y[count] = level, pair, one, other
-        count += (min(one, other) >= 0) & (level == MISSING)
-    return result, rest[:count], x[:count], y[:count]
+    """The levels of the missing and the equal; the other pairs' positions and their two values.
+
+    If there is `only_level` for the other pairs to take, they take it here.
+    """
+    # These short loops run three times as fast as one long loop would.
+    pairs = len(left) if len(exact_level) else 0
+    one, other = np.empty(pairs, np.int32), np.empty(pairs, np.int32)
+    result, is_open = np.zeros(len(left), np.uint8), np.empty(pairs, np.uint8)
+    for pair in range(pairs):
+        one[pair], other[pair] = codes[np.uint32(left[pair])], codes[np.uint32(right[pair])]
+    for pair in range(pairs):
+        result[pair] = exact_level[np.uint32(max(one[pair], 0))]
+    for pair in range(pairs):
+        result[pair] *= (one[pair] == other[pair]) & (one[pair] >= 0)
+        is_open[pair] = (min(one[pair], other[pair]) >= 0) & (result[pair] == MISSING)
+    if only_level:
+        for pair in range(pairs):
+            result[pair] += is_open[pair] * only_level
+        pairs = 0
+    rest, count = np.empty(pairs + 1, np.int64), np.uint64(0)
+    for pair in range(pairs):
+        rest[count] = pair
+        count += np.uint64(is_open[pair])
+    x, y = np.empty(count, np.int64), np.empty(count, np.int64)
+    for at in range(len(x)):
+        x[at], y[at] = one[np.uint64(rest[at])], other[np.uint64(rest[at])]
+    return result, rest[:count], x, y

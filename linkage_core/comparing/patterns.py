@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from linkage_core.arrays import Ints, pair_keys
+from linkage_core.arrays import Ints, compiled, pair_keys
 from linkage_core.comparing.levels import Comparison
 from linkage_core.resources import in_parallel
 
 CHUNK_PAIRS = 2**16
 """Few enough for the work on them to stay in the processor's cache."""
+SCATTER = 0x2545F4914F6CDD1D
 
 
 def compare(comparisons: Sequence[Comparison], left: Ints, right: Ints) -> Ints:
@@ -28,12 +28,37 @@ def compare(comparisons: Sequence[Comparison], left: Ints, right: Ints) -> Ints:
 
 def distinct_patterns(levels: Ints) -> tuple[Ints, Ints]:
     """The distinct rows in order of first appearance, and the position of each row among them."""
-    padded = np.zeros((len(levels), -(-levels.shape[1] // 8) * 8), np.uint8)
-    padded[:, : levels.shape[1]] = levels
-    first, *others = padded.view(np.int64).T
-    position, distinct = pd.factorize(first, size_hint=len(first) // 4)
+    first, *others = (
+        _packed(levels[:, at : at + 8].T.copy()) for at in range(0, levels.shape[1], 8)
+    )
+    examples, position = _first_seen(first)
     for words in others:
-        position, distinct = pd.factorize(pair_keys(position, pd.factorize(words)[0]))
-    example = np.empty(len(distinct), np.int64)
-    example[position] = np.arange(len(position))
-    return padded.take(example, axis=0)[:, : levels.shape[1]].copy(), position.astype(np.int32)
+        examples, position = _first_seen(pair_keys(position, _first_seen(words)[1]))
+    return np.ascontiguousarray(levels[examples]), position
+
+
+@compiled
+def _packed(columns: Ints) -> Ints:
+    words = np.zeros(columns.shape[1], np.int64)
+    for column in range(len(columns)):
+        for row in range(len(words)):
+            words[row] = words[row] << 8 | columns[column, row]
+    return words
+
+
+@compiled
+def _first_seen(words: Ints) -> tuple[Ints, Ints]:
+    """Where each distinct number first stands, and each number's rank among those."""
+    bits = int(np.log2(len(words) + 1) + 1.5)
+    ranks, distinct = np.full(1 << bits, -1, np.int32), 0
+    examples, position = np.empty(len(words), np.int32), np.empty(len(words), np.int32)
+    seen = np.empty(len(words), np.int64)
+    for at, word in enumerate(words):
+        slot = ((word ^ word >> 31) * SCATTER >> 64 - bits) & (len(ranks) - 1)
+        while ranks[slot] >= 0 and seen[ranks[slot]] != word:
+            slot = (slot + 1) & (len(ranks) - 1)
+        if ranks[slot] < 0:
+            ranks[slot], examples[distinct], seen[distinct] = distinct, at, word
+            distinct += 1
+        position[at] = ranks[slot]
+    return examples[:distinct], position

@@ -111,54 +111,63 @@ def _same_start(head: int, other: int) -> int:
 
 
 @compiled
-def _most_shared(outlines: Ints, x: Ints, y: Ints) -> tuple[Ints, Ints, Ints]:
-    """The most characters that can be paired off, and the two lengths."""
-    shared, one, other = np.empty((3, len(x)), np.int32)
+def _glance(outlines: Ints, x: Ints, y: Ints) -> Ints:
+    """Rows: the most characters that can be paired off, the two lengths, and the same start."""
+    seen = np.empty((4, len(x)), np.int32)
     for pair in range(len(x)):
         a, b = np.uint64(x[pair]), np.uint64(y[pair])
-        one[pair], other[pair] = outlines[a, PLACE] & LENGTH, outlines[b, PLACE] & LENGTH
-        once_a, twice_a, once_b, twice_b = (
-            outlines[a, ONCE], outlines[a, TWICE], outlines[b, ONCE], outlines[b, TWICE]
-        )  # fmt: skip
-        shared[pair] = min(
-            one[pair] - _bits(once_a & ~once_b) - _bits(twice_a & ~twice_b),
-            other[pair] - _bits(once_b & ~once_a) - _bits(twice_b & ~twice_a),
+        one, other = outlines[a, PLACE] & LENGTH, outlines[b, PLACE] & LENGTH
+        once_a, twice_a = outlines[a, ONCE], outlines[a, TWICE]
+        once_b, twice_b = outlines[b, ONCE], outlines[b, TWICE]
+        same = _same_start(outlines[a, HEAD], outlines[b, HEAD])
+        seen[0, pair] = min(
+            one - _bits(once_a & ~once_b) - _bits(twice_a & ~twice_b),
+            other - _bits(once_b & ~once_a) - _bits(twice_b & ~twice_a),
         )
-    return shared, one, other
+        seen[1, pair], seen[2, pair], seen[3, pair] = one, other, same
+    return seen
 
 
 @compiled
-def _hopeful(is_hopeful: Bools) -> Ints:
-    pairs, count = np.empty(len(is_hopeful) + 1, np.uint32), 0
-    for pair in range(len(is_hopeful)):
+def _hopeful(is_hopeful: Bools, outlines: Ints, x: Ints, y: Ints) -> tuple[Ints, Ints, Ints]:
+    """The pairs, and where their two values start."""
+    pairs, count = np.empty(len(x) + 1, np.uint64), np.uint64(0)
+    for pair in range(len(x)):
         pairs[count] = pair
-        count += is_hopeful[pair]
-    return pairs[:count]
+        count += np.uint64(is_hopeful[pair])
+    firsts, seconds = np.empty(count, np.uint64), np.empty(count, np.uint64)
+    for at in range(len(firsts)):
+        firsts[at] = outlines[x[pairs[at]], PLACE] >> LENGTH_BITS
+        seconds[at] = outlines[y[pairs[at]], PLACE] >> LENGTH_BITS
+    return pairs[:count], firsts, seconds
 
 
 @compiled
 def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, most: float) -> Floats:
-    shared, one, other = _most_shared(outlines, x, y)
+    seen = _glance(outlines, x, y)
+    shared, one, other = seen[0], seen[1], seen[2]
     result = (np.maximum(one, other) - shared).astype(np.float32)
-    places = np.zeros(letters, np.int64)
-    for pair in _hopeful(result <= most):
+    pairs, firsts, seconds = _hopeful(result <= most, outlines, x, y)
+    places, begin, end = np.zeros(letters, np.int64), np.uint64(0), np.uint64(0)
+    for number, pair in enumerate(pairs):
         if max(one[pair], other[pair]) > WORD:
             result[pair] = -1
             continue
-        a, b = outlines[x[pair], PLACE] >> LENGTH_BITS, outlines[y[pair], PLACE] >> LENGTH_BITS
-        for at in range(one[pair]):
-            places[characters[np.uint64(a + at)]] |= 1 << at
+        if begin != firsts[number] or begin == end:
+            for at in range(begin, end):
+                places[characters[at]] = 0
+            begin, end = firsts[number], firsts[number] + np.uint64(one[pair])
+            for at in range(begin, end):
+                places[characters[at]] |= 1 << np.int64(at - begin)
         up, down, same, before = -1, 0, 0, 0
-        for at in range(other[pair]):
-            here = places[characters[np.uint64(b + at)]]
+        for at in range(seconds[number], seconds[number] + np.uint64(other[pair])):
+            here = places[characters[at]]
             swapped = ((~same & here) << 1) & before
             same = (((here & up) + up) ^ up) | here | down | swapped
             more, less = (down | ~(same | up)) << 1 | 1, (same & up) << 1
             up, down, before = less | ~(same | more), more & same, here
         rows = (1 << one[pair]) - 1
         result[pair] = other[pair] + _bits(up & rows) - _bits(down & rows)
-        for at in range(one[pair]):
-            places[characters[np.uint64(a + at)]] = 0
     return result
 
 
@@ -166,38 +175,41 @@ def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, mos
 def _jaro(
     characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, least: float, boost: float
 ) -> Floats:
-    shared, one, other = _most_shared(outlines, x, y)
-    result, boosts = np.empty(len(x), np.float32), np.empty(len(x), np.float32)
+    seen = _glance(outlines, x, y)
+    shared, one, other, same = seen[0], seen[1], seen[2], seen[3]
+    result = np.empty(len(x), np.float32)
     for pair in range(len(x)):
-        heads = outlines[np.uint64(x[pair]), HEAD], outlines[np.uint64(y[pair]), HEAD]
-        boosts[pair] = boost * _same_start(*heads)
-    for pair in range(len(x)):
-        best = (shared[pair] / one[pair] + shared[pair] / other[pair] + 1) / 3 + 1e-6
-        result[pair] = best + boosts[pair] * (1 - best) * (best > 0.7)
-    places, matched = np.zeros(letters, np.int64), np.empty(WORD + 1, np.int64)
-    for pair in _hopeful(result >= least):
+        best = (shared[pair] * (one[pair] + other[pair]) / (one[pair] * other[pair]) + 1.00001) / 3
+        result[pair] = best + boost * same[pair] * (1 - best) * (best > 0.7)
+    pairs, firsts, seconds = _hopeful(result >= least, outlines, x, y)
+    places, begin, end = np.zeros(letters, np.int64), np.uint64(0), np.uint64(0)
+    for number, pair in enumerate(pairs):
         if max(one[pair], other[pair]) > WORD:
             result[pair] = -1
             continue
-        a, b = outlines[x[pair], PLACE] >> LENGTH_BITS, outlines[y[pair], PLACE] >> LENGTH_BITS
-        for at in range(one[pair]):
-            places[characters[np.uint64(a + at)]] |= 1 << at
+        if begin != firsts[number] or begin == end:
+            for at in range(begin, end):
+                places[characters[at]] = 0
+            begin, end = firsts[number], firsts[number] + np.uint64(one[pair])
+            for at in range(begin, end):
+                places[characters[at]] |= 1 << np.int64(at - begin)
         reach = max(max(one[pair], other[pair]) // 2 - 1, 0)
-        window, taken, common = (2 << reach) - 1, 0, 0
+        window, growing, taken, given = (2 << reach) - 1, (1 << reach) - 1, 0, 0
         for at in range(other[pair]):
-            matched[common] = places[characters[np.uint64(b + at)]]
-            free = matched[common] & window & ~taken
-            taken, common = taken | (free & -free), common + (free != 0)
-            window = window << 1 | (at < reach)
-        crossed = 0
-        for at in range(common):
-            crossed += matched[at] & taken & -taken == 0
-            taken &= taken - 1
-        found = (common / one[pair] + common / other[pair] + (common - crossed // 2) / common) / 3
-        found = found if common else 0
-        result[pair] = found + boosts[pair] * (1 - found) * (found > 0.7)
-        for at in range(one[pair]):
-            places[characters[np.uint64(a + at)]] = 0
+            free = places[characters[seconds[number] + np.uint64(at)]] & window & ~taken
+            taken, given = taken | (free & -free), given | (free != 0) << at
+            window, growing = window << 1 | growing & 1, growing >> 1
+        common, crossed = _bits(taken), 0
+        found = (common / one[pair] + common / other[pair] + 1) / 3 if common else 0
+        if found + boost * same[pair] * (1 - found) >= least and common:
+            while given:
+                at = seconds[number] + np.uint64(_bits((given & -given) - 1))
+                crossed += places[characters[at]] & taken & -taken == 0
+                taken, given = taken & (taken - 1), given & (given - 1)
+            found = (
+                common / one[pair] + common / other[pair] + (common - crossed // 2) / common
+            ) / 3
+        result[pair] = found + boost * same[pair] * (1 - found) * (found > 0.7)
     return result
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.arrays import Bools, Floats, Ints, stable_order
 from linkage_core.spec import ReviewRules
 
 
@@ -15,6 +15,11 @@ class Band:
 
     def holds(self, probability: Floats) -> Bools:
         return (probability >= self.low) & (probability <= self.high)
+
+
+def _ascending(doubt: Floats) -> Ints:
+    """To seven digits. The bits of a positive float sort as the float does."""
+    return stable_order(doubt.astype(np.float32).view(np.int32))
 
 
 def find_band(probability: Floats, stakes: Ints, is_open: Bools, rules: ReviewRules) -> Band:
@@ -28,12 +33,12 @@ def find_band(probability: Floats, stakes: Ints, is_open: Bools, rules: ReviewRu
     doubt = np.where(is_open, np.minimum(probability, 1 - probability), 0)
 
     above = np.flatnonzero(probability > rules.band_high)
-    above = above[np.argsort(doubt[above], kind="stable")]
+    above = above[_ascending(doubt[above])]
     false_links = np.cumsum(doubt[above] * stakes[above])
     too_many = above[false_links > rules.target_fmr * np.cumsum(stakes[above])]
 
     below = np.flatnonzero((probability < rules.band_low) & (doubt > 1e-9))
-    below = below[np.argsort(doubt[below], kind="stable")]
+    below = below[_ascending(doubt[below])]
     missed = np.cumsum(doubt[below] * stakes[below])
     too_costly = below[missed > rules.target_missed_match_rate * max(matches, 1)]
 

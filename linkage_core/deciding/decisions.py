@@ -17,6 +17,7 @@ from linkage_core.deciding.jaro import after_assignment
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.deciding.succession import passed_over
 from linkage_core.evidence import Evidence
+from linkage_core.models.contenders import contenders
 from linkage_core.models.protocol import BITS, Scores
 from linkage_core.review.tally import Tally
 from linkage_core.spec import Cardinality, ReviewRules
@@ -56,6 +57,20 @@ class Decisions:
 
 
 def decide(
+    evidence: Evidence, scores: Scores, tally: Tally, cardinality: Cardinality, rules: ReviewRules
+) -> Decisions:
+    # A rule from μ and λ, or a threshold of the user's, may reach down to any pair.
+    fewer, pairs = contenders(evidence, scores, tally.keys, everyone=rules.rule != "probability")
+    found = _decide(fewer, scores, tally, cardinality, rules)
+    if fewer is evidence:
+        return found
+    extra = found.keys[len(pairs) :]
+    keys = np.append(evidence.keys, extra) if len(extra) else evidence.keys
+    positions = np.append(pairs, np.arange(len(evidence.keys), len(keys)))
+    return replace(found, keys=keys, resolution=found.resolution.among(positions, len(keys)))
+
+
+def _decide(
     evidence: Evidence, scores: Scores, tally: Tally, cardinality: Cardinality, rules: ReviewRules
 ) -> Decisions:
     judged = positions_in(evidence.keys, tally.keys)

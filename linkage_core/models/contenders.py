@@ -15,14 +15,14 @@ LEAST_IN_CLUSTERS = -8.0
 
 
 def contenders(
-    evidence: Evidence, scores: Scores, also: Ints | None = None
+    evidence: Evidence, scores: Scores, also: Ints | None = None, *, everyone: bool = False
 ) -> tuple[Evidence, Ints]:
     """The evidence on those pairs and on the keys in `also`, and the pairs' positions.
 
     It serves for deciding, not for fitting, as its totals lack the other pairs.
     """
     is_by_pattern = scores.pair_terms is None and scores.posterior is None
-    if len(evidence.keys) <= ALL_UP_TO or not is_by_pattern:
+    if everyone or len(evidence.keys) <= ALL_UP_TO or not is_by_pattern:
         return evidence, np.arange(len(evidence.keys))
     least = LEAST_IN_CLUSTERS if evidence.layout.is_deduplication else LEAST_LOG_ODDS
     has_chance = (scores.prior + scores.weights > least)[evidence.pattern_of]

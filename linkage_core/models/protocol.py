@@ -43,11 +43,13 @@ class Scores:
         by_pattern = (self.prior + self.weights)[evidence.pattern_of]
         return by_pattern if self.pair_terms is None else by_pattern + self.pair_terms
 
-    def competed(self, evidence: Evidence, cardinality: Cardinality) -> Floats:
+    def competed(
+        self, evidence: Evidence, cardinality: Cardinality, *, exact: bool = True
+    ) -> Floats:
         """For each candidate pair, its log-odds once its rivals are considered."""
         if self.posterior is not None:
             return self.posterior
-        return compete(*evidence.records, self.log_odds(evidence), cardinality)
+        return compete(*evidence.records, self.log_odds(evidence), cardinality, exact=exact)
 
 
 @dataclass(frozen=True)

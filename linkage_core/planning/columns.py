@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from rapidfuzz import fuzz
-from scipy.optimize import linear_sum_assignment
 
 from linkage_core.planning.anchors import Side, beyond_chance, find_anchors, same
 from linkage_core.planning.headers import header_likeness, is_nameless, plain
@@ -92,6 +91,8 @@ def _by_values(a: Side, b: Side) -> list[Pairing]:
 
 
 def _assign(a: list[str], b: list[str], score: Callable[[str, str], float]) -> list[Pairing]:
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
+
     scores = np.array([[score(one, other) for other in b] for one in a]).reshape(len(a), len(b))
     best = zip(*linear_sum_assignment(scores**2, maximize=True), strict=True)
     return [Pairing((a[i],), (b[j],)) for i, j in best if scores[i, j] > 0]

@@ -21,6 +21,7 @@ from linkage_core.reading import limits
 from linkage_core.reading.header import HEAD_ROWS, Headed, split_header
 from linkage_core.reading.table import Row, Table, filled, gather, make_table, positions
 from linkage_core.spec import FileSpec
+from linkage_core.texts import from_bytes
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS = [*UNICODE, "cp1252", "gb18030"]
@@ -114,8 +115,9 @@ def _quoting(separator: str, padding: str = "") -> str:
     return rf"\A(?:{value}[{ends}])*{value}\z"
 
 
-def _matches(text: str | bytes, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(pa.scalar(text, pa.large_string()), pattern).as_py())
+def _matches(text: bytes, pattern: str) -> bool:
+    whole = from_bytes(np.frombuffer(text, np.uint8), np.array([0, len(text)], np.int64))
+    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
 
 
 def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
@@ -131,7 +133,7 @@ def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
     try:
         reader = csv.reader(recorded(), delimiter=separator, skipinitialspace=is_padded)
         for number, cells in enumerate(reader, start=1):
-            if len(lines) > 1 and not _matches("".join(lines), _quoting(separator, " *")):
+            if len(lines) > 1 and not _matches("".join(lines).encode(), _quoting(separator, " *")):
                 raise InputError(
                     f"{name}: row {number} opens a quote that it does not close, which would "
                     "swallow the rows after it. Close that quote or remove it."
@@ -219,7 +221,8 @@ def _ragged(row: Row, width: int, name: str) -> InputError:
 
 
 def _lines(data: bytes) -> int:
-    return data.count(b"\n" if b"\n" in data else b"\r", 0, -1) + 1
+    end = ord("\n" if b"\n" in data else "\r")
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == end)) + 1
 
 
 def _swallowed_rows(cells: pa.Table, numbers: Ints, separator: str, name: str) -> list[str]:

@@ -1,5 +1,8 @@
 """Linking without a server. This needs no database and no data folder."""
 
+import atexit
+import gc
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,7 +49,11 @@ DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
 @click.option("--pad-rows", is_flag=True, help="Take a short row to lack its last values.")
 @click.option("--cardinality", help="one-to-one, many-to-one, one-to-many or many-to-many.")
 @click.option("--spec", type=INPUT, help="A TOML spec. What it leaves out is chosen from the data.")
-@click.option("--method", help="Default: larsen-rubin.")
+@click.option(
+    "--method",
+    help="larsen-rubin (the default), em, moments, log-linear, emh, frequency, hit-miss, "
+    "fixed-weights, iterated-weights, bayes or hierarchical-bayes.",
+)
 @click.option("--verdicts", type=INPUT, help="A table of id_a, id_b and verdict to refit with.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
@@ -70,6 +77,11 @@ def link(
     The options from --id to --date-order are worked out from the files if left out. Give one once
     for both files, or twice: for A, then for B.
     """
+    # The command makes few cycles and then ends, so collecting them would only cost time.
+    gc.disable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Or it would go past --threads.
+    click.get_current_context().call_on_close(gc.enable)
+    atexit.register(gc.freeze)
     import linkage_core
     from linkage_core import exporting
     from linkage_core.reading import read_datasets, read_table
