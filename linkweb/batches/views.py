@@ -30,11 +30,11 @@ PAGE = 50
 SHOWN_MATCHES = 10
 
 
-def _live(request: HttpRequest, page: str, jobs: list[Job], **context: Any) -> HttpResponse:
+def _live(request: HttpRequest, template: str, jobs: list[Job], **context: Any) -> HttpResponse:
     version = " ".join(f"{job.pk}{job.state}{job.progress}" for job in jobs if job.is_active)
     if request.headers.get("X-Shown-Version") == version:
         return HttpResponse(status=204)
-    return render(request, f"batches/{page}.html", context | {"version": version})
+    return render(request, f"batches/{template}.html", context | {"version": version})
 
 
 def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:

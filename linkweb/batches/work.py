@@ -41,9 +41,9 @@ from linkweb.workflow.work import new_round
 def batch(batch_id: UUID, progress: Progress) -> Publish:
     sent = Batch.objects.get(pk=batch_id)
     project, side = sent.project, "ab".index(sent.to)
-    basis, old_fit = _basis(project), required_round(project).fit
-    if is_fitting(project):
+    if is_fitting(project) or not project.rounds.exists():
         raise InputError(BEING_FITTED)
+    basis, old_fit = _basis(project), required_round(project).fit
     progress("Opening the project", 0)
     forget_runs(but=old_fit)
     work = load_fit_work(old_fit)
@@ -79,7 +79,9 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
         setattr(current, f"dataset_{sent.to}", dataset)
         current.ending = ""
         current.save()
-        if audit and not current.audits.filter(pk=basis[-1], is_stopped=True).exists():
+        last_draw = current.audits.exclude(sample_file="").last()
+        if audit and last_draw and not last_draw.is_stopped:
+            audit.drawn_in = required_round(current)
             audit.save()
         publish_round()
         drop_preview(current)
@@ -96,7 +98,7 @@ def _basis(project: Project) -> tuple[object, ...]:
     """What a batch is worked out from. If it changes meanwhile, the batch starts again."""
     drawn = project.audits.exclude(sample_file="").values_list("pk", flat=True)
     records = [dataset.records for dataset in project.datasets]
-    return required_round(project).fit_id, records, project.ending, drawn.last()
+    return project.rounds.values("fit").last(), records, project.ending, drawn.last()
 
 
 def _registry(project: Project, fit: Fit, work: Work) -> Registry:

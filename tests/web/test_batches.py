@@ -115,6 +115,7 @@ def test_clashing_ids_are_refused_until_they_get_a_prefix(project, lead, files):
     clashing = files.b[STORED:].assign(id=files.b["id"][: 300 - STORED].array)
     page = send(lead, project, clashing, f"/projects/{project.pk}/batches/", to="b").url
     assert "is being added" in lead.get(page).text
+    assert page in lead.get(f"/projects/{project.pk}/batches/").text
     run_jobs()
     assert "give the batch an id prefix" in lead.get(page).text
     lead.post(page, {"form": "retry", "id_prefix": "<m>-"})
