@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from linkage_core.arrays import positions_in
+from linkage_core.cautions import CARE
 from linkage_core.deciding.band import Band
+from linkage_core.deciding.error_levels import ErrorLevels, error_levels
 from linkage_core.models.protocol import BITS, LevelWeight
 from linkage_core.review.stopping import StopReason, new_match_rate
 from linkage_core.run import Run
@@ -60,13 +63,17 @@ class Summary:
     weights: list[Bin]
     levels: list[LevelWeight]
     passes: list[PassReport]
+    error_levels: ErrorLevels
     converged: bool
+    cautions: list[str]
+    """Why the links are not to be taken at face value."""
     notes: list[str]
 
 
 def summarise(run: Run) -> Summary:
     decisions, band = run.decisions, run.decisions.band
     thresholds = logit(np.clip([band.low, band.high], 1e-9, 1 - 1e-9))
+    since = run.intake.verdicts_before if run.intake else 0
     return Summary(
         candidate_pairs=len(run.evidence.keys),
         links=len(decisions.resolution.link_keys),
@@ -74,15 +81,17 @@ def summarise(run: Run) -> Summary:
         verdicts=run.tally.given,
         work_left=decisions.work_left,
         outlook=_outlook(run),
-        new_match_rate=new_match_rate(run.tally.votes, run.spec.review.stop_window),
+        new_match_rate=new_match_rate(run.tally.votes[since:], run.spec.review.stop_window),
         stop_reason=run.stop_reason,
         band=band,
         band_weights=Band(*((thresholds - run.scores.prior) * BITS).tolist()),
         weights=_distribution(run),
         levels=_levels_in_use(run),
         passes=_passes(run),
+        error_levels=error_levels(run),
         converged=run.first_model.converged,
-        notes=list(run.notes),
+        cautions=run.cautions,
+        notes=[note for note in run.notes if not note.startswith(CARE)],
     )
 
 
@@ -96,12 +105,13 @@ def _outlook(run: Run) -> Outlook:
 def _distribution(run: Run) -> list[Bin]:
     resolution, is_open = run.decisions.resolution, ~run.decisions.is_ruled
     bits = np.clip(resolution.log_odds[is_open] * BITS, -SHOWN_BITS, SHOWN_BITS)
-    weights, position = np.unique(np.floor(bits - run.scores.prior * BITS), return_inverse=True)
+    weights = np.floor(bits - run.scores.prior * BITS).astype(np.int64)
+    least = int(weights.min()) if len(weights) else 0
     kind = np.where(run.decisions.is_uncertain, 1, 2 * resolution.is_link)[is_open]
-    counts = np.bincount(3 * position + kind, resolution.stakes[is_open], 3 * len(weights))
-    return [
-        Bin(*row) for row in np.column_stack([weights, counts.reshape(-1, 3)]).astype(int).tolist()
-    ]
+    bins = int(weights.max(initial=least)) - least + 1
+    counts = np.bincount(3 * (weights - least) + kind, resolution.stakes[is_open], 3 * bins)
+    rows = counts.reshape(-1, 3).astype(int).tolist()
+    return [Bin(least + at, *row) for at, row in enumerate(rows) if any(row)]
 
 
 def _levels_in_use(run: Run) -> list[LevelWeight]:
@@ -116,7 +126,8 @@ def _levels_in_use(run: Run) -> list[LevelWeight]:
 
 def _passes(run: Run) -> list[PassReport]:
     found_by = run.evidence.found_by
-    of_links = found_by[np.isin(run.evidence.keys, run.decisions.resolution.link_keys)]
+    compared = positions_in(run.evidence.keys, np.sort(run.decisions.resolution.link_keys))
+    of_links = found_by[compared[compared >= 0]]
     return [
         PassReport(
             name=str(blocking_pass),

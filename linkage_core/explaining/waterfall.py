@@ -74,6 +74,9 @@ def explain_pair(
             weight * BITS - sum(x for *_, x in by_field),
         ),
     ]
+    if pair >= 0 and run.scores.pair_terms is not None:
+        parts.append(("These values", "how common they are", run.scores.pair_terms[pair] * BITS))
+        weight += run.scores.pair_terms[pair]
     as_link, judged = resolution.link_questions[resolution.link_keys == key], decisions.keys == key
     question = int(np.concatenate([as_link, resolution.question_of[judged], [-1]])[0])
     is_ruled = question >= 0 and bool(decisions.is_ruled[question])

@@ -1,11 +1,18 @@
 """CSV that a spreadsheet opens without running any of it."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage_core.texts import as_arrow, text_bytes
 
 FORMULA_START = r"'*[ \t\r\n]*[=+\-@]"
 """A value that only looks guarded is guarded too, so that the guard can be taken off again."""
+FORMULA_BYTES = list(b"' \t\r\n=+-@")
 HARMLESS = r" *[+\-][0-9 .,()/\-]*"
 """Signed numbers and phone numbers are left as they are."""
 
@@ -13,17 +20,42 @@ HARMLESS = r" *[+\-][0-9 .,()/\-]*"
 def csv_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     """The tables as one CSV file in UTF-8. What would be a formula gets a leading apostrophe."""
     for position, table in enumerate(tables):
-        safe = table.apply(_guarded) if len(table) else table
-        header = _guarded(pd.Series(table.columns, dtype="str")).tolist() if not position else False
-        yield safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+        header = b"" if position else _lines([pd.Series([str(name)]) for name in table.columns])
+        yield header + (_lines([values for _, values in table.items()]) if len(table) else b"")
 
 
-def _guarded(values: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(values):
-        return values
-    values = values.astype("str")
-    is_formula = values.str.match(FORMULA_START) & ~values.str.fullmatch(HARMLESS)
-    return values.mask(is_formula, "'" + values) if is_formula.any() else values
+def _lines(columns: list[pd.Series]) -> bytes:
+    cells = [_cells(values) for values in columns]
+    if len(cells) == 1:
+        # An empty line would be no row at all.
+        cells = [pc.replace_substring_regex(cells[0], "^$", '""')]
+    cells[-1] = _joined(cells[-1], "\r\n")
+    return text_bytes(_joined(*cells, between=","))[0].tobytes()
+
+
+def _cells(values: pd.Series) -> Any:
+    if values.dtype.kind in "iuf":
+        return pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
+    texts = as_arrow(values.astype("str")).fill_null("")
+    # Most columns need no care at all, and their bytes show that far sooner than a pattern does.
+    data, starts = text_bytes(texts)
+    if np.isin(data[starts[starts < len(data)]], FORMULA_BYTES).any():
+        is_formula = pc.and_not(
+            pc.match_substring_regex(texts, f"^{FORMULA_START}"),
+            pc.match_substring_regex(texts, f"^{HARMLESS}$"),
+        )
+        texts = pc.if_else(is_formula, _joined("'", texts), texts)
+    content = data.tobytes()
+    if any(byte in content for byte in b',"\r\n'):
+        quoted = _joined('"', pc.replace_substring(texts, '"', '""'), '"')
+        texts = pc.if_else(pc.match_substring_regex(texts, '[,"\r\n]'), quoted, texts)
+    return texts
+
+
+def _joined(*parts: Any, between: str = "") -> Any:
+    return pc.binary_join_element_wise(
+        *(pa.scalar(x, pa.large_string()) if isinstance(x, str) else x for x in (*parts, between))
+    )
 
 
 def unguarded(values: pd.Series) -> pd.Series:

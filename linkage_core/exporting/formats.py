@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from linkage_core.errors import InputError
 from linkage_core.exporting.csv_text import csv_chunks
@@ -20,6 +19,8 @@ LONGEST_CELL = 32_767
 
 
 def parquet_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    import pyarrow.parquet as pq
+
     rest = iter(tables)
     first = next(rest)
     kinds = pa.Schema.from_pandas(first, preserve_index=False)

@@ -43,7 +43,7 @@ class Round(models.Model):
     last_verdict = models.BigIntegerField(help_text="The key of the newest verdict that it saw.")
     model_file = models.CharField(max_length=255)
     tally_file = models.CharField(max_length=255, help_text="The verdicts that it saw, counted.")
-    links_file = models.CharField(max_length=255)
+    links_file = models.CharField(max_length=255, blank=True, help_text="Empty in old rounds.")
     summary = models.JSONField()
     links_gained = models.PositiveBigIntegerField(default=0, help_text="Since the round before.")
     links_lost = models.PositiveBigIntegerField(default=0)

@@ -24,7 +24,7 @@ from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
-from linkweb.runs.actions import draft_fit, draft_round, store_work
+from linkweb.runs.actions import discard_old_links, draft_fit, draft_round, store_work
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import forget_runs, keep_run, load_run, required_round
 from linkweb.runs.spreading import compare_partitions
@@ -116,6 +116,7 @@ def new_round(
         stored_fit.save()
         round_.number = current.rounds.count()
         round_.save()
+        discard_old_links(project=current)
         # While this round was worked out, the rules or verdicts that end review may have gone.
         withdrawn = current.verdicts.filter(pk__gt=last_verdict, source=Source.WITHDRAWAL)
         if current.rules == run.spec.review and not withdrawn.exists():

@@ -49,7 +49,7 @@ byId("apply").addEventListener("submit", async (event) => {
   const response = await fetch(form.dataset.rules, {
     method: "PATCH",
     headers: { "Content-Type": "application/json", "X-CSRFToken": form.csrfmiddlewaretoken.value },
-    body: JSON.stringify({ band_low, band_high, target_fmr: 1, target_missed_match_rate: 1 }),
+    body: JSON.stringify({ band_low, band_high, band_is_fixed: true, rule: "probability" }),
   }).catch(() => null);
   if (response?.ok) location.assign(form.dataset.then);
   else fail("The thresholds were not applied. Reload the page and try again.");

@@ -145,3 +145,16 @@ def test_every_page_serves_a_deduplication_and_keeps_its_values_as_text(lead):
         assert 'role="alert">' not in text
     found = lead.post(api(project, "links/search/"), {"largest_first": True}).json()
     assert found["clusters"][0]["size"] >= 4
+
+
+def test_cautions_come_before_the_figures_and_fixed_thresholds_keep_the_targets(lead, files):
+    project = start_project(lead, files.a[:8], files.a[:8])
+    run_jobs()
+    fixed = {"band_low": 0.3, "band_high": 0.7, "band_is_fixed": True}
+    lead.patch(api(project, "rules/"), fixed, format="json")
+    run_jobs()
+    page = text_of(lead.get(f"/projects/{project.pk}/"))
+    assert page.count("too few to learn") == 1
+    assert page.index("too few to learn") < page.index("False match rate")
+    assert "(probability 30% to 70%)" in page
+    assert "No target" not in page

@@ -1,11 +1,15 @@
+import csv
 import io
 
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
 from linkage_core import synthetic
-from linkage_core.exporting import formats
+from linkage_core.exporting import csv_chunks, formats
+from linkage_core.exporting.csv_text import unguarded
 from linkweb.cli import linkclerk
 from tests.support.web import answer, api, lease, run_jobs, start_project
 
@@ -89,3 +93,22 @@ def test_the_command_line_takes_settings_for_each_file(files, tmp_path, monkeypa
     assert CliRunner().invoke(linkclerk, command).exit_code == 0
     links = pd.read_parquet("links.parquet")
     assert len(links) > 55 and links["id_a"].equals(links["id_b"])
+
+
+@given(
+    st.lists(st.lists(st.text("a é,\"\r\n'=+-@1"), min_size=2, max_size=2), min_size=1),
+    st.booleans(),
+)
+def test_any_text_comes_back_from_a_csv_file(rows, is_one_column):
+    cells = pd.DataFrame(rows, columns=["x", 'y,"'], dtype="str").iloc[:, : 2 - is_one_column]
+    text = b"".join(csv_chunks([cells[:0], cells[:1], cells[1:]])).decode()
+    header, *found = csv.reader(io.StringIO(text, newline=""))
+    assert header == list(cells)
+    assert not any(cell.lstrip().startswith(("=", "@")) for row in found for cell in row)
+    assert pd.DataFrame(found, columns=header, dtype="str").apply(unguarded).equals(cells)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1))
+def test_probabilities_keep_every_digit(values):
+    lines = b"".join(csv_chunks([pd.DataFrame({"p": values})])).split()
+    assert [*map(float, lines[1:])] == values

@@ -1,0 +1,97 @@
+"""A fit's partitions, with the other workers played by the test."""
+
+from uuid import uuid4
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.core.files.storage import default_storage
+
+from linkage_core import Spec, work
+from linkage_core.pipeline import compare_all, plan_work
+from linkage_core.resources import Resources, granted
+from linkweb import environment
+from linkweb.jobs import actions as jobs
+from linkweb.jobs import runner
+from linkweb.jobs.models import Job
+from linkweb.runs import spreading
+from tests.support.web import start_project
+
+
+@pytest.fixture(scope="module")
+def planned(files):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "PARTITION_PAIRS", 1000)
+        planned = plan_work(files.a, files.b, spec=Spec())
+    assert planned.partitions > spreading.FEWEST_SHARED
+    return planned
+
+
+@pytest.fixture
+def project(lead, files):
+    return start_project(lead, files.a, files.b)
+
+
+def keys(partitions):
+    return [partition.keys.tolist() for partition in partitions]
+
+
+def test_a_lone_worker_stores_and_sends_nothing(project, planned):
+    jobs.announce(launcher=uuid4(), helpers=1)
+
+    def progress(stage, done):
+        assert not Job.objects.filter(kind="partition").exists()
+
+    found = spreading.compare_partitions(project, planned, progress)
+    assert keys(found) == keys(compare_all(planned))
+    assert not default_storage.exists(f"projects/{project.pk}")
+
+
+def test_what_other_workers_fail_at_or_sit_on_is_compared_by_the_fits_own(
+    project, planned, monkeypatch
+):
+    monkeypatch.setattr(spreading, "LEAST_PATIENCE", 0)
+    own, shown, compare = [], [], spreading._Spread._compare
+    monkeypatch.setattr(spreading._Spread, "_compare", lambda s, n: own.append(n) or compare(s, n))
+    jobs.announce(launcher=uuid4(), helpers=2)
+
+    def progress(stage, done):
+        shown.append(done)
+        offered = Job.objects.filter(kind="partition").order_by("pk")[:3]
+        if offered and offered[0].state == "queued":
+            good, failing, frozen = offered
+            runner.run(good.pk, 1, spreading.compare_share)
+            runner.run(failing.pk, 1, lambda *_: bytearray(2**62))
+            Job.objects.filter(pk=frozen.pk).update(state="running")
+
+    found = spreading.compare_partitions(project, planned, progress)
+    assert keys(found) == keys(compare_all(planned))
+    assert sorted(own) == list(range(1, planned.partitions))
+    assert shown == sorted(shown) and shown[-1] == 1
+    assert not Job.objects.filter(kind="partition").exists()
+
+
+def test_every_job_runs_within_the_workers_threads_and_memory(db, settings):
+    settings.FIT_THREADS, settings.MEMORY_GB, seen = 3, 1.5, []
+    job = jobs.enqueue(kind=Job.Kind.FIT, subject=uuid4())
+    runner.run(job.pk, 1, lambda *_: seen.append(granted()) or list)
+    assert seen == [Resources(3, 1.5)]
+
+
+@pytest.mark.parametrize("text", ["0", "-1", "8GB", "nan", "inf"])
+def test_a_memory_limit_that_is_no_number_is_refused(text, monkeypatch):
+    monkeypatch.setenv("LINKCLERK_MEMORY_GB", text)
+    with pytest.raises(ImproperlyConfigured, match="LINKCLERK_MEMORY_GB is"):
+        environment.number("LINKCLERK_MEMORY_GB", float)
+
+
+def test_a_store_needs_its_address_and_keys_outright(monkeypatch):
+    monkeypatch.setenv("LINKCLERK_S3_KEY", "key")
+    monkeypatch.delenv("LINKCLERK_S3_SECRET", raising=False)
+    for url, complaint in {
+        "s3://bucket": "a server and a bucket",
+        "http://127.0.0.1:1/": "a server and a bucket",
+        "http://127.0.0.1:1/bucket": "LINKCLERK_S3_SECRET",
+    }.items():
+        monkeypatch.setenv("LINKCLERK_S3_URL", url)
+        with pytest.raises(ImproperlyConfigured, match=complaint):
+            environment.bucket_options()
