@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from linkage_core.arrays import Floats
+from linkage_core.arrays import Floats, Ints
 from linkage_core.deciding.hedging import hedged
 from linkage_core.errors import InputError
 from linkage_core.growing.excerpts import compare_typed
@@ -17,6 +17,7 @@ from linkage_core.models.protocol import BITS, Model, Scores
 from linkage_core.review.contenders import exclusive_sides
 
 LONGEST_VALUE = 2_000
+UNLIKELY, NEAR_BITS = 0.01, 4
 LEAST_CHANCE = 0.05
 """That the record is in a file, and that it is not, whatever the linkage has found."""
 
@@ -42,7 +43,7 @@ def search(
 ) -> list[Match]:
     """The likeliest first, at most `limit` of each file. `links` is the linkage's number of them.
 
-    A record whose weight speaks against a match is left out.
+    An unlikely record is listed only if its weight is for a match, and near the best in its file.
     """
     about = index.about
     side = _side_of(about, record, written_as)
@@ -59,13 +60,14 @@ def search(
     for file in range(len(about.habits)):
         places = np.flatnonzero((records >= about.layout.size_a) == file)
         probability = expit(_log_odds(about, scores, places, file, links))
-        for at in np.argsort(-scores.weights[places], kind="stable")[: max(limit, 0)]:
-            place = places[at]
-            if (weight := float(scores.weights[place] * BITS)) > 0:
-                pattern = zip(about.scales, evidence.patterns[place], strict=True)
-                levels = {scale.name: scale.labels[level] for scale, level in pattern}
-                row = int(index.rows(records[place]))
-                found.append(Match("ab"[file], row, float(probability[at]), weight, levels))
+        bits = scores.weights[places] * BITS
+        is_near = bits > max(bits.max(initial=0) - NEAR_BITS, 0)
+        listed = np.flatnonzero(is_near | (probability > UNLIKELY) & (bits > 0))
+        for at in listed[np.argsort(-bits[listed], kind="stable")][: max(limit, 0)]:
+            pattern = zip(about.scales, evidence.patterns[places[at]], strict=True)
+            levels = {scale.name: scale.labels[level] for scale, level in pattern}
+            row = int(index.rows(records[places[at]]))
+            found.append(Match("ab"[file], row, float(probability[at]), float(bits[at]), levels))
     return sorted(found, key=lambda match: -match.probability)
 
 
@@ -91,7 +93,7 @@ def _text(value: object) -> str:
     return text
 
 
-def _log_odds(about: About, scores: Scores, places: np.ndarray, file: int, links: int) -> Floats:
+def _log_odds(about: About, scores: Scores, places: Ints, file: int, links: int) -> Floats:
     """The record is taken to be in the file as often as those of the other file are.
 
     Nothing says that it differs from the stored ones, so a record's own link is no rival to it.

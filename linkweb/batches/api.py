@@ -131,8 +131,11 @@ class BatchRetry(APIView):
         """Try a failed batch again. Settings that are left out stay as they were."""
         batch = batch_in(supervised_project(request, project_id), item_id)
         earlier = dict(batch.terms)
-        given = earlier.pop("settings") | earlier | valid(TermsSerializer, request.data)
-        actions.retry_batch(batch=batch, terms=terms_from(given))
+        # In a form, a tick that is left out would otherwise be read as false.
+        given = {k: v for k, v in valid(TermsSerializer, request.data).items() if k in request.data}
+        actions.retry_batch(
+            batch=batch, terms=terms_from(earlier.pop("settings") | earlier | given)
+        )
         return Response(BatchSerializer(batch).data)
 
 

@@ -34,7 +34,7 @@ def _live(request: HttpRequest, template: str, jobs: list[Job], **context: Any) 
     version = " ".join(f"{job.pk}{job.state}{job.progress}" for job in jobs if job.is_active)
     if request.headers.get("X-Shown-Version") == version:
         return HttpResponse(status=204)
-    return render(request, f"batches/{template}.html", context | {"version": version})
+    return render(request, f"batches/{template}.html", context | {"live": version})
 
 
 def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -102,9 +102,11 @@ def search(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if index.file and form.is_valid():
         try:
             found = find_matches(project, round_, index, form.record(), "ab"[side], SHOWN_MATCHES)
+            best_first = dict.fromkeys(
+                [*(match.file for match in found.matches), *"ab"[: len(project.datasets)]]
+            )
             context["files"] = [
-                _table(project, round_.fit, at, found.matches)
-                for at in range(len(project.datasets))
+                _table(project, round_.fit, "ab".index(file), found.matches) for file in best_first
             ]
         except InputError as error:
             form.add_error(None, str(error))
