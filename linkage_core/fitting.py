@@ -8,7 +8,8 @@ from scipy.special import expit
 from linkage_core.cautions import cautions
 from linkage_core.deciding.kelley import best_passes, with_passes
 from linkage_core.evidence import Evidence
-from linkage_core.models import DEFAULT_METHOD, describe_method, find_method
+from linkage_core.models import DEFAULT_METHOD, find_method
+from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Model, Scores
 from linkage_core.planning.cardinality import choose_cardinality
 from linkage_core.progress import Progress, part, silent
@@ -28,10 +29,11 @@ def first_fit(
     progress: Progress = silent,
 ) -> Run:
     """`names` are those of the files, for the notes."""
+    check_options(spec)
     is_one_file = evidence.layout.is_deduplication
     is_open = not is_one_file and spec.cardinality is None
     chosen = spec.cardinality or ("many-to-many" if is_one_file else "one-to-one")
-    method, options = spec.method or DEFAULT_METHOD, _options(spec)
+    method, options = spec.method or DEFAULT_METHOD, heeded_options(spec)
     if unused := sorted(spec.model.to_dict().keys() - options.to_dict().keys()):
         notes = [*notes, f"The method {method} has no use for {', '.join(unused)} under [model]."]
     wanted = replace(spec, method=method, model=options, cardinality=chosen)
@@ -60,12 +62,6 @@ def first_fit(
         model=model,
         tally=count_verdicts(None, roster),
     ).scored_as(scores)
-
-
-def _options(spec: Spec) -> ModelSpec:
-    """Those of other methods are left out, so that one spec can serve several."""
-    own = describe_method(spec.method).options
-    return ModelSpec(**{name: getattr(spec.model, name) for name in own})
 
 
 def _fit(

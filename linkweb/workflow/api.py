@@ -41,7 +41,9 @@ class ProjectList(generics.ListAPIView[Membership]):
         form = NewProjectSerializer(data=request.data, context={"request": request})
         form.is_valid(raise_exception=True)
         given = form.validated_data
-        spec = (given.pop("spec") or Spec()).overridden(cardinality=given.pop("cardinality"))
+        spec = (given.pop("spec") or Spec()).overridden(
+            cardinality=given.pop("cardinality"), method=given.pop("method")
+        )
         project = actions.create_project(**given, spec=spec, by=current_user(request))
         return project_reply(request, project.pk, status.HTTP_201_CREATED)
 

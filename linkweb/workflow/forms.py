@@ -3,7 +3,8 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from linkage_core import InputError, Spec
+from linkage_core import InputError, ReviewRules, Spec
+from linkage_core.models import METHODS
 from linkage_core.pipeline import check_spec
 from linkage_core.reading.limits import check_size
 from linkweb.forms import PercentField, refuse_nul
@@ -42,6 +43,11 @@ class NewProjectForm(forms.Form):
     id_column_b = forms.CharField(label="Id column of the second file", required=False)
     row_numbers = forms.BooleanField(label="Use row numbers as ids", required=False)
     cardinality = forms.ChoiceField(label="Links per record", required=False, choices=CARDINALITIES)
+    method = forms.ChoiceField(
+        required=False,
+        choices=[("", "The default, or the spec’s"), *((name, name) for name in METHODS)],
+        help_text="The default suits most files. Its options are in the project’s settings.",
+    )
     spec = forms.FileField(required=False, help_text="A TOML file, such as an earlier project's.")
 
     def clean(self) -> dict[str, Any]:
@@ -50,7 +56,9 @@ class NewProjectForm(forms.Form):
             for file in filter(None, (given.get("file_a"), given.get("file_b"))):
                 check_size(file.size, file.name)
             spec = read_spec(given.get("spec"))
-            given["spec"] = spec.overridden(cardinality=given.get("cardinality"))
+            given["spec"] = spec.overridden(
+                cardinality=given.get("cardinality"), method=given.get("method")
+            )
             check_spec(given["spec"], deduplicating=not given.get("file_b"))
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
@@ -82,6 +90,75 @@ class RulesForm(forms.Form):
         required=False,
         help_text="Empty for none.",
     )
+    band_is_fixed = forms.BooleanField(
+        label="Review only within these probabilities",
+        required=False,
+        help_text="The targets then only judge the result.",
+    )
+    rule = forms.ChoiceField(
+        label="Set the thresholds by",
+        choices=[
+            ("probability", "Probabilities and error targets"),
+            ("fellegi-sunter", "μ and λ (Fellegi and Sunter)"),
+            ("threshold", "Match weights"),
+        ],
+    )
+    mu = forms.FloatField(
+        label="μ",
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="The share of all non-matches that may be linked, such as 1e-7.",
+    )
+    lambda_ = forms.FloatField(
+        label="λ",
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="The share of the compared matches that may be rejected, such as 0.001.",
+    )
+    upper_weight = forms.FloatField(
+        label="Link above, bits", min_value=-200, max_value=200, required=False
+    )
+    lower_weight = forms.FloatField(
+        label="Reject up to, bits",
+        min_value=-200,
+        max_value=200,
+        required=False,
+        help_text="Empty for one threshold, with nothing to review.",
+    )
+    assignment = forms.ChoiceField(
+        label="Between rivals for a record",
+        choices=[
+            ("competition", "Share the probability"),
+            ("jaro", "Take the greatest total weight (Jaro)"),
+        ],
+    )
+    successive_passes = forms.BooleanField(
+        label="Take the blocking passes in succession",
+        required=False,
+        help_text="Each sees only the records that the earlier ones have left unlinked.",
+    )
+    order = forms.ChoiceField(
+        label="Review first the pairs",
+        choices=[
+            ("expected-errors", "With most expected errors"),
+            ("around-the-cut", "Around the cut φ (Larsen and Rubin)"),
+        ],
+    )
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        needed = {"fellegi-sunter": ("mu", "lambda_"), "threshold": ("upper_weight",)}
+        for name in needed.get(given.get("rule", ""), ()):
+            if given.get(name, 0) is None:
+                self.add_error(name, "This rule needs it.")
+        try:
+            if not self.errors:
+                ReviewRules(**given)
+        except InputError:
+            self.add_error("lower_weight", "It must not be above the weight for a link.")
+        return given
 
 
 class ResumeForm(forms.Form):

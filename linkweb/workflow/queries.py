@@ -1,16 +1,60 @@
+from dataclasses import dataclass
 from uuid import UUID
 
 import msgspec
 from django.db.models import Q, QuerySet
 
 from linkage_core import ReviewRules, Spec
+from linkage_core.deciding.error_levels import ErrorLevels
+from linkage_core.models import DEFAULT_METHOD
+from linkage_core.models.information import Information, informations
+from linkage_core.models.protocol import LevelWeight
 from linkage_core.planning.preview import Preview
+from linkage_core.spec import Count, ModelSpec, SamplerSpec, Section
 from linkweb.datasets.models import Dataset
 from linkweb.exports.queries import with_file_settings
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
+from linkweb.runs.models import Round
+from linkweb.runs.queries import latest_round
 from linkweb.workflow.models import Setup
+
+
+class MethodSettings(Section, frozen=True):
+    """The part of a spec that says how the compared pairs are weighed."""
+
+    method: str = DEFAULT_METHOD
+    model: ModelSpec = ModelSpec()
+    sampler: SamplerSpec = SamplerSpec()
+    kept_pairs: Count | None = None
+
+
+@dataclass(frozen=True)
+class MethodFigures:
+    information: list[Information]
+    error_levels: ErrorLevels
+
+
+def method_settings(project: Project) -> MethodSettings:
+    spec = Spec.from_dict(project.spec)
+    return MethodSettings(spec.method or DEFAULT_METHOD, spec.model, spec.sampler, spec.kept_pairs)
+
+
+def method_figures(round_: Round) -> MethodFigures:
+    return MethodFigures(
+        informations(msgspec.convert(round_.summary["levels"], list[LevelWeight])),
+        msgspec.convert(round_.summary["error_levels"], ErrorLevels),
+    )
+
+
+def completed_spec(project: Project) -> Spec | None:
+    """That of the latest fit or, before the first, of the set-up's preview."""
+    if round_ := latest_round(project):
+        return Spec.from_dict(round_.fit.spec)
+    setup = Setup.objects.filter(project=project).first()
+    preview = preview_of(setup) if setup else None
+    return preview.spec if preview else None
 
 
 def projects_on(dataset_id: UUID) -> QuerySet[Project]:

@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from linkage_core import ReviewRules, Spec
+from linkage_core.models import METHODS
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import CARDINALITIES
 from linkweb.accounts.queries import current_user
@@ -37,6 +38,7 @@ class NewProjectSerializer(serializers.Serializer[Any]):
     dataset_a = OwnDatasetField()
     dataset_b = OwnDatasetField(default=None, allow_null=True, help_text="Omit to deduplicate.")
     cardinality = serializers.ChoiceField(CARDINALITIES, default=None, allow_null=True)
+    method = serializers.ChoiceField([*METHODS], default=None, allow_null=True)
     spec = SpecField(default=None, allow_null=True, help_text="TOML text, or the same as JSON.")
     seed = serializers.IntegerField(default=0, min_value=0, max_value=2**31 - 1)
     start = serializers.BooleanField(
@@ -95,6 +97,10 @@ class SetupSerializer(serializers.Serializer[Any]):
     draft = serializers.JSONField(help_text="The spec as it was given.")
     preview = PreviewField(allow_null=True, help_text="Null until a worker has made it.")
     job = JobSerializer(allow_null=True, help_text="The reading or the preview that is awaited.")
+
+
+class SourceSerializer(serializers.Serializer[Any]):
+    project = serializers.UUIDField(help_text="Another project that you supervise.")
 
 
 class ResumeSerializer(serializers.Serializer[Any]):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from linkweb.workflow import actions, api, setup_api, setup_views, views
+from linkweb.workflow import actions, api, method_api, method_views, setup_api, setup_views, views
 
 PROJECT = "projects/<uuid:project_id>"
 COMMANDS = {"cancel": actions.cancel_job, "retry": actions.retry_job, "stop": actions.stop_review}
@@ -8,6 +8,8 @@ COMMANDS = {"cancel": actions.cancel_job, "retry": actions.retry_job, "stop": ac
 urlpatterns = [
     path("projects/new/", views.new_project, name="new-project"),
     path(f"{PROJECT}/settings/", views.rules, name="rules"),
+    path(f"{PROJECT}/settings/method/", method_views.method, name="method"),
+    path(f"{PROJECT}/settings/method/reuse/", method_views.reuse, name="reuse-weights"),
     path(f"{PROJECT}/resume/", views.resume, name="resume"),
     path(f"{PROJECT}/delete/", views.delete, name="delete-project"),
     path(f"{PROJECT}/setup/", setup_views.files, name="setup"),
@@ -23,6 +25,9 @@ urlpatterns = [
     path("api/v1/projects/", api.ProjectList.as_view()),
     path(f"api/v1/{PROJECT}/", api.ProjectDetail.as_view()),
     path(f"api/v1/{PROJECT}/rules/", api.Rules.as_view()),
+    path(f"api/v1/{PROJECT}/method/", method_api.MethodDetail.as_view()),
+    path(f"api/v1/{PROJECT}/method/reuse/", method_api.ReuseWeights.as_view()),
+    path(f"api/v1/{PROJECT}/method/figures/", method_api.Figures.as_view()),
     path(f"api/v1/{PROJECT}/resume/", api.ResumeReview.as_view()),
 ]
 for name, action in COMMANDS.items():

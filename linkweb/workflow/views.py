@@ -13,9 +13,10 @@ from linkage_core.spec import FileSpec
 from linkweb.accounts.queries import current_user
 from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
+from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
 from linkweb.workflow.forms import NewProjectForm, ResumeForm, RulesForm
-from linkweb.workflow.queries import can_be_deleted
+from linkweb.workflow.queries import can_be_deleted, method_figures
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -65,7 +66,9 @@ def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:
         actions.set_rules(project=project, rules=changed)
         messages.success(request, "The settings are saved.")
         return redirect("dashboard", project_id)
-    return render(request, "workflow/rules.html", {"project": project, "form": form})
+    round_ = latest_round(project)
+    context = {"project": project, "form": form, "figures": round_ and method_figures(round_)}
+    return render(request, "workflow/rules.html", context)
 
 
 @require_POST

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from linkage_core.agreement import CODED_KINDS
-from linkage_core.arrays import Floats, Ints, positions_in
+from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.certain import certain_links, known_matches, stand_in_note
@@ -39,7 +39,7 @@ class FixedWeights(Classical):
         weights = summed(model.bits, evidence.patterns)[evidence.pattern_of]
         threshold = best_threshold(weights, known)
         among_all = count_levels(evidence, evidence.patterns, evidence.totals)
-        seen = counts.levels_of(positions_in(evidence.keys, certain))
+        seen = counts.levels_of(known)
         others = tuple(np.maximum(x - y, 0) for x, y in zip(among_all, seen, strict=True))
         note = stand_in_note(
             certain,

@@ -1,5 +1,6 @@
 """What a supervisor does to a project."""
 
+from linkweb.workflow.actions.method import reuse_weights, set_method
 from linkweb.workflow.actions.projects import cancel_job, create_project, delete_project, retry_job
 from linkweb.workflow.actions.review import resume_review, set_rules, stop_review
 from linkweb.workflow.actions.setup import (
@@ -19,7 +20,9 @@ __all__ = [
     "reread_dataset",
     "resume_review",
     "retry_job",
+    "reuse_weights",
     "save_draft",
+    "set_method",
     "set_rules",
     "start_project",
     "stop_review",

@@ -68,10 +68,10 @@ def change_spec(*, project: Project, spec: Spec) -> None:
     if spec.review == ReviewRules():
         spec = replace(spec, review=project.rules)
     project.spec = spec.to_dict()
-    _rerun(project)
+    rerun(project)
 
 
-def _rerun(project: Project) -> None:
+def rerun(project: Project) -> None:
     withhold_counterparts(project=project)
     if project.ending != Project.Ending.STOPPED:
         project.ending = ""
@@ -115,6 +115,6 @@ def take_new_records(*, project: Project) -> None:
     drop_preview(project)
     job = latest_job(project.pk)
     if job and not is_held(project) and (job.is_active or project.rounds.exists()):
-        _rerun(interrupted(project))
+        rerun(interrupted(project))
     else:
         fit_when_read(project=project)

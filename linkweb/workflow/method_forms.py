@@ -1,0 +1,204 @@
+"""The method and its options as a form. The spec's own types say what each box may hold."""
+
+import csv
+import io
+from typing import Any
+
+import msgspec
+from django import forms
+from msgspec import inspect
+
+from linkage_core import InputError
+from linkage_core.models import METHODS
+from linkage_core.spec import BoundSpec, ModelSpec, SamplerSpec, Section, WeightSpec
+from linkweb.workflow.queries import MethodSettings
+
+BOTH_SAMPLERS = ("bayes", "hierarchical-bayes")
+SAMPLERS = {
+    "block_field": ("hierarchical-bayes",),
+    **dict.fromkeys(("match_share", "patterns", "theta", "phi"), ("bayes",)),
+}
+"""The methods that heed a sampler's option, if not both."""
+
+WORDS = {
+    "choice": ("Choice of model", ""),
+    "overlap": (
+        "Share of the smaller file believed to match",
+        "From 0 to 1, for the choice by distance. Empty for a guess from the data.",
+    ),
+    "competition": (
+        "Rivals compete during the fit",
+        "Off, it is the paper’s plain fit, which often takes households for persons.",
+    ),
+    "m_from": ("Take m from", "Labelled pairs are the verdicts, given here or imported."),
+    "u_from": ("Take u from", ""),
+    "classes": ("Classes", "One of matches, and the rest of non-matches."),
+    "match_interactions": (
+        "Interactions among matches",
+        "One a line, as surname + street. Empty to choose from the data, or “none”.",
+    ),
+    "non_match_interactions": ("Interactions among non-matches", "Written in the same way."),
+    "frequencies": ("A value’s matches", ""),
+    "errors": ("Model of errors", ""),
+    "match_above": ("Count as matches above, bits", "Empty for where the odds are 9 to 1."),
+    "non_match_below": ("Count as non-matches below, bits", "Empty for where they are 1 to 9."),
+    "weights": (
+        "Given weights",
+        "One level a line: comparison, level, m, u. For example: surname, exact, 0.965, 0.001. "
+        "Leave out m or u to have it estimated. Fixed weights also take bits in a fifth place.",
+    ),
+    "bounds": (
+        "Bounds on agreement",
+        "One a line: comparison, least m, most u. For example: surname, 0.8, 0.01.",
+    ),
+    "chains": ("Chains", ""),
+    "draws": ("Draws kept of each chain", ""),
+    "burn_in": ("Draws discarded first", ""),
+    "block_field": ("Field whose values are the blocks", "Empty to choose from the data."),
+    "match_share": ("Share of the smaller file that matches, ξ", "From 0 to 1. Empty to learn it."),
+    "patterns": ("Dirichlet priors", ""),
+    "theta": ("θ, for a prior on whole patterns", ""),
+    "phi": ("φ, for a prior on whole patterns", "Empty for half the number of comparisons."),
+}
+CHOICES = {
+    "default": "The method’s own",
+    "kullback-leibler": "The nearest by Kullback–Leibler distance",
+    "model": "The fit",
+    "labelled": "Labelled pairs",
+    "random": "Random pairs",
+    "fellegi-sunter": "In proportion to its records (Fellegi and Sunter)",
+    "winkler": "The lesser of its two counts (Winkler)",
+    "correlated": "Hit-miss, with misses that go together",
+    "hit-miss": "Hit-miss",
+    "measurement-error": "Which value is mistaken for which",
+    "by-comparison": "One on each comparison",
+    "joint": "One on whole patterns",
+}
+
+
+class RowsField(forms.CharField):
+    """A table as lines of CSV, so that one can be pasted in."""
+
+    def __init__(self, row: type[Section], texts: int, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": 4, "spellcheck": "false"}), **options)
+        self.row, self.texts = row, texts
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, tuple):
+            return value
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+            map(msgspec.structs.astuple, value)
+        )
+        return text.getvalue()
+
+    def clean(self, value: Any) -> Any:
+        rows, names = [], self.row.__struct_fields__
+        for number, line in enumerate(super().clean(value).splitlines(), 1):
+            try:
+                cells = [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True))]
+                given = {
+                    names[at]: cell if at < self.texts else float(cell)
+                    for at, cell in enumerate(cells)
+                    if cell
+                }
+                rows += [msgspec.convert(given, self.row)] if given else []
+            except (ValueError, IndexError, csv.Error, msgspec.ValidationError) as error:
+                raise forms.ValidationError(
+                    f"Line {number} should be {', '.join(names)}, with m and u between 0 and 1."
+                ) from error
+        return tuple(rows)
+
+
+class TermsField(forms.CharField):
+    widget = forms.Textarea({"rows": 3, "spellcheck": "false"})
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return "\n".join(map(" + ".join, value)) or "none"
+        return value
+
+    def clean(self, value: Any) -> Any:
+        if (text := super().clean(value)).lower() in ("", "none"):
+            return () if text else None
+        lines = filter(str.strip, text.splitlines())
+        terms = tuple(tuple(name.strip() for name in line.split("+")) for line in lines)
+        if min(map(len, terms)) < 2:
+            raise forms.ValidationError("Join two or more comparisons with “+” on each line.")
+        return terms
+
+
+def _box(name: str, kind: inspect.Type) -> forms.Field:
+    label, hint = WORDS.get(name, (name.replace("_", " ").capitalize(), ""))
+    words: dict[str, Any] = {"label": label, "help_text": hint, "required": False}
+    match kind.types[0] if isinstance(kind, inspect.UnionType) else kind:
+        case inspect.LiteralType(values=values):
+            return forms.ChoiceField(choices=[(x, CHOICES.get(str(x), x)) for x in values], **words)
+        case inspect.BoolType():
+            return forms.BooleanField(**words)
+        case inspect.IntType(ge=least, le=most):
+            return forms.IntegerField(min_value=least, max_value=most, **words)
+        case inspect.FloatType(ge=least, le=most):
+            return forms.FloatField(min_value=least, max_value=most, **words)
+        case inspect.StrType():
+            return forms.CharField(empty_value=None, **words)
+    if name == "weights":
+        return RowsField(WeightSpec, 2, **words)
+    return RowsField(BoundSpec, 1, **words) if name == "bounds" else TermsField(**words)
+
+
+class MethodForm(forms.Form):
+    method = forms.ChoiceField(choices=[(name, x.summary) for name, x in METHODS.items()])
+    kept_pairs = forms.IntegerField(
+        label="Keep only the best passes within, pairs",
+        help_text="Kelley’s choice: those that are expected to lose the fewest matches. "
+        "Empty keeps them all.",
+        min_value=1,
+        max_value=10**12,
+        required=False,
+    )
+
+    def __init__(self, data: Any, settings: MethodSettings) -> None:
+        parts = (settings, settings.model, settings.sampler)
+        initial = {k: v for part in parts for k, v in msgspec.structs.asdict(part).items()}
+        super().__init__(data, initial=initial)
+        self.methods_of: dict[str, tuple[str, ...]] = {}
+        for section in (ModelSpec, SamplerSpec):
+            for field in msgspec.structs.fields(section):
+                self.fields[field.name] = _box(field.name, inspect.type_info(field.type))
+                self.methods_of[field.name] = (
+                    SAMPLERS.get(field.name, BOTH_SAMPLERS)
+                    if section is SamplerSpec
+                    else tuple(name for name, x in METHODS.items() if field.name in x.options)
+                )
+
+    def options(self) -> list[tuple[forms.BoundField, str]]:
+        """Each with the methods that it is shown for."""
+        return [(self[name], " ".join(methods)) for name, methods in self.methods_of.items()]
+
+    def clean(self) -> dict[str, Any]:
+        """The boxes of the other methods are hidden, so they neither count nor complain."""
+        given = self.cleaned_data
+        for name, methods in self.methods_of.items():
+            if given.get("method") not in methods or given.get(name, False) in (None, ""):
+                given.pop(name, None)
+                self.errors.pop(name, None)
+        sections = {}
+        for key, section in (("model", ModelSpec), ("sampler", SamplerSpec)):
+            fields = [field for field in msgspec.structs.fields(section) if field.name in given]
+            for field in fields:
+                try:
+                    msgspec.convert(given[field.name], field.type)
+                except msgspec.ValidationError as error:
+                    self.add_error(field.name, f"{error}.".replace("`", ""))
+            sections[key] = {f.name: given[f.name] for f in fields if f.name in given}
+        if self.errors:
+            return given
+        try:
+            values = {name: given[name] for name in ("method", "kept_pairs")} | sections
+            return {"settings": MethodSettings.from_dict(values)}
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class SourceForm(forms.Form):
+    project = forms.UUIDField()
