@@ -10,6 +10,7 @@ import pandas as pd
 
 from linkage_core.cautions import CARE
 from linkage_core.deciding.decisions import Decisions, decide
+from linkage_core.deciding.transitivity import made_transitive
 from linkage_core.evidence import Evidence
 from linkage_core.growing.coverage import assess_batches
 from linkage_core.growing.intake import Intake
@@ -44,6 +45,9 @@ class Run:
     def decisions(self) -> Decisions:
         cardinality = self.spec.cardinality or "many-to-many"
         found = decide(self.evidence, self.scores, self.tally, cardinality, self.spec.review)
+        is_free = cardinality == "many-to-many" and not self.evidence.layout.is_deduplication
+        if is_free and self.spec.review.transitive:
+            found = made_transitive(found)
         return self.intake.narrow(found, self.spec.review) if self.intake else found
 
     def scored_as(self, scores: Scores) -> "Run":

@@ -167,6 +167,8 @@ class ReviewRules(Section, frozen=True):
     assignment: Literal["competition", "jaro"] = "competition"
     successive_passes: bool = False
     """Each blocking pass sees only the records that the earlier ones have left unlinked."""
+    transitive: bool = False
+    """Between two files linked many-to-many, records that share a partner share them all."""
     order: Literal["expected-errors", "around-the-cut"] = "expected-errors"
 
     def __post_init__(self) -> None:

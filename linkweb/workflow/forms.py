@@ -139,6 +139,11 @@ class RulesForm(forms.Form):
         required=False,
         help_text="Each sees only the records that the earlier ones have left unlinked.",
     )
+    transitive = forms.BooleanField(
+        label="Make many-to-many links transitive",
+        required=False,
+        help_text="Records that share a partner then share all their partners.",
+    )
     order = forms.ChoiceField(
         label="Review first the pairs",
         choices=[

@@ -1,0 +1,40 @@
+"""Evidence in which each pattern of agreement occurs as often as a known model expects."""
+
+from itertools import product
+
+import numpy as np
+
+from linkage_core.arrays import pair_keys
+from linkage_core.evidence import Evidence, Outside, Scale
+from linkage_core.layout import Layout
+
+SIZE = 300
+
+
+def agreements(comparisons):
+    return np.array(list(product([True, False], repeat=comparisons)))
+
+
+def independent(rates):
+    return np.where(agreements(len(rates)), rates, 1 - np.array(rates)).prod(axis=1)
+
+
+def counted(pairs):
+    """All pairs of two files, from a count for each row of `agreements`."""
+    agrees = agreements(int(np.log2(len(pairs))))
+    whole = np.diff(np.cumsum(pairs).round(), prepend=0).astype(int)
+    left, right = np.divmod(np.arange(SIZE**2), SIZE)
+    nothing = np.zeros(0, int)
+    return Evidence(
+        layout=Layout(SIZE, SIZE),
+        scales=tuple(
+            Scale(name, name, "category", ("missing", "exact", "different"), (1.0,))
+            for name in "abcdefgh"[: agrees.shape[1]]
+        ),
+        keys=pair_keys(left, right + SIZE),
+        found_by=np.ones(SIZE**2, int),
+        pattern_of=np.repeat(np.arange(len(agrees)), whole),
+        patterns=(2 - agrees).astype(np.uint8),
+        outside=Outside(nothing, nothing, nothing),
+        codes={},
+    )
