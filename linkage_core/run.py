@@ -39,7 +39,10 @@ class Run:
 
     @cached_property
     def scores(self) -> Scores:
-        return self.model.score(self.evidence)
+        found = self.model.score(self.evidence)
+        if self.intake:
+            return self.intake.hold(found, self.evidence, self.tally, self.spec.review)
+        return found
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -116,7 +119,7 @@ class Run:
             model=self.first_model.refit(self.evidence, tally.labels(self.evidence.keys)),
             tally=tally,
         )
-        return run.scored_as(self.scores) if run.model is self.model else run
+        return run.scored_as(self.scores) if run.model is self.model and not self.intake else run
 
     @property
     def stop_reason(self) -> StopReason | None:

@@ -194,7 +194,7 @@ class WeightSpec(Section, frozen=True):
 
 
 class BoundSpec(Section, frozen=True):
-    """Limits on how often a comparison agrees, for `emh`."""
+    """Limits on how often a comparison agrees."""
 
     comparison: str
     least_m: Probability | None = None
@@ -214,6 +214,8 @@ class ModelSpec(Section, frozen=True):
     """For that choice: the share of the smaller file that is believed to have a match."""
     competition: bool = True
     """Pairs that share a record compete while the model is fitted, and not only afterwards."""
+    one_place: bool = True
+    """Under independence, comparisons that move with an address are left out."""
     m_from: Literal["model", "labelled"] = "model"
     u_from: Literal["model", "labelled", "random"] = "model"
     classes: Annotated[int, msgspec.Meta(ge=2, le=8)] = 2

@@ -20,7 +20,7 @@ class Method:
 
 
 _CHOICE = ("choice", "overlap")
-_SOURCES = ("competition", "m_from", "u_from", "weights")
+_SOURCES = ("competition", "one_place", "m_from", "u_from", "weights", "bounds")
 _INTERACTIONS = ("match_interactions", "non_match_interactions")
 
 DEFAULT_METHOD = "larsen-rubin"
@@ -34,6 +34,7 @@ METHODS = {
     "moments": Method(
         "classical.moments:Moments",
         "Independent comparisons, by the method of moments (Fellegi and Sunter)",
+        ("one_place",),
     ),
     "log-linear": Method(
         "classical.log_linear:LogLinear",
@@ -53,7 +54,7 @@ METHODS = {
     "hit-miss": Method(
         "classical.hit_miss:HitMiss",
         "A model of recording errors, learnt from labelled matches (Copas and Hilton)",
-        ("errors",),
+        ("one_place", "errors"),
     ),
     "fixed-weights": Method(
         "classical.ad_hoc:FixedWeights", "Weights that you set, or Belin's ±2 and ±1", ("weights",)
@@ -61,7 +62,7 @@ METHODS = {
     "iterated-weights": Method(
         "classical.ad_hoc:IteratedWeights",
         "Weights counted afresh from the pairs beyond two thresholds (Armstrong and Mayda)",
-        ("competition", "weights", "match_above", "non_match_below"),
+        ("competition", "one_place", "weights", "match_above", "non_match_below"),
     ),
     "bayes": Method(
         "bayesian.fortini:Fortini", "Posterior draws of the links (Fortini and others)"

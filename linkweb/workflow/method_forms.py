@@ -30,6 +30,10 @@ WORDS = {
         "Rivals compete during the fit",
         "Off, it is the paper’s plain fit, which often takes households for persons.",
     ),
+    "one_place": (
+        "Count the address once",
+        "Comparisons that move with it, such as town and postcode, then weigh nothing.",
+    ),
     "m_from": ("Take m from", "Labelled pairs are the verdicts, given here or imported."),
     "u_from": ("Take u from", ""),
     "classes": ("Classes", "One of matches, and the rest of non-matches."),

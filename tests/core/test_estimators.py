@@ -127,8 +127,19 @@ def test_iterative_scaling_meets_the_margins_and_divides_missing_values():
     assert cells == pytest.approx(10 * expected / expected.sum())
 
 
-def test_emh_finds_the_matches_without_being_told_the_interaction(dependent):
-    assert fit("emh", dependent).matches == pytest.approx(MATCHES, rel=0.05)
+def test_emh_fits_an_interaction_that_it_is_not_told_of(dependent):
+    def deviance(model, m, u):
+        fitted = model.matches * m + (PAIRS - model.matches) * u
+        return 2 * dependent.totals @ np.log(dependent.totals / fitted)
+
+    emh, em = fit("emh", dependent), fit("em", dependent)
+    assert deviance(emh, *np.exp(emh.log_likelihoods(dependent.patterns))) < 5
+    assert deviance(em, *(independent(agreement(x)) for x in (em.rates.m, em.rates.u))) > 100
+
+
+def test_em_keeps_within_bounds(plain):
+    model = fit("em", plain, bounds=(BoundSpec("e", least_m=0.8), BoundSpec("c", most_u=0.09)))
+    assert (model.rates.m[4][0], model.rates.u[2][0]) == pytest.approx((0.8, 0.09))
 
 
 def test_emh_keeps_its_constraints_at_every_step(dependent):

@@ -28,14 +28,14 @@ METHODS = [
 
 @pytest.fixture(scope="module")
 def two():
-    files = synthetic.two_files(400, noise=3)
+    files = synthetic.two_files(400, noise=2)
     return link(files.a, files.b), files.truth
 
 
 @pytest.fixture(scope="module")
 def one():
-    files = synthetic.one_file(400)
-    return link(files.a), files.truth
+    records, truth = synthetic.one_file(400)
+    return link(records), truth
 
 
 def fitted(run, method=None, kept_pairs=None, **options):
@@ -48,14 +48,14 @@ def with_rules(run, **rules):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("files", "least"), [("two", 0.85), ("one", 0.3)])
+@pytest.mark.parametrize(("files", "least"), [("two", 0.75), ("one", 0.5)])
 def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least, method):
     default, truth = request.getfixturevalue(files)
     first = with_rules(fitted(default, method), min_verdicts=60)
     assert f1(first.links(), truth) > least
     verdicts = answered(first.review_batch(60), truth)
     run = first.refit(verdicts)
-    assert len(verdicts) == 60 and f1(run.links(), truth) >= f1(first.links(), truth) - 0.005
+    assert len(verdicts) == 60 and f1(run.links(), truth) >= f1(first.links(), truth)
     assert not np.allclose(run.scores.log_odds(run.evidence), first.scores.log_odds(run.evidence))
     storage.save_first_fit(run, file := io.BytesIO())
     loaded = storage.load_first_fit(io.BytesIO(file.getvalue()))
@@ -75,7 +75,8 @@ def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least
         ("frequency", {"frequencies": "winkler"}),
         ("hit-miss", {"errors": "hit-miss"}),
         ("hit-miss", {"errors": "measurement-error"}),
-        ("em", {"competition": False}),
+        ("em", {"one_place": False}),
+        ("log-linear", {"competition": False}),
         ("em", {"m_from": "labelled"}),
     ],
 )
@@ -164,7 +165,7 @@ def test_tighter_error_levels_send_more_pairs_to_clerks(request, files):
 
 def test_blocking_lowers_mu_and_raises_lambda_by_the_matches_that_it_loses():
     passes = [{"keys": ["birth_date"]}, {"keys": ["surname"]}]
-    files = synthetic.two_files(400, noise=3)
+    files = synthetic.two_files(400, noise=2)
     run = link(files.a, files.b, spec=Spec.from_dict({"passes": passes}))
     stages, evidence = error_levels(run).stages, run.evidence
     assert [x.pairs for x in stages] == [

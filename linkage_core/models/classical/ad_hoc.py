@@ -99,8 +99,8 @@ class IteratedWeights(Classical):
     """m from the pairs above one threshold and u from those below another, until they settle."""
 
     def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
-        start = imposed(self.rates, self.options.weights, counts.evidence)
-        return replace(self, rates=start).run(counts, progress)
+        start = imposed(self.rates.without(counts.repeated), self.options.weights, counts.evidence)
+        return replace(self, rates=start, remarks=counts.repeated_note).run(counts, progress)
 
     def estimate(self, counts: Counts) -> Self:
         return self.run(counts, silent)
@@ -124,5 +124,6 @@ class IteratedWeights(Classical):
             if has_settled(before, in_m):
                 return replace(self, rates=rates, matches=matches, converged=True)
             rates = counts.guess.seen(counts.by_level(in_m), counts.by_level(in_u))
+            rates = rates.without(counts.repeated)
             matches, before = total(expit(log_odds)), in_m
         return replace(self, rates=rates, matches=matches, converged=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
+from linkage_core.agreement import PLACES
 from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.levels import ByLevel, Rates, count_levels
@@ -36,6 +37,28 @@ class Counts:
     @cached_property
     def guess(self) -> Rates:
         return Rates.guess(self.evidence)
+
+    @cached_property
+    def repeated(self) -> list[int]:
+        """Comparisons that say again where somebody lives, as town and postcode do after street.
+
+        Counted as independent, they make neighbours the class of matches.
+        """
+        scales, given = self.evidence.scales, {row.comparison for row in self.options.weights}
+        return [
+            at
+            for at, scale in enumerate(scales)
+            if self.options.one_place
+            and scale.name not in given
+            and scale.kind in ("postcode", "address", "name", "category", "number")
+            and any(scales[parent].kind in PLACES for parent in scale.given)
+        ]
+
+    @property
+    def repeated_note(self) -> tuple[str, ...]:
+        names = ", ".join(self.evidence.scales[at].name for at in self.repeated)
+        note = f"These move with the address, so under independence they weigh nothing: {names}."
+        return (note,) if names else ()
 
     @cached_property
     def labelled(self) -> Ints:

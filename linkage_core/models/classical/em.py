@@ -7,6 +7,7 @@ import numpy as np
 
 from linkage_core.arrays import Floats, positions_in
 from linkage_core.models.classical.base import Classical
+from linkage_core.models.classical.bounds import bounded
 from linkage_core.models.classical.certain import certain_links, stand_in_note
 from linkage_core.models.classical.counts import Counts, has_settled, total
 from linkage_core.models.classical.given import imposed
@@ -25,13 +26,13 @@ class Independent(Classical):
     """m among the most certain links, where it is to come from labelled pairs."""
 
     def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
-        model, evidence = self, counts.evidence
+        model, evidence = replace(self, remarks=counts.repeated_note), counts.evidence
         if self.options.m_from == "labelled":
             certain = certain_links(evidence, spec, self.seed, part(progress, 0, 0.7))
             seen = counts.levels_of(positions_in(evidence.keys, certain))
             m = counts.guess.seen(seen, seen).m
             note = stand_in_note(certain, "The matches that clerks find soon take their place.")
-            model = replace(self, stand_in=m, remarks=(note,))
+            model = replace(self, stand_in=m, remarks=(note, *model.remarks))
         return model.run(counts, ITERATIONS, part(progress, 0.7, 1))
 
     def estimate(self, counts: Counts) -> Self:
@@ -52,6 +53,7 @@ class Independent(Classical):
 
     def _held(self, rates: Rates, counts: Counts) -> Rates:
         """Whatever has a source of its own is not left to EM (6.1)."""
+        rates = bounded(rates, counts.evidence, self.options.bounds)
         m, u, labels = rates.m, rates.u, counts.labels
         if self.options.m_from == "labelled":
             m = _pooled(counts.levels_of(labels.pairs[labels.is_match]), self.stand_in)
@@ -59,7 +61,7 @@ class Independent(Classical):
             u = _pooled(counts.levels_of(labels.pairs[~labels.is_match]), counts.guess.u)
         elif self.options.u_from == "random":
             u = counts.guess.u
-        return imposed(Rates(m, u), self.options.weights, counts.evidence)
+        return imposed(Rates(m, u).without(counts.repeated), self.options.weights, counts.evidence)
 
 
 def _pooled(seen: ByLevel, stand_in: ByLevel) -> ByLevel:

@@ -9,6 +9,7 @@ import numpy as np
 
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
+from linkage_core.models.classical.bounds import limits, personal
 from linkage_core.models.classical.counts import Counts
 from linkage_core.models.classical.given import position_of
 from linkage_core.models.classical.interactions import MOST_CHOSEN, MOST_JOINT, Design, design_of
@@ -17,9 +18,6 @@ from linkage_core.models.classical.log_linear import ITERATIONS, Bounds, LogLine
 from linkage_core.models.classical.scaling import Margins
 from linkage_core.progress import Progress, part
 from linkage_core.spec import Spec
-
-LEAST_PERSONAL = 0.6
-"""Unless told otherwise, people's names and birth dates agree in at least this share of matches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +32,7 @@ class Emh(LogLinear):
         bounded = [position_of(evidence, bound.comparison) for bound in self.options.bounds]
         if len(set(bounded)) > MOST_JOINT:
             raise InputError(f"Bounds can be set on {MOST_JOINT} comparisons at most.")
-        wanted = dict.fromkeys(
-            [*bounded, *_personal(evidence), *narrow.joint, *by_rarity(evidence)]
-        )
+        wanted = dict.fromkeys([*bounded, *personal(evidence), *narrow.joint, *by_rarity(evidence)])
         joint = tuple(wanted)[: max(MOST_CHOSEN, len(set(bounded)))]
         of_matches, of_others = (
             tuple(
@@ -58,23 +54,10 @@ class Emh(LogLinear):
         return replace(model, design=Design(joint, threes, threes), remarks=(note,))
 
     def bounds(self, counts: Counts) -> Sequence[Bounds]:
-        """Matches agree more often than all pairs do, and non-matches hardly more often."""
-        evidence, joint = counts.evidence, self.design.joint
-        chance = np.array([counts.guess.u[at][self.agrees[at]].sum() for at in joint])
-        is_personal = np.isin(joint, _personal(evidence))
-        least = np.maximum(chance, LEAST_PERSONAL * is_personal)
-        most = np.minimum(2 * chance, (1 + chance) / 2)
-        for bound in self.options.bounds:
-            axis = joint.index(position_of(evidence, bound.comparison))
-            least[axis], most[axis] = bound.least_m or least[axis], bound.most_u or most[axis]
+        joint = list(self.design.joint)
+        least, most = (x[joint] for x in limits(counts.evidence, self.options.bounds))
         return (least, np.ones(len(joint))), (np.zeros(len(joint)), most)
 
     def most_matches(self, evidence: Evidence) -> float:
         layout = evidence.layout
         return min(layout.size_a, layout.size_b) if self.cardinality == "one-to-one" else np.inf
-
-
-def _personal(evidence: Evidence) -> list[int]:
-    kinds = [None if scale.is_stray else scale.kind for scale in evidence.scales]
-    is_of_people = "person_name" in kinds
-    return [at for at, kind in enumerate(kinds) if is_of_people and kind in ("person_name", "date")]

@@ -47,7 +47,7 @@ class Frequency(Independent):
         by_value = tuple(
             at
             for at, scale in enumerate(counts.evidence.scales)
-            if scale.exact_count and scale.name not in flat
+            if scale.exact_count and scale.name not in flat and at not in counts.repeated
         )
         return replace(super().first_estimate(counts, spec, progress), by_value=by_value)
 

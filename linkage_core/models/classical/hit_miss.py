@@ -56,17 +56,18 @@ class HitMiss(Classical):
     def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
         certain = certain_links(counts.evidence, spec, self.seed, progress)
         note = stand_in_note(certain, "The clerks' verdicts add to them and overrule them.")
-        return replace(self, known=certain, remarks=(note,)).estimate(counts)
+        return replace(self, known=certain, remarks=(note, *counts.repeated_note)).estimate(counts)
 
     def estimate(self, counts: Counts) -> Self:
         evidence, pairs = counts.evidence, known_matches(self.known, counts)
         keys = tuple(
             Key(at, *measurement.estimate_hit_miss(*_values(evidence, at, pairs)))
             for at, scale in enumerate(evidence.scales)
-            if scale.exact_count
+            if scale.exact_count and at not in counts.repeated
         )
         of_known = counts.by_pattern(np.isin(counts.table.pairs, pairs) * 1.0)
         rates = counts.guess.seen(counts.levels_of(pairs), counts.by_level(counts.others(of_known)))
+        rates = rates.without(counts.repeated)
         matches = counts.count_matches(rates.weights(counts.table.patterns), max(len(pairs), 1e-3))
         is_correlated = self.options.errors == "correlated"
         return replace(

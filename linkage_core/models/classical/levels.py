@@ -1,6 +1,6 @@
 """m and u under independence: for each comparison, a probability for each level but missing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +35,11 @@ class Rates:
             normalised([x + PRIOR_MATCHES * prior for x, prior in zip(m, self.m, strict=True)]),
             normalised([x + PRIOR_NON_MATCHES for x in u]),
         )
+
+    def without(self, comparisons: Collection[int]) -> "Rates":
+        """They then weigh nothing."""
+        m = (self.u[at] if at in comparisons else m for at, m in enumerate(self.m))
+        return Rates(tuple(m), self.u)
 
     def weights(self, patterns: Ints) -> Floats:
         return summed([np.log(m / u) for m, u in zip(self.m, self.u, strict=True)], patterns)

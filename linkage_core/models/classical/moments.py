@@ -123,8 +123,13 @@ class Moments(Classical):
                 " They have no solution among probabilities, so the nearest fit is used. "
                 "The comparisons are probably not independent; try log-linear."
             )
-        rates = counts.guess.seen(tuple(of_matches), tuple(of_others))
-        return replace(self, rates=rates, matches=max(share * pairs, 1e-3), remarks=(note,))
+        rates = counts.guess.seen(tuple(of_matches), tuple(of_others)).without(counts.repeated)
+        return replace(
+            self,
+            rates=rates,
+            matches=max(share * pairs, 1e-3),
+            remarks=(note, *counts.repeated_note),
+        )
 
 
 def _bases(evidence: Evidence, agrees: Bools) -> list[int]:
