@@ -136,6 +136,17 @@ def _words(field: Field) -> sparse.csr_array:
     return token_matrix(pc.split_pattern(as_arrow(field.values), " "))
 
 
+def _letter_pairs(field: Field) -> sparse.csr_array:
+    pairs = [[text[at : at + 2] for at in range(len(text) - 1)] for text in field.values.tolist()]
+    return token_matrix(pa.array(pairs, pa.list_(pa.string())))
+
+
+def dice(field: Field, x: Ints, y: Ints) -> Floats:
+    """The bigrams in common, over the mean number in the two values (Scanu, comment 2.1)."""
+    pairs = field.derived(_letter_pairs)
+    return 2 * cosines(pairs, x, y) / np.maximum(_row_sizes(pairs, x) + _row_sizes(pairs, y), 1)
+
+
 def _digit_runs(field: Field) -> sparse.csr_array:
     data, starts = text_bytes(as_arrow(field.values))
     digits = np.where(data - ord("0") < 10, data, ord(" "))
@@ -222,6 +233,7 @@ SIMILARITIES: dict[str, Measure] = {
     "jaro_winkler": jaro_winkler,
     "prefix": common_prefix,
     "bigrams": _by_cosine(bigram_vectors),
+    "dice": dice,
     "tfidf": _by_cosine(tfidf_vectors),
 }
 DISTANCES: dict[str, Measure] = {

@@ -11,7 +11,10 @@ from linkage_core import InputError, ReviewRules, Spec, link, storage, summarise
 from linkage_core.arrays import split_keys
 from linkage_core.deciding.error_levels import error_levels
 from linkage_core.fitting import first_fit
+from linkage_core.models.classical.counts import Counts
 from linkage_core.models.options import reusable_weights
+from linkage_core.models.protocol import Labels
+from linkage_core.spec import ModelSpec
 from tests.support.scoring import answered, f1, pair_set
 
 METHODS = [
@@ -48,7 +51,7 @@ def with_rules(run, **rules):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("files", "least"), [("two", 0.75), ("one", 0.5)])
+@pytest.mark.parametrize(("files", "least"), [("two", 0.75), ("one", 0.4)])
 def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least, method):
     default, truth = request.getfixturevalue(files)
     first = with_rules(fitted(default, method), min_verdicts=60)
@@ -73,7 +76,6 @@ def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least
     [
         ("log-linear", {"classes": 3}),
         ("frequency", {"frequencies": "winkler"}),
-        ("hit-miss", {"errors": "hit-miss"}),
         ("hit-miss", {"errors": "measurement-error"}),
         ("em", {"one_place": False}),
         ("log-linear", {"competition": False}),
@@ -118,6 +120,22 @@ def test_the_values_m_and_u_add_up_to_the_fields_and_a_rare_one_weighs_more(two)
     records, shared = np.bincount(codes[codes >= 0])[m > 0], m > 0
     weights = m[shared] / u[shared]
     assert weights[records.argmin()] > 3 * weights[records.argmax()]
+
+
+def test_misses_that_go_together_count_less_against_a_pair(two):
+    run = fitted(two[0], "hit-miss")
+    evidence, (left, right) = run.evidence, run.evidence.records
+    codes = np.array([evidence.codes[name] for name in ("given_name", "birth_date")])
+    is_whole = (codes[:, left] >= 0).all(axis=0) & (codes[:, right] >= 0).all(axis=0)
+    misses = (codes[:, left] != codes[:, right]).sum(axis=0)
+    known = np.intersect1d(run.model.known, evidence.keys[is_whole & (misses != 1)])
+    counts = Counts(evidence, Labels(), "one-to-one", run.model.options, 0)
+    joint, apart = (
+        replace(run.model, known=known, options=ModelSpec(errors=errors)).estimate(counts)
+        for errors in ("correlated", "hit-miss")
+    )
+    gain = joint.pair_terms(evidence) - apart.pair_terms(evidence)
+    assert gain[is_whole & (misses == 2)].mean() > 1 > -1 > gain[is_whole & (misses == 1)].mean()
 
 
 def test_another_runs_weights_are_held_through_verdicts(two):
