@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
@@ -12,12 +13,30 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Texts = NDArray[np.object_]
 
+AHEAD = 12
+"""How many turns ahead a loop prefetches."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
     """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+@numba.extending.intrinsic
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    """In a compiled loop, ask for an element that a later turn will need. Any index is safe."""
+
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = target.make_array(array)(target, builder, arguments[0]).data
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte)
+        builder.call(hint, [address, number(0), number(3), number(1)])
+
+    return numba.void(array, numba.int64), emit
 
 
 def pair_keys(left: Ints, right: Ints) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from linkage_core.arrays import Ints, compiled
+from linkage_core.arrays import AHEAD, Ints, compiled, prefetch
 
 
 def as_arrow(values: pd.Series | pd.Index) -> pa.LargeStringArray:
@@ -53,10 +53,12 @@ def _packed(
     shift: int,
 ) -> Ints:
     """From the top: the group, nine bits for each byte so that the end is 0, and the position."""
-    packed, group = np.empty(len(tied), np.int64), -1
+    packed, group, values = np.empty(len(tied), np.int64), -1, order[tied]
+    begins, ends = starts[values] + depth, starts[values + 1]
     for at, place in enumerate(tied):
         group += firsts[place] == place
-        key, start, end = group, starts[order[place]] + depth, starts[order[place] + 1]
+        prefetch(data, begins[min(at + AHEAD, len(tied) - 1)])
+        key, start, end = group, begins[at], ends[at]
         for byte in range(start, start + width):
             key = key << 9 | (data[byte] + 1 if byte < end else 0)
         packed[at] = key << shift | at

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.arrays import Ints, compiled
+from linkage_core.arrays import AHEAD, Ints, compiled, prefetch
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.blocking.neighbours import nearest_pairs
@@ -91,6 +91,7 @@ def candidates_of(passes: Sequence[Partners], records: range) -> Candidates:
 def _list(firsts: Ints, counts: Ints, others: Ints, number: int, tagged: Ints, filled: int) -> int:
     """The pass rides along in the lowest bits, so that one plain sort does everything."""
     for record in range(len(firsts)):
+        prefetch(others, firsts[min(record + AHEAD, len(firsts) - 1)])
         for at in range(firsts[record], firsts[record] + counts[record]):
             tagged[filled] = (record << 31 | others[at]) << PASS_BITS | number
             filled += 1

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Jaro, JaroWinkler
 
-from linkage_core.arrays import Bools, Floats, Ints, compiled
+from linkage_core.arrays import AHEAD, Bools, Floats, Ints, compiled, prefetch
 from linkage_core.cleaning import Field
 from linkage_core.texts import as_arrow, text_bytes
 
@@ -115,6 +115,7 @@ def _glance(outlines: Ints, x: Ints, y: Ints) -> Ints:
     """Rows: the most characters that can be paired off, the two lengths, and the same start."""
     seen = np.empty((4, len(x)), np.int32)
     for pair in range(len(x)):
+        prefetch(outlines, 4 * y[min(pair + 2 * AHEAD, len(x) - 1)])
         a, b = np.uint64(x[pair]), np.uint64(y[pair])
         one, other = outlines[a, PLACE] & LENGTH, outlines[b, PLACE] & LENGTH
         once_a, twice_a = outlines[a, ONCE], outlines[a, TWICE]
@@ -150,6 +151,8 @@ def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, mos
     pairs, firsts, seconds = _hopeful(result <= most, outlines, x, y)
     places, begin, end = np.zeros(letters, np.int64), np.uint64(0), np.uint64(0)
     for number, pair in enumerate(pairs):
+        prefetch(characters, firsts[min(number + AHEAD, len(pairs) - 1)])
+        prefetch(characters, seconds[min(number + AHEAD, len(pairs) - 1)])
         if max(one[pair], other[pair]) > WORD:
             result[pair] = -1
             continue
@@ -184,6 +187,8 @@ def _jaro(
     pairs, firsts, seconds = _hopeful(result >= least, outlines, x, y)
     places, begin, end = np.zeros(letters, np.int64), np.uint64(0), np.uint64(0)
     for number, pair in enumerate(pairs):
+        prefetch(characters, firsts[min(number + AHEAD, len(pairs) - 1)])
+        prefetch(characters, seconds[min(number + AHEAD, len(pairs) - 1)])
         if max(one[pair], other[pair]) > WORD:
             result[pair] = -1
             continue

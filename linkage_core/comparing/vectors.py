@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from linkage_core.arrays import Floats, Ints, compiled
+from linkage_core.arrays import AHEAD, Floats, Ints, compiled, prefetch
 from linkage_core.cleaning import Field
 from linkage_core.comparing.spelling import LENGTH, LENGTH_BITS, PLACE, spelling
 
@@ -114,16 +114,22 @@ def _row_products(
     spread = np.zeros(width, np.float32)
     # Read ahead in a loop of their own, the rows' places arrive from memory side by side.
     firsts, lasts = starts[right].astype(np.uint64), starts[right + 1].astype(np.uint64)
+    own, own_ends = starts[left].astype(np.uint64), starts[left + 1].astype(np.uint64)
     for pair in range(len(left)):
-        one = left[pair]
+        one, later = left[pair], min(pair + AHEAD, len(left) - 1)
+        for end in (firsts[later], lasts[later]):
+            prefetch(columns, end)
+            prefetch(weights, end)
+        prefetch(columns, own[later])
+        prefetch(weights, own[later])
         if pair == 0 or left[pair - 1] != one:
-            for at in range(np.uint64(starts[one]), np.uint64(starts[one + 1])):
+            for at in range(own[pair], own_ends[pair]):
                 spread[np.uint32(columns[at])] = weights[at]
         total = np.float32(0)
         for at in range(firsts[pair], lasts[pair]):
             total += spread[np.uint32(columns[at])] * weights[at]
         products[pair] = total
         if pair + 1 == len(left) or left[pair + 1] != one:
-            for at in range(np.uint64(starts[one]), np.uint64(starts[one + 1])):
+            for at in range(own[pair], own_ends[pair]):
                 spread[np.uint32(columns[at])] = 0
     return products

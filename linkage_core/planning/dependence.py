@@ -76,7 +76,7 @@ def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:
 def _contains(whole: Field, part: Field) -> bool:
     """Whether, within a record, one field's value usually repeats the other's."""
     of_whole, of_part = _sampled(whole, part)
-    wholes, parts = whole.texts[of_whole], part.texts[of_part]
+    wholes, parts = whole.values.iloc[of_whole].to_numpy(), part.values.iloc[of_part].to_numpy()
 
     def share(texts: Texts) -> float:
         pairs = zip(parts, texts, strict=True)

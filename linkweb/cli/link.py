@@ -92,18 +92,18 @@ def link(
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given = read_table(verdicts) if verdicts else None
         settings = _with_file_settings(spec, options)
-        progress("Reading", 0)
-        first, *second = read_datasets([a, b], settings)
-        run = linkage_core.link(first, *second, spec=settings, progress=progress, **options)
+        # Unless they are to be written, the records need not stay in memory.
+        datasets = read_datasets([a, b], settings) if records else []
+        run = linkage_core.link(*(datasets or [a, b]), spec=settings, progress=progress, **options)
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
         links = run.links(rows=True)
         _export(out, [links.drop(columns=["row_a", "row_b"])])
-        if records and second:
-            _export(records, exporting.joined_records(first, second[0], links))
+        if records and b:
+            _export(records, exporting.joined_records(datasets[0], datasets[1], links))
         elif records:
-            _export(records, exporting.clustered_records(first, links))
+            _export(records, exporting.clustered_records(datasets[0], links))
         if write_spec:
             _write(write_spec, [run.spec.to_toml().encode()])
     for note in run.notes:
