@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,7 +106,9 @@ def main(
         if not (data := folder / str(rows)).exists():
             subprocess.run([python, peers / "make_people.py", data, str(rows)], check=True)
         click.echo(f"{f'{rows:,} rows a file':<30}  CPU s  wall s     GB      F1")
-        again, pairs = refit(data)  # This also fills the cache of compiled code.
+        # This also compiles the loops. It is kept apart, as a child's peak memory counts ours.
+        with ProcessPoolExecutor(1) as apart:
+            again, pairs = apart.submit(refit, data).result()
         plain = ours(data, repeats=repeats)
         each = f"{plain.cpu / pairs * 1e6:.1f} µs and {plain.gb / pairs * 1e9:.0f} bytes"
         show("no settings", plain, f"{pairs:,} pairs, {each} a pair; refit {again:.2f} s")

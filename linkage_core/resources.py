@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from linkage_core.errors import InputError
 
@@ -36,6 +36,11 @@ def resources(threads: int | None = None, memory_gb: float | None = None) -> Ite
         yield
     finally:
         _granted.reset(token)
+
+
+def side_by_side(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+    first, second = in_parallel(lambda step: step(), [one, other])
+    return cast(Item, first), cast(Result, second)
 
 
 def in_parallel(

@@ -12,7 +12,9 @@ from linkage_core.arrays import Floats, Ints, compiled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.vectors import tfidf_vectors, unit_rows
 from linkage_core.layout import Layout
+from linkage_core.resources import in_parallel
 
+CHUNK_QUERIES = 5_000
 TOTAL_VISITS = 200_000_000
 """The work limit. A record's trigrams are looked up rarest first, until its share is spent."""
 
@@ -26,18 +28,26 @@ def nearest_pairs(fields: Sequence[Field], layout: Layout, count: int) -> Ints:
     a, b = slice(0, layout.size_a), slice(layout.size_a, layout.records)
     found = []
     for asking, searched in [(a, a)] if layout.is_deduplication else [(a, b), (b, a)]:
-        queries, index = vectors[asking], vectors[searched].tocsc()
-        nearest = _search(
-            (queries.indptr, queries.indices, queries.data),
+        nearest = _nearest(vectors[asking], vectors[searched].tocsc(), count, layout)
+        query, rank = np.nonzero(nearest >= 0)
+        found.append([query + asking.start, nearest[query, rank] + searched.start])
+    pairs = np.sort(np.concatenate(found, axis=1), axis=0).astype(np.int32)
+    return pairs[:, pairs[0] != pairs[1]]
+
+
+def _nearest(
+    queries: sparse.csr_array, index: sparse.csc_array, count: int, layout: Layout
+) -> Ints:
+    def search(first: int) -> Ints:
+        return _search(
+            (queries.indptr[first : first + CHUNK_QUERIES + 1], queries.indices, queries.data),
             (index.indptr, index.indices, index.data),
             index.shape[0],
             count + layout.is_deduplication,
             TOTAL_VISITS // layout.records,
         )
-        query, rank = np.nonzero(nearest >= 0)
-        found.append([query + asking.start, nearest[query, rank] + searched.start])
-    pairs = np.sort(np.concatenate(found, axis=1), axis=0).astype(np.int32)
-    return pairs[:, pairs[0] != pairs[1]]
+
+    return np.concatenate(in_parallel(search, range(0, queries.shape[0], CHUNK_QUERIES)))
 
 
 def _record_vectors(field: Field) -> sparse.csr_array:

@@ -22,7 +22,8 @@ def compare(comparisons: Sequence[Comparison], left: Ints, right: Ints) -> Ints:
             pairs = slice(start, start + 2 * CHUNK_PAIRS)
             levels[pairs, column] = comparisons[column].levels(left[pairs], right[pairs])
 
-    in_parallel(fill, range(len(comparisons)))
+    sizes = [len(comparison.field.values) for comparison in comparisons]
+    in_parallel(fill, sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True))
     return levels
 
 

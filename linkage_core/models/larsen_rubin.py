@@ -52,13 +52,8 @@ class LarsenRubin:
         table = make_table(
             evidence, lenient_log_odds(evidence), labels, self.seed, self.cardinality
         )
-        iterations = (
-            int(np.clip(REFIT_WORK / len(table.pairs), 3, 20))
-            if self.cardinality == "one-to-one"
-            else 3
-        )
-        if table.weights.max() > 1:
-            iterations = 3
+        is_whole = self.cardinality == "one-to-one" and (table.weights == 1).all()
+        iterations = int(np.clip(REFIT_WORK / len(table.pairs), 3, 20)) if is_whole else 3
         candidates = in_parallel(
             lambda c: replace(
                 c, classes=run_em(c.classes, table, self.cardinality, labels, iterations)

@@ -6,7 +6,7 @@ by far are held as non-matches. The others then fall into small groups, which ar
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, compiled
+from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.knots import rival_groups
 
@@ -37,18 +37,17 @@ def _not_lost(keys: Ints, pattern_of: Ints, log_odds: Floats, records: int) -> B
     return result
 
 
-def group_chances(
-    left: Ints, right: Ints, patterns: Ints, certain: Ints, rng: np.random.Generator
-) -> Floats:
-    """For each pair, the chance with which its group was drawn, or 0 if it was not.
+def draw_groups(
+    evidence: Evidence, pairs: Ints, certain: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Those of the pairs whose group is drawn, and the number of pairs that each stands for.
 
     Rare patterns are favoured, and the groups of the `certain` pairs are always taken.
     """
-    records = int(right.max(initial=0)) + 1
-    group = rival_groups(left, right, records)[left]
-    rarity = np.bincount(patterns)[patterns] ** -0.25
-    importance = np.bincount(group, rarity)
-    chance = np.minimum(importance * (SAMPLED_PAIRS / importance[group].sum()), 1)
-    chance[group[certain]] = 1
-    drawn: Floats = np.where(rng.random(len(chance)) < chance, chance, 0)[group]
-    return drawn
+    (left, right), patterns = split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs]
+    group = rival_groups(left, right, evidence.layout.records)[left]
+    importance = np.bincount(group, np.bincount(patterns)[patterns] ** -0.25)
+    chance = np.minimum(importance * SAMPLED_PAIRS / max(importance[group].sum(), 1), 1)
+    chance[group[np.searchsorted(pairs, certain)]] = 1
+    is_drawn = (rng.random(len(chance)) < chance)[group]
+    return pairs[is_drawn], 1 / chance[group[is_drawn]]

@@ -10,7 +10,7 @@ from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.evidence import Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.protocol import Labels
-from linkage_core.models.sampling import contested_pairs, group_chances
+from linkage_core.models.sampling import contested_pairs, draw_groups
 from linkage_core.spec import Cardinality
 
 HOPELESS = -10.0
@@ -56,17 +56,14 @@ def make_table(
         is_live = (lenient_log_odds >= floor)[evidence.pattern_of]
     is_live[labels.pairs] = True
     pairs = np.flatnonzero(is_live)
-    rows, (left, right) = evidence.pattern_of[pairs], split_keys(evidence.keys[pairs])
-    weights = np.ones(len(pairs))
+    weights: Floats = np.ones(len(pairs))
     if is_sampled:
-        chance = group_chances(left, right, rows, np.searchsorted(pairs, labels.pairs), rng)
-        drawn = np.flatnonzero(chance)
-        totals = totals - np.bincount(rows, minlength=len(totals))
-        pairs, rows, weights = pairs[drawn], rows[drawn], 1 / chance[drawn]
-        totals += np.bincount(rows, weights, len(totals))
-        left, right = np.split(
-            pd.factorize(np.append(left[drawn], right[drawn]))[0].astype(np.int32), 2
-        )
+        totals = totals - np.bincount(evidence.pattern_of[pairs], minlength=len(totals))
+        pairs, weights = draw_groups(evidence, pairs, labels.pairs, rng)
+        totals += np.bincount(evidence.pattern_of[pairs], weights, len(totals))
+    rows, (left, right) = evidence.pattern_of[pairs], split_keys(evidence.keys[pairs])
+    if is_sampled:
+        left, right = np.split(pd.factorize(np.append(left, right))[0].astype(np.int32), 2)
     others = totals.copy()
     others[rows] = 0
     importance = others * np.exp(np.minimum(lenient_log_odds - floor, 0) / 2)

@@ -13,6 +13,7 @@ from linkage_core.planning.kinds import detect_kind
 from linkage_core.planning.placeholders import find_placeholders
 from linkage_core.planning.serials import only_numbers_rows
 from linkage_core.reading import Dataset
+from linkage_core.resources import in_parallel
 from linkage_core.spec import FieldSpec, Kind
 
 SAMPLE_ROWS = 2_000
@@ -35,11 +36,12 @@ NAMED_KINDS: dict[tuple[str | None, Kind], Kind] = {
 
 def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], list[str]]:
     """The fields, of which there may be none, and notes on what was paired or left out."""
+    columns = [(dataset, column) for dataset in datasets for column in dataset.columns]
+    in_parallel(lambda column: column_values(*column), columns)
     pairings = pair_columns(datasets)
     notes = _pairing_notes(pairings, datasets)
     drafts: dict[str, FieldSpec] = {}
-    for pairing in pairings:
-        draft = _draft(pairing, datasets)
+    for draft in in_parallel(lambda pairing: _draft(pairing, datasets), pairings):
         while draft.name in drafts:
             draft = replace(draft, name=f"{draft.name} ({len(drafts) + 1})")
         drafts[draft.name] = draft
@@ -59,7 +61,9 @@ def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], lis
             f"Only the {MOST_FIELDS} most varied columns are compared. "
             f"{len(spare)} more are left out, such as {_quoted(spare[:3])}."
         )
-    fields = [_completed(drafts[name], values[name]) for name in useful if name not in spare]
+    fields = in_parallel(
+        lambda name: _completed(drafts[name], values[name]), [n for n in useful if n not in spare]
+    )
     return _with_surnames(fields), notes
 
 

@@ -16,7 +16,7 @@ from linkage_core.planning.passes import default_budget, plan_passes
 from linkage_core.planning.relevance import stray_fields
 from linkage_core.progress import Progress, silent
 from linkage_core.reading import Dataset
-from linkage_core.resources import in_parallel
+from linkage_core.resources import in_parallel, side_by_side
 from linkage_core.spec import Spec
 
 MOST_PAIRS = 100_000_000
@@ -59,13 +59,17 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
     field_specs, notes = (spec.fields, []) if spec.fields else plan_fields(datasets)
     cleaned = in_parallel(
         lambda field_spec: clean_field(field_spec, datasets),
-        field_specs,
+        sorted(
+            field_specs, key=lambda each: each.kind not in ("address", "text")
+        ),  # Slowest first.
         lambda done: progress("Cleaning", 0.2 + 0.4 * done),
     )
-    fields = {field.spec.name: field for field in cleaned}
+    fields = {f.spec.name: f for f in sorted(cleaned, key=lambda f: field_specs.index(f.spec))}
     notes += [note for field in fields.values() for note in field.notes]
     progress("Choosing blocking passes", 0.6)
-    strays = stray_fields(fields, layout)
+    strays, comparisons = side_by_side(
+        lambda: stray_fields(fields, layout), lambda: spec.comparisons or plan_comparisons(fields)
+    )
     if strays:
         names = ", ".join(f'"{name}"' for name in sorted(strays)[:5])
         notes.append(
@@ -83,7 +87,7 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
     completed = replace(
         spec,
         fields=field_specs,
-        comparisons=spec.comparisons or plan_comparisons(fields),
+        comparisons=comparisons,
         passes=spec.passes or plan_passes(related, blocker, budget),
     )
     limit = min(filter(None, [spec.pair_budget, fitting]), default=MOST_PAIRS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.cli.link import INPUT, OUTPUT, _check_outputs, _write, progress_bar
+from linkweb.cli.common import INPUT, OUTPUT, check_outputs, progress_bar, write
 
 if TYPE_CHECKING:
     from linkage_core.analysis.questions import Answer
@@ -128,7 +128,7 @@ def classify(
     from linkage_core import read_dataset
     from linkage_core.analysis.questions import Question, about_table
 
-    _check_outputs([table], [out])
+    check_outputs([table], [out])
     with progress_bar() as progress:
         question = Question.from_dict({"kind": "classify", **settings})
         progress("Classifying", 0)
@@ -157,7 +157,7 @@ def _about_links(
     from linkage_core.progress import part
     from linkage_core.reading import read_datasets, read_table
 
-    _check_outputs([a, b, spec, verdicts, audit], [out])
+    check_outputs([a, b, spec, verdicts, audit], [out])
     with progress_bar() as progress:
         seeded = {} if kind == "candidates" else {"seed": seed}
         question = Question.from_dict({"kind": kind, **seeded, **settings})
@@ -179,7 +179,7 @@ def _save(answer: "Answer", out: Path | None) -> None:
 
     if out and answer.tables is not None:
         form = TABLE_FORMATS.get(out.suffix[1:].lower(), TABLE_FORMATS["csv"])
-        _write(out, form.chunks(answer.tables))
+        write(out, form.chunks(answer.tables))
 
 
 def _show(answer: "Answer", out: Path | None, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import click
 
-from linkweb.cli.link import INPUT, OUTPUT, _check_outputs, _export, progress_bar
+from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar
 
 if TYPE_CHECKING:
     from linkage_core.experiments import Design, Results
@@ -56,7 +56,7 @@ def compare(
         raise click.UsageError(
             "Give either files with their options, or --project. Only that takes --use-verdicts."
         )
-    _check_outputs([truth, *(x for x in given.values() if isinstance(x, Path))], [out])
+    check_outputs([truth, *(x for x in given.values() if isinstance(x, Path))], [out])
     with progress_bar() as progress:
         design = Design.from_dict(factors)
         if project:
@@ -64,7 +64,7 @@ def compare(
         else:
             results = compare_methods(design=design, truth=truth, progress=progress, **given)
         if out:
-            _export(out, [results.table()])
+            export(out, [results.table()])
     _print(results)
 
 

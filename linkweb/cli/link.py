@@ -3,22 +3,16 @@
 import atexit
 import gc
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from tqdm import tqdm
+
+from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar, write
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from linkage_core import Spec
-    from linkage_core.progress import Progress
 
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 FILE_SETTINGS = (
     "id_column",
     "encoding",
@@ -87,8 +81,8 @@ def link(
     from linkage_core.reading import read_datasets, read_table
     from linkage_core.resources import resources
 
-    _check_outputs([a, b, verdicts], [out, records, write_spec])
-    _check_outputs([spec], [out, records])
+    check_outputs([a, b, verdicts], [out, records, write_spec])
+    check_outputs([spec], [out, records])
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given = read_table(verdicts) if verdicts else None
         settings = _with_file_settings(spec, options)
@@ -99,13 +93,13 @@ def link(
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
         links = run.links(rows=True)
-        _export(out, [links.drop(columns=["row_a", "row_b"])])
+        export(out, [links.drop(columns=["row_a", "row_b"])])
         if records and b:
-            _export(records, exporting.joined_records(datasets[0], datasets[1], links))
+            export(records, exporting.joined_records(datasets[0], datasets[1], links))
         elif records:
-            _export(records, exporting.clustered_records(datasets[0], links))
+            export(records, exporting.clustered_records(datasets[0], links))
         if write_spec:
-            _write(write_spec, [run.spec.to_toml().encode()])
+            write(write_spec, [run.spec.to_toml().encode()])
     for note in run.notes:
         click.echo(f"Note: {note}", err=True)
     provisional = int((links["decision"] == "provisional").sum())
@@ -128,50 +122,6 @@ def _with_file_settings(path: Path | None, options: dict[str, Any]) -> "Spec":
         for file, at in ((spec.file_a, 0), (spec.file_b, -1))
     )
     return replace(spec, file_a=file_a, file_b=file_b)
-
-
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """Drawn only on a terminal. Bad input ends the command with its message."""
-    from linkage_core import InputError
-
-    layout = "{desc:<28}{percentage:3.0f}% {bar} {elapsed}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar:
-
-        def progress(stage: str, done: float) -> None:
-            bar.n = done
-            bar.set_description_str(stage)
-
-        try:
-            yield progress
-        except InputError as error:
-            raise click.ClickException(str(error)) from error
-
-
-def _check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise click.ClickException(
-                f"{path} is already an input or an output. Choose another name."
-            )
-        if not path.resolve().parent.is_dir():
-            raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
-        taken.add(path.resolve())
-
-
-def _export(path: Path, tables: Iterable["pd.DataFrame"]) -> None:
-    from linkage_core.exporting import FORMATS
-
-    _write(path, FORMATS.get(path.suffix[1:].lower(), FORMATS["csv"]).chunks(tables))
-
-
-def _write(path: Path, chunks: Iterable[bytes]) -> None:
-    try:
-        with path.open("wb") as file:
-            file.writelines(chunks)
-    except OSError as error:
-        raise click.ClickException(f"{path} cannot be written: {error.strerror}.") from error
 
 
 COMMANDS = [link]

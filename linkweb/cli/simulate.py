@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.cli.link import INPUT, OUTPUT, progress_bar
+from linkweb.cli.common import INPUT, OUTPUT, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,61 @@
+"""What the commands share: their files and their progress bar."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from tqdm import tqdm
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from linkage_core.progress import Progress
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """Drawn only on a terminal. Bad input ends the command with its message."""
+    from linkage_core import InputError
+
+    layout = "{desc:<28}{percentage:3.0f}% {bar} {elapsed}"
+    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar:
+
+        def progress(stage: str, done: float) -> None:
+            bar.n = done
+            bar.set_description_str(stage)
+
+        try:
+            yield progress
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+
+
+def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise click.ClickException(
+                f"{path} is already an input or an output. Choose another name."
+            )
+        if not path.resolve().parent.is_dir():
+            raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
+        taken.add(path.resolve())
+
+
+def export(path: Path, tables: Iterable["pd.DataFrame"]) -> None:
+    from linkage_core.exporting import FORMATS
+
+    write(path, FORMATS.get(path.suffix[1:].lower(), FORMATS["csv"]).chunks(tables))
+
+
+def write(path: Path, chunks: Iterable[bytes]) -> None:
+    try:
+        with path.open("wb") as file:
+            file.writelines(chunks)
+    except OSError as error:
+        raise click.ClickException(f"{path} cannot be written: {error.strerror}.") from error
