@@ -15,6 +15,8 @@ from linkage_core.models.bayesian.links import Sides
 from linkage_core.models.cells import Cells
 
 MOST_BLOCKS = 40
+TELLING_SIZE = 50
+"""Smaller blocks say too little of their own rates to make a field worth choosing."""
 BLOCK_KINDS = ("category", "name", "postcode")
 CHUNK_PAIRS = 500_000
 
@@ -30,8 +32,12 @@ def choose_block_field(evidence: Evidence, sides: Sides, wanted: str | None) -> 
     kinds = {scale.field: scale.kind for scale in evidence.scales}
     evenness = {}
     for name in evidence.codes:
-        shares = Blocks(evidence, sides, name).sizes / len(sides.choosers)
-        if kinds.get(name, "category") in BLOCK_KINDS and len(shares) > 1:
+        if kinds.get(name, "category") not in BLOCK_KINDS:
+            continue
+        sizes = Blocks(evidence, sides, name).sizes
+        if len(sizes) > 1:
+            large = sizes[sizes >= TELLING_SIZE]
+            shares = np.append(large, max(sizes.sum() - large.sum(), 1)) / sizes.sum()
             evenness[name] = -shares @ np.log(shares)
     return max(evenness, key=evenness.__getitem__, default=None)
 

@@ -1,4 +1,4 @@
-"""Whether the chains agree, and what they say of the number of matches and of each block."""
+"""Whether the chains agree, and what they say of the number of matches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,12 +14,21 @@ TRACE_POINTS = 250
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """A posterior mean with its 95% credible interval."""
 
     mean: float
     low: float
     high: float
+
+    @staticmethod
+    def of(draws: Floats) -> "Interval":
+        low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf").tolist()
+        return Interval(float(draws.mean()), low, high)
+
+
+@dataclass(frozen=True)
+class Estimate(Interval):
     r_hat: float | None
     """Rank-normalised and split. Like `ess`, it is None for what never varied."""
     ess: float | None
@@ -73,8 +82,7 @@ def estimates(samples: Floats) -> list[Estimate]:
                 folded, bulk = (array_stats.rhat(chains, method=m) for m in ("rank", "z_scale"))
                 r_hat = float(np.nan_to_num(np.fmax(folded, bulk), nan=1).clip(max=99))
                 ess = float(array_stats.ess(chains))
-        low, high = np.quantile(chains, [0.025, 0.975], method="inverted_cdf").tolist()
-        rows.append(Estimate(float(chains.mean()), low, high, r_hat, ess))
+        rows.append(Estimate(**vars(Interval.of(chains)), r_hat=r_hat, ess=ess))
     return rows
 
 

@@ -14,7 +14,7 @@ from linkage_core.models.bayesian.block_parameters import BlockedPairs, ByBlock,
 from linkage_core.models.bayesian.blocks import Blocks, choose_block_field
 from linkage_core.models.bayesian.chains import Chain
 from linkage_core.models.bayesian.design import Design, by_comparison
-from linkage_core.models.bayesian.diagnostics import Estimate, estimates
+from linkage_core.models.bayesian.diagnostics import Interval
 from linkage_core.models.bayesian.links import Sides
 from linkage_core.models.bayesian.parameters import Parameters
 from linkage_core.models.bayesian.sampled import Sampled
@@ -28,10 +28,10 @@ class BlockRates:
     example: int | None
     """The number of a record that has the block's value. None for the block of all the rest."""
     records: int
-    match_rate: Estimate
-    m: dict[str, Estimate]
+    match_rate: Interval
+    m: dict[str, Interval]
     """For each comparison, the chance that a match agrees on it."""
-    u: dict[str, Estimate]
+    u: dict[str, Interval]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Hierarchical(Sampled):
         samples = np.array([chain.block_rates for chain in chains]).transpose(2, 3, 0, 1)
         rows = []
         for block, first in enumerate(np.unique(blocks.of_chooser, return_index=True)[1].tolist()):
-            match_rate, *rates = estimates(samples[block, :shown])
+            match_rate, *rates = map(Interval.of, samples[block, :shown])
             example = blocks.sides.choosers[first] if blocks.codes[first] >= 0 else None
             m, u = (dict(zip(names, rates[at:], strict=False)) for at in (0, len(names)))
             rows.append(BlockRates(example, int(blocks.sizes[block]), match_rate, m, u))

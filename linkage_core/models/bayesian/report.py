@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkage_core.errors import InputError
 from linkage_core.models import DEFAULT_METHOD
-from linkage_core.models.bayesian.diagnostics import Diagnostics, Estimate
+from linkage_core.models.bayesian.diagnostics import Diagnostics, Interval
 from linkage_core.models.bayesian.hierarchical import Hierarchical
 from linkage_core.models.bayesian.sampled import Sampled
 from linkage_core.reading import Dataset, Source, read_datasets
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 class Block:
     name: str
     records: int
-    match_rate: Estimate
-    m: dict[str, Estimate]
+    match_rate: Interval
+    m: dict[str, Interval]
     """For each comparison, the chance that a match agrees on it."""
-    u: dict[str, Estimate]
+    u: dict[str, Interval]
 
 
 @dataclass(frozen=True)
