@@ -1,9 +1,10 @@
 """Larsen's simulation of regression under linkage error, as Scanu 9.1.1 describes it.
 
-    python benchmarks/larsen_simulation.py [--runs 400] [--seed 0]
+    python benchmarks/larsen_simulation.py [--runs 500] [--seed 0]
 
 The text leaves open how the links are made and how m and u are found. Here q comes from the true
-m and u, and the links are made both ways: drawn from q, and by the best weight.
+m and u, and the links are made both ways: drawn from q, and by the best weight. The product's
+estimator takes its own probabilities, in which the pairs that share a record compete.
 """
 
 import argparse
@@ -12,16 +13,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit
 
 from linkage_core.analysis import estimators
 from linkage_core.analysis.estimators import Fit
 from linkage_core.analysis.linked import Linked, Rivals
 from linkage_core.arrays import Floats, Ints
+from linkage_core.models.competition import compete
+
+ALL_MATCH = 8.0
+"""Prior log-odds, high enough for every record to find a match."""
 
 
-def match_probabilities(size: int, rng: np.random.Generator) -> sparse.csr_array:
-    """q, with a row for each record of A. Record i of A truly matches record i of B."""
+def match_probabilities(size: int, rng: np.random.Generator) -> list[sparse.csr_array]:
+    """q, and the same after competition. Record i of A truly matches record i of B."""
     keys = rng.integers(5, 11)
     values, m = rng.integers(2, 11, keys), rng.uniform(0.6, 1, keys)
     u, width = 1 / values, rng.integers(5, 21)
@@ -31,8 +36,12 @@ def match_probabilities(size: int, rng: np.random.Generator) -> sparse.csr_array
     for start in range(0, size, width):
         agrees = a[start : start + width, None] == b[None, start : start + width]
         weights = np.where(agrees, np.log(m / u), np.log((1 - m) / (1 - u))).sum(axis=2)
-        blocks.append(softmax(weights, axis=1))
-    return sparse.csr_array(sparse.block_diag(blocks))
+        blocks.append(np.exp(weights))
+    ratios = sparse.coo_array(sparse.block_diag(blocks))
+    left, right = ratios.coords
+    posterior = compete(left, right + size, np.log(ratios.data) + ALL_MATCH, "one-to-one")
+    competed = sparse.csr_array((expit(posterior), (left, right)), ratios.shape)
+    return [sparse.csr_array(ratios * (1 / ratios.sum(axis=1))[:, None]), competed]
 
 
 def best(scores: sparse.csr_array, rng: np.random.Generator, *, drawn: bool = False) -> Ints:
@@ -48,16 +57,11 @@ def picking(columns: Ints) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(rows), len(rows)))
 
 
-def as_in_the_product(
-    q: sparse.csr_array, links: Ints, x: Floats, y: Floats, rng: np.random.Generator
-) -> Linked:
-    """The product looks at each link from the side of the record that holds y."""
-    size = len(links)
-    by_outcome = sparse.csr_array((q * (1 / q.sum(axis=0))).T)[links]
-    doubt = 1 - by_outcome.diagonal()
-    rivals = (by_outcome - by_outcome * sparse.eye_array(size)) * (1 / (doubt[:, None] + 1e-12))
-    others = sparse.csr_array(q - q * picking(links))
-    second = others * picking(best(others, rng)) * (1 / (others.sum(axis=1)[:, None] + 1e-12))
+def linked_by(q: sparse.csr_array, links: Ints, x: Floats, y: Floats, seconds: Ints) -> Linked:
+    size, doubt = len(links), 1 - (q * picking(links)).sum(axis=1)
+    by_outcome, if_false = sparse.csr_array(q.T)[links], 1 / (doubt[:, None] + 1e-12)
+    rivals = (by_outcome - by_outcome * sparse.eye_array(size)) * if_false
+    second = q * picking(seconds) * if_false
     return Linked(
         own=y[links, None],
         x=x,
@@ -71,21 +75,21 @@ def as_in_the_product(
 
 
 def one_run(rng: np.random.Generator) -> Iterator[dict[str, object]]:
-    size, slope = rng.integers(500, 4001), rng.uniform(0.3, 0.9)
+    size, slope = rng.integers(500, 2001), rng.uniform(0.3, 0.9)
     z = rng.normal(size=size)
     y = slope * z + (1 - slope**2) ** 0.5 * rng.normal(size=size)
-    x, q = np.column_stack([np.ones(size), z]), match_probabilities(size, rng)
+    x, (q, competed) = np.column_stack([np.ones(size), z]), match_probabilities(size, rng)
     for how in ("drawn from q", "best weight"):
         links = best(q, rng, drawn=how == "drawn from q")
-        linked = as_in_the_product(q, links, x, y, rng)
-        by_row = linked.doubting(1 - (q * picking(links)).sum(axis=1))
+        seconds = best(sparse.csr_array(q - q * picking(links)), rng)
+        linked, ours = (linked_by(each, links, x, y, seconds) for each in (q, competed))
         fits: dict[str, Fit] = {
             "naive": estimators.naive(linked),
             "Lahiri-Larsen, (9.6) as printed": estimators.least_squares(
                 q @ x, linked.y, linked.groups
             ),
-            "Lahiri-Larsen, the product's": estimators.lahiri_larsen(linked),
-            "Scheuren-Winkler": estimators.scheuren_winkler(by_row),
+            "Lahiri-Larsen, the product's": estimators.lahiri_larsen(ours),
+            "Scheuren-Winkler": estimators.scheuren_winkler(linked),
         }
         for name, fit in fits.items():
             error = fit.coefficients[1] - slope
@@ -106,6 +110,6 @@ def simulate(runs: int, seed: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     print(simulate(**vars(parser.parse_args())).round(3).to_string())

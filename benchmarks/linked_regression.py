@@ -1,6 +1,6 @@
 """Bias, squared error and coverage of each estimator, on the links that the product exports.
 
-    python benchmarks/linked_regression.py [FOLDER ...] [--runs 4] [--repeats 25]
+    python benchmarks/linked_regression.py [FOLDER ...] [--runs 2] [--repeats 8]
 
 A folder holds a.csv, b.csv and truth.csv. Without one, people are generated. Each linkage is run
 with the default settings; x and y are then made up afresh for each repeat, with a slope of 1.
@@ -93,11 +93,16 @@ def scored(found: object, truth: float) -> dict[str, float]:
     return {"bias": error, "rmse": error**2, "coverage": low <= 1 <= high, "width": high - low}
 
 
+def summary(table: pd.DataFrame, *by: str) -> pd.DataFrame:
+    means = table.groupby([*by, "method"]).mean(numeric_only=True)
+    return means.assign(rmse=means["rmse"] ** 0.5).round(3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--runs", type=int, default=4)
-    parser.add_argument("--repeats", type=int, default=25)
+    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=8)
     options = parser.parse_args()
     rows = []
     for seed, (name, files) in enumerate(cases(options.folders, options.runs)):
@@ -106,11 +111,11 @@ def main() -> None:
         false, expected = (links["verdict"] != "match").mean(), 1 - links["probability"].mean()
         print(f"{name}: {len(links):,} links, {false:.1%} false, {expected:.1%} by the model")
         rows += [{"files": name, **row} for row in trials(run, files, options.repeats, seed)]
-    table = pd.DataFrame(rows).groupby(["files", "of", "source", "method"]).mean()
-    table = table.assign(rmse=table["rmse"] ** 0.5).round(3)
-    print(table.query("of == 'population'").to_string())
-    for figure in ("bias", "rmse", "coverage"):
-        print(figure, table.query("of != 'population'")[figure].unstack().to_string(), sep="\n")
+    table = pd.DataFrame(rows)
+    slopes = table.query("of != 'population'")
+    print(summary(table.query("of == 'population'"), "files", "source").to_string())
+    print(summary(slopes, "files", "source").to_string())
+    print(summary(slopes, "files", "of", "source")["rmse"].unstack().to_string())
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """From the columns that a user names to a design that can be fitted, or the reason why not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from linkage_core.analysis import variables
 from linkage_core.analysis.estimators import is_determined
 from linkage_core.analysis.joining import Values
-from linkage_core.arrays import Floats
+from linkage_core.arrays import Floats, Ints
 from linkage_core.errors import InputError
 from linkage_core.reading import Dataset, Source, read_datasets
 from linkage_core.run import Run
@@ -74,7 +74,10 @@ def design_for(
     warnings = check_linking_columns(run.spec, used, allow_linking_columns)
     y = variables.numbers(datasets[side], outcome)
     if y is None:
-        raise InputError(f'The outcome must hold numbers, and "{outcome}" holds words.')
+        raise InputError(
+            f'The outcome must hold numbers, and "{outcome}" holds words. '
+            "Choose another, or write its two values as 0 and 1."
+        )
 
     links = run.links(rows=True)
     rows = links["row_a"].to_numpy(), links["row_b"].to_numpy()
@@ -102,19 +105,26 @@ def design_for(
 
 
 def _linked_datasets(run: Run, sources: Sequence[Source]) -> list[Dataset]:
-    datasets = read_datasets(sources, run.spec)
     rows = np.split(run.roster.rows, [run.evidence.layout.size_a])
-    for dataset, ids, at in zip(datasets, run.roster.ids, rows, strict=True):
-        if len(dataset) != len(ids) or not dataset.ids[at].equals(ids):
-            raise InputError(
-                f"{dataset.name} does not have the records that were linked. "
-                "Give the same two files, in the same order, with their rows as they were."
-            )
-    return datasets
+    return list(map(_as_linked, read_datasets(sources, run.spec), run.roster.ids, rows))
+
+
+def _as_linked(dataset: Dataset, ids: pd.Index, rows: Ints) -> Dataset:
+    """A run keeps its ids, but not always the name of their column."""
+    if len(dataset) == len(ids):
+        first = dataset.values.iloc[rows[0]].str.strip()
+        named = [replace(dataset, id_column=name) for name in first.index[first == ids[0]]]
+        for reading in (dataset, *named):
+            if reading.ids[rows].equals(ids):
+                return reading
+    raise InputError(
+        f"{dataset.name} does not have the records that were linked. "
+        "Give the same two files, in the same order, with their rows as they were."
+    )
 
 
 def _categories(
-    block: pd.DataFrame, rows: np.ndarray, warnings: list[str], *, keep_first: bool
+    block: pd.DataFrame, rows: Ints, warnings: list[str], *, keep_first: bool
 ) -> pd.DataFrame:
     """Only those that links have. The first is the baseline, and has no term."""
     counts = block.iloc[rows].sum()

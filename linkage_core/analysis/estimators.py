@@ -69,15 +69,24 @@ def scheuren_winkler(linked: Linked) -> Fit:
 
 def _from_moments(linked: Linked, mended: Floats) -> Fit:
     """The normal equations, with `mended` y and z in the products that span the two files."""
-    x, z, y, y_across, z_across = linked.x, linked.z, linked.y, mended[:, 0], mended[:, 1:]
+    if not linked.z.size:
+        return least_squares(linked.x, mended[:, 0], linked.groups)
+    # Centred, or else where the scale of z starts would matter.
+    own_means, x_means = linked.own.mean(axis=0), np.append(0, linked.x[:, 1:].mean(axis=0))
+    x, own, across = linked.x - x_means, linked.own - own_means, mended - own_means
+    y, z, y_across, z_across = own[:, 0], own[:, 1:], across[:, 0], across[:, 1:]
     inverse = np.linalg.inv(np.block([[x.T @ x, x.T @ z_across], [z_across.T @ x, z.T @ z]]))
-    coefficients = inverse @ np.append(x.T @ y_across, z.T @ y)
-    of_x, of_z = x @ coefficients[: x.shape[1]], coefficients[x.shape[1] :]
+    centred = inverse @ np.append(x.T @ y_across, z.T @ y)
+    of_x, of_z = x @ centred[: x.shape[1]], centred[x.shape[1] :]
     scores = np.hstack([
         x * (y_across - of_x - z_across @ of_z)[:, None],
         z * (y - z @ of_z)[:, None] - z_across * of_x[:, None],
     ])  # fmt: skip
-    return _sandwich(coefficients, inverse, scores, linked.groups)
+    back = np.eye(len(centred))
+    back[0] -= np.append(x_means, own_means[1:])
+    coefficients = back @ centred
+    coefficients[0] += own_means[0]
+    return _sandwich(coefficients, back @ inverse, scores, linked.groups)
 
 
 def lahiri_larsen(linked: Linked) -> Fit:

@@ -106,7 +106,8 @@ def joint_fits(scenarios: list[Linked], draws: int, seed: int) -> Iterator[Fit |
     x = np.vstack([first.x, first.partners.values[rivals.coords[1]]])
     floor = np.diag(1e-6 * first.own.var(axis=0) + 1e-100)
     as_stranger = _log_density(first.own - first.stranger, first.stranger_spread + floor)
-    kept = rows = np.arange(len(first.x))
+    kept: Ints = np.arange(len(first.x))
+    rows = kept
     for step in range(-BURN_IN, draws * THINNING):
         # Random weights stand in for a draw of the parameters: the Bayesian bootstrap.
         root = np.sqrt(rng.exponential(size=(len(kept), 1)))

@@ -17,7 +17,7 @@ from linkage_core.run import Run
 Basis = Literal["model", "audit"]
 UNAUDITED = (
     "No audit pair has been answered, so the amount of linkage error is the model’s own estimate. "
-    "A model tends to flatter itself: audit the links before you publish."
+    "That can be far off: audit the links before you publish."
 )
 
 

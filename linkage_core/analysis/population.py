@@ -62,11 +62,12 @@ def population_size(run: Run, *, audit: pd.DataFrame | None = None, seed: int = 
         )
     mistakes, sign = mistakes_of(run, audit), np.where(LINKED, -1, 1)
     possible = [links + e @ sign for each in mistakes.readings for e in (each.counts, each.feared)]
+    likeliest = float(links + mistakes.likeliest @ sign)
     return Population(
         records_a=size_a,
         records_b=size_b,
         naive=dual_system(size_a, size_b, links, [np.array([links])], seed),
-        corrected=dual_system(size_a, size_b, links + mistakes.likeliest @ sign, possible, seed),
+        corrected=dual_system(size_a, size_b, likeliest, possible, seed),
         source=mistakes.source,
         warnings=[UNAUDITED] * (mistakes.source == "model"),
     )

@@ -106,7 +106,7 @@ def _of_population(result: Population) -> Sheet:
 
 
 def _of_classified(result: Classified) -> list[Sheet]:
-    rows = [[f"{at.gamma:+g}", f"{at.share:.1%}", f"{at.positives:,}"] for at in result.sensitivity]
+    rows = [[f"{at.gamma:g}", f"{at.share:.1%}", f"{at.positives:,}"] for at in result.sensitivity]
     found = [Sheet("If γ were otherwise", ["γ", "Expected share", "Classed as positive"], rows)]
     if result.measures and result.untilted:
         both = (result.measures, result.untilted)

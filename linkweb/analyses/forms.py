@@ -17,7 +17,7 @@ class AnalysisForm(forms.Form):
     about = ""
 
     def __init__(self, round_: Round, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
         self.datasets, spec = round_.project.datasets, Spec.from_dict(round_.fit.spec)
         columns = []
         for side, dataset in enumerate(self.datasets):

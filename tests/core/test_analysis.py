@@ -175,6 +175,34 @@ def test_predictors_may_come_from_both_files_and_the_outcome_from_either():
     assert holds(by_method(turned, "hours")["lahiri_larsen"], 0.5 / 1.25)
 
 
+def test_no_slope_depends_on_where_a_scale_starts():
+    run, files, _ = linkage()
+    a, b = with_income(files)
+    moved = (
+        a.eval("schooling = schooling + 50"),
+        b.eval("hours = hours - 900\nincome = income + 70"),
+    )
+    before, after = (
+        analysis.regress(run, *tables, "income", ["schooling", "hours"], draws=3)
+        .table()
+        .query("term != 'Intercept'")[["estimate", "standard_error"]]
+        for tables in ((a, b), moved)
+    )
+    pd.testing.assert_frame_equal(before, after, rtol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["fixed-weights", "bayes"])
+def test_other_methods_have_draws_too(method):
+    files = synthetic.two_files(150, noise=4)
+    run = link(files.a, files.b, method=method, cardinality="one-to-one")
+    draws = analysis.link_draws(run, 10)
+    assert not any(draws.duplicated(["draw", side]).any() for side in ("id_a", "id_b"))
+    assert len(draws) / 10 == pytest.approx(run.decisions.resolution.probability.sum(), rel=0.05)
+    if method == "bayes":
+        first = run.roster.pairs(run.evidence.keys[run.model.draws()[0]])
+        assert pair_set(draws.query("draw == 1")) == pair_set(first)
+
+
 def test_means_are_those_of_the_records_that_truly_have_a_match():
     run, files, audit = linkage()
     a, b = with_income(files)
@@ -190,10 +218,11 @@ def test_means_are_those_of_the_records_that_truly_have_a_match():
 
 def test_records_with_several_links_are_analysed_too():
     files = synthetic.two_files(300, repeats=(0.5, 0))
-    run = link(files.a, files.b, cardinality="many-to-one")
+    a, b = (table.rename(columns={"id": "key"}) for table in (files.a, files.b))
+    run = link(a, b, id_column="key", cardinality="many-to-one")
     x = pd.Series(np.random.default_rng(0).normal(size=len(files.b)), files.b["id"])
     y = files.a["id"].map(files.truth.set_index("id_a")["id_b"]).map(3 * x).fillna(0)
-    result = analysis.regress(run, files.a.assign(y=y), files.b.assign(x=x.values), "y", ["x"])
+    result = analysis.regress(run, a.assign(y=y), b.assign(x=x.values), "y", ["x"])
     assert by_method(result, "x")["lahiri_larsen"].estimate == pytest.approx(3, abs=0.15)
     with pytest.raises(InputError, match="Deduplicate each file"):
         analysis.population_size(run)
