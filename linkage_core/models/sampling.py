@@ -6,11 +6,12 @@ by far are held as non-matches. The others then fall into small groups, which ar
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys, stable_order
 from linkage_core.evidence import Evidence
 from linkage_core.models.knots import rival_groups
 
 SAMPLED_PAIRS = 60_000
+LARGE_GROUP = 100
 LOST = 14.0
 """In lenient log-odds, summed over the pair's two records."""
 
@@ -38,16 +39,30 @@ def _not_lost(keys: Ints, pattern_of: Ints, log_odds: Floats, records: int) -> B
 
 
 def draw_groups(
-    evidence: Evidence, pairs: Ints, certain: Ints, rng: np.random.Generator
+    evidence: Evidence, log_odds: Floats, pairs: Ints, certain: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """Those of the pairs whose group is drawn, and the number of pairs that each stands for.
 
-    Rare patterns are favoured, and the groups of the `certain` pairs are always taken.
+    Rare patterns are favoured, and the groups of the `certain` pairs are always taken. The draw
+    is systematic through like groups, since the prior odds hang on the number of matches being
+    right to within a few of the records left over.
     """
     (left, right), patterns = split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs]
-    group = rival_groups(left, right, evidence.layout.records)[left]
+    roots = rival_groups(left, right, evidence.layout.records)
+    is_root = np.zeros(len(roots), bool)
+    is_root[roots[left]] = True
+    group = (np.cumsum(is_root) - 1)[roots[left]]
+    sizes = np.bincount(group)
     importance = np.bincount(group, np.bincount(patterns)[patterns] ** -0.25)
-    chance = np.minimum(importance * SAMPLED_PAIRS / max(importance[group].sum(), 1), 1)
-    chance[group[np.searchsorted(pairs, certain)]] = 1
-    is_drawn = (rng.random(len(chance)) < chance)[group]
-    return pairs[is_drawn], 1 / chance[group[is_drawn]]
+    # Large groups are taken anyway, and must not use up the sample.
+    rate = SAMPLED_PAIRS / max((importance * sizes)[sizes <= LARGE_GROUP].sum(), 1)
+    halvings = np.round(-np.log2(np.minimum(importance * rate, 1))).astype(np.int64)
+    halvings[group[np.searchsorted(pairs, certain)]] = 0
+    halvings[sizes > LARGE_GROUP] = 0
+    likeness = np.bincount(group, np.clip(log_odds[patterns], -10, 50) + 10) / sizes
+    strata = halvings * (LARGE_GROUP + 1) + np.minimum(sizes, LARGE_GROUP)
+    order = stable_order(strata << 16 | (1000 * likeness).astype(int))
+    steps = np.floor(np.append(0, np.cumsum(0.5 ** halvings[order])) + rng.random())
+    is_drawn = np.empty(len(order), bool)
+    is_drawn[order] = np.diff(steps) > 0
+    return pairs[is_drawn[group]], 2.0 ** halvings[group[is_drawn[group]]]

@@ -59,7 +59,7 @@ def make_table(
     weights: Floats = np.ones(len(pairs))
     if is_sampled:
         totals = totals - np.bincount(evidence.pattern_of[pairs], minlength=len(totals))
-        pairs, weights = draw_groups(evidence, pairs, labels.pairs, rng)
+        pairs, weights = draw_groups(evidence, lenient_log_odds, pairs, labels.pairs, rng)
         totals += np.bincount(evidence.pattern_of[pairs], weights, len(totals))
     rows, (left, right) = evidence.pattern_of[pairs], split_keys(evidence.keys[pairs])
     if is_sampled:
