@@ -1,8 +1,9 @@
 """A batch as it was sent, made into further rows of the file that it adds to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -13,20 +14,19 @@ from linkage_core.growing.habits import Habits
 from linkage_core.growing.respelling import respelled
 from linkage_core.reading import Dataset, Source, read_dataset
 from linkage_core.reading.dataset import LONGEST_ID
-from linkage_core.spec import FileSpec
+from linkage_core.spec import FileSpec, Section
 
 IF_MEANT = "If it is meant so, add the batch as it is."
 FEWEST_TO_JUDGE = 20
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Section, frozen=True, omit_defaults=False):
     """What the sender says of a batch."""
 
-    settings: FileSpec = field(default_factory=FileSpec)
+    settings: FileSpec = FileSpec()
     id_prefix: str = ""
     """Put before each of its ids, where those are only unique within the batch."""
-    rename: Mapping[str, str] = field(default_factory=dict)
+    rename: dict[str, str] = msgspec.field(default_factory=dict)
     """For a column of the batch, its name in the stored file."""
     as_it_is: bool = False
     """Add it although it lacks compared columns, looks unlike the file, or seems to be a repeat."""
@@ -90,11 +90,7 @@ def _read(source: Source, stored: Dataset, terms: Terms, name: str) -> Dataset:
         raise InputError(f"{stored.name} has ids of its own. Row numbers need an id prefix.")
     sent_as = {_plain(new): old for old, new in terms.rename.items()}
     id_column = sent_as.get(_plain(stored.id_column), stored.id_column)
-    return read_dataset(source, None, name, _with_id(settings, id_column))
-
-
-def _with_id(settings: FileSpec, id_column: str) -> FileSpec:
-    return settings if settings.id_column is not None else settings.changed(id_column=id_column)
+    return read_dataset(source, id_column if settings.id_column is None else None, name, settings)
 
 
 def _plain(header: str) -> str:

@@ -26,7 +26,7 @@ def extend_audit(run: Run, earlier: pd.DataFrame, seed: int = 0) -> pd.DataFrame
     sizes = pd.to_numeric(earlier["draw"]).value_counts().sort_index()
     rate = min(new / stored, DEFAULT_SIZE / len(earlier))
     drawn = [earlier]
-    for draw, size in sizes.items():
+    for draw, size in zip(sizes.index.tolist(), sizes.tolist(), strict=True):
         wanted = max(ceil(rate * size), min(LEAST_DEFAULT_SIZE, size, new // 10))
         seed_of_draw = int(np.random.SeedSequence([seed, batch, len(drawn)]).generate_state(1)[0])
         sample = draw_audit(run, wanted, seed_of_draw, pd.concat(drawn), within=within)

@@ -138,5 +138,5 @@ def _spread(among: int, count: int) -> Ints:
 
 def _years(field: Field, codes: Ints) -> dict[str, int]:
     counts = pd.Series(np.bincount(codes + 1, minlength=len(field.values) + 1)[1:])
-    by_year = counts.groupby(field.values.str[:4].array).sum()
+    by_year = counts.groupby(field.values.str[:4]).sum()
     return {str(year): int(n) for year, n in by_year.items() if str(year)[:2] in ("19", "20")}

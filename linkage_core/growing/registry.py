@@ -84,7 +84,7 @@ class Registry:
         side = side_of(to, len(self.datasets))
         name = name or (Path(batch).name if isinstance(batch, str | PathLike) else "The batch")
         progress("Reading", 0)
-        terms = Terms(settings or FileSpec(), id_prefix.strip(), rename or {}, as_it_is)
+        terms = Terms(settings or FileSpec(), id_prefix.strip(), dict(rename or {}), as_it_is)
         habits = learn_habits(self.datasets, self.fields, side)
         admitted = admit(batch, self.datasets[side], habits, terms, name)
         if not as_it_is:

@@ -1,9 +1,7 @@
 from typing import Any
 
-import msgspec
 from django import forms
 
-from linkage_core import FileSpec, InputError
 from linkage_core.growing.admitting import Terms
 from linkage_core.growing.searching import LONGEST_VALUE
 from linkweb.datasets.forms import ReadingForm
@@ -14,12 +12,10 @@ OWN = ("id_prefix", "rename", "as_it_is")
 
 def terms_from(given: dict[str, Any]) -> Terms:
     """From the settings of the batch and those of its reader, side by side."""
-    settings = FileSpec.from_dict({k: v for k, v in given.items() if k not in OWN})
-    try:
-        own = {name: given[name] for name in OWN if name in given}
-        return msgspec.convert(own | {"settings": settings.to_dict()}, Terms)
-    except msgspec.ValidationError as error:
-        raise InputError('rename must be an object such as {"Family name": "surname"}.') from error
+    settings = {name: value for name, value in given.items() if name not in OWN}
+    return Terms.from_dict(
+        {name: given[name] for name in given.keys() & OWN} | {"settings": settings}
+    )
 
 
 class TermsForm(ReadingForm):
@@ -40,12 +36,12 @@ class TermsForm(ReadingForm):
         help_text="Even if it lacks compared columns, looks unlike the file, or seems a repeat.",
     )
 
-    def __init__(self, *given: Any, terms: dict[str, Any] | None = None) -> None:
+    def __init__(self, data: Any, files: Any = None, terms: dict[str, Any] | None = None) -> None:
         terms = terms or {"settings": {}, "rename": {}}
         renames = "\n".join(f"{old} = {new}" for old, new in terms["rename"].items())
         numbered = terms["settings"].get("id_column") == ""
         initial = terms | terms["settings"] | {"rename": renames, "row_numbers": numbered}
-        super().__init__(*given, initial=initial)
+        super().__init__(data, files, initial=initial)
         self.fields["id_column"].help_text = "By default as in the stored file."
 
     def clean_rename(self) -> dict[str, str]:
@@ -61,12 +57,12 @@ class TermsForm(ReadingForm):
 class BatchForm(TermsForm):
     file = forms.FileField(label="File of new records")
 
-    def __init__(self, project: Project, *given: Any) -> None:
-        super().__init__(*given)
-        files = list(zip("ab", (dataset.name for dataset in project.datasets), strict=False))
-        if len(files) > 1:
+    def __init__(self, project: Project, data: Any = None, files: Any = None) -> None:
+        super().__init__(data, files)
+        names = list(zip("ab", (dataset.name for dataset in project.datasets), strict=False))
+        if len(names) > 1:
             self.fields["to"] = forms.ChoiceField(
-                label="Add them to", choices=[("", "Choose a file"), *files]
+                label="Add them to", choices=[("", "Choose a file"), *names]
             )
 
 

@@ -109,13 +109,13 @@ def _registry(project: Project, fit: Fit, work: Work) -> Registry:
 
 
 def _grow(sent: Batch, registry: Registry, progress: Progress) -> Registry:
-    project, terms = sent.project, msgspec.convert(sent.terms, Terms)
+    project, terms = sent.project, Terms.from_dict(sent.terms)
     registry = registry.refit(verdicts_in_force(project), project.rules)
     with local_copy(sent.upload) as path:
         return registry.add(
             path,
             sent.to,
-            **vars(terms),
+            **msgspec.structs.asdict(terms),
             name=sent.name,
             review_ended=bool(project.ending),
             progress=progress,

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkage_core import FileSpec, InputError, ReviewRules, link, synthetic
+from linkage_core import FileSpec, InputError, Registry, ReviewRules, Spec, link, synthetic
 from linkage_core.arrays import split_keys
 from linkage_core.comparing.levels import Comparison
+from linkage_core.growing.habits import Habits
 from linkage_core.growing.pairing import NewPairs
-from linkage_core.growing.registry import Registry
+from linkage_core.growing.respelling import respelled
 from linkage_core.layout import Layout
 from linkage_core.storage import load_first_fit, save_first_fit
 from tests.support.scoring import answered, f1, pair_set, review
@@ -201,7 +202,7 @@ def test_columns_may_come_in_another_order_and_under_other_names(stored, grown, 
     first = batch.columns[1]
     sent = batch.rename(columns={first: "Other"}).rename(columns=str.upper).assign(remark="x")
     sent = sent[sent.columns[::-1]]
-    with pytest.raises(InputError, match=f'lacks "{first}".*"OTHER"'):
+    with pytest.raises(InputError, Registry, match=f'lacks "{first}".*"OTHER"'):
         stored.add(sent, "b")
     renamed = stored.add(sent, "b", rename={"OTHER": first})
     assert renamed.datasets[1].values.equals(grown.datasets[1].values)
@@ -232,12 +233,14 @@ def test_a_lone_date_is_read_as_the_stored_ones_unless_its_order_is_given(stored
 def test_stored_ids_may_come_again_only_with_their_values(stored, grown, batch, files):
     extract = stored.add(files.b, "b")
     assert (extract.changes.records, extract.changes.skipped) == (len(batch), STORED)
-    with pytest.raises(InputError, match="Nothing was added"):
+    with pytest.raises(InputError, Registry, match="Nothing was added"):
         grown.add(batch, "b")
-    with pytest.raises(InputError, match="sent before"):
+    with pytest.raises(InputError, Registry, match="sent before"):
         grown.add(batch, "b", id_prefix="again-")
     clashing = batch.assign(id=files.b["id"][: len(batch)])
-    with pytest.raises(InputError, match=f'"{files.b["id"][0]}" has other values.*prefix'):
+    with pytest.raises(
+        InputError, Registry, match=f'"{files.b["id"][0]}" has other values.*prefix'
+    ):
         stored.add(clashing, "b")
     prefixed = stored.add(clashing, "b", id_prefix="march-")
     assert prefixed.datasets[1].ids[STORED] == f"march-{files.b['id'][0]}"
@@ -253,17 +256,50 @@ def test_row_numbers_go_on_from_the_stored_ones(people):
     assert f1(links, truth) > f1(link(records).links(), truth) - 0.02
     assert (np.diff(grown.run.evidence.keys) > 0).all()
     assert np.less(*split_keys(grown.run.evidence.keys)).all()
-    with pytest.raises(InputError, match="sent before"):
+    with pytest.raises(InputError, Registry, match="sent before"):
         grown.add(bare[400:])
 
 
 def test_what_would_spoil_the_linkage_is_refused(stored, batch, files):
-    with pytest.raises(InputError, match=r'"sex" of The batch has values such as "[12]"'):
+    with pytest.raises(InputError, Registry, match=r'"sex" of The batch has values such as "[12]"'):
         stored.add(batch.assign(sex=batch["sex"].map({"M": "1"}).fillna("2")), "b")
-    with pytest.raises(InputError, match="which file"):
+    with pytest.raises(InputError, Registry, match="which file"):
         stored.add(batch)
-    with pytest.raises(InputError, match="not the records of this run"):
+    with pytest.raises(InputError, Registry, match="not the records of this run"):
         Registry.of(stored.run, files.a, files.b)
     tight = replace(stored.run, spec=stored.run.spec.overridden(pair_budget=5))
-    with pytest.raises(InputError, match="pairs of this batch"):
+    with pytest.raises(InputError, Registry, match="pairs of this batch"):
         replace(stored, run=tight).add(batch, "b")
+
+
+def test_codes_that_passed_through_a_spreadsheet_are_mended():
+    stored = pd.Series([f"{n * 37:05}" for n in range(50)], dtype="str")
+    habits = Habits(0, {"postcode": stored.tolist()}, {})
+    sent = pd.DataFrame({"postcode": ["1234.0", "54321.0", ""]}, dtype="str")
+    mended, [note] = respelled(sent, habits, None, "march.csv")
+    assert mended["postcode"].tolist() == ["01234", "54321", ""] and '"1234.0" as "01234"' in note
+
+
+def test_dates_whose_order_nothing_shows_are_refused(stored, files):
+    sent = files.a[:1].assign(id="new", **{DATE: "03/04/1950"})
+    with pytest.raises(InputError, match="Set the batch’s date order"):
+        stored.add(sent, "a")
+    with pytest.raises(InputError, match="Write them as the stored ones"):
+        stored.add(sent.assign(**{DATE: "18356"}), "a")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"method": "frequency", "kept_pairs": 3_000},
+        {"method": "bayes", "sampler": {"chains": 2, "draws": 20, "burn_in": 10}},
+    ],
+)
+def test_other_methods_take_a_batch_too(settings):
+    files = synthetic.two_files(200)
+    a, b = files.a, files.b[:150]
+    stored = Registry.of(link(a, b, spec=Spec.from_dict(settings)), a, b)
+    grown = stored.add(files.b[150:], "b")
+    assert grown.run.spec == stored.run.spec and f1(grown.run.links(), files.truth) > 0.95
+    passes = [np.bitwise_or.reduce(x.run.evidence.found_by) for x in (stored, grown)]
+    assert passes[0] == passes[1]

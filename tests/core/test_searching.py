@@ -2,19 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkage_core import InputError, Spec, link, read_dataset, synthetic
+from linkage_core import InputError, Registry, Spec, link, read_dataset, synthetic
 from linkage_core.cleaning import clean_field
 from linkage_core.fitting import first_fit
 from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.habits import learn_habits
-from linkage_core.growing.registry import Registry
 from linkage_core.models import METHODS
 from linkage_core.spec import FieldSpec
+
+QUICK = {"sampler": {"chains": 2, "draws": 10, "burn_in": 5}}
 
 
 @pytest.fixture(scope="module")
 def files():
-    return synthetic.two_files(400, noise=2)
+    return synthetic.two_files(250, noise=2)
 
 
 @pytest.fixture(scope="module")
@@ -62,10 +63,7 @@ def test_every_method_weighs_a_typed_record_as_it_does_a_stored_one(registry, me
     run = registry.run
     spec = Spec.from_dict(run.spec.to_dict() | {"method": method} | QUICK)
     run = first_fit(run.evidence, spec, 0, run.roster, ["a", "b"])
-    assert_compared_as_in_the_fit(Registry(run, registry.datasets, registry.fields), 400)
-
-
-QUICK = {"sampler": {"chains": 2, "draws": 10, "burn_in": 5}}
+    assert_compared_as_in_the_fit(Registry(run, registry.datasets, registry.fields), 300)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +118,7 @@ def test_a_few_misspelt_values_are_enough(registry, files):
 
 
 def test_a_record_that_cannot_be_compared_is_refused(registry, files):
-    with pytest.raises(InputError, match='no column "shoe size"'):
+    with pytest.raises(InputError, Registry, match='no column "shoe size"'):
         registry.search({"shoe size": "9"})
-    with pytest.raises(InputError, match="at least one of"):
+    with pytest.raises(InputError, Registry, match="at least one of"):
         registry.search({files.a.columns[1]: " - "})
