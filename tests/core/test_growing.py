@@ -202,7 +202,7 @@ def test_columns_may_come_in_another_order_and_under_other_names(stored, grown, 
     first = batch.columns[1]
     sent = batch.rename(columns={first: "Other"}).rename(columns=str.upper).assign(remark="x")
     sent = sent[sent.columns[::-1]]
-    with pytest.raises(InputError, Registry, match=f'lacks "{first}".*"OTHER"'):
+    with pytest.raises(InputError, match=f'lacks "{first}".*"OTHER"'):
         stored.add(sent, "b")
     renamed = stored.add(sent, "b", rename={"OTHER": first})
     assert renamed.datasets[1].values.equals(grown.datasets[1].values)
@@ -233,9 +233,9 @@ def test_a_lone_date_is_read_as_the_stored_ones_unless_its_order_is_given(stored
 def test_stored_ids_may_come_again_only_with_their_values(stored, grown, batch, files):
     extract = stored.add(files.b, "b")
     assert (extract.changes.records, extract.changes.skipped) == (len(batch), STORED)
-    with pytest.raises(InputError, Registry, match="Nothing was added"):
+    with pytest.raises(InputError, match="Nothing was added"):
         grown.add(batch, "b")
-    with pytest.raises(InputError, Registry, match="sent before"):
+    with pytest.raises(InputError, match="sent before"):
         grown.add(batch, "b", id_prefix="again-")
     clashing = batch.assign(id=files.b["id"][: len(batch)])
     with pytest.raises(
@@ -256,19 +256,19 @@ def test_row_numbers_go_on_from_the_stored_ones(people):
     assert f1(links, truth) > f1(link(records).links(), truth) - 0.02
     assert (np.diff(grown.run.evidence.keys) > 0).all()
     assert np.less(*split_keys(grown.run.evidence.keys)).all()
-    with pytest.raises(InputError, Registry, match="sent before"):
+    with pytest.raises(InputError, match="sent before"):
         grown.add(bare[400:])
 
 
 def test_what_would_spoil_the_linkage_is_refused(stored, batch, files):
-    with pytest.raises(InputError, Registry, match=r'"sex" of The batch has values such as "[12]"'):
+    with pytest.raises(InputError, match=r'"sex" of The batch has values such as "[12]"'):
         stored.add(batch.assign(sex=batch["sex"].map({"M": "1"}).fillna("2")), "b")
-    with pytest.raises(InputError, Registry, match="which file"):
+    with pytest.raises(InputError, match="which file"):
         stored.add(batch)
-    with pytest.raises(InputError, Registry, match="not the records of this run"):
+    with pytest.raises(InputError, match="not the records of this run"):
         Registry.of(stored.run, files.a, files.b)
     tight = replace(stored.run, spec=stored.run.spec.overridden(pair_budget=5))
-    with pytest.raises(InputError, Registry, match="pairs of this batch"):
+    with pytest.raises(InputError, match="pairs of this batch"):
         replace(stored, run=tight).add(batch, "b")
 
 
