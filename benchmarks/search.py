@@ -21,7 +21,7 @@ from linkage_core.growing.index import Index, write_index
 from linkage_core.growing.registry import Registry
 from linkage_core.growing.searching import search
 
-SEARCHES = 300
+SEARCHES = 200
 
 
 @contextmanager

@@ -238,9 +238,7 @@ def test_stored_ids_may_come_again_only_with_their_values(stored, grown, batch, 
     with pytest.raises(InputError, match="sent before"):
         grown.add(batch, "b", id_prefix="again-")
     clashing = batch.assign(id=files.b["id"][: len(batch)])
-    with pytest.raises(
-        InputError, Registry, match=f'"{files.b["id"][0]}" has other values.*prefix'
-    ):
+    with pytest.raises(InputError, match=f'"{files.b["id"][0]}" has other values.*prefix'):
         stored.add(clashing, "b")
     prefixed = stored.add(clashing, "b", id_prefix="march-")
     assert prefixed.datasets[1].ids[STORED] == f"march-{files.b['id'][0]}"

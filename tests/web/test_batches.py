@@ -217,7 +217,7 @@ def test_a_supervisor_finds_a_record_before_and_after_a_batch(project, lead, fil
     typed = {f"value{at}": value for at, value in enumerate(newcomer.values())}
     assert match["id"] in lead.post(page, {"form": "search", **typed}).text
     assert "at least one of" in lead.post(page, {"form": "search"}).text
-    for record in ({"shoe": "9"}, {"surname": ["x"]}, {"surname": "x" * ROWS0}, "x"):
+    for record in ({"shoe": "9"}, {"surname": ["x"]}, {"surname": "x" * 3000}, "x"):
         assert (
             lead.post(api(project, "search/"), {"record": record}, format="json").status_code == 400
         )
