@@ -53,8 +53,11 @@ class Habits:
         )
         orders = {habit.date_order for habit in self.fields.values()}
         datasets = {order: _dataset(table, order) for order in orders}
+        filled = {name for name in self.examples if (records[name] != "").any()}
         return {
             name: self._clean(habit, datasets[habit.date_order], len(records))
+            if filled.intersection(habit.spec.columns(self.side))
+            else pd.Series("", range(len(records)), dtype="str")
             for name, habit in self.fields.items()
         }
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.arrays import Ints
-from linkage_core.cautions import cautions
+from linkage_core.cautions import CARE
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
@@ -161,11 +161,9 @@ def _numbers(before: tuple[Dataset, ...], after: list[Dataset]) -> tuple[Ints, I
 
 
 def _lasting_notes(run: Run) -> list[str]:
-    """Those on the files and the set-up. The ones on the fit stand first, and are made afresh."""
-    first = replace(run, model=run.first_model)
-    cardinality = run.spec.cardinality or "many-to-many"
-    passing = {*cautions(run.evidence, first.scores, cardinality), *run.first_model.notes}
-    return [note for note in run.notes if note not in passing]
+    """Those on the files and the set-up. Those on the fit are made afresh."""
+    of_model = run.first_model.notes
+    return [note for note in run.notes if note not in of_model and not note.startswith(CARE)]
 
 
 def _next_intake(run: Run, evidence: Evidence, moved: Ints, has_ended: bool) -> Intake:
