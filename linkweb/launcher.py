@@ -58,7 +58,7 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
             for queue in (*queues, "partition"):
                 connection.SimpleQueue(queue).close()
         recover(silence=timedelta(0))
-    running = {queue: _start(queue) for queue in queues if queue not in STARTED_LATE}
+    running = {queue: _start(queue, queues) for queue in queues if queue not in STARTED_LATE}
     stopping, key = threading.Event(), uuid4()
     helpers = len({"fit", "partition"} & set(queues))
 
@@ -66,7 +66,7 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
         stopped = [queue for queue, process in running.items() if process.poll() is not None]
         for queue in stopped:
             logger.warning("The %s worker stopped. Starting another.", queue)
-            running[queue] = _start(queue)
+            running[queue] = _start(queue, queues)
         close_old_connections()
         recover()
         forget_old_inquiries()
@@ -83,7 +83,7 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
                 if glance == 0:
                     check()
                 if unstarted := set(queues) - set(running):
-                    running.update({q: _start(q) for q in unstarted & queues_with_work()})
+                    running.update({q: _start(q, queues) for q in unstarted & queues_with_work()})
             except Error:
                 if glance == 0:
                     logger.warning("The database cannot be reached.")
@@ -103,6 +103,8 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
             announce(launcher=key, helpers=0)
 
 
-def _start(queue: str) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-P", "-m", "linkweb.worker", queue]
+def _start(queue: str, queues: Sequence[str]) -> "subprocess.Popen[bytes]":
+    # While the fit worker is free it helps to read, so that two files are read at once.
+    also = ["partition", *{"read"} & set(queues)] if queue == "fit" else []
+    command = [sys.executable, "-P", "-m", "linkweb.worker", queue, *also]
     return subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)

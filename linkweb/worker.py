@@ -5,17 +5,46 @@ import sys
 import threading
 import warnings
 
+import pyarrow
 from celery.exceptions import SecurityWarning
+from celery.signals import task_postrun, task_prerun
 from kombu.transport.virtual import Transport
 
 from linkweb.celery import app
 
 POLL_SECONDS = 0.1
+IDLE_SECONDS = 30
+REFIT_IDLE_SECONDS = 3600
+"""How long what a job loaded is kept for the next. Clerks take minutes over a batch."""
 
 
 def _end_with_launcher() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)
+
+
+def _forget_when_idle(seconds: float) -> None:
+    timer = threading.Timer(0, list)
+
+    def forget() -> None:
+        from linkweb.runs.queries import forget_runs
+
+        forget_runs()
+        pyarrow.default_memory_pool().release_unused()
+
+    def start(**_: object) -> None:
+        nonlocal timer
+        timer = threading.Timer(seconds, forget)
+        timer.daemon = True
+        timer.start()
+
+    def stop(**_: object) -> None:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
+
+    task_prerun.connect(stop, weak=False)
+    task_postrun.connect(start, weak=False)
 
 
 if __name__ == "__main__":
@@ -27,7 +56,8 @@ if __name__ == "__main__":
         os.nice(10)
     # The embedded broker is polled, by default once a second. It refuses this as an option.
     Transport.polling_interval = POLL_SECONDS
-    queue = sys.argv[1]
-    taken = "fit,partition" if queue == "fit" else queue
+    queue, *also = sys.argv[1:]
+    _forget_when_idle(REFIT_IDLE_SECONDS if queue == "refit" else IDLE_SECONDS)
+    taken = ",".join([queue, *also])
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", taken, "-n", f"{queue}@%h", *alone])

@@ -36,6 +36,7 @@ def write_report(round_: Round) -> str:
         "spec_text": spec_text(round_),
         "version": version("linkclerk"),
         "command": shlex.join(reproducing_command(round_)),
+        "has_grown": any(dataset.batch_starts for dataset in project.datasets),
         "clerks": verdicts.values("by").distinct().count(),
         "unsure": verdicts.filter(answer="unsure").count(),
         "later_verdicts": verdicts.filter(pk__gt=round_.last_verdict).count(),

@@ -1,13 +1,17 @@
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 import numpy as np
 from django.utils import timezone
 
 from linkage_core import Run, summarise
 from linkage_core.explaining.search import count_changes
+from linkage_core.quality.frame import frame_of
 from linkage_core.record_store import write_links
+from linkage_core.resources import in_parallel
 from linkage_core.storage import save_first_fit, save_model, save_work
 from linkage_core.work import Work
 from linkweb.files import discard, store
@@ -40,9 +44,16 @@ def draft_fit(*, project: Project, run: Run, work: Work | str) -> Fit:
 def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
     """Write its files. The row is returned unsaved, and has no number yet."""
     folder = f"projects/{fit.project_id}"
-    links, gained, lost = run.links(rows=True), 0, 0
-    if before := latest_round(fit.project):
-        gained, lost = count_changes(load_links(before, ["row_a", "row_b"]), links)
+    before = latest_round(fit.project)
+    earlier = load_links(before, ["row_a", "row_b"]) if before else None
+    links = run.links(rows=True)
+    steps: list[Callable[[], Any]] = [
+        partial(summarise, run),
+        partial(store, f"{folder}/links", ".parquet", partial(write_links, links)),
+        lambda: (0, 0) if earlier is None else count_changes(earlier, links),
+        partial(frame_of, run),  # Only to have it ready for the round's error rates.
+    ]
+    summary, links_file, (gained, lost), _ = in_parallel(lambda step: step(), steps)
     return Round(
         project_id=fit.project_id,
         fit=fit,
@@ -50,8 +61,8 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         last_verdict=last_verdict,
         model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
         tally_file=store(f"{folder}/tallies", ".npz", partial(np.savez, **vars(run.tally))),
-        links_file=store(f"{folder}/links", ".parquet", partial(write_links, links)),
-        summary=plain(summarise(run)),
+        links_file=links_file,
+        summary=plain(summary),
         links_gained=gained,
         links_lost=lost,
     )

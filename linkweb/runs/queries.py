@@ -59,7 +59,8 @@ def project_status(project: Project) -> Status:
 
 _first_fits: dict[str, Run] = {}
 _rounds: dict[str, Run] = {}
-"""The last of each that this worker used, by its file. The web process must load neither."""
+_works: dict[str, Work] = {}
+"""The last of each that this worker used, by its file. The web process must load none."""
 
 
 def load_run(fit: Fit) -> Run:
@@ -74,6 +75,15 @@ def load_fit_work(fit: Fit) -> Work:
     """It has no passes."""
     with open_stored(fit.work_file) as file:
         return load_work(file)
+
+
+def shared_work(name: str) -> Work:
+    """That of another worker's fit, kept for its next partition."""
+    if name not in _works:
+        forget_runs()
+        with open_stored(name) as file:
+            _works[name] = load_work(file)
+    return _works[name]
 
 
 def round_run(round_: Round) -> Run:
@@ -99,6 +109,7 @@ def keep_run(round_: Round, run: Run) -> None:
 def forget_runs(*, but: Fit | None = None) -> None:
     """Before another is made, so that the two are never in memory together."""
     _rounds.clear()
+    _works.clear()
     if but is None or but.file not in _first_fits:
         _first_fits.clear()
 

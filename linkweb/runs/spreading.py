@@ -4,17 +4,14 @@ The worker that has the fit takes partitions from the last, and the others from 
 relies on none of them: whatever they fail at, or are slow with, it compares itself.
 """
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from uuid import UUID, uuid4
 
 from django.db import transaction
 
 from linkage_core.progress import Progress
-from linkage_core.storage import load_partition, load_work, save_partition, save_work
+from linkage_core.storage import load_partition, save_partition, save_work
 from linkage_core.work import Partition, Work, compare_partition
 from linkweb.files import discard, open_stored, store
 from linkweb.jobs import actions as jobs
@@ -23,6 +20,7 @@ from linkweb.jobs.queries import count_helpers
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.runs.models import Share
+from linkweb.runs.queries import shared_work
 
 FEWEST_SHARED = 4
 """Fewer partitions are compared sooner than they are sent to other workers."""
@@ -30,7 +28,6 @@ LEAST_PATIENCE = 3
 """Seconds to wait for the others, on top of twice what the same work took here."""
 POLL_SECONDS = 0.1
 COLLECT_SECONDS = 1
-KEPT_SECONDS = 30
 
 
 def compare_partitions(project: Project, work: Work, progress: Progress) -> list[Partition]:
@@ -132,8 +129,7 @@ def compare_share(key: UUID, progress: Progress) -> Publish:
     row = Share.objects.filter(pk=key)
     if (share := row.first()) is None:
         return lambda: None
-    with _loaded(share.work_file) as work:
-        found = compare_partition(work, share.number, progress)
+    found = compare_partition(shared_work(share.work_file), share.number, progress)
     progress("Storing the pairs", 1)
     name = store(share.folder, ".npz", partial(save_partition, found))
     try:
@@ -142,25 +138,3 @@ def compare_share(key: UUID, progress: Progress) -> Publish:
         discard(name)
         raise
     return partial(row.update, file=name)
-
-
-_kept: dict[str, tuple[Work, threading.Timer]] = {}
-
-
-@contextmanager
-def _loaded(name: str) -> Iterator[Work]:
-    """The work stays in memory for as long as its partitions keep coming."""
-    if kept := _kept.pop(name, None):
-        work, timer = kept
-        timer.cancel()
-    else:
-        _kept.clear()
-        with open_stored(name) as file:
-            work = load_work(file)
-    try:
-        yield work
-    finally:
-        timer = threading.Timer(KEPT_SECONDS, _kept.pop, (name, None))
-        timer.daemon = True
-        _kept[name] = work, timer
-        timer.start()
