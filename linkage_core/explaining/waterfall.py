@@ -75,7 +75,9 @@ def explain_pair(
         ),
     ]
     if pair >= 0 and run.scores.pair_terms is not None:
-        parts.append(("These values", "how common they are", run.scores.pair_terms[pair] * BITS))
+        by_block = run.spec.method == "hierarchical-bayes"
+        cause = ("Its block", "the rates there") if by_block else ("These values", "their rarity")
+        parts.append((*cause, run.scores.pair_terms[pair] * BITS))
         weight += run.scores.pair_terms[pair]
     as_link, judged = resolution.link_questions[resolution.link_keys == key], decisions.keys == key
     question = int(np.concatenate([as_link, resolution.question_of[judged], [-1]])[0])
