@@ -17,6 +17,7 @@ class Method:
     summary: str
     options: tuple[str, ...] = ()
     """Those of a spec's `model` section that it heeds."""
+    deduplicates: bool = True
 
 
 _CHOICE = ("choice", "overlap")
@@ -65,11 +66,14 @@ METHODS = {
         ("competition", "one_place", "weights", "match_above", "non_match_below"),
     ),
     "bayes": Method(
-        "bayesian.fortini:Fortini", "Posterior draws of the links (Fortini and others)"
+        "bayesian.fortini:Fortini",
+        "Posterior draws of the links (Fortini and others)",
+        deduplicates=False,
     ),
     "hierarchical-bayes": Method(
         "bayesian.hierarchical:Hierarchical",
         "Posterior draws, with error rates that vary by block (Ding and Zhou)",
+        deduplicates=False,
     ),
 }
 
@@ -78,6 +82,14 @@ def describe_method(name: str | None) -> Method:
     if (name or DEFAULT_METHOD) not in METHODS:
         raise InputError(f'There is no method "{name}". Choose among {", ".join(METHODS)}.')
     return METHODS[name or DEFAULT_METHOD]
+
+
+def check_method(name: str | None, *, deduplicating: bool) -> None:
+    if not describe_method(name).deduplicates and deduplicating:
+        raise InputError(
+            f"The method {name} links two files, and cannot deduplicate one. "
+            f"Choose another, such as {DEFAULT_METHOD}."
+        )
 
 
 def find_method(name: str | None) -> "type[Model]":

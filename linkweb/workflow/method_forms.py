@@ -161,10 +161,13 @@ class MethodForm(forms.Form):
         required=False,
     )
 
-    def __init__(self, data: Any, settings: MethodSettings) -> None:
+    def __init__(self, data: Any, settings: MethodSettings, *, deduplicating: bool) -> None:
         parts = (settings, settings.model, settings.sampler)
         initial = {k: v for part in parts for k, v in msgspec.structs.asdict(part).items()}
         super().__init__(data, initial=initial)
+        self.offered = {
+            name: x for name, x in METHODS.items() if x.deduplicates or not deduplicating
+        }
         self.methods_of: dict[str, tuple[str, ...]] = {}
         for section in (ModelSpec, SamplerSpec):
             for field in msgspec.structs.fields(section):

@@ -18,7 +18,9 @@ from linkweb.workflow.queries import completed_spec, is_held, method_figures, me
 
 def method(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = MethodForm(request.POST or None, method_settings(project))
+    form = MethodForm(
+        request.POST or None, method_settings(project), deduplicating=not project.dataset_b
+    )
     if form.is_valid():
         try:
             actions.set_method(project=project, **form.cleaned_data)

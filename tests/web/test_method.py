@@ -91,6 +91,7 @@ def test_a_project_that_waits_for_its_set_up_keeps_waiting(lead, files):
     )
     run_jobs()
     lead.get(api(project, "setup/"))
+    assert "cannot deduplicate" in lead.post(page(project), {"method": "bayes"}).text
     lead.post(page(project), {"method": "moments"})
     shown = lead.get(page(project, "")).context["form"]
     rules = {box.name: box.value() for box in shown if box.value() not in (None, False)}

@@ -5,7 +5,7 @@ from django.db import transaction
 from msgspec.structs import replace
 
 from linkage_core import InputError, Spec
-from linkage_core.models import describe_method
+from linkage_core.models import check_method, describe_method
 from linkage_core.models.options import check_options, reusable_weights
 from linkage_core.models.protocol import LevelWeight
 from linkweb.projects.models import Project
@@ -23,6 +23,7 @@ def set_method(*, project: Project, settings: MethodSettings) -> None:
     project.refresh_from_db()
     if settings == method_settings(project):
         return
+    check_method(settings.method, deduplicating=project.dataset_b is None)
     waits = is_held(project)
     project = locked(project) if waits else interrupted(project)
     changes = msgspec.structs.asdict(settings)
