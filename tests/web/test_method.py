@@ -41,6 +41,7 @@ def test_the_page_reruns_with_another_method_and_keeps_the_verdicts(project, lea
     assert project.rounds.last().summary["verdicts"] == 1 and lease(clerk, project)
     shown = lead.get(page(project)).text
     assert "surname,different,0.05,0.9" in shown and "No blocking" in shown
+    assert "Nothing is saved" not in shown
     for name in ("", "model/", "thresholds/"):
         assert lead.get(f"/projects/{project.pk}/{name}").status_code == 200
 

@@ -43,7 +43,7 @@ class Frequencies:
         shares, agreeing = pairs / max(pairs.sum(), 1), agrees.sum(axis=0)
         all_but_one = [shares[agreeing - row == len(agrees) - 1].sum() for row in agrees]
         every = float(shares[agreeing == len(agrees)].sum())
-        return cls(np.array(all_but_one), agrees @ shares, every)
+        return cls(np.array(all_but_one), shares @ agrees.T.astype(float), every)
 
 
 def solve_three(seen: Frequencies) -> tuple[float, Floats, Floats] | None:
@@ -68,7 +68,8 @@ def solve(seen: Frequencies, most: float) -> tuple[float, Floats, Floats, bool]:
     observed = np.log(np.array([*seen.all_but_one, *seen.each, seen.every]) + 1e-30)
 
     def unpack(logits: Floats) -> tuple[float, Floats, Floats]:
-        return float(most * expit(logits[0])), *np.split(expit(logits[1:]), 2)
+        m, u = np.split(expit(logits[1:]), 2)
+        return float(most * expit(logits[0])), m, u
 
     def misfit(logits: Floats) -> Floats:
         share, m, u = unpack(logits)
