@@ -22,8 +22,10 @@ TOTAL_VISITS = 200_000_000
 def nearest_pairs(fields: Sequence[Field], layout: Layout, count: int) -> Ints:
     """Two rows: the lower and the higher record of each pair. A pair may come twice."""
     vectors = unit_rows(sparse.hstack([_record_vectors(field) for field in fields], format="csr"))
-    commonness = np.bincount(vectors.indices, minlength=vectors.shape[1])
-    vectors = vectors[:, np.argsort(commonness, kind="stable")]
+    commonness = np.zeros(vectors.shape[1], np.int64)
+    np.add.at(commonness, vectors.indices, 1)
+    rank = np.argsort(np.argsort(commonness, kind="stable")).astype(vectors.indices.dtype)
+    vectors.indices, vectors.has_sorted_indices = rank[vectors.indices], False
     vectors.sort_indices()
     a, b = slice(0, layout.size_a), slice(layout.size_a, layout.records)
     found = []
@@ -54,7 +56,7 @@ def _record_vectors(field: Field) -> sparse.csr_array:
     """A field counts for more, the more it tells records apart."""
     shares = field.counts / max(field.counts.sum(), 1)
     bits = -float(shares @ np.log2(np.maximum(shares, 1e-300)))
-    present = np.flatnonzero(field.codes >= 0)
+    present = np.flatnonzero(field.codes >= 0).astype(np.int32)
     picks = sparse.csr_array(
         (np.full(len(present), np.sqrt(bits) + 1e-3, np.float32), (present, field.codes[present])),
         shape=(len(field.codes), len(field.values)),

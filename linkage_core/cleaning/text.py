@@ -38,6 +38,8 @@ def normalise(values: pd.Series, *, transliterate: bool = False) -> pd.Series:
     words = values.str.lower()
     # Most values are plain words already, and a match costs far less than a replacement.
     rough = ~words.str.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)*")
+    if not rough.any():
+        return words
     smooth = words[rough].str.replace("'", "", regex=False)
     return _mended(words, rough, smooth.str.replace(r"[^\pL\pN\pM]+", " ", regex=True).str.strip())
 

@@ -4,6 +4,7 @@ A measure takes the field and two arrays of value codes, and returns one result 
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import jellyfish
@@ -79,9 +80,14 @@ def day_numbers(field: Field) -> Floats:
     return np.where(dates.isna() | (field.derived(lengths) != 8), np.nan, days)
 
 
+@cache
+def _nicknames() -> pd.Series:
+    return pd.Series(np.ravel(list(nickname_pairs())), dtype="str")
+
+
 def _nickname_keys(field: Field) -> tuple[Ints, Ints]:
     """The pairs of a name and its nickname, and for each value a mask of its partners."""
-    codes = codes_in(field, pd.Series(np.ravel(list(nickname_pairs())), dtype="str"))
+    codes = codes_in(field, _nicknames())
     name, other = codes.reshape(-1, 2)[(codes.reshape(-1, 2) >= 0).all(axis=1)].T.astype(np.int64)
     masks = np.zeros(len(field.values), np.int64)
     np.bitwise_or.at(masks, name, 1 << (other & 63))
