@@ -6,7 +6,7 @@ from pathlib import Path
 
 from linkage_core.errors import InputError
 from linkage_core.fitting import first_fit
-from linkage_core.models import find_method
+from linkage_core.models import check_method
 from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Source, read_datasets
@@ -67,7 +67,7 @@ def fit_work(work: Work, partitions: Sequence[Partition], progress: Progress = s
 
 def check_spec(spec: Spec, *, deduplicating: bool) -> None:
     """What can be refused before any file is read."""
-    find_method(spec.method)
+    check_method(spec.method, deduplicating=deduplicating)
     if deduplicating and spec.cardinality not in (None, "many-to-many"):
         raise InputError(
             "A deduplication gives clusters. Leave out the cardinality, or add a file."

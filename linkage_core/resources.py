@@ -1,13 +1,16 @@
 """The threads and the memory that a linkage may use."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
 from linkage_core.errors import InputError
+
+PROGRAM_BYTES, THREAD_BYTES = 450e6, 30e6
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,6 +41,17 @@ def resources(threads: int | None = None, memory_gb: float | None = None) -> Ite
         _granted.reset(token)
 
 
+def spare_bytes(needed: float, what: str) -> float:
+    """What the memory limit leaves beside `needed` and the program. Too little is refused."""
+    needed += PROGRAM_BYTES + THREAD_BYTES * granted().threads
+    if (limit := granted().memory_gb or math.inf) * 1e9 < needed:
+        raise InputError(
+            f"{what} needs about {needed / 1e9 + 0.05:.1f} GB, and the memory limit is "
+            f"{limit:g} GB. Raise it, or leave out the columns that are not needed."
+        )
+    return limit * 1e9 - needed
+
+
 def side_by_side(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
     first, second = in_parallel(lambda step: step(), [one, other])
     return cast(Item, first), cast(Result, second)
@@ -54,7 +68,7 @@ def in_parallel(
     """
     waiting, results = list(items), []
     threads = min(granted().threads, len(waiting))
-    pool = ThreadPoolExecutor(max(threads, 1))
+    pool = ThreadPoolExecutor(max(threads, 1), "", _granted.set, (replace(granted(), threads=1),))
     try:
         report(0)
         for result in pool.map(function, waiting) if threads > 1 else map(function, waiting):

@@ -30,7 +30,8 @@ def text_order(values: pd.Series | pd.Index) -> tuple[Ints, Ints]:
     """
     data, starts = text_bytes(as_arrow(values))
     order, firsts = np.arange(len(values), dtype=np.int32), np.zeros(len(values), np.int32)
-    tied, groups, depth = order.copy(), 1, 0
+    tied: Ints = order.copy()
+    groups, depth = 1, 0
     while len(tied) > 1:
         shift = len(tied).bit_length()
         width = (63 - shift - (groups - 1).bit_length()) // 9

@@ -43,7 +43,7 @@ def combine(parts: Sequence[Ints]) -> Ints:
     Each leaves room for a record's number beside it in 63 bits.
     """
     room = 2 ** (63 - len(parts[0]).bit_length())
-    result = parts[0].astype(np.int64)
+    result: Ints = parts[0].astype(np.int64)
     for part in parts[1:]:
         width = int(part.max(initial=0)) + 1
         if (int(result.max(initial=0)) + 1) * width >= 2**63:

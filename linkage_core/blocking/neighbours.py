@@ -31,8 +31,8 @@ def nearest_pairs(fields: Sequence[Field], layout: Layout, count: int) -> Ints:
     found = []
     for asking, searched in [(a, a)] if layout.is_deduplication else [(a, b), (b, a)]:
         nearest = _nearest(vectors[asking], vectors[searched].tocsc(), count, layout)
-        query, rank = np.nonzero(nearest >= 0)
-        found.append([query + asking.start, nearest[query, rank] + searched.start])
+        query, place = np.nonzero(nearest >= 0)
+        found.append([query + asking.start, nearest[query, place] + searched.start])
     pairs = np.sort(np.concatenate(found, axis=1), axis=0).astype(np.int32)
     return pairs[:, pairs[0] != pairs[1]]
 

@@ -103,10 +103,10 @@ class Comparison:
         return tuple((records / records.sum()).tolist())
 
     def levels(self, left: Ints, right: Ints) -> Ints:
-        records = (side.astype(np.int32, copy=False) for side in (left, right))
+        left, right = (side.astype(np.int32, copy=False) for side in (left, right))
         only_level = 0 if self.inexact else len(self.labels) - 1
         result, rest, x, y = _settled_by_codes(
-            self.field.codes, self.exact_level, *records, only_level
+            self.field.codes, self.exact_level, left, right, only_level
         )
         values = len(self.field.values)
         if values**2 < len(rest):

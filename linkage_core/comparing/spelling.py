@@ -4,7 +4,7 @@ Most pairs of values have too few characters in common to reach any level, and b
 without reading them. The rest are compared a machine word at a time (Hyyrö 2003 for the edits).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,7 @@ def _spell(points: Ints, lengths: Ints) -> tuple[Ints, Ints, int]:
             if not numbers[point]:
                 letters = min(letters + 1, 0xFFFF)
                 numbers[point] = letters
-            number = np.int64(numbers[point])
+            number: Any = np.int64(numbers[point])
             characters[start + at], bit = number, 1 << (number & 63)
             once, twice = once | bit, twice | (once & bit)
             head |= number << 16 * at if at < 4 else 0
@@ -88,9 +88,9 @@ def may_contain(field: Field, x: Ints, y: Ints) -> Bools:
     return _may_contain(field.derived(spelling).outlines, x, y)
 
 
-def _completed(found: Floats, field: Field, x: Ints, y: Ints, scorer: object) -> Floats:
+def _completed(found: Floats, field: Field, x: Ints, y: Ints, scorer: Any) -> Floats:
     if len(long := np.flatnonzero(found < 0)):
-        found[long] = process.cpdist(field.texts[x[long]], field.texts[y[long]], scorer=scorer)  # type: ignore[call-overload]
+        found[long] = process.cpdist(field.texts[x[long]], field.texts[y[long]], scorer=scorer)
     return found
 
 

@@ -1,5 +1,7 @@
 """Texts as sparse vectors of their character n-grams."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -41,7 +43,7 @@ def _grams(characters: Ints, lengths: Ints, space: int, letters: int, n: int) ->
         second_last = last = seen = 0
         for at in range(lengths[value] + 1):
             is_end = at == lengths[value] or seen == LONGEST_TEXT
-            character = 0 if is_end else np.int64(characters[first + at])
+            character: Any = 0 if is_end else np.int64(characters[first + at])
             if is_end or character != space:
                 grams[filled] = (second_last * (n == 3) * letters + last) * letters + character
                 second_last, last, seen = last, character, seen + 1

@@ -109,7 +109,7 @@ def _renumbered(left: Ints, right: Ints) -> tuple[Ints, Ints, int]:
 def _sweep(
     left: Ints, right: Ints, odds: Floats, records: int, sweeps: int
 ) -> tuple[Floats, Floats]:
-    free_right = np.ones(len(odds))
+    free_right: Floats = np.ones(len(odds))
     for _ in range(sweeps):
         free_right = _free(right, odds * _free(left, odds * free_right, records), records)
     return _free(left, odds * free_right, records), free_right

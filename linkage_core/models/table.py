@@ -55,7 +55,7 @@ def make_table(
         floor = _floor(evidence, lenient_log_odds)
         is_live = (lenient_log_odds >= floor)[evidence.pattern_of]
     is_live[labels.pairs] = True
-    pairs = np.flatnonzero(is_live)
+    pairs: Ints = np.flatnonzero(is_live)
     weights: Floats = np.ones(len(pairs))
     if is_sampled:
         totals = totals - np.bincount(evidence.pattern_of[pairs], minlength=len(totals))

@@ -1,30 +1,30 @@
 """How many pairs fit under the memory limit. The figures are measured, and rounded up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from linkage_core.errors import InputError
+from linkage_core.cleaning import Field
 from linkage_core.reading import Dataset
-from linkage_core.resources import granted
+from linkage_core.resources import spare_bytes
+from linkage_core.spec import PassSpec
 
-BASE_BYTES = 400e6
-THREAD_BYTES = 60e6
-RECORD_BYTES = 150
-TEXT_BYTES = 4
+RECORD_BYTES = 100
+TEXT_BYTES = 2.8
 """For each byte of the files' columns in memory."""
-PAIR_BYTES = 45
+PAIR_BYTES = 30
+SEARCH_BYTES = 35
+"""For each character of the fields in which neighbours are sought."""
 
 
-def pairs_that_fit(datasets: Sequence[Dataset]) -> int | None:
-    """None without a limit. Files that leave no room for a pair a record are refused."""
-    if (limit := granted().memory_gb) is None:
-        return None
+def pairs_that_fit(datasets: Sequence[Dataset]) -> float:
+    """Infinite without a limit. Files that leave no room for one pair a record are refused."""
     records = sum(map(len, datasets))
     text = sum(int(dataset.values.memory_usage().sum()) for dataset in datasets)
-    fixed = BASE_BYTES + THREAD_BYTES * granted().threads + RECORD_BYTES * records
-    fixed += TEXT_BYTES * text
-    if (least := fixed + PAIR_BYTES * records) > limit * 1e9:
-        raise InputError(
-            f"These {records:,} records need about {least / 1e9 + 0.05:.1f} GB, and the memory "
-            f"limit is {limit:g} GB. Raise it, or leave out the columns that are not needed."
-        )
-    return int((limit * 1e9 - fixed) / PAIR_BYTES)
+    needed = (RECORD_BYTES + PAIR_BYTES) * records + TEXT_BYTES * text
+    return records + spare_bytes(needed, f"Linking {records:,} records") / PAIR_BYTES
+
+
+def search_fits(passes: Sequence[PassSpec], fields: Mapping[str, Field], pairs: float) -> bool:
+    """Whether each search for neighbours fits in the memory that would hold that many pairs."""
+    searched = [[fields[key] for key in p.keys if key in fields] for p in passes if p.neighbours]
+    characters = [sum(f.values.str.len() @ f.counts for f in used) for used in searched]
+    return bool(max(characters, default=0) * SEARCH_BYTES <= pairs * PAIR_BYTES)

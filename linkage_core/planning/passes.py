@@ -43,12 +43,14 @@ class Option:
     """Which of the imagined matches agree on all the keys."""
 
 
-def plan_passes(fields: Mapping[str, Field], blocker: Blocker, budget: int) -> tuple[PassSpec, ...]:
+def plan_passes(
+    fields: Mapping[str, Field], blocker: Blocker, budget: int, search: bool = True
+) -> tuple[PassSpec, ...]:
     passes, layout = [], blocker.layout
     spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
     neighbours = min(NEIGHBOURS, budget // (4 * layout.records))
     has_text = any(field.spec.kind == "text" for field in fields.values())
-    if spelled and neighbours and (has_text or layout.records <= MOST_SEARCHED):
+    if search and spelled and neighbours and (has_text or layout.records <= MOST_SEARCHED):
         passes.append(PassSpec(spelled, neighbours))
         budget -= neighbours * layout.records
     options = _options(fields, layout, budget)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isinf
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.fields import plan_fields
-from linkage_core.planning.memory import pairs_that_fit
+from linkage_core.planning.memory import pairs_that_fit, search_fits
 from linkage_core.planning.passes import default_budget, plan_passes
 from linkage_core.planning.relevance import stray_fields
 from linkage_core.progress import Progress, silent
@@ -78,17 +79,16 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
         )
     related = {name: field for name, field in fields.items() if name not in strays}
     blocker, budget = Blocker(fields, layout), spec.pair_budget or default_budget(layout)
-    if fitting and fitting < budget and not spec.passes:
-        budget = fitting
+    passes = spec.passes or plan_passes(related, blocker, int(min(budget, fitting)))
+    is_too_large = not search_fits(passes, fields, fitting)
+    if is_too_large and spec.passes:
+        raise InputError("The search for neighbours does not fit in the memory limit. Raise it.")
+    if is_too_large:
+        passes = plan_passes(related, blocker, int(min(budget, fitting)), search=False)
+    if (is_too_large or fitting < budget) and not spec.passes:
         notes.append(
-            f"The memory limit leaves room for {budget:,} pairs, so blocking is tighter than "
-            "usual and may lose more matches."
+            "The memory limit makes blocking tighter than usual, so it may lose more matches."
         )
-    completed = replace(
-        spec,
-        fields=field_specs,
-        comparisons=comparisons,
-        passes=spec.passes or plan_passes(related, blocker, budget),
-    )
-    limit = min(filter(None, [spec.pair_budget, fitting]), default=MOST_PAIRS)
-    return Plan(completed, layout, fields, strays, notes, blocker, limit)
+    completed = replace(spec, fields=field_specs, comparisons=comparisons, passes=passes)
+    limit = min(spec.pair_budget or (MOST_PAIRS if isinf(fitting) else fitting), fitting)
+    return Plan(completed, layout, fields, strays, notes, blocker, int(limit))

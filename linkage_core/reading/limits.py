@@ -1,12 +1,15 @@
 """The most that a file may hold."""
 
 from linkage_core.errors import InputError
+from linkage_core.resources import spare_bytes
 
 MOST_BYTES = 8 * 10**9
 """Of a file as given, and again once it is unpacked."""
 MOST_ROWS = 50_000_000
 MOST_COLUMNS = 2_000
 LONGEST_VALUE = 100_000
+READING_BYTES = 5
+"""Of memory, for each byte of a file."""
 
 
 def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
@@ -15,6 +18,7 @@ def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
             f"{name} {'unpacks to' if unpacked else 'is'} more than the limit of "
             f"{MOST_BYTES / 10**9:g} GB. Leave out the columns that are not needed, or split it."
         )
+    spare_bytes(READING_BYTES * size, f"Reading {name}")
 
 
 def check_shape(rows: int, columns: int, name: str) -> None:

@@ -88,7 +88,8 @@ def link(
         settings = _with_file_settings(spec, options)
         # Unless they are to be written, the records need not stay in memory.
         datasets = read_datasets([a, b], settings) if records else []
-        run = linkage_core.link(*(datasets or [a, b]), spec=settings, progress=progress, **options)
+        first, second = (datasets[0], datasets[1] if b else None) if records else (a, b)
+        run = linkage_core.link(first, second, spec=settings, progress=progress, **options)
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)

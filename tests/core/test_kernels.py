@@ -122,7 +122,7 @@ def test_stored_partitions_and_threads_give_the_links_of_one_go(people, files, m
 
 
 def test_a_memory_limit_tightens_blocking_or_refuses_at_once(people, monkeypatch):
-    with pytest.raises(InputError, match=r"1,200 records need about 0\.\d GB"):
+    with pytest.raises(InputError, match=r"1,200 records needs about 0\.\d GB"):
         link(people.a, people.b, memory_gb=0.1)
     monkeypatch.setattr(memory, "PAIR_BYTES", 100_000)
     run = link(people.a, people.b, memory_gb=1)
