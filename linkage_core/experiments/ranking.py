@@ -91,11 +91,11 @@ def rank(
     *,
     with_analyses: bool = True,
 ) -> Results:
-    """By F1. The first outcome is the reference run's."""
+    """By the gain in F1, which an audit measures better than F1. The first outcome is the reference run's."""
     if not outcomes:
         return Results(standard, [], [], list(refusals))
     f1, fmr, missed = np.array([_rates(each.judgement) for each in outcomes]).transpose(1, 0, 2)
-    estimates = np.median(f1, axis=1)
+    estimates = np.median(f1 - f1[0], axis=1)
     rows = [
         Ranked(
             rank=1 + int((estimates > estimates[at]).sum()),

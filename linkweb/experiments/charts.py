@@ -19,6 +19,8 @@ from linkweb.dashboards.charts.drawing import (
 
 MOST_BARS = 40
 PERCENT = {"format": ".3~p", "tickCount": 4, "grid": True}
+PADDING = {"left": 30, "top": 5, "right": 10, "bottom": 5}
+"""The browser’s font may be wider than the one that the labels were measured in."""
 TRACE_AXIS = {"tickCount": 4, "minExtent": 44}
 POINT = {"color": ACCENT, "size": 60, "filled": True, "opacity": 1}
 
@@ -39,7 +41,7 @@ def level_means(analyses: list[Analysis]) -> SafeString:
         }
         for at, each in enumerate(analyses)
     ]
-    return draw({"hconcat": panels})
+    return draw({"hconcat": panels, "padding": PADDING})
 
 
 def match_counts(diagnostics: Diagnostics) -> SafeString:
@@ -103,4 +105,4 @@ def block_rates(blocks: list[Block], comparison: str) -> SafeString:
                 {"mark": POINT | {"type": "point"}, "encoding": {"x": x | {"field": "mean"}}},
             ],
         })  # fmt: skip
-    return draw({"hconcat": panels})
+    return draw({"hconcat": panels, "padding": PADDING})

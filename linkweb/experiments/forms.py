@@ -58,8 +58,8 @@ class DesignForm(forms.Form):
     )
 
     def __init__(self, spec: Spec, *posted: Any) -> None:
-        initial = {"methods": [spec.method or DEFAULT_METHOD]}
-        super().__init__(*posted, initial=initial)
+        super().__init__(*posted)
+        self.fields["methods"].initial = [spec.method or DEFAULT_METHOD]
         names = dict.fromkeys(comparison.field for comparison in spec.comparisons)
         self.fields["compared"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
         passes = [(at, f"{at}. {each}") for at, each in enumerate(spec.passes, 1)]

@@ -63,10 +63,11 @@ class ByBlock:
         self.priors = Betas(m[0] / sum(m)), Betas(u[1] / sum(u)), Betas(np.array([0.5]))
         # A comparison that follows others counts only for what it adds, which may be nothing.
         self.is_ordered = ~blocks.cells.has_parents[blocks.first_cells]
-        self.m = self.u = np.full((len(blocks.sizes), len(self.is_ordered)), -np.inf)
-        self.match_rate = np.zeros((len(blocks.sizes), 1))
+        self.m: Floats = np.full((len(blocks.sizes), len(self.is_ordered)), -np.inf)
+        self.u = self.m
+        self.match_rate: Floats = np.zeros((len(blocks.sizes), 1))
         """Like m and u, as log-odds."""
-        self.links = np.zeros(0, np.int64)
+        self.links: Ints = np.zeros(0, np.int64)
         self.counts = pairs.count(self.links)
 
     def draw(self, links: Ints, rng: np.random.Generator) -> Floats:

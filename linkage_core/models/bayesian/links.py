@@ -85,7 +85,8 @@ class Graph:
         """
         sides, luck = self.sides, rng.random((len(state), 4))
         bounds = sides.choosers.start, sides.choosers.stop, len(sides.others), sides.is_exclusive
-        _sweep(state, *self._incidence, odds, chances, luck, *bounds)
+        starts, pairs, ends = self._incidence
+        _sweep(state, starts, pairs, ends, odds, chances, luck, *bounds)
 
     @cached_property
     def _incidence(self) -> tuple[Ints, Ints, Ints]:

@@ -83,7 +83,7 @@ class Sampled(ABC):
         model = cls(spec.cardinality or "one-to-one", seed, spec.sampler, None)
         sides, rng = Sides.of(evidence, model.cardinality), np.random.default_rng(seed)
         guess = lenient_log_odds(evidence)[evidence.pattern_of].clip(max=LARGEST)
-        pairs = np.arange(len(guess))
+        pairs: Ints = np.arange(len(guess))
         if len(pairs) > PRUNED_FROM:
             pairs = np.flatnonzero(guess > HOPELESS)
         guess += np.log(len(sides.others))
