@@ -81,7 +81,7 @@ class Results:
                     columns[name] = value
             rows.append(columns)
         only_audit = [] if self.standard == "audit" else ["chance_best", "disputed_audited"]
-        return pd.DataFrame(rows).drop(columns=only_audit, errors="ignore")
+        return pd.DataFrame(rows or {"rank": []}).drop(columns=only_audit, errors="ignore")
 
 
 def rank(
