@@ -30,14 +30,19 @@ class _Index(msgspec.Struct):
 
 
 def write_sections(file: IO[bytes], about: object, sections: Iterable[tuple[str, Any]]) -> None:
-    """Each section is a buffer. After them come their index, and the length of that."""
-    places, start = {}, 0
+    """Each section is a buffer, or a function that writes it to the file, which starts empty.
+
+    After them come their index, and the length of that.
+    """
+    places = {}
     for name, content in sections:
-        size = memoryview(content).nbytes
-        places[name] = start, start + size
-        file.write(content)
-        file.write(bytes(-size % WORD))
-        start += size + -size % WORD
+        start = file.tell()
+        if callable(content):
+            content(file)
+        else:
+            file.write(content)
+        places[name] = start, file.tell()
+        file.write(bytes(-file.tell() % WORD))
     index = msgspec.json.encode({"format": FORMAT, "places": places, "about": about})
     file.write(index + len(index).to_bytes(WORD, "little"))
 

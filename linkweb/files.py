@@ -6,21 +6,23 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO
+from typing import IO, cast
 from uuid import uuid4
 
 from django.conf import settings
-from django.core.files import File
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import transaction
 
 from linkage_core.sections import Content
 
 
 def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str:
-    with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as draft:
-        write(draft)
-        return default_storage.save(f"{folder}/{uuid4().hex}{suffix}", File(draft))
+    # This kind of file is moved into the data folder, where any other would be copied.
+    with TemporaryUploadedFile("draft", None, None, None) as draft:
+        write(cast(IO[bytes], draft.file))
+        draft.flush()
+        return default_storage.save(f"{folder}/{uuid4().hex}{suffix}", draft)
 
 
 def open_stored(name: str) -> IO[bytes]:

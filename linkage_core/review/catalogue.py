@@ -6,7 +6,7 @@ whole. For a server that cannot map the file, it has the records once more, in s
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import IO, Any
 
 import msgspec
@@ -61,7 +61,7 @@ def write_catalogue(
     def sections() -> Iterator[tuple[str, Any]]:
         for side, dataset in enumerate(datasets):
             table = _table(dataset, made, first=side * len(datasets[0]))
-            yield f"table{side}", _packed(table)
+            yield f"table{side}", partial(_pack, table)
             if in_blocks:
                 shown = table.select([x for x in table.schema.names if not x.startswith("words")])
                 blocks = [_block(shown, start) for start in range(0, len(dataset), BLOCK_ROWS)]
@@ -101,15 +101,15 @@ def _block(table: Any, start: int) -> Any:
         x.dictionary_decode() if pa.types.is_dictionary(x.type) else x
         for x in table.slice(start, BLOCK_ROWS).columns
     ]
-    return _packed(pa.record_batch(columns, table.schema.names), "zstd")
-
-
-def _packed(table: Any, compression: str | None = None) -> Any:
     buffer = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
-    with pa.ipc.new_stream(buffer, table.schema, options=options) as writer:
-        writer.write_batch(table)
+    _pack(pa.record_batch(columns, table.schema.names), buffer, "zstd")
     return buffer.getvalue()
+
+
+def _pack(table: Any, file: Any, compression: str | None = None) -> None:
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(file, table.schema, options=options) as writer:
+        writer.write_batch(table)
 
 
 def _unpacked(content: Any) -> dict[str, Any]:

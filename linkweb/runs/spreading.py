@@ -12,7 +12,7 @@ from django.db import transaction
 
 from linkage_core.progress import Progress
 from linkage_core.storage import load_partition, save_partition, save_work
-from linkage_core.work import Partition, Work, compare_partition
+from linkage_core.work import Partition, Work, compare_all, compare_partition
 from linkweb.files import discard, open_stored, store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -35,6 +35,8 @@ def compare_partitions(project: Project, work: Work, progress: Progress) -> list
     # Left by an attempt whose worker was killed.
     for folder in set(project.shares.values_list("folder", flat=True)):
         _withdraw(folder)
+    if work.partitions < FEWEST_SHARED:
+        return compare_all(work, progress)
     spread = _Spread(project, work, progress)
     try:
         return spread.run()
@@ -111,7 +113,7 @@ class _Spread:
     def _report(self, own: float = 0) -> None:
         count = self.work.partitions
         stage = f"Comparing pairs: {len(self.done):,} of {count:,} partitions done"
-        self.progress(stage if count > 1 else "Comparing pairs", (len(self.done) + own) / count)
+        self.progress(stage, (len(self.done) + own) / count)
 
 
 @transaction.atomic

@@ -7,8 +7,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import default_storage
 
 from linkage_core import Spec, work
-from linkage_core.pipeline import compare_all, plan_work
+from linkage_core.pipeline import plan_work
 from linkage_core.resources import Resources, granted
+from linkage_core.work import compare_all
 from linkweb import environment
 from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
@@ -32,7 +33,8 @@ def project(lead, files):
 
 
 def keys(partitions):
-    return [partition.keys.tolist() for partition in partitions]
+    found = work.Partition.joined(partitions)
+    return found.keys.tolist(), found.patterns[found.pattern_of].tolist()
 
 
 def test_a_lone_worker_stores_and_sends_nothing(project, planned):
