@@ -91,7 +91,7 @@ def rank(
     *,
     with_analyses: bool = True,
 ) -> Results:
-    """By the gain in F1, which an audit measures better than F1. The first outcome is the reference run's."""
+    """By the gain in F1 over the first outcome, which is the reference run's."""
     if not outcomes:
         return Results(standard, [], [], list(refusals))
     f1, fmr, missed = np.array([_rates(each.judgement) for each in outcomes]).transpose(1, 0, 2)
