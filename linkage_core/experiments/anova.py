@@ -80,7 +80,7 @@ def _effects(table: pd.DataFrame, angles: pd.Series) -> list[Effect]:
         found = anova_lm(fit, typ=2 if has_test and not is_complete else 1)
     effects = [
         Effect(
-            source=names.get(str(term), RESIDUAL),
+            source=str(names.get(term, RESIDUAL)),
             df=int(row["df"]),
             sum_of_squares=float(row["sum_sq"]),
             share=float(row["sum_sq"] / found["sum_sq"].sum()),
