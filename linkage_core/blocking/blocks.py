@@ -17,7 +17,8 @@ class Blocks:
         self.keys, self.layout = keys, layout
         shift = layout.records.bit_length()
         # The record rides along in the lowest bits, so that one plain sort does the grouping.
-        tagged = _tagged(keys.astype(np.int64, copy=False), shift)
+        tagged = keys.astype(np.int64)
+        tagged = tagged[: _tag(tagged, shift)]
         tagged.sort()
         self._members, self._starts, self._in_a = _with_pairs(
             tagged, shift, layout.size_a, min(layout.size_b, 1)
@@ -70,12 +71,14 @@ def count_pairs(codes: Ints, layout: Layout) -> int:
 
 
 @compiled
-def _tagged(keys: Ints, shift: int) -> Ints:
-    tagged, count = np.empty(len(keys), np.int64), 0
+def _tag(keys: Ints, shift: int) -> int:
+    """In place. Returns the number of records that have a key, which now come first."""
+    count = 0
     for record in range(len(keys)):
-        tagged[count] = keys[record] << shift | record
-        count += keys[record] >= 0
-    return tagged[:count]
+        if keys[record] >= 0:
+            keys[count] = keys[record] << shift | record
+            count += 1
+    return count
 
 
 @compiled

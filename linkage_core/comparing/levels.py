@@ -7,7 +7,7 @@ from functools import cache, cached_property, reduce
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, compiled
+from linkage_core.arrays import AHEAD, Bools, Floats, Ints, compiled, prefetch
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import (
     BOUNDED,
@@ -163,6 +163,7 @@ def _settled_by_codes(
     one, other = np.empty(pairs, np.int32), np.empty(pairs, np.int32)
     result, is_open = np.zeros(len(left), np.uint8), np.empty(pairs, np.uint8)
     for pair in range(pairs):
+        prefetch(codes, right[min(pair + 4 * AHEAD, pairs - 1)])
         one[pair], other[pair] = codes[np.uint32(left[pair])], codes[np.uint32(right[pair])]
     for pair in range(pairs):
         result[pair] = exact_level[np.uint32(max(one[pair], 0))]

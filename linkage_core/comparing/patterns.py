@@ -8,8 +8,8 @@ from linkage_core.arrays import Ints, compiled, pair_keys
 from linkage_core.comparing.levels import Comparison
 from linkage_core.resources import in_parallel
 
-CHUNK_PAIRS = 2**16
-"""Few enough for the work on them to stay in the processor's cache."""
+CHUNK_PAIRS = 2**18
+"""Enough to reuse a field's values while they are in the cache, and few enough to fit there."""
 SCATTER = 0x2545F4914F6CDD1D
 
 

@@ -10,7 +10,7 @@ from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys, stabl
 from linkage_core.evidence import Evidence
 from linkage_core.models.knots import rival_groups
 
-SAMPLED_PAIRS = 60_000
+SAMPLED_PAIRS = 40_000
 LARGE_GROUP = 100
 LOST = 14.0
 """In lenient log-odds, summed over the pair's two records."""

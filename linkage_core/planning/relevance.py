@@ -48,6 +48,8 @@ def stray_fields(fields: Mapping[str, Field], layout: Layout) -> set[str]:
 
 
 def _rarer_half(field: Field) -> Ints:
-    counts = np.append(field.counts, 0)[field.codes]
-    shared = counts[counts > 1]
-    return np.where(counts <= (np.median(shared) if len(shared) else 0), field.codes, -1)
+    """Its code for each record whose value is no commoner than that of half the sharing records."""
+    shared = np.sort(field.counts[field.counts > 1])
+    middle = np.searchsorted(np.cumsum(shared), (shared.sum() - 1) // 2, side="right")
+    is_rare = field.counts <= (shared[middle] if len(shared) else 0)
+    return np.append(np.where(is_rare, np.arange(len(is_rare)), -1), -1)[field.codes]

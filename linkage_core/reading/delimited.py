@@ -221,8 +221,7 @@ def _ragged(row: Row, width: int, name: str) -> InputError:
 
 
 def _lines(data: bytes) -> int:
-    end = ord("\n" if b"\n" in data else "\r")
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == end)) + 1
+    return data.count(b"\n" if b"\n" in data else b"\r", 0, -1) + 1
 
 
 def _swallowed_rows(cells: pa.Table, numbers: Ints, separator: str, name: str) -> list[str]:
