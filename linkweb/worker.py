@@ -5,11 +5,11 @@ import sys
 import threading
 import warnings
 
-import pyarrow
 from celery.exceptions import SecurityWarning
 from celery.signals import task_postrun, task_prerun
 from kombu.transport.virtual import Transport
 
+from linkweb.allocator import prepare_for_arrays
 from linkweb.celery import app
 
 POLL_SECONDS = 0.1
@@ -27,6 +27,8 @@ def _forget_when_idle(seconds: float) -> None:
     timer = threading.Timer(0, list)
 
     def forget() -> None:
+        import pyarrow
+
         from linkweb.runs.queries import forget_runs
 
         forget_runs()
@@ -48,6 +50,7 @@ def _forget_when_idle(seconds: float) -> None:
 
 
 if __name__ == "__main__":
+    prepare_for_arrays()
     threading.Thread(target=_end_with_launcher, daemon=True).start()
     # Celery's warning to root is about pickled messages, and these workers accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)

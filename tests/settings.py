@@ -5,7 +5,8 @@ import tempfile
 
 os.environ["LINKCLERK_HOME"] = tempfile.mkdtemp(prefix="linkclerk-tests-")
 os.environ["CELERY_BROKER_URL"] = "memory://"
-os.environ.pop("DATABASE_URL", None)
+for name in ("DATABASE_URL", "LINKCLERK_S3_URL"):
+    os.environ.pop(name, None)
 atexit.register(shutil.rmtree, os.environ["LINKCLERK_HOME"], ignore_errors=True)
 
 from linkweb.settings import *  # noqa: E402, F403

@@ -2,12 +2,12 @@
 
 import atexit
 import gc
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from linkweb.allocator import prepare_for_arrays
 from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar, write
 
 if TYPE_CHECKING:
@@ -73,9 +73,9 @@ def link(
     """
     # The command makes few cycles and then ends, so collecting them would only cost time.
     gc.disable()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Or it would go past --threads.
     click.get_current_context().call_on_close(gc.enable)
     atexit.register(gc.freeze)
+    prepare_for_arrays()
     import linkage_core
     from linkage_core import exporting
     from linkage_core.reading import read_datasets, read_table
