@@ -1,12 +1,11 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from linkweb.health import healthz
-
 APPS = [
     "accounts",
     "datasets",
     "projects",
+    "audit",
     "verdicts",
     "review",
     "quality",
@@ -16,10 +15,11 @@ APPS = [
     "batches",
     "experiments",
     "analyses",
+    "archives",
+    "monitoring",
 ]
 
 urlpatterns = [
-    path("healthz", healthz),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path(
         "api/docs/", SpectacularSwaggerSplitView.as_view(template_name="api.html"), name="api-docs"

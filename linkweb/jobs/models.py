@@ -34,6 +34,7 @@ class Job(models.Model):
         EXPERIMENT = "experiment"
         POSTERIOR = "posterior"
         ANALYSIS = "analysis"
+        ARCHIVE = "archive"
 
     class State(models.TextChoices):
         HELD = "held"

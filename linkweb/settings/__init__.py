@@ -3,15 +3,12 @@
 import os
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import dj_database_url
+from linkweb.home import secret_key
+from linkweb.settings.services import *  # noqa: F403
+from linkweb.settings.services import HOME
 
-from linkweb.environment import bucket_options, number
-from linkweb.home import prepare_home, secret_key
-
-HOME = prepare_home()
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent.parent
 # A wheel carries the templates and static files inside the package, a checkout beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
@@ -40,6 +37,7 @@ INSTALLED_APPS = [
     "linkweb.jobs",
     "linkweb.datasets",
     "linkweb.projects",
+    "linkweb.audit",
     "linkweb.verdicts",
     "linkweb.runs",
     "linkweb.review",
@@ -50,8 +48,11 @@ INSTALLED_APPS = [
     "linkweb.batches",
     "linkweb.experiments",
     "linkweb.analyses",
+    "linkweb.archives",
+    "linkweb.monitoring",
 ]
 MIDDLEWARE = [
+    "linkweb.monitoring.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -62,6 +63,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "linkweb.audit.middleware.record",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "linkweb.middleware.no_nul_in_path",
@@ -94,32 +96,6 @@ CONTENT_SECURITY_POLICY = {
 # Messages may quote a file, so they stay on the server and out of cookies.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(
-        os.environ["DATABASE_URL"], conn_max_age=60, conn_health_checks=True
-    )
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "linkclerk.sqlite3"}
-}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # IMMEDIATE makes every transaction a lock, which stands in for SELECT FOR UPDATE.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-
-MEDIA_ROOT = HOME / "files"
-FILES_ARE_REMOTE = bool(os.environ.get("LINKCLERK_S3_URL"))
-STORAGES = {
-    "default": {"BACKEND": "linkweb.bucket.Bucket", "OPTIONS": bucket_options()}
-    if FILES_ARE_REMOTE
-    else {"BACKEND": "django.core.files.storage.FileSystemStorage"},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
-}
-FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
-FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -175,25 +151,4 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-}
-
-BROKER_IS_EMBEDDED = not os.environ.get("CELERY_BROKER_URL")
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{HOME}/broker.sqlite3"
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-
-LEASE_SECONDS = number("LINKCLERK_LEASE_SECONDS", int) or 600
-FIT_THREADS = number("LINKCLERK_THREADS", int) or 2
-MEMORY_GB = number("LINKCLERK_MEMORY_GB", float)
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

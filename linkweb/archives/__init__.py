@@ -1,0 +1,1 @@
+"""Backups of an installation, and projects that move between installations."""

@@ -1,0 +1,1 @@
+"""Health, readiness, metrics and the log of requests."""
