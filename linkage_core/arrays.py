@@ -56,6 +56,15 @@ def positions_in(ordered: Ints, wanted: Ints) -> Ints:
     return np.where(ordered[at] == wanted, at, -1)
 
 
+@compiled
+def looked_up(flags: Bools, positions: Ints) -> Bools:
+    """`flags[positions]`, for which NumPy would first widen every position to 64 bits."""
+    found = np.empty(len(positions), np.bool_)
+    for at in range(len(positions)):
+        found[at] = flags[np.uint32(positions[at])]
+    return found
+
+
 def stable_order(small: Ints) -> Ints:
     """A stable argsort of numbers from 0 to 2³¹, several times faster than NumPy's own."""
     return np.sort(pair_keys(small, np.arange(len(small)))).astype(np.int32)

@@ -11,6 +11,7 @@ from linkage_core.arrays import Ints, pair_keys, split_keys
 from linkage_core.errors import InputError
 from linkage_core.exporting.csv_text import unguarded
 from linkage_core.reading import Dataset
+from linkage_core.resources import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Roster:
     @classmethod
     def of(cls, datasets: Sequence[Dataset]) -> Self:
         return cls(
-            ids=tuple(dataset.ids[dataset.order] for dataset in datasets),
+            ids=tuple(in_parallel(lambda dataset: dataset.ids[dataset.order], datasets)),
             rows=np.concatenate([dataset.order for dataset in datasets]).astype(np.int32),
         )
 

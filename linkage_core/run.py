@@ -69,11 +69,11 @@ class Run:
         With `rows`, also each record's position in its file, as row_a and row_b.
         """
         resolution = self.decisions.resolution
-        links = self.roster.pairs(resolution.link_keys).assign(
-            probability=resolution.probability[resolution.link_questions],
-            decision=self.link_decisions(),
+        order = np.argsort(resolution.link_keys, kind="stable")
+        links = self.roster.pairs(resolution.link_keys[order]).assign(
+            probability=resolution.probability[resolution.link_questions[order]],
+            decision=self.link_decisions().array.take(order),
         )
-        links = links.iloc[np.argsort(resolution.link_keys)].reset_index(drop=True)
         return links if rows else links.drop(columns=["row_a", "row_b"])
 
     def link_decisions(self) -> pd.Series:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkage_core.resources import in_parallel
 from linkage_core.texts import as_arrow, text_bytes
 
 FORMULA_START = r"'*[ \t\r\n]*[=+\-@]"
@@ -25,7 +26,7 @@ def csv_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
 
 
 def _lines(columns: list[pd.Series]) -> bytes:
-    cells = [_cells(values) for values in columns]
+    cells = in_parallel(_cells, columns) or [pa.array([""], pa.large_string())]
     if len(cells) == 1:
         # An empty line would be no row at all.
         cells = [pc.replace_substring_regex(cells[0], "^$", '""')]

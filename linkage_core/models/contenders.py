@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkage_core.arrays import Ints, positions_in
+from linkage_core.arrays import Ints, looked_up, positions_in
 from linkage_core.evidence import Evidence
 from linkage_core.models.protocol import Scores
 
@@ -25,7 +25,7 @@ def contenders(
     if everyone or len(evidence.keys) <= ALL_UP_TO or not is_by_pattern:
         return evidence, np.arange(len(evidence.keys))
     least = LEAST_IN_CLUSTERS if evidence.layout.is_deduplication else LEAST_LOG_ODDS
-    has_chance = (scores.prior + scores.weights > least)[evidence.pattern_of]
+    has_chance = looked_up(scores.prior + scores.weights > least, evidence.pattern_of)
     if also is not None:
         wanted = positions_in(evidence.keys, also)
         has_chance[wanted[wanted >= 0]] = True

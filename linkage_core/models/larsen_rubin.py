@@ -52,7 +52,7 @@ class LarsenRubin:
         table = make_table(
             evidence, lenient_log_odds(evidence), labels, self.seed, self.cardinality
         )
-        is_whole = self.cardinality == "one-to-one" and (table.weights == 1).all()
+        is_whole = self.cardinality == "one-to-one" and not table.is_sample
         iterations = int(np.clip(REFIT_WORK / len(table.pairs), 3, 20)) if is_whole else 3
         candidates = in_parallel(
             lambda c: replace(

@@ -23,6 +23,8 @@ SPANS_YEARS = 1 / 2_000
 """Dates that agree by chance less often than this are spread as widely as births are."""
 TOLERANCE = 2e-4
 """EM has converged when the match probabilities move by less than this share of their sum."""
+SAMPLED_TOLERANCE = 5e-4
+"""Further steps would only follow the sample's noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +170,7 @@ def run_em(
     among_all = (
         cells.probabilities((by_cell @ table.totals)[:, None] + 1e-9) * cells.has_parents[:, None]
     )
+    tolerance = SAMPLED_TOLERANCE if table.is_sample else TOLERANCE
     previous = np.full(len(table.pairs), np.inf)
     for _ in range(iterations):
         log_m, in_m = model.m.expect(table.indicators)
@@ -177,7 +180,7 @@ def run_em(
         log_odds[labelled] += VERDICT_WEIGHT * np.where(labels.is_match, 1, -1) * labels.votes
         posterior = expit(compete(left, right, log_odds, cardinality, exact=False))
         posterior *= table.weights
-        if np.abs(posterior - previous).sum() < TOLERANCE * max(posterior.sum(), 1):
+        if np.abs(posterior - previous).sum() < tolerance * max(posterior.sum(), 1):
             return replace(model, converged=True)
         previous = posterior
         matches = np.bincount(table.rows, posterior, len(table.totals))

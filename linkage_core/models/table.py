@@ -37,6 +37,10 @@ class Table:
     weights: Floats
     """The number of pairs that each such pair stands for."""
 
+    @property
+    def is_sample(self) -> bool:
+        return bool((self.weights > 1).any())
+
 
 def make_table(
     evidence: Evidence,

@@ -103,7 +103,7 @@ def _check_length(column: pa.ChunkedArray, numbers: Ints, name: str) -> None:
 
 def _repeated_headers(values: pd.DataFrame, header: Sequence[str]) -> pd.Index:
     """As where several files were joined end to end."""
-    suspects = values[values.iloc[:, 0] == header[0]]
+    suspects = values.iloc[np.flatnonzero(values.iloc[:, 0] == header[0])]
     return suspects.index[suspects.eq(list(header[: values.shape[1]])).all(axis=1)]
 
 
