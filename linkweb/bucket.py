@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from botocore.config import Config
@@ -44,11 +45,14 @@ class Bucket(S3Storage):
         super().__init__(client_config=config, **options)
 
     @_as_os_errors()
+    def reach(self) -> None:
+        self.bucket.meta.client.head_bucket(Bucket=self.bucket_name)
+
+    @_as_os_errors()
     def prepare(self) -> None:
         """Create the bucket, unless it is there."""
         try:
-            with _as_os_errors():
-                self.bucket.meta.client.head_bucket(Bucket=self.bucket_name)
+            self.reach()
         except FileNotFoundError:
             place = {"CreateBucketConfiguration": {"LocationConstraint": self.region_name}}
             self.bucket.create(**({} if self.region_name == "us-east-1" else place))
@@ -63,6 +67,11 @@ class Bucket(S3Storage):
     @_as_os_errors()
     def _save(self, name: str, content: "File[bytes]") -> str:
         return str(super()._save(name, content))
+
+    @_as_os_errors()
+    def get_modified_time(self, name: str) -> datetime:
+        time: datetime = super().get_modified_time(name)
+        return time
 
 
 class Slices:

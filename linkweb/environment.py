@@ -22,6 +22,15 @@ def number(name: str, kind: type[Number]) -> Number | None:
     raise ImproperlyConfigured(f'{name} is "{text}". Set it to a {what} above 0, or unset it.')
 
 
+def log_level() -> str:
+    text = os.environ.get("LINKCLERK_LOG_LEVEL") or "warning"
+    if text.lower() not in ("info", "warning", "error"):
+        raise ImproperlyConfigured(
+            f'LINKCLERK_LOG_LEVEL is "{text}". Set it to info, warning or error, or unset it.'
+        )
+    return text.upper()
+
+
 def bucket_options() -> dict[str, str]:
     """The address and the keys are never looked for elsewhere, so no data goes astray."""
     url = urlsplit(os.environ["LINKCLERK_S3_URL"])

@@ -3,18 +3,24 @@
 import mmap
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
-from typing import IO, cast
+from typing import IO, Any, cast
 from uuid import uuid4
 
 from django.conf import settings
+from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import transaction
 
 from linkage_core.sections import Content
+from linkweb.holdings import are_files_kept, pointed_to
+from linkweb.jobs.models import Leftover
+
+_watchers: list[list[str]] = []
 
 
 def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str:
@@ -22,7 +28,26 @@ def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str
     with TemporaryUploadedFile("draft", None, None, None) as draft:
         write(cast(IO[bytes], draft.file))
         draft.flush()
-        return default_storage.save(f"{folder}/{uuid4().hex}{suffix}", draft)
+        name = default_storage.save(f"{folder}/{uuid4().hex}{suffix}", draft)
+    if _watchers:
+        _watchers[-1].append(name)
+    return name
+
+
+def store_upload(folder: str, file: "File[Any]") -> str:
+    """Outside a transaction. If no row comes to point to it, pruning finds it."""
+    Leftover.objects.create(name=folder)
+    return default_storage.save(f"{folder}/{uuid4().hex}", file)
+
+
+@contextmanager
+def watching() -> Iterator[list[str]]:
+    """The names that any thread stores meanwhile. A worker's process runs one job at a time."""
+    _watchers.append([])
+    try:
+        yield _watchers[-1]
+    finally:
+        _watchers.pop()
 
 
 def open_stored(name: str) -> IO[bytes]:
@@ -51,13 +76,53 @@ def sliceable(name: str) -> Content:
 
 
 def discard(name: str) -> None:
-    """Delete a file, or a folder and all in it, once nothing points there any more."""
-    transaction.on_commit(partial(_delete, name), robust=True)
+    """Delete a file, or a folder and all in it, once the transaction has committed.
+
+    The name is noted in that transaction, so pruning finishes what a crash or a backup puts off.
+    """
+    Leftover.objects.create(name=name)
+    transaction.on_commit(partial(delete_unused, name), robust=True)
 
 
-def _delete(name: str) -> None:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        folders, files = default_storage.listdir(name)
-        for entry in folders + files:
-            _delete(f"{name}/{entry}")
-    default_storage.delete(name)
+def delete_unused(name: str, *, before: datetime | None = None, tidy: bool = True) -> bool:
+    """Delete the files at or under that name that no row points to. Whether none is left.
+
+    With `before`, only those written before then. With `tidy`, the emptied folders go too.
+    """
+    files, folders = _walk(name)
+    unused = set(files) - pointed_to(prefix=name)
+    # Asked last: a backup that begins after this cannot see a row that points to one of these.
+    if are_files_kept():
+        return False
+    due = {file for file in unused if before is None or _is_older(file, before)}
+    for file in due:
+        default_storage.delete(file)
+    if tidy and len(due) == len(files):
+        for folder in folders:
+            with suppress(OSError):
+                default_storage.delete(folder)
+    return due == unused
+
+
+def _walk(name: str) -> tuple[list[str], list[str]]:
+    """The files, and the folders with the innermost first."""
+    try:
+        inner, entries = default_storage.listdir(name)
+    except FileNotFoundError:
+        return [], []
+    except NotADirectoryError:
+        return [name], []
+    if not inner and not entries and settings.FILES_ARE_REMOTE and default_storage.exists(name):
+        return [name], []
+    files, folders = [f"{name}/{entry}" for entry in entries], [name]
+    for entry in inner:
+        more, deeper = _walk(f"{name}/{entry}")
+        files, folders = files + more, deeper + folders
+    return files, folders
+
+
+def _is_older(name: str, time: datetime) -> bool:
+    try:
+        return default_storage.get_modified_time(name) < time
+    except FileNotFoundError:
+        return True

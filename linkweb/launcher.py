@@ -1,110 +1,142 @@
-"""Run the web server and keep the workers alive."""
+"""Keep the workers alive, and see to it that no job is left lying."""
 
 import logging
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from itertools import cycle
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.db import Error, close_old_connections
-from waitress.server import create_server
 
-from linkage_core.reading.limits import MOST_BYTES
+from linkweb import logs, pruning
 from linkweb.celery import app
-from linkweb.jobs.actions import announce, recover
+from linkweb.faults import passing_fault
+from linkweb.jobs import actions as jobs
 from linkweb.jobs.queries import queues_with_work
-from linkweb.runs.inquiries import forget_old_inquiries
+from linkweb.jobs.runner import worker_name
 
 CHECK_SECONDS = 3
-GLANCES = 10
-"""How often between two checks the launcher looks for work for the workers that start late."""
+GLANCE_SECONDS = 0.3
+"""How often the launcher looks for work for the workers that start late."""
+PRUNE_SECONDS = 600
 STARTED_LATE = ("export", "study")
 """Many installations never need these, so each starts with its first job."""
-LARGEST_REQUEST = 2 * MOST_BYTES + 10**7
-"""Two files and a form. A longer request is refused by its header, before it is sent."""
 
 logger = logging.getLogger(__name__)
-
-
-def web_server(host: str, port: int) -> Any:
-    """Listening, but not yet answering: call `run`."""
-    return create_server(
-        get_wsgi_application(),
-        host=host,
-        port=port,
-        threads=12,
-        connection_limit=500,
-        max_request_body_size=LARGEST_REQUEST,
-        url_scheme="https" if settings.BEHIND_HTTPS else "http",
-    )
 
 
 @contextmanager
 def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterator[None]:
     """One Celery worker for each queue, so that a refit never waits behind a long fit."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    if settings.BROKER_IS_EMBEDDED and queues:
-        # Created here, since workers that start together would race to create the tables.
-        with app.connection_for_write() as connection:
-            for queue in (*queues, "partition"):
-                connection.SimpleQueue(queue).close()
-        recover(silence=timedelta(0))
-    running = {queue: _start(queue, queues) for queue in queues if queue not in STARTED_LATE}
-    stopping, key = threading.Event(), uuid4()
-    helpers = len({"fit", "partition"} & set(queues))
-
-    def check() -> None:
-        stopped = [queue for queue, process in running.items() if process.poll() is not None]
-        for queue in stopped:
-            logger.warning("The %s worker stopped. Starting another.", queue)
-            running[queue] = _start(queue, queues)
-        close_old_connections()
-        recover()
-        forget_old_inquiries()
-        if helpers:
-            announce(launcher=key, helpers=helpers)
-        if heartbeat_file and not stopped:
-            heartbeat_file.touch()
-
-    def watch() -> None:
-        for glance in cycle(range(GLANCES)):
-            if stopping.wait(CHECK_SECONDS / GLANCES):
-                return
-            try:
-                if glance == 0:
-                    check()
-                if unstarted := set(queues) - set(running):
-                    running.update({q: _start(q, queues) for q in unstarted & queues_with_work()})
-            except Error:
-                if glance == 0:
-                    logger.warning("The database cannot be reached.")
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    logs.log_everything()
+    crew, stopping = _Crew(queues, heartbeat_file), threading.Event()
+    check_seconds = min(CHECK_SECONDS, settings.RETRY.total_seconds())
+    # The shared store is pruned where the refits are made, and not by every helper.
+    prunes = [pruning.prune_temporary, *([pruning.prune] if "refit" in queues else [])]
+    chores = [(crew.check, check_seconds), (crew.glance, GLANCE_SECONDS)]
     try:
+        crew.start()
+        for chore, seconds in [*chores, *((prune, PRUNE_SECONDS) for prune in prunes)]:
+            threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
         yield
     finally:
         stopping.set()
-        watcher.join(CHECK_SECONDS)
+        crew.stop()
+
+
+def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
+    """From now on, whatever goes wrong. Only the first of a row of failures is logged."""
+    was_failing = False
+    while not stopping.is_set():
+        try:
+            close_old_connections()
+            chore()
+            was_failing = False
+        except Exception as error:
+            if not was_failing:
+                fault = passing_fault(error)
+                what = fault.what if fault else "A chore of the launcher failed"
+                logger.warning("%s.", what, extra=logs.about(error))
+            was_failing = True
+        stopping.wait(seconds)
+
+
+class _Crew:
+    def __init__(self, queues: Sequence[str], heartbeat_file: Path | None) -> None:
+        self.queues, self.heartbeat_file, self.key = queues, heartbeat_file, uuid4()
+        self.running: dict[str, subprocess.Popen[bytes]] = {}
+        self.lost: list[int] = []
+        """Workers that have died, and whose jobs are not yet requeued."""
+        self.lock = threading.Lock()
+        self.in_touch_since: float | None = None
+
+    def start(self) -> None:
+        if settings.BROKER_IS_EMBEDDED and self.queues:
+            # Created here, since workers that start together would race to create the tables.
+            with app.connection_for_write() as connection:
+                for queue in (*self.queues, "partition"):
+                    connection.SimpleQueue(queue).close()
+            # On a full disk the server still starts, and the checks do this later.
+            with suppress(Error):
+                jobs.remind(at_once=True)
+                jobs.recover(silence=timedelta(0))
+        for queue in self.queues:
+            if queue not in STARTED_LATE:
+                self._start(queue)
+
+    def glance(self) -> None:
+        if unstarted := set(self.queues) - set(self.running):
+            for queue in unstarted & queues_with_work():
+                self._start(queue)
+
+    def check(self) -> None:
+        for queue, process in list(self.running.items()):
+            if (code := process.poll()) is not None and self._start(queue):
+                about = {"queue": queue, "exit_code": code}
+                logger.warning("A worker stopped. Starting another.", extra=about)
+                self.lost.append(process.pid)
+        is_whole = not self.lost
+        since, self.in_touch_since = self.in_touch_since or time.monotonic(), None
+        jobs.announce(launcher=self.key, queues=self.queues)
+        jobs.remind(at_once=not is_whole)  # A worker may have taken a message with it.
+        while self.lost:
+            jobs.release(worker=worker_name(self.lost[-1]), crashed=True)
+            self.lost.pop()
+        # While the database was away no worker could be heard, so each is given time to speak.
+        if time.monotonic() - since > settings.SILENCE.total_seconds():
+            jobs.recover()
+        self.in_touch_since = since
+        if self.heartbeat_file and is_whole:
+            self.heartbeat_file.touch()
+
+    def _start(self, queue: str) -> bool:
+        # While the fit worker is free it helps to read, so that two files are read at once.
+        also = ["partition", *{"read"} & set(self.queues)] if queue == "fit" else []
+        command = [sys.executable, "-P", "-m", "linkweb.worker", queue, *also]
+        with self.lock:
+            if queue in self.queues:
+                process = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
+                self.running[queue] = process
+            return queue in self.queues
+
+    def stop(self) -> None:
+        with self.lock:
+            self.queues = ()
         # No worker holds anything that is not safe to redo, so none is waited for.
-        for process in running.values():
+        for process in self.running.values():
             process.kill()
+        for process in self.running.values():
             process.wait()
         with suppress(Error):
-            announce(launcher=key, helpers=0)
-
-
-def _start(queue: str, queues: Sequence[str]) -> "subprocess.Popen[bytes]":
-    # While the fit worker is free it helps to read, so that two files are read at once.
-    also = ["partition", *{"read"} & set(queues)] if queue == "fit" else []
-    command = [sys.executable, "-P", "-m", "linkweb.worker", queue, *also]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
+            close_old_connections()
+            for process in self.running.values():
+                jobs.release(worker=worker_name(process.pid), crashed=False)
+            jobs.announce(launcher=self.key, queues=())

@@ -6,12 +6,15 @@ import threading
 import warnings
 
 from celery.exceptions import SecurityWarning
-from celery.signals import task_postrun, task_prerun
+from celery.signals import setup_logging, task_postrun, task_prerun
 from kombu.transport.virtual import Transport
 
 from linkweb.allocator import prepare_for_arrays
 from linkweb.celery import app
+from linkweb.logs import log_everything
 
+NICENESS = 5
+"""A quarter of a contested core. At 10 it would be a tenth, and refits would fall far behind."""
 POLL_SECONDS = 0.1
 IDLE_SECONDS = 30
 REFIT_IDLE_SECONDS = 3600
@@ -51,12 +54,15 @@ def _forget_when_idle(seconds: float) -> None:
 
 if __name__ == "__main__":
     prepare_for_arrays()
+    log_everything()
     threading.Thread(target=_end_with_launcher, daemon=True).start()
     # Celery's warning to root is about pickled messages, and these workers accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     if hasattr(os, "nice"):
         # A clerk's request comes before a refit when they want the same core.
-        os.nice(10)
+        os.nice(NICENESS)
+    # Celery sets up no log of its own if anything listens to this.
+    setup_logging.connect(lambda **_: None, weak=False)
     # The embedded broker is polled, by default once a second. It refuses this as an option.
     Transport.polling_interval = POLL_SECONDS
     queue, *also = sys.argv[1:]

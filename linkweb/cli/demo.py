@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from linkage_core.synthetic import Generated
 
 PEOPLE = 5_000
+IGNORED = (
+    *("DATABASE_URL", "CELERY_BROKER_URL", "LINKCLERK_S3_URL", "LINKCLERK_HTTPS"),
+    *("LINKCLERK_PROXIES", "LINKCLERK_REQUIRE_TOTP", "LINKCLERK_OIDC_ISSUER"),
+)
 
 
 @click.command()
@@ -22,7 +26,7 @@ def demo(port: int) -> None:
     """Try linkclerk on two made-up person files. Nothing is kept afterwards."""
     with tempfile.TemporaryDirectory(prefix="linkclerk-demo-") as home:
         # The demo never touches a real installation, whatever the environment points to.
-        for name in ("DATABASE_URL", "CELERY_BROKER_URL", "LINKCLERK_S3_URL", "LINKCLERK_HTTPS"):
+        for name in IGNORED:
             os.environ.pop(name, None)
         os.environ["LINKCLERK_HOME"] = home
         start_django()

@@ -54,9 +54,10 @@ def check_store() -> None:
 def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
     """Yields the web server while the workers run, and then serves until interrupted."""
     from linkweb import launcher
+    from linkweb.webserver import web_server
 
     try:
-        server = launcher.web_server(host, port)
+        server = web_server(host, port)
     except OSError as error:
         message = f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
         raise click.ClickException(message) from error
@@ -130,4 +131,17 @@ def adduser(name: str, admin: bool, token: bool) -> None:
         click.echo(f"API token, shown only now: {issue_token(user=user)}")
 
 
-COMMANDS = [serve, worker, adduser]
+@click.command()
+def prune() -> None:
+    """Delete the files and rows that nothing needs. The workers do so every ten minutes."""
+    start_django(migrate=False)
+    from linkweb import pruning
+    from linkweb.holdings import are_files_kept
+
+    if are_files_kept():
+        raise click.ClickException("A backup is under way. Try again when it has ended.")
+    pruning.prune_temporary()
+    pruning.prune()
+
+
+COMMANDS = [serve, worker, adduser, prune]

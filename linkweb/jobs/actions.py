@@ -1,18 +1,25 @@
+import logging
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from linkweb.celery import app
 from linkweb.jobs.models import Crew, Job
 
-SILENCE = timedelta(seconds=45)
-MOST_ATTEMPTS = 3
+LONGEST_PAUSE = timedelta(minutes=5)
+STARTING_AGAIN = "Its worker stopped. Starting again"
+MOST_CRASHES = 3
 KEEPS_CRASHING = (
-    f"The worker stopped {MOST_ATTEMPTS} times during this job, most likely for lack of memory. "
+    f"The worker stopped {MOST_CRASHES} times during this job, most likely for lack of memory. "
     "Give the worker more memory, or lower pair_budget in the spec, and try again."
 )
+
+logger = logging.getLogger(__name__)
 
 
 def enqueue(*, kind: Job.Kind, subject: UUID) -> Job:
@@ -35,7 +42,7 @@ def _nudge(job: Job) -> None:
     def send() -> None:
         app.send_task(job.kind, (job.pk, job.attempt), queue=job.queue, retry=False)
 
-    # If the broker is down, the request still succeeds and `recover` sends the message later.
+    # If the broker is down, the request still succeeds and `remind` sends the message later.
     transaction.on_commit(send, robust=True)
 
 
@@ -52,23 +59,45 @@ def take_back(*, subject: UUID) -> bool:
     return bool(idle.update(state=Job.State.CANCELLED))
 
 
-def announce(*, launcher: UUID, helpers: int) -> None:
+def announce(*, launcher: UUID, queues: Sequence[str]) -> None:
     """Again every few seconds, for as long as its workers run."""
-    Crew.objects.filter(heard_at__lt=timezone.now() - SILENCE).delete()
-    Crew.objects.update_or_create(pk=launcher, defaults={"helpers": helpers})
+    Crew.objects.update_or_create(pk=launcher, defaults={"queues": list(queues)})
+
+
+def recover(*, silence: timedelta | None = None) -> None:
+    """Requeue the jobs whose worker has gone silent."""
+    since = timezone.now() - (settings.SILENCE if silence is None else silence)
+    _requeue(Job.objects.filter(heard_at__lte=since), crashed=True)
+
+
+def release(*, worker: str, crashed: bool) -> None:
+    """Requeue the job of a worker that is known to have ended."""
+    _requeue(Job.objects.filter(worker=worker), crashed=crashed)
 
 
 @transaction.atomic
-def recover(*, silence: timedelta = SILENCE) -> None:
-    """Requeue the jobs whose worker has gone silent, and repeat messages that may be lost."""
-    silent = Job.objects.select_for_update(skip_locked=True).filter(
-        state__in=[Job.State.QUEUED, Job.State.RUNNING], heard_at__lte=timezone.now() - silence
-    )
-    for job in silent:
-        if job.state == Job.State.RUNNING and job.attempt >= MOST_ATTEMPTS:
+def _requeue(jobs: QuerySet[Job], *, crashed: bool) -> None:
+    for job in jobs.select_for_update(skip_locked=True).filter(state=Job.State.RUNNING):
+        job.crashes += crashed
+        if job.crashes >= MOST_CRASHES:
             job.state, job.error = Job.State.FAILED, KEEPS_CRASHING
+            logger.error("A job keeps crashing, and is given up.", extra=job.for_log)
         else:
-            job.attempt += job.state == Job.State.RUNNING
-            job.state, job.heard_at = Job.State.QUEUED, timezone.now()
+            job.state, job.attempt = Job.State.QUEUED, job.attempt + 1
+            job.stage, job.progress, job.heard_at = STARTING_AGAIN, 0, timezone.now()
             _nudge(job)
         job.save()
+
+
+@transaction.atomic
+def remind(*, at_once: bool = False) -> None:
+    """Repeat the messages of waiting jobs: one may be lost, or a fault may have passed."""
+    now, least = timezone.now(), settings.RETRY
+    waiting = Job.objects.select_for_update(skip_locked=True).filter(state=Job.State.QUEUED)
+    for job in waiting.order_by("pk"):
+        # Ever more seldom, so that a long wait does not flood the broker.
+        pause = max(least, min((job.heard_at - job.created_at) / 4, LONGEST_PAUSE))
+        if at_once or job.heard_at + pause <= now:
+            job.heard_at = now
+            job.save(update_fields=["heard_at"])
+            _nudge(job)

@@ -12,6 +12,7 @@ QUEUE_OF = {
     "subgroups": "refit",
     "posterior": "refit",
     "export": "export",
+    "archive": "export",
     "analysis": "study",
     "experiment": "study",
 }
@@ -48,6 +49,9 @@ class Job(models.Model):
     subject = models.UUIDField(db_index=True, help_text="The row that it works on.")
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=1)
+    crashes = models.PositiveIntegerField(default=0, help_text="Attempts whose worker was lost.")
+    faults = models.PositiveIntegerField(default=0, help_text="Attempts that met a passing fault.")
+    worker = models.CharField(max_length=100, blank=True, help_text="The last to take it.")
     stage = models.CharField(max_length=100, default="Waiting for a worker")
     progress = models.FloatField(default=0)
     error = models.TextField(blank=True)
@@ -62,6 +66,10 @@ class Job(models.Model):
         return QUEUE_OF.get(self.kind, "fit")
 
     @property
+    def for_log(self) -> dict[str, object]:
+        return {"job": self.pk, "kind": self.kind, "attempt": self.attempt}
+
+    @property
     def is_active(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
 
@@ -70,8 +78,27 @@ class Crew(models.Model):
     """The workers of one `linkclerk serve` or `linkclerk worker`."""
 
     id = models.UUIDField(primary_key=True)
-    helpers = models.PositiveIntegerField(help_text="Those that take partitions.")
+    queues = models.JSONField(help_text="It has one worker for each.")
     heard_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return f"crew {self.pk}"
+
+
+class Keeper(models.Model):
+    """A backup or the like that is under way. No stored file is deleted while one is heard."""
+
+    heard_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"keeper {self.pk}"
+
+
+class Leftover(models.Model):
+    """A stored file or folder that may hold something which no row points to."""
+
+    name = models.CharField(max_length=255)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name

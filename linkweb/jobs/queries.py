@@ -1,4 +1,8 @@
+from collections import Counter
 from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
 
 from linkweb.jobs.models import Crew, Job
 
@@ -12,6 +16,13 @@ def queues_with_work() -> set[str]:
     return {Job(kind=kind).queue for kind in kinds}
 
 
+def count_workers() -> Counter[str]:
+    """By queue, whether or not they are busy."""
+    crews = Crew.objects.filter(heard_at__gt=timezone.now() - settings.SILENCE)
+    return Counter(queue for queues in crews.values_list("queues", flat=True) for queue in queues)
+
+
 def count_helpers() -> int:
-    """The workers that take partitions, whether or not they are busy."""
-    return sum(Crew.objects.values_list("helpers", flat=True))
+    """The workers that take partitions."""
+    workers = count_workers()
+    return workers["fit"] + workers["partition"]

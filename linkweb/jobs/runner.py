@@ -1,28 +1,33 @@
 """Run one attempt at a job. Every write is conditional on that attempt still being the job's."""
 
 import logging
-import threading
+import os
+import socket
 import time
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from linkage_core import InputError
 from linkage_core.progress import Progress
 from linkage_core.resources import resources
+from linkweb import files, logs
+from linkweb.faults import passing_fault
+from linkweb.holdings import pointed_to
+from linkweb.jobs.heartbeat import heartbeat
 from linkweb.jobs.models import Job
 
 Publish = Callable[[], object]
 Work = Callable[[UUID, Progress], Publish]
 """Does the slow part, and returns the quick step that makes its result visible."""
 
-HEARTBEAT_SECONDS = 5
+BEATS_PER_SILENCE = 9
 REPORT_SECONDS = 0.4
 
 logger = logging.getLogger(__name__)
@@ -32,38 +37,95 @@ class Superseded(Exception):
     """The job was cancelled, or given to another worker."""
 
 
+def worker_name(process: int) -> str:
+    return f"{socket.gethostname()[:80]}:{process}"
+
+
 def run(job_id: int, attempt: int, work: Work) -> None:
     this_attempt = Job.objects.filter(pk=job_id, attempt=attempt)
-    queued = this_attempt.filter(state=Job.State.QUEUED)
-    if not queued.update(state=Job.State.RUNNING, heard_at=timezone.now()):
-        return
     mine = this_attempt.filter(state=Job.State.RUNNING)
-    try:
-        with _heartbeat(mine), resources(settings.FIT_THREADS, settings.MEMORY_GB):
-            publish = work(Job.objects.get(pk=job_id).subject, _reporter(mine))
-            with transaction.atomic():
-                if mine.update(state=Job.State.DONE, progress=1, stage="Done"):
-                    publish()
-    except Superseded:
-        pass
-    except Exception as error:
-        mine.update(state=Job.State.FAILED, error=_explain(error, job_id))
+    with transaction.atomic():
+        queued = this_attempt.filter(state=Job.State.QUEUED)
+        if not _update(queued, state=Job.State.RUNNING, worker=worker_name(os.getpid())):
+            return
+        job = mine.get()
+    logger.info("A job started.", extra=job.for_log)
+    started = time.monotonic()
+    with files.watching() as stored:
+        try:
+            _attempt(job, mine, work)
+            outcome = "done"
+        except Superseded:
+            outcome = "superseded"
+        except Exception as error:
+            outcome = _give_up(job, mine, error, stored)
+    _delete_unpublished(stored)
+    ending = {"outcome": outcome, "seconds": round(time.monotonic() - started, 3)}
+    logger.info("A job ended.", extra=job.for_log | ending)
 
 
-def _explain(error: Exception, job_id: int) -> str:
+def _attempt(job: Job, mine: QuerySet[Job], work: Work) -> None:
+    beating = heartbeat(mine, settings.SILENCE / BEATS_PER_SILENCE)
+    with beating, resources(settings.FIT_THREADS, settings.MEMORY_GB):
+        publish = work(job.subject, _reporter(mine))
+        with transaction.atomic():
+            if not _update(mine, state=Job.State.DONE, progress=1, stage="Done"):
+                raise Superseded
+            publish()
+
+
+def _update(rows: QuerySet[Job], **values: Any) -> bool:
+    return bool(rows.update(**values, heard_at=timezone.now()))
+
+
+def _give_up(job: Job, mine: QuerySet[Job], error: Exception, stored: list[str]) -> str:
+    """After a passing fault the job waits, and `remind` sends its message again."""
+    fault = passing_fault(error)
+    values: dict[str, Any]
+    if fault and job.faults + 1 < fault.most_tries:
+        about = job.for_log | logs.about(error)
+        logger.warning("%s. The job will be tried again.", fault.what, extra=about)
+        values = {"state": Job.State.QUEUED, "attempt": job.attempt + 1, "faults": job.faults + 1}
+        values |= {"stage": f"{fault.what}. Trying again shortly", "progress": 0}
+    else:
+        if not isinstance(error, InputError):
+            logger.error("A job failed.", extra=job.for_log | logs.about(error))
+        values = {"state": Job.State.FAILED, "error": _explain(error, job)}
+    # However long the database is away, the job must not be taken for one that crashed.
+    while True:
+        try:
+            return values["state"] if _update(mine, **values) else "superseded"
+        except (OperationalError, InterfaceError):
+            connection.close()
+            time.sleep(min(settings.RETRY.total_seconds(), 1))
+            if connection.vendor == "sqlite":
+                # These may be what fills its disk, and no commit of SQLite's is ever in doubt.
+                _delete_unpublished(stored)
+
+
+def _explain(error: Exception, job: Job) -> str:
+    if fault := passing_fault(error):
+        return (
+            f"{fault.what}, and the job was given up after {job.faults + 1} tries. "
+            "Ask your administrator to mend that, and try again."
+        )
     if isinstance(error, InputError):
         return str(error)
-    # An exception's own text may quote a record, so only its type and place are logged.
-    place = "".join(traceback.format_tb(error.__traceback__))
-    logger.error("Job %s failed with %s at\n%s", job_id, type(error).__name__, place)
     if isinstance(error, MemoryError):
         return "The worker ran out of memory. Give it more, or lower pair_budget in the spec."
     if isinstance(error, OSError):
         return f"A file could not be read or written ({error.strerror}). Mend that, and retry."
     return (
         f"The job failed unexpectedly ({type(error).__name__}). Try again; if it fails again, "
-        f"ask your administrator to look for job {job_id} in the worker's log."
+        f"ask your administrator to look for job {job.pk} in the worker's log."
     )
+
+
+def _delete_unpublished(stored: list[str]) -> None:
+    """At once, since they may be what fills the disk. Pruning finds any that this misses."""
+    with suppress(Error, OSError):
+        for name in set(stored) - pointed_to() if stored else ():
+            files.delete_unused(name)
 
 
 def _reporter(mine: QuerySet[Job]) -> Progress:
@@ -73,24 +135,11 @@ def _reporter(mine: QuerySet[Job]) -> Progress:
         nonlocal last_stage, last_time
         if stage != last_stage or time.monotonic() - last_time > REPORT_SECONDS:
             last_stage, last_time = stage, time.monotonic()
-            if not mine.update(stage=stage, progress=done, heard_at=timezone.now()):
-                raise Superseded
+            try:
+                if not _update(mine, stage=stage, progress=done):
+                    raise Superseded
+            except (OperationalError, InterfaceError):
+                # A long fit outlives a restart of the database.
+                connection.close()
 
     return report
-
-
-@contextmanager
-def _heartbeat(mine: QuerySet[Job]) -> Iterator[None]:
-    stopped = threading.Event()
-
-    def beat() -> None:
-        while not stopped.wait(HEARTBEAT_SECONDS):
-            with suppress(DatabaseError):
-                mine.update(heard_at=timezone.now())
-            connection.close()
-
-    threading.Thread(target=beat, daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()

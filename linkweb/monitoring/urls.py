@@ -1,5 +1,5 @@
 from django.urls import path
 
-from linkweb.monitoring.views import healthz
+from linkweb.monitoring.views import healthz, metrics, readyz
 
-urlpatterns = [path("healthz", healthz)]
+urlpatterns = [path("healthz", healthz), path("readyz", readyz), path("metrics", metrics)]

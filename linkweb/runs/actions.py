@@ -1,11 +1,9 @@
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import numpy as np
-from django.utils import timezone
 
 from linkage_core import Run, summarise
 from linkage_core.explaining.search import count_changes
@@ -14,14 +12,11 @@ from linkage_core.record_store import write_links
 from linkage_core.resources import in_parallel
 from linkage_core.storage import save_first_fit, save_model, save_work
 from linkage_core.work import Work
-from linkweb.files import discard, store
+from linkweb.files import store
 from linkweb.projects.models import Project
 from linkweb.rest import plain
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import latest_round, load_links
-
-LINKS_KEPT = timedelta(hours=1)
-"""After the next round has come, so that a download under way can end."""
 
 
 def store_work(*, project: Project, work: Work) -> str:
@@ -66,13 +61,3 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         links_gained=gained,
         links_lost=lost,
     )
-
-
-def discard_old_links(*, project: Project) -> None:
-    """They are the bulk of a round, and its model and verdicts give them again."""
-    settled = project.rounds.filter(created_at__lt=timezone.now() - LINKS_KEPT)
-    if (number := settled.values_list("number", flat=True).last()) is not None:
-        old = project.rounds.filter(number__lt=number).exclude(links_file="")
-        for name in old.values_list("links_file", flat=True):
-            discard(name)
-        old.update(links_file="")

@@ -98,13 +98,8 @@ def answer(job_id: int, attempt: int, work_out: Callable[[Inquiry, Progress], ob
             inquiry.answer = msgspec.json.encode(work_out(inquiry, progress))
         except InputError as error:
             inquiry.refusal = str(error)
-
-        def publish() -> None:
-            found = {name: getattr(inquiry, name) for name in ("answer", "file", "refusal")}
-            if not row.update(**found, wanted_at=timezone.now()) and inquiry.file:
-                discard(inquiry.file)
-
-        return publish
+        found = {name: getattr(inquiry, name) for name in ("answer", "file", "refusal")}
+        return lambda: row.update(**found, wanted_at=timezone.now())
 
     runner.run(job_id, attempt, work)
 

@@ -10,8 +10,8 @@ class Fit(models.Model):
     """The compared pairs and the first model. Every round starts from here."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="fits")
-    file = models.CharField(max_length=255)
-    work_file = models.CharField(max_length=255, help_text="The cleaned fields.")
+    file = models.CharField(max_length=255, blank=True, help_text="Empty once it is pruned.")
+    work_file = models.CharField(max_length=255, blank=True, help_text="The cleaned fields.")
     spec = models.JSONField(help_text="Completed by the automatic set-up.")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -34,16 +34,16 @@ class Share(models.Model):
 
 
 class Round(models.Model):
-    """Round 0 is the first fit; each refit adds one."""
+    """Round 0 is the first fit; each refit adds one. Pruning takes the files of old rounds."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="rounds")
     fit = models.ForeignKey(Fit, models.CASCADE, related_name="rounds")
     number = models.PositiveIntegerField()
     rules = models.JSONField()
     last_verdict = models.BigIntegerField(help_text="The key of the newest verdict that it saw.")
-    model_file = models.CharField(max_length=255)
-    tally_file = models.CharField(max_length=255, help_text="The verdicts that it saw, counted.")
-    links_file = models.CharField(max_length=255, blank=True, help_text="Empty in old rounds.")
+    model_file = models.CharField(max_length=255, blank=True)
+    tally_file = models.CharField(max_length=255, blank=True, help_text="Its verdicts, counted.")
+    links_file = models.CharField(max_length=255, blank=True)
     summary = models.JSONField()
     links_gained = models.PositiveBigIntegerField(default=0, help_text="Since the round before.")
     links_lost = models.PositiveBigIntegerField(default=0)

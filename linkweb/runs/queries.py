@@ -115,18 +115,12 @@ def forget_runs(*, but: Fit | None = None) -> None:
 
 
 def load_links(round_: Round, columns: list[str] | None = None) -> pd.DataFrame:
-    if not round_.links_file:
-        links = round_run(round_).links(rows=True)
-        return links[columns or list(links.columns)]
     with open_stored(round_.links_file) as file:
         return pd.read_parquet(file, columns=columns)
 
 
 def link_batches(round_: Round) -> Iterator[pd.DataFrame]:
     """At least one table, so that even no links have their columns."""
-    if not round_.links_file:
-        yield load_links(round_)
-        return
     with open_stored(round_.links_file) as file:
         links = pq.ParquetFile(file, pre_buffer=False)
         yield links.schema_arrow.empty_table().to_pandas()

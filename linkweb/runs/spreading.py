@@ -34,7 +34,7 @@ def compare_partitions(project: Project, work: Work, progress: Progress) -> list
     progress("Comparing pairs", 0)
     # Left by an attempt whose worker was killed.
     for folder in set(project.shares.values_list("folder", flat=True)):
-        _withdraw(folder)
+        withdraw(folder)
     if work.partitions < FEWEST_SHARED:
         return compare_all(work, progress)
     spread = _Spread(project, work, progress)
@@ -42,7 +42,7 @@ def compare_partitions(project: Project, work: Work, progress: Progress) -> list
         return spread.run()
     finally:
         if spread.shares:
-            _withdraw(spread.folder)
+            withdraw(spread.folder)
 
 
 class _Spread:
@@ -117,7 +117,7 @@ class _Spread:
 
 
 @transaction.atomic
-def _withdraw(folder: str) -> None:
+def withdraw(folder: str) -> None:
     """Workers that still have one of its partitions stop at their next report of progress."""
     shares = Share.objects.filter(folder=folder)
     for key in shares.values_list("pk", flat=True):
@@ -134,9 +134,4 @@ def compare_share(key: UUID, progress: Progress) -> Publish:
     found = compare_partition(shared_work(share.work_file), share.number, progress)
     progress("Storing the pairs", 1)
     name = store(share.folder, ".npz", partial(save_partition, found))
-    try:
-        progress("Stored", 1)
-    except Exception:
-        discard(name)
-        raise
     return partial(row.update, file=name)

@@ -1,11 +1,12 @@
 """The database, the files, the broker, the workers and the log."""
 
 import os
+from datetime import timedelta
 from typing import Any
 
 import dj_database_url
 
-from linkweb.environment import bucket_options, number
+from linkweb.environment import bucket_options, log_level, number
 from linkweb.home import prepare_home
 
 HOME = prepare_home()
@@ -24,6 +25,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+else:
+    # So that a server which has vanished is noticed in a minute or so, and not in hours.
+    patience = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5}
+    DATABASES["default"]["OPTIONS"] = patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = HOME / "files"
@@ -31,7 +36,7 @@ FILES_ARE_REMOTE = bool(os.environ.get("LINKCLERK_S3_URL"))
 STORAGES = {
     "default": {"BACKEND": "linkweb.bucket.Bucket", "OPTIONS": bucket_options()}
     if FILES_ARE_REMOTE
-    else {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    else {"BACKEND": "linkweb.disk.Disk"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
@@ -42,18 +47,34 @@ CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{HOM
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+if not BROKER_IS_EMBEDDED:
+    # A clerk's request sends messages, and must not wait for a broker that is away.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+    }
 
+SILENCE = timedelta(seconds=number("LINKCLERK_SILENCE_SECONDS", float) or 45)
+RETRY = timedelta(seconds=number("LINKCLERK_RETRY_SECONDS", float) or 10)
 LEASE_SECONDS = number("LINKCLERK_LEASE_SECONDS", int) or 600
 FIT_THREADS = number("LINKCLERK_THREADS", int) or 2
 MEMORY_GB = number("LINKCLERK_MEMORY_GB", float)
 
+METRICS_TOKEN = os.environ.get("LINKCLERK_METRICS_TOKEN", "")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "linkweb.logs.Formatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "linkweb": {"level": log_level()},
+        "django": {"level": "ERROR"},
+        # The line for each request says it better, with the request's id.
+        "django.request": {"level": "CRITICAL"},
+        "axes": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
 }

@@ -15,7 +15,6 @@ from linkage_core.resources import granted, in_parallel
 from linkweb.datasets.actions import read_upload
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
-from linkweb.files import discard
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
@@ -24,7 +23,7 @@ from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
-from linkweb.runs.actions import discard_old_links, draft_fit, draft_round, store_work
+from linkweb.runs.actions import draft_fit, draft_round, store_work
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import forget_runs, keep_run, load_run, required_round
 from linkweb.runs.spreading import compare_partitions
@@ -70,17 +69,12 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
         del datasets
         if granted().threads == 1 or granted().memory_gb:
             work_file.result()
-        try:
-            partitions = compare_partitions(project, work, part(progress, 0.3, 0.55))
-            progress("Sampling the other pairs", 0.55)
-            evidence, spec = gather(work, partitions)
-            about = work.roster, work.names, work.notes
-            del work, partitions  # They make room for the model.
-            run = first_fit(evidence, spec, project.seed, *about, part(progress, 0.6, 0.9))
-        except Exception:
-            for stored in (catalogue, work_file):
-                discard(stored.result())
-            raise
+        partitions = compare_partitions(project, work, part(progress, 0.3, 0.55))
+        progress("Sampling the other pairs", 0.55)
+        evidence, spec = gather(work, partitions)
+        about = work.roster, work.names, work.notes
+        del work, partitions  # They make room for the model.
+        run = first_fit(evidence, spec, project.seed, *about, part(progress, 0.6, 0.9))
     new_fit = draft_fit(project=project, run=run, work=work_file.result())
     return new_round(project, new_fit, run, part(progress, 0.9, 1), catalogue.result())
 
@@ -116,7 +110,6 @@ def new_round(
         stored_fit.save()
         round_.number = current.rounds.count()
         round_.save()
-        discard_old_links(project=current)
         # While this round was worked out, the rules or verdicts that end review may have gone.
         withdrawn = current.verdicts.filter(pk__gt=last_verdict, source=Source.WITHDRAWAL)
         if current.rules == run.spec.review and not withdrawn.exists():

@@ -1,23 +1,31 @@
 """The web application inside the test's own process."""
 
 from django.core.files.base import ContentFile
+from django.utils.module_loading import autodiscover_modules
 from rest_framework.test import APIClient
 
 from linkage_core import ReviewRules, Spec
 from linkweb.accounts.actions import add_user
+from linkweb.celery import app
 from linkweb.datasets.actions import upload_dataset
-from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.projects.actions import set_member
 from linkweb.quality.actions import stop_audit
-from linkweb.workflow import work
+from linkweb.runs.models import Inquiry
 from linkweb.workflow.actions import create_project
 
 
-def run_jobs():
-    """Do what the workers would, until nothing is queued."""
-    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
-        runner.run(job.pk, job.attempt, getattr(work, job.kind))
+def run_jobs(*kinds):
+    """Do what the workers would, until no job is queued: of these kinds, or else of any."""
+    autodiscover_modules("tasks")
+    queued = Job.objects.filter(state=Job.State.QUEUED, kind__in=kinds or Job.Kind.values)
+    while job := queued.order_by("pk").first():
+        app.tasks[job.kind].run(job.pk, job.attempt)
+
+
+def answer_inquiries():
+    if kinds := set(Inquiry.objects.values_list("kind", flat=True)):
+        run_jobs(*kinds)
 
 
 def person(name, project=None, role="clerk"):

@@ -2,8 +2,7 @@ import pytest
 
 from linkage_core import synthetic
 from linkweb.runs import inquiries
-from tests.support.web import person, run_jobs, start_project
-from tests.support.workers import answer_inquiries
+from tests.support.web import answer_inquiries, person, run_jobs, start_project
 
 
 @pytest.fixture(scope="session")

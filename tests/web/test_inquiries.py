@@ -11,10 +11,9 @@ from django.utils import timezone
 from linkage_core.record_store import RecordStore
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
-from linkweb.runs import actions, inquiries, queries, replies
+from linkweb.runs import inquiries, queries, replies
 from linkweb.runs.models import Inquiry
-from tests.support.web import api, run_jobs, start_project
-from tests.support.workers import answer_inquiries
+from tests.support.web import answer_inquiries, api, run_jobs, start_project
 
 
 @pytest.fixture
@@ -108,14 +107,3 @@ def test_refits_read_the_first_fit_once_and_count_what_changed(project, lead, mo
     assert (changes["links_gained"], changes["links_lost"]) == (len(new - old), len(old - new))
     assert changes["links_lost"] > 0
     assert loads == [1]
-
-
-def test_the_links_of_old_rounds_are_not_kept_but_come_back(project, monkeypatch):
-    first = queries.load_links(queries.required_round(project))
-    for kept in (timedelta(hours=1), timedelta(0)):
-        assert project.rounds.first().links_file
-        monkeypatch.setattr(actions, "LINKS_KEPT", kept)
-        jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
-        run_jobs()
-    assert [bool(each.links_file) for each in project.rounds.all()] == [False, False, True]
-    assert queries.load_links(project.rounds.first()).equals(first)

@@ -34,7 +34,7 @@ def test_a_worker_given_up_for_dead_cannot_publish(job):
 
 
 def test_a_job_that_keeps_crashing_stops_with_a_message(job):
-    for _ in range(actions.MOST_ATTEMPTS):
+    for _ in range(actions.MOST_CRASHES):
         Job.objects.update(state=Job.State.RUNNING)
         actions.recover(silence=timedelta(0))
     job.refresh_from_db()

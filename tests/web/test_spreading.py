@@ -38,7 +38,7 @@ def keys(partitions):
 
 
 def test_a_lone_worker_stores_and_sends_nothing(project, planned):
-    jobs.announce(launcher=uuid4(), helpers=1)
+    jobs.announce(launcher=uuid4(), queues=["fit"])
 
     def progress(stage, done):
         assert not Job.objects.filter(kind="partition").exists()
@@ -54,7 +54,7 @@ def test_what_other_workers_fail_at_or_sit_on_is_compared_by_the_fits_own(
     monkeypatch.setattr(spreading, "LEAST_PATIENCE", 0)
     own, shown, compare = [], [], spreading._Spread._compare
     monkeypatch.setattr(spreading._Spread, "_compare", lambda s, n: own.append(n) or compare(s, n))
-    jobs.announce(launcher=uuid4(), helpers=2)
+    jobs.announce(launcher=uuid4(), queues=["fit", "partition"])
 
     def progress(stage, done):
         shown.append(done)

@@ -1,0 +1,74 @@
+"""What Prometheus reads. No label names a person, a project or a file."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+
+from django.conf import settings
+from django.db import Error
+from django.db.models import Count, Min
+from django.utils import timezone
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+
+from linkweb.jobs.models import QUEUE_OF, Job
+from linkweb.jobs.queries import count_workers
+from linkweb.monitoring.queries import checks
+from linkweb.projects.models import Project
+from linkweb.verdicts.models import Verdict
+
+QUEUES = sorted({"fit", *QUEUE_OF.values()})
+REGISTRY = CollectorRegistry()
+REQUESTS = Counter(
+    "linkclerk_requests", "Requests answered.", ["method", "route", "status"], registry=REGISTRY
+)
+REQUEST_SECONDS = Histogram(
+    "linkclerk_request_seconds",
+    "Time to the start of the answer.",
+    ["route"],
+    buckets=(0.025, 0.05, 0.1, 0.25, 1, 5, 30),
+    registry=REGISTRY,
+)
+
+
+class Installation(Collector):
+    """Read from the database at each scrape, so the workers need no port of their own."""
+
+    def collect(self) -> Iterator[Gauge]:
+        passed = checks()
+        yield _gauge("check", "1 if it passes.", ["name"], {(k,): v for k, v in passed.items()})
+        free = shutil.disk_usage(settings.HOME).free
+        yield Gauge("linkclerk_disk_free_bytes", "On the disk of the data folder.", free)
+        try:
+            yield from self._work()
+        except Error:
+            return
+
+    def _work(self) -> Iterator[Gauge]:
+        counted = Job.objects.values_list("kind", "state").annotate(Count("pk"))
+        jobs = {(kind, state): count for kind, state, count in counted}
+        yield _gauge("jobs", "Jobs that are not yet pruned.", ["kind", "state"], jobs)
+        now, waited = timezone.now(), dict.fromkeys(QUEUES, 0.0)
+        queued = Job.objects.filter(state=Job.State.QUEUED)
+        for kind, since in queued.values_list("kind").annotate(Min("created_at")):
+            queue = Job(kind=kind).queue
+            waited[queue] = max(waited[queue], (now - since).total_seconds())
+        by_queue = {(queue,): seconds for queue, seconds in waited.items()}
+        yield _gauge("queue_wait_seconds", "Of its oldest waiting job.", ["queue"], by_queue)
+        workers = count_workers()
+        yield _gauge("workers", "Busy or not.", ["queue"], {(q,): workers[q] for q in QUEUES})
+        yield Gauge("linkclerk_projects", "Projects.", Project.objects.count())
+        yield Gauge("linkclerk_verdicts", "Verdicts stored.", Verdict.objects.count())
+
+
+def _gauge(
+    name: str, meaning: str, labels: list[str], values: Mapping[tuple[str, ...], float]
+) -> Gauge:
+    gauge = Gauge(f"linkclerk_{name}", meaning, labels=labels)
+    for key, value in values.items():
+        gauge.add_metric(key, value)
+    return gauge
+
+
+ProcessCollector(registry=REGISTRY)
+REGISTRY.register(Installation())

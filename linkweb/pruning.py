@@ -1,0 +1,129 @@
+"""Delete the files and rows that nothing needs any more. Any step may be cut short and redone."""
+
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import models, transaction
+from django.db.models import Exists, Min, OuterRef
+from django.utils import timezone
+
+from linkweb.files import delete_unused
+from linkweb.holdings import are_files_kept, own_models, pointed_to
+from linkweb.jobs.models import Crew, Job, Keeper, Leftover
+from linkweb.projects.models import Project
+from linkweb.runs.inquiries import forget_old_inquiries
+from linkweb.runs.models import Fit, Round, Share
+from linkweb.runs.spreading import withdraw
+
+GRACE = timedelta(hours=1)
+"""For a request or a download to end, and for clocks that disagree."""
+JOBS_KEPT = timedelta(days=7)
+ACTIVE = (Job.State.QUEUED, Job.State.RUNNING)
+
+
+def prune() -> None:
+    failures = []
+    for step in (forget_old_inquiries, _prune_sessions, _prune_jobs, _prune_broker, _prune_store):
+        # On a full disk the first steps may fail, and the last is the one that makes room.
+        try:
+            step()
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def _prune_sessions() -> None:
+    call_command("clearsessions")
+
+
+def _prune_store() -> None:
+    if not are_files_kept():
+        settled = _settled()
+        try:
+            _prune_rounds(settled)
+            _prune_shares()
+        finally:
+            _prune_files(settled)
+
+
+def prune_temporary() -> None:
+    """What killed processes left in this machine's data folder."""
+    if not are_files_kept():
+        settled = _settled().timestamp()
+        for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
+            with suppress(FileNotFoundError):
+                if path.lstat().st_mtime < settled:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _settled() -> datetime:
+    """No running job has written a file before this time, or reads a round replaced before it."""
+    now, running = timezone.now(), Job.objects.filter(state=Job.State.RUNNING)
+    oldest: datetime = running.aggregate(first=Min("created_at"))["first"] or now
+    return min(now, oldest) - GRACE
+
+
+@transaction.atomic
+def _prune_rounds(settled: datetime) -> None:
+    """Their figures stay. `_prune_files` then finds the files that are no longer pointed to."""
+    later = Round.objects.filter(
+        project=OuterRef("project"), number__gt=OuterRef("number"), created_at__lt=settled
+    )
+    old = Round.objects.exclude(model_file="").filter(Exists(later), inquiries=None)
+    old = old.exclude(experiments__trials__job__state__in=ACTIVE)
+    old.update(model_file="", tally_file="", links_file="")
+    whole = Round.objects.filter(fit=OuterRef("pk")).exclude(model_file="")
+    Fit.objects.exclude(file="").exclude(Exists(whole)).update(file="", work_file="")
+
+
+def _prune_shares() -> None:
+    fitting = Job.objects.filter(kind=Job.Kind.FIT, state__in=ACTIVE).values("subject")
+    for folder in set(Share.objects.exclude(project__in=fitting).values_list("folder", flat=True)):
+        withdraw(folder)
+
+
+def _prune_files(settled: datetime) -> None:
+    # Only folders that this database knows, so a wrong DATABASE_URL cannot empty the store.
+    known = {"/".join(name.split("/")[:2]) for name in pointed_to()}
+    known |= {f"projects/{key}" for key in Project.objects.values_list("pk", flat=True)}
+    for folder in known:
+        delete_unused(folder, before=settled, tidy=False)
+    for leftover in Leftover.objects.filter(created_at__lt=settled):
+        if delete_unused(leftover.name, before=settled):
+            leftover.delete()
+
+
+def _prune_jobs() -> None:
+    """A subject keeps its last job and a failed fit, since its page tells of them."""
+    since = timezone.now() - JOBS_KEPT
+    for silent in (Crew, Keeper):
+        silent.objects.filter(heard_at__lt=timezone.now() - GRACE).delete()
+    ended = Job.objects.filter(heard_at__lt=since).exclude(state__in=[*ACTIVE, Job.State.HELD])
+    orphaned = ended
+    for model in own_models():
+        if isinstance(model._meta.pk, models.UUIDField):
+            orphaned = orphaned.exclude(subject__in=model._base_manager.values("pk"))
+    newer = Job.objects.filter(subject=OuterRef("subject"), pk__gt=OuterRef("pk"))
+    replaced = ended.filter(Exists(newer)).exclude(kind=Job.Kind.FIT, state=Job.State.FAILED)
+    unneeded = orphaned | replaced
+    for model in own_models():
+        for field in model._meta.fields:
+            if field.related_model is Job:
+                pointing = model._base_manager.filter(**{field.name: OuterRef("pk")})
+                unneeded = unneeded.exclude(Exists(pointing))
+    unneeded.delete()
+
+
+def _prune_broker() -> None:
+    """The embedded broker only marks a message as delivered."""
+    if not settings.BROKER_IS_EMBEDDED:
+        return
+    with closing(sqlite3.connect(settings.HOME / "broker.sqlite3", timeout=30)) as broker, broker:
+        if broker.execute("SELECT 1 FROM sqlite_master WHERE name = 'kombu_message'").fetchall():
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")
