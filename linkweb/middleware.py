@@ -1,4 +1,7 @@
 from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -6,6 +9,30 @@ from django.utils import translation
 from django.utils.cache import add_never_cache_headers
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def behind_proxies(get_response: Handler) -> Handler:
+    """Makes REMOTE_ADDR the client's address, as the outermost of our own proxies saw it.
+
+    Each proxy appends to X-Forwarded-For. Whatever stands before their entries, the client wrote.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if settings.BEHIND_HTTPS:
+            request.META["wsgi.url_scheme"] = "https"
+        if settings.PROXIES:
+            with suppress(IndexError, ValueError):
+                entry = request.headers.get("X-Forwarded-For", "").split(",")[-settings.PROXIES]
+                request.META["REMOTE_ADDR"] = _without_port(entry.strip())
+        return get_response(request)
+
+    return middleware
+
+
+def _without_port(entry: str) -> str:
+    has_port = entry.startswith("[") or entry.count(":") == 1
+    host = urlsplit(f"//{entry}").hostname if has_port else entry
+    return str(ip_address(ip_address(host or "").packed))
 
 
 def never_stored(get_response: Handler) -> Handler:

@@ -1,1 +1,1 @@
-"""People and their API tokens."""
+"""People, how they log in, and their API tokens."""

@@ -1,5 +1,11 @@
+from axes.models import AccessAttempt
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet, Sum
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from linkweb.accounts.models import User
 
@@ -15,3 +21,48 @@ def current_admin(request: HttpRequest) -> User:
     if not user.is_superuser:
         raise PermissionDenied("Only an administrator may do that.")
     return user
+
+
+def current_creator(request: HttpRequest) -> User:
+    user = current_user(request)
+    if not user.may_create_projects:
+        raise PermissionDenied(
+            "Your account may not create projects or accounts. An administrator can allow it."
+        )
+    return user
+
+
+def people() -> QuerySet[User]:
+    """Without the authors of imported projects: their names hold a space, and none can log in."""
+    devices = TOTPDevice.objects.filter(user=OuterRef("pk"))
+    guessed = devices.filter(throttling_failure_count__gte=settings.AXES_FAILURE_LIMIT)
+    return (
+        User.objects.exclude(username__contains=" ")
+        .annotate(two_step=Exists(devices), locked=Exists(guessed) | Exists(_password_locks()))
+        .order_by("username")
+    )
+
+
+def _password_locks() -> QuerySet:
+    since = timezone.now() - settings.AXES_COOLOFF_TIME
+    recent = AccessAttempt.objects.filter(username=OuterRef("username"), attempt_time__gte=since)
+    by_address = recent.values("ip_address").annotate(failures=Sum("failures_since_start"))
+    return by_address.filter(failures__gte=settings.AXES_FAILURE_LIMIT)
+
+
+def managed_person(request: HttpRequest, username: str) -> User:
+    current_admin(request)
+    return get_object_or_404(people(), username=username)
+
+
+def has_totp(user: User) -> bool:
+    return bool(TOTPDevice.objects.filter(user=user).exists())
+
+
+def must_have_totp(user: User) -> bool:
+    rule = settings.REQUIRE_TOTP
+    return rule == "all" or (rule == "passwords" and user.has_usable_password())
+
+
+def owes_totp(user: User) -> bool:
+    return must_have_totp(user) and not has_totp(user)

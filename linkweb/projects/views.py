@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
-from linkweb.accounts.views import show_invitation
+from linkweb.accounts.views.people import show_invitation
 from linkweb.projects import actions
 from linkweb.projects.forms import MemberForm
 from linkweb.projects.queries import supervised_project

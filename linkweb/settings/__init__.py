@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from linkweb.home import secret_key
+from linkweb.settings.security import *  # noqa: F403
 from linkweb.settings.services import *  # noqa: F403
 from linkweb.settings.services import HOME
 
@@ -14,14 +15,6 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DEBUG = False
 SECRET_KEY = os.environ.get("LINKCLERK_SECRET_KEY") or secret_key(HOME)
-HOSTS = os.environ.get("LINKCLERK_HOSTS", "").replace(",", " ").split()
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *HOSTS]
-
-BEHIND_HTTPS = os.environ.get("LINKCLERK_HTTPS") == "1"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_HTTPS
-SECURE_HSTS_SECONDS = 365 * 86_400 if BEHIND_HTTPS else 0
-CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in HOSTS]
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "linkclerk_session", "linkclerk_csrf"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -30,6 +23,8 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
+    "django_otp.plugins.otp_totp",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -52,6 +47,7 @@ INSTALLED_APPS = [
     "linkweb.monitoring",
 ]
 MIDDLEWARE = [
+    "linkweb.middleware.behind_proxies",
     "linkweb.monitoring.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -62,11 +58,13 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "linkweb.accounts.sessions.SessionRules",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "linkweb.audit.middleware.record",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "linkweb.middleware.no_nul_in_path",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "linkweb.urls"
 TEMPLATES = [
@@ -80,19 +78,11 @@ TEMPLATES = [
                 "django.template.context_processors.i18n",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "linkweb.accounts.sessions.template_context",
             ]
         },
     }
 ]
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'self'"],
-        "img-src": ["'self'", "data:"],
-        "base-uri": ["'none'"],
-        "form-action": ["'self'"],
-        "frame-ancestors": ["'none'"],
-    }
-}
 # Messages may quote a file, so they stay on the server and out of cookies.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
@@ -100,20 +90,14 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
-AUTH_USER_MODEL = "accounts.User"
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
-    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
-]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
-LOGIN_REDIRECT_URL = "home"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("it", "Italiano"), ("zh-hans", "简体中文")]
 LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "linkclerk_language", 365 * 86_400
 LOCALE_PATHS = [PACKAGE / "locale"]
 # The addresses, by name, that every language covers. The others stay wholly in English.
 TRANSLATED_VIEWS = {
-    *("login", "home", "account", "invitation", "desk", "script-messages"),
+    *("login", "login-code", "sso", "sso-done", "invitation", "account", "two-step"),
+    *("home", "desk", "script-messages"),
     *("next", "task", "verdict", "revision", "reveal", "search"),
 }
 TIME_ZONE = os.environ.get("LINKCLERK_TIME_ZONE", "UTC")
@@ -121,7 +105,7 @@ TIME_ZONE = os.environ.get("LINKCLERK_TIME_ZONE", "UTC")
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "linkweb.accounts.authentication.TokenAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "linkweb.accounts.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": [

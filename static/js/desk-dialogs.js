@@ -1,7 +1,7 @@
 // The desk's dialogs. Each is given what it shows, and what to do with the clerk's choice.
 
-import { call } from "./desk-line.js";
 import { digit, element, fill, foundTable, keyed } from "./desk-tables.js";
+import { call } from "./outbox.js";
 
 const byId = (id) => document.getElementById(id);
 

@@ -1,36 +1,15 @@
-// The line to the server. An answer waits in the browser's storage until the server has it.
+// The desk's line to the server.
 
-const { project, user, mode } = document.getElementById("desk").dataset;
-const OUTBOX = `linkclerk/${project}/${user}/`;
-const PATIENCE_MS = 15_000;
+import { call, keysIn, outboxOf, send } from "./outbox.js";
 
-export class Refusal extends Error {
-  // The status is 0 when the server was not reached.
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
-  }
-}
-
-// Read afresh for every call, since logging in again in another tab changes it.
-const csrfToken = () => document.cookie.match(/(?:^|; )linkclerk_csrf=([^;]*)/)?.[1] ?? "";
-
-export async function call(method, path, body) {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
-  const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
-  const response = await fetch(`/api/v1/${path}`, options).catch(() => null);
-  if (response?.status === 204) return null;
-  const answer = await response?.json().catch(() => null);
-  if (response?.ok && answer) return answer;
-  throw new Refusal(answer ? response.status : 0, answer?.detail ?? Object.values(answer ?? {}).join(" "));
-}
+const { project, mode } = document.getElementById("desk").dataset;
+const OUTBOX = outboxOf(project);
 
 export const callProject = (path, body) => call("POST", `projects/${project}/${path}`, { mode, ...body });
 export const projectStatus = async () => (await call("GET", `projects/${project}/`)).status;
 export const recentAnswers = () => call("GET", `projects/${project}/history/?mode=${mode}`);
 
-// Each letter has a key of its own, so that two tabs cannot overwrite each other's.
-const keys = () => Object.keys(localStorage).filter((key) => key.startsWith(OUTBOX)).sort();
+const keys = () => keysIn(OUTBOX);
 let lastStamp = Math.max(0, ...keys().map((key) => parseInt(key.slice(OUTBOX.length))));
 
 export const unsent = () => keys().length;
@@ -49,9 +28,11 @@ export async function deliver({ holding, onReceipt, onRefusal }) {
     const asksForNext = letter.action === "verdict" && letter.mode === mode && unsent() === 1;
     const body = asksForNext ? { ...letter.body, holding: holding() } : letter.body;
     try {
-      onReceipt(letter, await call("POST", `tasks/${letter.id}/${letter.action}/`, body));
+      onReceipt(letter, await send(letter, body));
     } catch (error) {
-      if (![400, 409].includes(error.status)) throw error;
+      if (![400, 403, 404, 409].includes(error.status)) throw error;
+      // This throws for a clerk who is out of the project, whose answers wait in case they return.
+      if (error.status === 404) await projectStatus();
       onRefusal(error);
     }
   }

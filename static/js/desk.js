@@ -1,8 +1,9 @@
 // The clerk's desk: one task on screen and the next already loaded, each answered with one key.
 
 import * as dialogs from "./desk-dialogs.js";
-import { Refusal, call, callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
+import { callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
 import { clusterTable, element, fill, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
 const SHORTEST_LOOK_MS = 300;
@@ -238,15 +239,16 @@ addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden &&
 
 function explain({ status, message }) {
   if (status === 401) return gettext("You have been logged out.");
-  if (status === 404) return gettext("This work is no longer open to this account. Ask your supervisor.");
+  if (status === 403 || status === 404) return gettext("This work is no longer open to this account. Ask your supervisor.");
   return status >= 400 && status < 500 ? message : gettext("The server cannot be reached. Trying again…");
 }
 
-function report(error) {
+function report(error, wasDropped = false) {
   if (!(error instanceof Refusal)) throw error;
   const kept = fill(gettext("Answers kept in this browser, to be sent as soon as possible: %(count)s."), { count: unsent() });
-  const isFinal = [400, 409].includes(error.status);
-  byId("trouble").firstElementChild.textContent = `${explain(error)} ${unsent() && !isFinal ? kept : ""}`;
+  const isFinal = wasDropped || [400, 409].includes(error.status);
+  const fate = wasDropped ? gettext("One of your answers was not saved.") : unsent() && !isFinal ? kept : "";
+  byId("trouble").firstElementChild.textContent = `${explain(error)} ${fate}`;
   byId("trouble").dataset.until = Date.now() + (isFinal ? 10_000 : 0);
   byId("trouble").hidden = false;
   byId("log-in").hidden = error.status !== 401;
@@ -274,7 +276,7 @@ function onReceipt(letter, receipt) {
 
 // One call at a time: answers go out in order, and always before another task is asked for.
 async function exchange() {
-  await deliver({ holding: idsInHand, onReceipt, onRefusal: report });
+  await deliver({ holding: idsInHand, onReceipt, onRefusal: (error) => report(error, true) });
   const holding = idsInHand();
   if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
     const kept = (await callProject("renew/", { holding })).holding;

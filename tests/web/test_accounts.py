@@ -39,7 +39,8 @@ def test_users_manage_their_own_password_and_tokens(db):
     robot = APIClient(headers={"Authorization": f"Token {secret}"})
     [token] = robot.get("/api/v1/account/tokens/").json()["results"]
     other.delete(f"/api/v1/account/tokens/{token['id']}/")
-    assert robot.post("/api/v1/account/tokens/").json()["secret"] != secret
+    assert client.post("/api/v1/account/tokens/").json()["secret"] != secret
+    assert robot.post("/api/v1/account/tokens/").status_code == 403
     client.post("/account/", {"form": "revoke", "key": token["id"]})
     assert robot.get("/api/v1/projects/").status_code == 401
 
@@ -48,7 +49,7 @@ def test_users_manage_their_own_password_and_tokens(db):
     form = {"form": "password", "old": PASSWORD, "new": "quiet-harbour-77"}
     assert "passwords differ" in client.post("/account/", form | {"again": "x"}).text
     assert "is changed" in client.post("/account/", form | {"again": form["new"]}, follow=True).text
-    assert APIClient().login(username="me", password=form["new"])
+    assert APIClient().post("/login/", {"username": "me", "password": form["new"]}).url == "/"
 
 
 def test_an_administrator_resets_a_password_and_switches_an_account_off(db):
@@ -60,7 +61,7 @@ def test_an_administrator_resets_a_password_and_switches_an_account_off(db):
     assert got_in
     former_holder = APIClient(headers={"Authorization": f"Token {secret}"})
     assert former_holder.get("/api/v1/projects/").status_code == 401
-    assert "switched off" in admin.post("/people/forgetful/", {"change": "off"}, follow=True).text
+    assert "switched off" in admin.post("/people/forgetful/", {"form": "off"}, follow=True).text
     assert client.get("/api/v1/projects/").status_code == 401
     assert admin.patch("/api/v1/people/admin/", {"active": False}, format="json").status_code == 400
 

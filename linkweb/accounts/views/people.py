@@ -1,0 +1,65 @@
+"""The administrator's pages."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from linkage_core import InputError
+from linkweb.accounts import queries
+from linkweb.accounts.actions import people as actions
+from linkweb.accounts.actions.tokens import revoke_token
+from linkweb.accounts.actions.totp import remove_totp
+from linkweb.accounts.forms import InviteForm, RightsForm
+from linkweb.accounts.models import User
+from linkweb.forms import KeyForm
+
+
+def people(request: HttpRequest) -> HttpResponse:
+    queries.current_admin(request)
+    form = InviteForm(request.POST or None)
+    if form.is_valid():
+        try:
+            path = actions.invite_user(**form.cleaned_data)
+            show_invitation(request, form.cleaned_data["username"], path)
+            return redirect("people")
+        except InputError as error:
+            form.add_error("username", str(error))
+    return render(request, "accounts/people.html", {"form": form, "people": queries.people()})
+
+
+def person(request: HttpRequest, username: str) -> HttpResponse:
+    user = queries.managed_person(request, username)
+    if request.method == "POST":
+        try:
+            _change(request, user)
+        except InputError as error:
+            messages.error(request, str(error))
+        return redirect("person", username)
+    rights = {"admin": user.is_superuser, "creates_projects": user.creates_projects}
+    context = {"person": user, "form": RightsForm(initial=rights), "tokens": user.tokens.all()}
+    return render(request, "accounts/person.html", context)
+
+
+def _change(request: HttpRequest, user: User) -> None:
+    admin = queries.current_admin(request)
+    match change := request.POST.get("form"):
+        case "invite":
+            show_invitation(request, user.username, actions.invite_again(user=user))
+        case "on" | "off":
+            actions.set_active(user=user, active=change == "on", by=admin)
+        case "unlock":
+            actions.unlock(user=user)
+            messages.success(request, f"{user.username} can try again now.")
+        case "remove-totp":
+            remove_totp(user=user)
+            messages.success(request, f"{user.username} can now log in without a code.")
+        case "rights" if (rights := RightsForm(request.POST)).is_valid():
+            actions.set_rights(user=user, **rights.cleaned_data, by=admin)
+            messages.success(request, "The rights are saved.")
+        case "revoke" if (token := KeyForm(request.POST)).is_valid():
+            revoke_token(user=user, **token.cleaned_data)
+
+
+def show_invitation(request: HttpRequest, username: str, path: str) -> None:
+    url = request.build_absolute_uri(path)
+    messages.success(request, f"Give {username} this address. It works once, for three days: {url}")

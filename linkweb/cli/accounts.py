@@ -1,0 +1,85 @@
+"""Accounts, for whoever runs the server: the first administrator, and one who is locked out."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from linkweb.cli.server import start_django
+
+if TYPE_CHECKING:
+    from linkweb.accounts.models import User
+
+
+@click.command()
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="Let this user manage accounts and create projects.")
+@click.option("--creates-projects", is_flag=True, help="Let this user create projects.")
+@click.option("--token", is_flag=True, help="Ask no password, and print an API token.")
+def adduser(name: str, admin: bool, creates_projects: bool, token: bool) -> None:
+    """Add a user."""
+    start_django()
+    from django.core.exceptions import ValidationError
+
+    from linkweb.accounts.actions import add_user
+
+    password = (
+        None if token else click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    )
+    try:
+        user = add_user(
+            username=name, password=password, admin=admin, creates_projects=creates_projects
+        )
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from error
+    click.echo(f"Added {name}.")
+    if not user.may_create_projects:
+        click.echo("They can join projects. An administrator can let them create some, in People.")
+    if token:
+        _print_token(user, None)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--days", type=int, help="Default: LINKCLERK_TOKEN_DAYS, which is also the most.")
+def token(name: str, days: int | None) -> None:
+    """Print a new API token for a user."""
+    _print_token(_user(name), days)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--reset-two-step", is_flag=True, help="Also let them log in without a code.")
+def unlock(name: str, reset_two_step: bool) -> None:
+    """Forget a user's wrong passwords and codes."""
+    user = _user(name)
+    from linkweb.accounts.actions import people, totp
+
+    people.unlock(user=user)
+    if reset_two_step:
+        totp.remove_totp(user=user)
+    click.echo(f"{name} can try again now.")
+
+
+def _user(name: str) -> "User":
+    start_django()
+    from linkweb.accounts.queries import people
+
+    if user := people().filter(username=name, is_active=True).first():
+        return user
+    raise click.ClickException(f'There is no user "{name}", or the account is switched off.')
+
+
+def _print_token(user: "User", days: int | None) -> None:
+    from django.conf import settings
+
+    from linkage_core import InputError
+    from linkweb.accounts.actions import issue_token
+
+    try:
+        secret = issue_token(user=user, days=days)
+    except InputError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"API token for {days or settings.TOKEN_DAYS} days, shown only now: {secret}")
+
+
+COMMANDS = [adduser, token, unlock]
