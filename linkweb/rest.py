@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
+from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import exception_handler
+from rest_framework.views import APIView, exception_handler
 
 from linkage_core import InputError
 
@@ -15,6 +16,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return exception_handler(
         ParseError(str(error)) if isinstance(error, InputError) else error, context
     )
+
+
+class FileView(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # The address names the format, whatever the Accept header says.
+        return super().perform_content_negotiation(request, force=True)
 
 
 def valid(shape: type[serializers.BaseSerializer[Any]], given: Any) -> dict[str, Any]:

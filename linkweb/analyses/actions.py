@@ -12,6 +12,7 @@ from linkage_core.reading.limits import check_size
 from linkweb.accounts.models import User
 from linkweb.analyses.models import Analysis
 from linkweb.analyses.queries import stand_in
+from linkweb.audit.actions import Kind, record
 from linkweb.datasets.models import Dataset
 from linkweb.files import discard, store
 from linkweb.forms import refuse_nul
@@ -52,6 +53,7 @@ def start_analysis(
     with transaction.atomic():
         analysis.save()
         jobs.enqueue(kind=Job.Kind.ANALYSIS, subject=analysis.pk)
+        record(Kind.WORK, "Started an analysis", project=project.pk, by=by, kind=question.kind)
     return analysis
 
 
@@ -61,3 +63,4 @@ def delete_analysis(*, analysis: Analysis) -> None:
     jobs.forget(subject=analysis.pk)
     discard(analysis.folder)
     analysis.delete()
+    record(Kind.WORK, "Deleted an analysis", project=analysis.project_id, kind=analysis.kind)

@@ -1,16 +1,14 @@
 """What the worker does for an analysis."""
 
-import shutil
-import tempfile
-from pathlib import Path
 from uuid import UUID
 
 from linkage_core import Dataset, InputError, read_dataset
 from linkage_core.analysis.questions import TABLE_FORMATS, Question, about_links, about_table
 from linkage_core.progress import Progress, part
 from linkweb.analyses.models import Analysis
+from linkweb.datasets.actions import local_copy
 from linkweb.datasets.queries import load_dataset
-from linkweb.files import discard, open_stored, store
+from linkweb.files import discard, store
 from linkweb.jobs.runner import Publish
 from linkweb.quality.queries import audit_table
 from linkweb.rest import plain
@@ -48,7 +46,5 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
 def _table(asked: Analysis) -> Dataset:
     if asked.table:
         return load_dataset(asked.project.datasets["ab".index(asked.table)])
-    with tempfile.TemporaryDirectory() as folder, open_stored(asked.upload) as stored:
-        with (path := Path(folder, "upload")).open("wb") as copy:
-            shutil.copyfileobj(stored, copy)
+    with local_copy(asked.upload) as path:
         return read_dataset(path, name=asked.upload_name)

@@ -14,9 +14,12 @@ from rest_framework.exceptions import APIException
 from linkage_core import InputError
 from linkage_core.growing.admitting import Terms, side_of
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places
 from linkweb.batches.models import Batch, SearchIndex
-from linkweb.batches.queries import batches_of, index_of, is_fitting
+from linkweb.batches.queries import Findings, batches_of, find_matches, index_of, is_fitting
 from linkweb.datasets.actions import describe_upload
+from linkweb.erasure import erase_deleted_rows
 from linkweb.files import discard, store
 from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
@@ -25,7 +28,7 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.rest import plain
 from linkweb.runs import inquiries
-from linkweb.runs.models import Fit
+from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import required_round
 
 BEING_FITTED = "The project is being fitted afresh. Add the batch when that is done."
@@ -53,6 +56,7 @@ def send_batch(
                 return earlier, False
             earlier.delete()
         job = jobs.enqueue(kind=Job.Kind.BATCH, subject=key)
+        record(Kind.DATA, "Sent a batch", project=project.pk, by=by, file=name, sha256=sha256)
         return project.batches.create(
             id=key,
             to=to,
@@ -80,6 +84,7 @@ def retry_batch(*, batch: Batch, terms: Terms) -> None:
         raise InputError(f"{batch.name} has not failed, so there is nothing to try again.")
     batch.terms, batch.job = plain(terms), jobs.enqueue(kind=Job.Kind.BATCH, subject=batch.pk)
     batch.save()
+    record(Kind.DATA, "Tried a batch again", project=batch.project_id, file=batch.name)
 
 
 @transaction.atomic
@@ -95,6 +100,8 @@ def remove_batch(*, batch: Batch) -> None:
                 "To do without it, start a new project."
             )
         current.delete()
+        record(Kind.DATA, "Took back a batch", project=batch.project_id, file=batch.name)
+        erase_deleted_rows()
 
 
 @transaction.atomic
@@ -121,3 +128,11 @@ def ready_index(*, fit: Fit) -> SearchIndex:
     if index is None or not index.file:
         raise NotIndexed(index.job.error or None if index else None)
     return index
+
+
+def look_for(*, project: Project, round_: Round, index: SearchIndex, **wanted: Any) -> Findings:
+    """The trail gets the records that are shown, and not what was looked for."""
+    found = find_matches(project, round_, index, **wanted)
+    shown = places(project, (("ab".index(match.file), match.row) for match in found.matches))
+    record(Kind.SEARCH, "Looked for one record", project=project.pk, records=shown)
+    return found

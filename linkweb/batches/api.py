@@ -18,7 +18,7 @@ from linkweb.accounts.queries import current_user
 from linkweb.batches import actions
 from linkweb.batches.forms import terms_from
 from linkweb.batches.models import Batch
-from linkweb.batches.queries import Findings, batch_in, batches_of, find_matches
+from linkweb.batches.queries import Findings, batch_in, batches_of
 from linkweb.datasets.api import ReadingSerializer
 from linkweb.exports.api import Download
 from linkweb.files import open_stored
@@ -159,4 +159,6 @@ class Search(APIView):
         project = supervised_project(request, project_id)
         given, round_ = valid(SearchRecordSerializer, request.data), required_round(project)
         index = actions.ready_index(fit=round_.fit)
-        return Response(plain(find_matches(project, round_, index, **given)))
+        return Response(
+            plain(actions.look_for(project=project, round_=round_, index=index, **given))
+        )

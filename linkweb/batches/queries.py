@@ -4,6 +4,8 @@ from functools import lru_cache
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.shortcuts import get_object_or_404
 
 from linkage_core import Spec
@@ -23,6 +25,8 @@ from linkweb.runs.models import Fit, Round
 class Found:
     file: str
     id: str
+    row: int
+    """In its file, from 0."""
     probability: float
     weight: float
     """In bits."""
@@ -75,7 +79,15 @@ def find_matches(
     ):
         _, entry = record_at(project, "ab".index(match.file), match.row)
         matches.append(
-            Found(match.file, entry.id, match.probability, match.weight, match.levels, entry.values)
+            Found(
+                match.file,
+                entry.id,
+                match.row,
+                match.probability,
+                match.weight,
+                match.levels,
+                entry.values,
+            )
         )
     return Findings(round_.number, matches)
 
@@ -83,6 +95,12 @@ def find_matches(
 @lru_cache(maxsize=8)
 def _opened(name: str) -> Index:
     return Index(mapped(name))
+
+
+@receiver(post_delete, sender=SearchIndex)
+def _close(**_: object) -> None:
+    """A deleted file stays on the disk for as long as it is mapped."""
+    _opened.cache_clear()
 
 
 @lru_cache(maxsize=8)

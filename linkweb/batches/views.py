@@ -16,7 +16,6 @@ from linkweb.batches.queries import (
     batch_in,
     batches_of,
     compared_columns,
-    find_matches,
     index_of,
 )
 from linkweb.forms import submitted
@@ -101,7 +100,8 @@ def search(request: HttpRequest, project_id: UUID) -> HttpResponse:
     context: dict[str, Any] = {"project": project, "index": index, "form": form, "side": side}
     if index.file and form.is_valid():
         try:
-            found = find_matches(project, round_, index, form.record(), "ab"[side], SHOWN_MATCHES)
+            wanted = {"record": form.record(), "written_as": "ab"[side], "limit": SHOWN_MATCHES}
+            found = actions.look_for(project=project, round_=round_, index=index, **wanted)
             best_first = dict.fromkeys(
                 [*(match.file for match in found.matches), *"ab"[: len(project.datasets)]]
             )

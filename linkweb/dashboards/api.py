@@ -16,7 +16,7 @@ from linkweb.dashboards.serializers import (
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.answers import answer, returning
-from linkweb.rest import valid
+from linkweb.rest import FileView, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
@@ -76,7 +76,7 @@ class ExplainPair(APIView):
         return reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
 
 
-class Report(APIView):
+class Report(FileView):
     @extend_schema(responses={(200, "text/html"): str})
     def get(self, request: Request, project_id: UUID) -> HttpResponse:
         """One file, with no record in it, to keep with a publication."""

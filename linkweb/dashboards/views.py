@@ -9,6 +9,8 @@ from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
 from linkage_core.quality.subgroups import Subgroup
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places
 from linkweb.dashboards import charts, explanations
 from linkweb.dashboards.queries import history, overview, version
 from linkweb.dashboards.serializers import (
@@ -153,6 +155,8 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     found = context["ids"] = context["waterfall"] = answer_of(inquiry, explanations.Explained)
     if by_ids:
         return redirect(f"{request.path}?row_a={found.row_a}&row_b={found.row_b}")
+    seen = places(project, enumerate([found.row_a, found.row_b]))
+    record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=seen)
     [a] = load_records(project.datasets[0], [found.row_a])
     [b] = load_records(project.datasets[-1], [found.row_b])
     context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]

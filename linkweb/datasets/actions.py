@@ -26,6 +26,7 @@ from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
+from linkweb.erasure import erase_deleted_rows
 from linkweb.files import discard, open_stored, store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -163,3 +164,10 @@ def delete_dataset(*, dataset: Dataset) -> None:
         raise InputError(f"A project uses {dataset.name}. Delete that project first.") from error
     jobs.forget(subject=key)
     discard(f"datasets/{key}")
+
+
+@transaction.atomic
+def erase_dataset(*, dataset: Dataset) -> None:
+    """Its profile, and the messages of its jobs, quote its records."""
+    delete_dataset(dataset=dataset)
+    erase_deleted_rows()

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import DateOrder, FileSpec
 from linkweb.accounts.queries import current_user
-from linkweb.datasets.actions import delete_dataset, upload_dataset
+from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.rest import schema_of, valid
@@ -86,7 +86,7 @@ class DatasetDetail(OwnDatasets, generics.RetrieveAPIView[Dataset]):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: UUID) -> Response:
         """Delete a dataset that no project uses, and its file."""
-        delete_dataset(dataset=self.get_object())
+        erase_dataset(dataset=self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

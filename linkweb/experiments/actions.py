@@ -1,5 +1,3 @@
-import shutil
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,7 +5,6 @@ from uuid import UUID
 
 import msgspec
 import pandas as pd
-from django.conf import settings
 from django.core.files import File
 from django.db import transaction
 
@@ -20,6 +17,8 @@ from linkage_core.experiments.trials import fit_trial, judge_reference, judge_tr
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_table
 from linkage_core.reading.limits import check_size
+from linkweb.audit.actions import Kind, record
+from linkweb.datasets.actions import local_copy
 from linkweb.datasets.queries import load_dataset
 from linkweb.experiments.models import Experiment, Trial
 from linkweb.experiments.queries import spec_of
@@ -60,6 +59,7 @@ def start_experiment(
         )
         # The others follow once the standard has proved usable.
         _enqueue(reference)
+        record(Kind.WORK, "Started a comparison of methods", project=project.pk, fits=len(trials))
     return experiment
 
 
@@ -74,6 +74,7 @@ def stop_experiment(*, experiment: Experiment) -> None:
     # Trial 0 comes first, so that if it is just starting the others, they are cancelled too.
     for key in experiment.trials.values_list("pk", flat=True):
         jobs.cancel(subject=key)
+    record(Kind.WORK, "Stopped a comparison of methods", project=experiment.project_id)
 
 
 @transaction.atomic
@@ -82,6 +83,7 @@ def delete_experiment(*, experiment: Experiment) -> None:
         jobs.forget(subject=key)
     discard(experiment.folder)
     experiment.delete()
+    record(Kind.WORK, "Deleted a comparison of methods", project=experiment.project_id)
 
 
 def run_trial(trial_id: UUID, progress: Progress) -> Publish:
@@ -120,10 +122,7 @@ def _fit_and_judge(
 def _standard(experiment: Experiment, reference: Run) -> Standard:
     if experiment.standard == Experiment.Standard.AUDIT:
         return Audit(reference, _stored_table(experiment.standard_file))
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        path = Path(folder, "truth")
-        with open_stored(experiment.standard_file) as stored, path.open("wb") as local:
-            shutil.copyfileobj(stored, local)
+    with local_copy(experiment.standard_file) as path:
         return Truth(reference, read_table(path, experiment.truth_name))
 
 

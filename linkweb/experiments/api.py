@@ -16,7 +16,7 @@ from linkweb.experiments.models import Experiment
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.answers import answer, returning
-from linkweb.rest import plain, schema_of, valid
+from linkweb.rest import FileView, plain, schema_of, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
@@ -86,7 +86,7 @@ class StopExperiment(APIView):
         return answer(queries.standing(experiment))
 
 
-class RankingDownload(APIView):
+class RankingDownload(FileView):
     @extend_schema(responses=CSV)
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The ranking, with a column for each factor."""
@@ -111,7 +111,7 @@ class Posterior(APIView):
         return _posterior(request, project_id, mode=False)
 
 
-class ModeDownload(APIView):
+class ModeDownload(FileView):
     @extend_schema(responses={**CSV, **SEE_OTHER})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The likeliest configuration of links."""

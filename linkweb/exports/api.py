@@ -2,17 +2,18 @@ from itertools import chain
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
-from rest_framework.views import APIView
 
 from linkage_core.exporting import FORMATS
+from linkweb.audit.actions import Kind, record
 from linkweb.exports.queries import TABLES, file_name, is_streamed, question_for, spec_text
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
+from linkweb.rest import FileView
 from linkweb.runs.inquiries import ask, find_inquiry
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
@@ -20,11 +21,7 @@ from linkweb.runs.replies import SEE_OTHER, reply
 TOML = "application/toml; charset=utf-8"
 
 
-class Download(APIView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # The address names the format, whatever the Accept header says.
-        return super().perform_content_negotiation(request, force=True)
-
+class Download(FileView):
     def attachment(self, project: Project, name: str, kind: str, chunks: Any) -> HttpResponseBase:
         disposition = content_disposition_header(True, file_name(project, name))
         headers = {
@@ -65,4 +62,12 @@ class AnswerDownload(Download):
     @extend_schema(responses={(200, "*/*"): bytes, **SEE_OTHER})
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """Where a 303 leads: waits further, and gives the answer of the call that led here."""
-        return reply(find_inquiry(supervised_project(request, project_id), item_id))
+        inquiry = find_inquiry(supervised_project(request, project_id), item_id)
+        response = reply(inquiry)
+        if isinstance(response, FileResponse):
+            asked = inquiry.question
+            name = f"{asked['table']}.{asked['suffix']}" if "table" in asked else "mode.csv"
+            record(Kind.EXPORT, f"Downloaded {name}", project=project_id)
+        elif response.status_code == 200:
+            record(Kind.VIEW, "Fetched a worker’s answer", project=project_id, to=inquiry.kind)
+        return response

@@ -4,6 +4,7 @@ from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind, record
 from linkweb.files import store
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
@@ -81,6 +82,7 @@ def enlarge_audit(*, project: Project, size: int, by: User) -> None:
             "Ask for fewer, or let the clerks answer those that are waiting first."
         )
     project.audits.create(size=size, asked_by=by)
+    record(Kind.WORK, "Enlarged the audit sample", project=project.pk, pairs=size)
     refit_soon(project=project)
 
 
@@ -91,6 +93,7 @@ def stop_audit(*, project: Project) -> None:
     if not project.audits.update(is_stopped=True):
         # Before the first fit there is none yet. This one keeps the default from being drawn.
         project.audits.create(size=0, is_stopped=True)
+    record(Kind.WORK, "Stopped the audit sample", project=project.pk)
     # Disputes stay, since the answers that count need them settled.
     project.queue.filter(purpose=Purpose.AUDIT).exclude(stage=QueuedPair.Stage.DISPUTED).delete()
     refit_if_due(project=project)

@@ -15,7 +15,7 @@ from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions, queries
 from linkweb.quality.answers import answer, returning
 from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
-from linkweb.rest import valid
+from linkweb.rest import FileView, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
@@ -72,7 +72,7 @@ class PlanAudit(APIView):
         return answer(queries.plan_for(project, **valid(MarginSerializer, request.query_params)))
 
 
-class AuditDownload(APIView):
+class AuditDownload(FileView):
     @extend_schema(responses={(200, "text/csv"): str})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The audit sample with its inclusion probabilities and verdicts."""

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from linkweb.audit.places import PLACE
 from linkweb.forms import PercentField
 from linkweb.review.models import DeskSettings
 from linkweb.verdicts.models import Purpose, Verdict
@@ -111,6 +112,19 @@ class PairForm(forms.Form):
     id_b = forms.CharField(label=_("Second id"))
 
 
+class PairAddressForm(forms.Form):
+    """An id may identify a person, so an address names a pair by its rows or by a verdict on it."""
+
+    row_a = forms.IntegerField(min_value=0, required=False)
+    row_b = forms.IntegerField(min_value=0, required=False)
+    verdict = forms.IntegerField(min_value=0, max_value=2**63 - 1, required=False)
+
+
 class HistoryFilterForm(forms.Form):
     record = forms.CharField(label=_("Record id"), required=False)
     by = forms.CharField(label=_("Given by"), required=False)
+
+
+class HistoryAddressForm(forms.Form):
+    place = forms.RegexField(f"^{PLACE}$", required=False)
+    by = forms.CharField(required=False)

@@ -1,8 +1,12 @@
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from linkweb.projects.queries import supervised_project
 from linkweb.rest import valid
@@ -24,8 +28,11 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
 
 
 class VerdictFilterSerializer(serializers.Serializer[Any]):
-    record = serializers.CharField(default="", allow_blank=True, help_text="An id, in either file.")
     by = serializers.CharField(default="", allow_blank=True, help_text="A username.")
+
+
+class VerdictSearchSerializer(VerdictFilterSerializer):
+    record = serializers.CharField(help_text="An id, in either file.")
 
 
 @extend_schema(parameters=[VerdictFilterSerializer])
@@ -38,3 +45,12 @@ class VerdictList(generics.ListAPIView[Verdict]):
     def get_queryset(self) -> QuerySet[Verdict]:
         project = supervised_project(self.request, self.kwargs["project_id"])
         return verdict_history(project, **valid(VerdictFilterSerializer, self.request.query_params))
+
+
+class VerdictSearch(APIView):
+    @extend_schema(request=VerdictSearchSerializer, responses=VerdictSerializer(many=True))
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Every verdict on one record. A POST, which keeps the id out of logs."""
+        project = supervised_project(request, project_id)
+        found = verdict_history(project, **valid(VerdictSearchSerializer, request.data))
+        return Response(VerdictSerializer(found, many=True).data)

@@ -2,4 +2,9 @@ from django.urls import path
 
 from linkweb.verdicts import api
 
-urlpatterns = [path("api/v1/projects/<uuid:project_id>/verdicts/", api.VerdictList.as_view())]
+VERDICTS = "api/v1/projects/<uuid:project_id>/verdicts/"
+
+urlpatterns = [
+    path(VERDICTS, api.VerdictList.as_view()),
+    path(f"{VERDICTS}search/", api.VerdictSearch.as_view()),
+]

@@ -18,6 +18,7 @@ from linkweb.rest import valid
 from linkweb.workflow import actions
 from linkweb.workflow.serializers import (
     RULES_SCHEMA,
+    DeletionSerializer,
     NewProjectSerializer,
     ProjectSerializer,
     ResumeSerializer,
@@ -53,10 +54,11 @@ class ProjectDetail(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         return project_reply(request, project_id)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[DeletionSerializer], responses={204: None})
     def delete(self, request: Request, project_id: UUID) -> Response:
-        """Delete a project that has no verdicts and no disclosures. Its datasets stay."""
-        actions.delete_project(project=supervised_project(request, project_id))
+        """Delete a project for good, with its results and batches. Its audit trail stays."""
+        project = supervised_project(request, project_id)
+        actions.delete_project(project=project, **valid(DeletionSerializer, request.query_params))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

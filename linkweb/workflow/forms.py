@@ -168,3 +168,22 @@ class RulesForm(forms.Form):
 
 class ResumeForm(forms.Form):
     verdicts = forms.IntegerField(min_value=1, max_value=10**9)
+
+
+class DeletionForm(forms.Form):
+    """Where clerks' work would be lost, the project's name must be typed."""
+
+    name = forms.CharField(
+        label="To delete it, type the project’s name",
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+
+    def __init__(self, data: Any, name: str | None) -> None:
+        super().__init__(data)
+        self.expected = name or ""
+        if name is None:
+            del self.fields["name"]
+
+    def clean_name(self) -> None:
+        if self.cleaned_data["name"].split() != self.expected.split():
+            raise forms.ValidationError(f"The project’s name is “{self.expected}”.")

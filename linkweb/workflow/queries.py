@@ -71,8 +71,10 @@ def is_reviewed(project: Project) -> bool:
     return project.verdicts.exists() or project.tasks.exists() or project.known_pairs.exists()
 
 
-def can_be_deleted(project: Project) -> bool:
-    return not (project.verdicts.exists() or project.disclosures.exists())
+def datasets_only_of(project: Project) -> list[Dataset]:
+    """Its datasets, and the uploads that they grew from, that no other project uses."""
+    own = dict.fromkeys(filter(None, [*project.datasets, *(d.origin for d in project.datasets)]))
+    return [each for each in own if not projects_on(each.pk).exclude(pk=project.pk).exists()]
 
 
 def preview_of(setup: Setup) -> Preview | None:

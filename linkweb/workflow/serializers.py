@@ -105,3 +105,10 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 class ResumeSerializer(serializers.Serializer[Any]):
     verdicts = serializers.IntegerField(default=100, min_value=1, max_value=10**9)
+
+
+class DeletionSerializer(serializers.Serializer[Any]):
+    with_verdicts = serializers.BooleanField(default=False, help_text="Needed if it has any.")
+    with_datasets = serializers.BooleanField(
+        default=False, help_text="Delete the uploads too, unless another project uses them."
+    )

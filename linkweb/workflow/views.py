@@ -15,8 +15,8 @@ from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
-from linkweb.workflow.forms import NewProjectForm, ResumeForm, RulesForm
-from linkweb.workflow.queries import can_be_deleted, method_figures
+from linkweb.workflow.forms import DeletionForm, NewProjectForm, ResumeForm, RulesForm
+from linkweb.workflow.queries import datasets_only_of, method_figures
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -44,18 +44,29 @@ def new_project(request: HttpRequest) -> HttpResponse:
 
 
 def delete(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project, user = supervised_project(request, project_id), current_user(request)
-    if request.method == "POST":
+    project = supervised_project(request, project_id)
+    verdicts = project.verdicts.count()
+    posted = request.POST if request.method == "POST" else None
+    form = DeletionForm(posted, name=project.name if verdicts else None)
+    if form.is_valid():
         try:
-            actions.delete_project(project=project, with_uploads_of=user)
-        except InputError as error:
-            messages.error(request, str(error))
-            return redirect("setup", project_id)
+            actions.delete_project(
+                project=project, with_verdicts=bool(verdicts), with_datasets=True
+            )
+        except InputError:
+            # The first verdict has only just come, and the page now asks about it.
+            return redirect("delete-project", project_id)
         messages.success(request, f"“{project.name}” is deleted.")
         return redirect("home")
-    return render(
-        request, "workflow/delete.html", {"project": project, "allowed": can_be_deleted(project)}
-    )
+    going = datasets_only_of(project)
+    context = {
+        "project": project,
+        "form": form,
+        "verdicts": verdicts,
+        "going": going,
+        "staying": [dataset for dataset in project.datasets if dataset not in going],
+    }
+    return render(request, "workflow/delete.html", context)
 
 
 def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:

@@ -252,9 +252,8 @@ def test_the_supervisors_pages_work_and_are_accessible(site, office, open_page):
     page.get_by_role("link", name="Adjudication").click()
     expect(page.locator("#dispute")).to_contain_text("Your answer is final", timeout=30_000)
     assert_accessible(page)
-    id_a, id_b = office.files.truth.iloc[0]
     paths = ["team/", "clerks/", "clerks/desk-clerk/withdrawal/", "desk/", "known-pairs/"]
-    paths += ["disclosures/", "verdicts/", f"verdicts/pair/?id_a={id_a}&id_b={id_b}"]
+    paths += ["disclosures/", "verdicts/", "verdicts/pair/?row_a=0&row_b=0", "trail/"]
     for n, path in enumerate([*paths, "../../account/", "../../people/"]):
         page.emulate_media(color_scheme="dark" if n % 2 else "light")
         assert page.goto(office.url + path).ok

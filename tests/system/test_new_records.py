@@ -15,6 +15,7 @@ def test_a_batch_is_mended_and_added_and_one_of_its_records_is_found(site, open_
     batch.to_csv(tmp_path / "march.csv", index=False)
 
     page = log_in(open_page(), f"{site.url}/{path}", "registrar")
+    page.get_by_role("button", name="More").click()
     page.get_by_role("link", name="New records").click()
     page.get_by_label("File of new records").set_input_files(tmp_path / "march.csv")
     page.get_by_label("Add them to").select_option("b")

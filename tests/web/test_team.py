@@ -101,7 +101,8 @@ def test_a_record_matched_twice_is_disputed_until_an_override_picks_one(
 
 def test_an_override_ends_any_link_and_the_history_says_who_and_why(project, lead):
     pair = next(pair for pair, how in links(lead, project).items() if how == "automatic")
-    page = f"/projects/{project.pk}/verdicts/pair/?id_a={pair[0]}&id_b={pair[1]}"
+    page = f"/projects/{project.pk}/verdicts/pair/"
+    page = lead.post(page, {"form": "open", "id_a": pair[0], "id_b": pair[1]})["Location"]
     assert "These records are linked" in lead.get(page).text
     lead.post(page, {"form": "override", "verdict": "non_match", "comment": "<b>Rang them"})
     run_jobs()

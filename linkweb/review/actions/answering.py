@@ -14,9 +14,11 @@ from rest_framework.exceptions import APIException
 
 from linkage_core import InputError
 from linkage_core.review.grouping import cluster_verdicts, rival_verdicts
+from linkweb.audit.actions import Kind
 from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.leasing import lease_under_lock
 from linkweb.review.actions.queueing import PAIR, awaits_double, follow_up, refit_if_due
+from linkweb.review.actions.witnessing import record_task
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.lookups import locate, pair_of, pair_table, record_at
 from linkweb.review.queries.presenting import shown_records
@@ -86,7 +88,9 @@ def revise_verdict(*, task: Task, answer: Answer) -> Task:
 
 
 def _locked(task: Task) -> Task:
-    return locked_by_id(task.project_id).tasks.get(pk=task.pk)
+    fresh = locked_by_id(task.project_id).tasks.get(pk=task.pk)
+    fresh.clerk = task.clerk
+    return fresh
 
 
 def _store(task: Task, answer: Answer, seconds: float | None) -> None:
@@ -127,6 +131,8 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
             task.verdict = verdict
         if pair["purpose"] in REAL_WORK:
             follow_up(project, pair, [*others, verdict])
+    what = "Changed a verdict" if task.answer else "Adjudicated" if is_final else "Gave a verdict"
+    record_task(Kind.VERDICT, what, task, verdict=answer.verdict, purpose=task.purpose)
     task.answer = asdict(answer)
     task.save(update_fields=["verdict", "answer"])
     _supersede(task, earlier)

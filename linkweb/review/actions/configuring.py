@@ -7,6 +7,7 @@ from django.db import transaction
 
 from linkage_core import InputError
 from linkage_core.review.side_by_side import lines_of, restricted_columns
+from linkweb.audit.actions import Kind, differences, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.models import DeskSettings, Lookup
@@ -22,6 +23,10 @@ def set_desk(*, project: Project, **changes: Any) -> DeskSettings:
         if name not in columns:
             raise InputError(f'There is no column "{name}". The columns are {", ".join(columns)}.')
     desk = desk_settings(project)
+    if changed := differences(vars(desk), changes):
+        # Free text may quote a record.
+        changed |= dict.fromkeys(changed.keys() & {"instructions", "reasons"}, "changed")
+        record(Kind.SETTINGS, "Changed the desk", project=project.pk, **changed)
     for name, value in changes.items():
         setattr(desk, name, value)
     desk.save()

@@ -7,7 +7,10 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places
 from linkweb.review.actions.answering import TooLate
+from linkweb.review.actions.witnessing import record_task
 from linkweb.review.models import Disclosure, Task
 from linkweb.review.queries.lookups import catalogues, record_at
 from linkweb.review.queries.presenting import View, shown_records
@@ -23,9 +26,11 @@ def reveal_field(*, task: Task, name: str) -> dict[str, Any]:
     if line is None:
         raise InputError(_('No masked field is named "%s".') % name)
     ids = [entry.id for _side, entry in records]
-    task.project.disclosures.create(
-        user=task.clerk, kind=Disclosure.Kind.REVEAL, field=name, ids=ids
-    )
+    with transaction.atomic():
+        task.project.disclosures.create(
+            user=task.clerk, kind=Disclosure.Kind.REVEAL, field=name, ids=ids
+        )
+        record_task(Kind.REVEAL, "Revealed a masked field", task, field=name)
     return view.unmasked_row(line, records)
 
 
@@ -48,6 +53,8 @@ def search_records(*, task: Task, text: str) -> dict[str, Any]:
         current.searched |= dict(zip(ids, rows, strict=False))
         current.save(update_fields=["searched"])
         project.disclosures.create(user=task.clerk, kind=Disclosure.Kind.SEARCH, ids=ids)
+        seen = places(project, ((side, entry.row) for side, entry in [first, *found]))
+        record(Kind.SEARCH, "Searched from a task", project=project.pk, records=seen)
     return {
         "ids": [first[1].id, *ids],
         "rows": view.rows([first, *found]),

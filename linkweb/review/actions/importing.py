@@ -10,11 +10,13 @@ import pandas as pd
 from django.conf import settings
 from django.core.files import File
 from django.db import transaction
+from django.shortcuts import get_object_or_404
 
 from linkage_core import InputError
 from linkage_core.reading import read_table
 from linkage_core.review.tally import COLUMNS, VOTES, read_flags, read_votes
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import PAIR, refit_if_due
@@ -68,10 +70,12 @@ def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
                 old.superseded_by = verdict
                 replaced.append(old)
         Verdict.objects.bulk_update(replaced, ["superseded_by"], BATCH)
+        record(Kind.VERDICT, "Imported verdicts", project=project.pk, by=by, count=len(new))
         refit_if_due(project=project)
     return len(new)
 
 
+@transaction.atomic
 def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> int:
     """id_a, id_b, verdict and an optional explanation. A pair already known is replaced."""
     pairs = locate(project, pairs).drop_duplicates(["id_a", "id_b"], keep="last")
@@ -93,9 +97,13 @@ def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> i
         unique_fields=["project", "id_a", "id_b"],
         update_fields=["purpose", "answer", "explanation"],
     )
+    record(Kind.SETTINGS, f"Added {purpose} pairs", project=project.pk, count=len(known))
     return len(known)
 
 
+@transaction.atomic
 def remove_known_pair(*, project: Project, key: int) -> None:
     """The answers given to it no longer count towards anybody's accuracy."""
-    project.known_pairs.filter(pk=key).delete()
+    pair = get_object_or_404(project.known_pairs, pk=key)
+    pair.delete()
+    record(Kind.SETTINGS, f"Removed a {pair.purpose} pair", project=project.pk)

@@ -13,9 +13,11 @@ from django.utils import timezone
 from rapidfuzz import fuzz
 
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.queueing import PAIR, is_spent
+from linkweb.review.actions.witnessing import record_task
 from linkweb.review.models import KnownPair, Mode, QueuedPair, Task
 from linkweb.review.queries.lookups import contenders, record_at
 from linkweb.review.queries.queue import desk_settings, first_fresh_pair, held_tasks, unheld_pairs
@@ -39,6 +41,13 @@ def lease_task(
 def lease_under_lock(
     project: Project, clerk: User, mode: str, holding: Collection[UUID]
 ) -> Task | None:
+    if task := _lease(project, clerk, mode, holding):
+        task.clerk = clerk
+        record_task(Kind.VIEW, "Was given a task", task)
+    return task
+
+
+def _lease(project: Project, clerk: User, mode: str, holding: Collection[UUID]) -> Task | None:
     own = list(held_tasks(project).filter(clerk=clerk, mode=mode).order_by("leased_at"))
     if lapsed := set(holding) - {task.pk for task in own}:
         # Still on the clerk's screen, so its pair must not come to them a second time.
@@ -71,9 +80,12 @@ def renew_leases(*, project_id: UUID, clerk: User, tasks: Collection[UUID]) -> l
     return list(held.values_list("pk", flat=True))
 
 
+@transaction.atomic
 def skip_task(*, task: Task) -> None:
     """The pair is free for others at once, and comes back to this clerk only after all the rest."""
-    Task.objects.filter(pk=task.pk, verdict=None).update(skipped=True, expires_at=timezone.now())
+    unanswered = Task.objects.filter(pk=task.pk, verdict=None)
+    if unanswered.update(skipped=True, expires_at=timezone.now()):
+        record_task(Kind.VERDICT, "Skipped a task", task)
 
 
 def _lease_end() -> datetime:

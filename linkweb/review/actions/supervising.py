@@ -6,6 +6,8 @@ from django.db.models import Q
 from linkage_core import Spec
 from linkage_core.review.contenders import exclusive_sides
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_if_due
@@ -24,7 +26,8 @@ def override(
 ) -> Verdict:
     """The last word on any pair. A match also ends the matches that it cannot stand beside."""
     project = locked(project)
-    id_a, id_b = locate(project, pair_table([(id_a, id_b)])).iloc[0][["id_a", "id_b"]]
+    found = locate(project, pair_table([(id_a, id_b)])).iloc[0]
+    id_a, id_b = found[["id_a", "id_b"]]
     displaced: set[tuple[str, str]] = set()
     if verdict == Verdict.Answer.MATCH and project.dataset_b_id:
         only_a, only_b = exclusive_sides(
@@ -45,6 +48,8 @@ def override(
     for pair in sorted(displaced):
         rule(*pair, Verdict.Answer.NON_MATCH, "Its record was matched with another")
     ruling = rule(id_a, id_b, verdict)
+    both = places(project, enumerate(found[["row_a", "row_b"]]))
+    record(Kind.VERDICT, "Overrode a decision", project=project.pk, records=both, verdict=verdict)
     refit_if_due(project=project)
     return ruling
 
@@ -59,6 +64,7 @@ def withdraw_verdicts(*, project: Project, clerk: User, comment: str, by: User) 
         old,
         [Verdict(project=project, id_a=v.id_a, id_b=v.id_b, purpose=v.purpose, **why) for v in old],
     )
+    _record("Withdrew a person’s verdicts", project, clerk, len(old))
     # A review that ended by itself may have ended on the strength of these verdicts.
     if old and project.ending != Project.Ending.STOPPED:
         project.ending = ""
@@ -81,8 +87,13 @@ def restore_verdicts(*, project: Project, clerk: User) -> int:
     for verdict, copy in zip(old, copies, strict=True):
         copy.final &= verdict.pk > last_word.get((copy.purpose, copy.id_a, copy.id_b), 0)
     _supersede([verdict.superseded_by for verdict in old if verdict.superseded_by], copies)
+    _record("Restored a person’s verdicts", project, clerk, len(old))
     refit_if_due(project=project)
     return len(old)
+
+
+def _record(what: str, project: Project, clerk: User, count: int) -> None:
+    record(Kind.VERDICT, what, project=project.pk, account=clerk.username, count=count)
 
 
 def _supersede(old: list[Verdict], new: list[Verdict]) -> None:

@@ -12,10 +12,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkweb.accounts.queries import current_user
+from linkweb.audit.actions import Kind
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, role_in
 from linkweb.rest import valid
 from linkweb.review.actions import answering, disclosing, leasing
+from linkweb.review.actions.witnessing import record_task
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.presenting import feedback, present
@@ -87,6 +89,7 @@ class TaskDetail(APIView):
         """A task that you hold, or one in your history."""
         if not is_at_hand(task := _own_task(request, task_id)):
             raise Http404
+        record_task(Kind.VIEW, "Opened a task again", task)
         return Response(present(task))
 
 

@@ -9,9 +9,10 @@ from django.conf import settings
 
 from linkage_core import InputError
 from linkage_core.exporting.csv_text import unguarded
-from linkage_core.review.catalogue import Catalogue, open_catalogue
+from linkage_core.review.catalogue import Catalogue, Entry, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
+from linkweb.audit.places import places
 from linkweb.files import mapped, sliceable
 from linkweb.projects.models import Project
 from linkweb.review.models import Lookup
@@ -45,9 +46,30 @@ def _contenders(name: str) -> Contenders:
     return Contenders(sliceable(name))
 
 
+def close_files() -> None:
+    """A deleted file stays on the disk for as long as it is mapped."""
+    _opened.cache_clear()
+    _contenders.cache_clear()
+
+
 def record_at(project: Project, side: int, row: int) -> Placed:
     """In a deduplication both sides are the one file."""
     return side, catalogues(project)[-side].entry(row)
+
+
+def entry_at(project: Project, side: int, row: int) -> Entry:
+    """For a row that comes from a request."""
+    if row >= len(catalogue := catalogues(project)[-side]):
+        raise InputError(f"{project.datasets[-side].name} has only {len(catalogue):,} records.")
+    return catalogue.entry(row)
+
+
+def place_of(project: Project, record_id: str) -> str:
+    """Of the first record with this id, in either file."""
+    for side, catalogue in enumerate(catalogues(project)):
+        if (row := int(catalogue.rows_of([record_id])[0])) >= 0:
+            return places(project, [(side, row)])[0]
+    raise InputError(f'No record has the id "{record_id}". Check its spelling.')
 
 
 def pair_of(project: Project, one: Placed, other: Placed) -> dict[str, str | int]:

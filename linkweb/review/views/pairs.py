@@ -1,27 +1,33 @@
 """The supervisor's pages about verdicts, and about one pair."""
 
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
 from linkweb.accounts.queries import current_user
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places, side_and_row
 from linkweb.forms import submitted
+from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import importing, supervising
 from linkweb.review.forms import (
+    HistoryAddressForm,
     HistoryFilterForm,
     KnownPairForm,
     OverrideForm,
+    PairAddressForm,
     PairFileForm,
     PairForm,
 )
-from linkweb.review.queries.lookups import locate, pair_table, record_at
+from linkweb.review.queries.lookups import entry_at, locate, pair_table, place_of, record_at
 from linkweb.review.queries.oversight import links_of
 from linkweb.review.queries.presenting import View
 from linkweb.review.queries.queue import disputed_pairs
@@ -42,8 +48,15 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
             return redirect("pairs", project_id)
         except (InputError, NotFitted) as error:
             form.add_error("file", str(error))
-    search = HistoryFilterForm(request.GET)
-    wanted = search.cleaned_data if search.is_valid() else {}
+    search = HistoryFilterForm(submitted(request, "filter"))
+    try:
+        if search.is_valid():
+            return redirect(_filtered(request, project, search.cleaned_data))
+        wanted = _wanted(request, project)
+    except (InputError, NotFitted) as error:
+        messages.error(request, str(error))
+        wanted = {}
+    search.initial = wanted
     rows = verdict_history(project, **wanted).reverse()
     has_links = wanted.get("record") and project.rounds.exists()
     context = {
@@ -58,16 +71,43 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
     return render(request, "review/verdicts.html", context)
 
 
+def _filtered(request: HttpRequest, project: Project, given: dict[str, str]) -> str:
+    """The page's address, in which a place stands for the id."""
+    query = {"place": given["record"] and place_of(project, given["record"]), "by": given["by"]}
+    return f"{request.path}?{urlencode({name: value for name, value in query.items() if value})}"
+
+
+def _wanted(request: HttpRequest, project: Project) -> dict[str, str]:
+    if not (address := HistoryAddressForm(request.GET)).is_valid():
+        return {}
+    place = address.cleaned_data["place"]
+    record_id = place and entry_at(project, *side_and_row(place)).id
+    return {"record": record_id, "by": address.cleaned_data["by"]}
+
+
+def _named_pair(request: HttpRequest, project: Project) -> tuple[str, str]:
+    typed, address = PairForm(submitted(request, "open")), PairAddressForm(request.GET)
+    if typed.is_valid():
+        return typed.cleaned_data["id_a"], typed.cleaned_data["id_b"]
+    given = address.cleaned_data if address.is_valid() else {}
+    if given.get("verdict") is not None:
+        verdict = get_object_or_404(project.verdicts, pk=given["verdict"])
+        return verdict.id_a, verdict.id_b
+    if given.get("row_a") is None or given.get("row_b") is None:
+        raise InputError(_("Give the ids of two records."))
+    return entry_at(project, 0, given["row_a"]).id, entry_at(project, 1, given["row_b"]).id
+
+
 def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project, form = supervised_project(request, project_id), PairForm(request.GET)
+    project = supervised_project(request, project_id)
     try:
-        if not form.is_valid():
-            raise InputError(_("Give the ids of two records."))
-        asked = pair_table([(form.cleaned_data["id_a"], form.cleaned_data["id_b"])])
+        asked = pair_table([_named_pair(request, project)])
         found = locate(project, asked).iloc[0]
     except (InputError, NotFitted) as error:
         messages.error(request, str(error))
         return redirect("pairs", project_id)
+    if submitted(request, "open"):
+        return redirect(f"{request.path}?row_a={found['row_a']}&row_b={found['row_b']}")
     ids: dict[str, Any] = {"id_a": found["id_a"], "id_b": found["id_b"]}
     override = OverrideForm(submitted(request, "override"))
     known = KnownPairForm(submitted(request, "known"), prefix="known")
@@ -83,6 +123,8 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         importing.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
         return redirect("known-pairs", project_id)
     records = [record_at(project, n, int(found[row])) for n, row in enumerate(["row_a", "row_b"])]
+    seen = places(project, ((side, entry.row) for side, entry in records))
+    record(Kind.VIEW, "Viewed a pair", project=project_id, records=seen)
     links = links_of(project, ids["id_a"])
     history = list(verdict_history(project).filter(**ids))
     latest = required_round(project)
@@ -93,6 +135,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
         "history": history,
+        "places": list(zip(ids.values(), seen, strict=True)),
         "override": override,
         "known": known,
     }

@@ -1,7 +1,8 @@
 """What a supervisor does to a project."""
 
+from linkweb.workflow.actions.deleting import delete_project
 from linkweb.workflow.actions.method import reuse_weights, set_method
-from linkweb.workflow.actions.projects import cancel_job, create_project, delete_project, retry_job
+from linkweb.workflow.actions.projects import cancel_job, create_project, retry_job
 from linkweb.workflow.actions.review import resume_review, set_rules, stop_review
 from linkweb.workflow.actions.setup import (
     change_spec,

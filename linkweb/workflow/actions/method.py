@@ -8,6 +8,7 @@ from linkage_core import InputError, Spec
 from linkage_core.models import check_method, describe_method
 from linkage_core.models.options import check_options, reusable_weights
 from linkage_core.models.protocol import LevelWeight
+from linkweb.audit.actions import Kind, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.runs.queries import latest_round
@@ -32,6 +33,9 @@ def set_method(*, project: Project, settings: MethodSettings) -> None:
         check_options(replace(completed, **changes))
     for setup in Setup.objects.filter(project=project):
         drop_preview(project, draft=replace(Spec.from_dict(setup.draft), **changes).to_dict())
+    record(
+        Kind.SETTINGS, "Set the method and its options", project=project.pk, method=settings.method
+    )
     project.spec = spec.to_dict()
     if waits:
         project.save()

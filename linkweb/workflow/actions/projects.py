@@ -1,4 +1,4 @@
-"""Create a project, start and stop its jobs, and delete it."""
+"""Create a project, and start and stop its jobs."""
 
 from django.db import transaction
 from msgspec.structs import replace
@@ -8,10 +8,9 @@ from linkage_core.pipeline import check_spec
 from linkage_core.planning.preview import check_names
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
-from linkweb.datasets.actions import delete_dataset
+from linkweb.audit.actions import Kind, record
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import profile_of
-from linkweb.files import discard
 from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -19,8 +18,6 @@ from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.runs.queries import current_job
-from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import can_be_deleted, projects_on
 
 
 @transaction.atomic
@@ -48,6 +45,8 @@ def create_project(
         seed=seed,
         created_by=by,
     )
+    files = [dataset.name for dataset in project.datasets]
+    record(Kind.PROJECT, "Created the project", project=project.pk, by=by, name=name, files=files)
     project.memberships.create(user=by, role=Membership.Role.SUPERVISOR)
     if not start:
         jobs.hold(kind=Job.Kind.FIT, subject=project.pk, reason="Waiting for the set-up")
@@ -100,10 +99,12 @@ def cancel_job(*, project: Project) -> None:
         # Its files are still being read. A cancelled fit keeps one from starting after them.
         Job.objects.create(kind=Job.Kind.FIT, subject=project.pk)
     jobs.cancel(subject=project.pk)
+    record(Kind.WORK, "Cancelled the project’s job", project=project.pk)
 
 
 @transaction.atomic
 def retry_job(*, project: Project) -> None:
+    record(Kind.WORK, "Asked to retry the project’s job", project=project.pk)
     if (job := current_job(project)) and job.error and job.kind == Job.Kind.FIT:
         fit_when_read(project=interrupted(project))
         return
@@ -116,21 +117,3 @@ def retry_job(*, project: Project) -> None:
         Dataset.objects.filter(pk=job.subject).update(job=again)
     elif job.kind == Job.Kind.REFIT:
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
-
-
-@transaction.atomic
-def delete_project(*, project: Project, with_uploads_of: User | None = None) -> None:
-    """That user's datasets go too, unless another project uses them."""
-    project = interrupted(project)
-    if not can_be_deleted(project):
-        raise InputError(
-            "This project holds verdicts, or the record of who saw what, and cannot be deleted."
-        )
-    for setup in Setup.objects.filter(project=project):
-        jobs.forget(subject=setup.pk)
-    datasets = project.datasets
-    discard(f"projects/{project.pk}")
-    project.delete()
-    for dataset in {*datasets, *(each.origin for each in datasets if each.origin)}:
-        if dataset.owner == with_uploads_of and not projects_on(dataset.pk).exists():
-            delete_dataset(dataset=dataset)

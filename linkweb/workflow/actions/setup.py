@@ -1,11 +1,12 @@
 """Change how a project's files are read and what is compared. Every verdict is kept."""
 
 from django.db import transaction
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
+from linkweb.audit.actions import Kind, differences, record
 from linkweb.datasets.actions import read_again
 from linkweb.datasets.models import Dataset
 from linkweb.files import discard
@@ -41,6 +42,7 @@ def save_draft(*, project: Project, spec: Spec) -> Setup:
     draft = checked_spec(spec, project.datasets).to_dict()
     Setup.objects.get_or_create(project=project)
     drop_preview(project, draft=draft)
+    record(Kind.SETTINGS, "Changed the set-up’s draft", project=project.pk)
     return open_setup(project=project)
 
 
@@ -67,6 +69,9 @@ def change_spec(*, project: Project, spec: Spec) -> None:
         drop_preview(project, draft=draft)
     if spec.review == ReviewRules():
         spec = replace(spec, review=project.rules)
+    # A spec may name values, such as placeholders, so only its changed parts are named.
+    parts = differences(asdict(Spec.from_dict(project.spec)), asdict(spec))
+    record(Kind.SETTINGS, "Ran the project with a spec", project=project.pk, changed=[*parts])
     project.spec = spec.to_dict()
     rerun(project)
 
@@ -97,6 +102,8 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
         if not is_held(project):
             _discard_results(interrupted(project))
         drop_preview(project)
+    for key in [project.pk for project in projects] or [None]:
+        record(Kind.SETTINGS, "Changed how a file is read", project=key, by=by, file=dataset.name)
     read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
 
 

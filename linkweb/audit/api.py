@@ -1,0 +1,64 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpResponseBase, StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+
+from linkage_core.exporting import csv_chunks
+from linkweb.audit.forms import NOT_A_PLACE
+from linkweb.audit.models import Event, Kind
+from linkweb.audit.places import PLACE
+from linkweb.audit.queries import COLUMNS, narrowed, readable_events, tables
+from linkweb.rest import FileView, valid
+
+
+class EventSerializer(serializers.ModelSerializer[Event]):
+    kind = serializers.CharField(help_text=", ".join(Kind.values))
+    records = serializers.ListField(
+        child=serializers.CharField(), source="places", help_text="b7 is the second file's seventh."
+    )
+
+    class Meta:
+        model = Event
+        fields = COLUMNS
+
+
+class FilterSerializer(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField(Kind.choices, required=False)
+    person = serializers.CharField(required=False, help_text="Who did it, or whom it concerns.")
+    record = serializers.RegexField(
+        f"^{PLACE}$", required=False, error_messages={"invalid": NOT_A_PLACE}
+    )
+    project = serializers.UUIDField(required=False)
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False, help_text="That day is included.")
+
+
+def _wanted(request: Request, project_id: UUID | None) -> QuerySet[Event]:
+    events = readable_events(request, project_id)
+    return narrowed(events, **valid(FilterSerializer, request.query_params))
+
+
+@extend_schema(parameters=[FilterSerializer])
+class Trail(generics.ListAPIView[Event]):
+    """Who did and saw what, newest first: in a project, or for administrators outside any."""
+
+    serializer_class = EventSerializer
+    queryset = Event.objects.none()
+
+    def get_queryset(self) -> QuerySet[Event]:
+        return _wanted(self.request, self.kwargs.get("project_id"))
+
+
+class TrailDownload(FileView):
+    @extend_schema(parameters=[FilterSerializer], responses={(200, "text/csv"): str})
+    def get(self, request: Request, project_id: UUID | None = None) -> HttpResponseBase:
+        """The same events as a file, oldest first."""
+        return StreamingHttpResponse(
+            csv_chunks(tables(_wanted(request, project_id))),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": 'attachment; filename="trail.csv"'},
+        )

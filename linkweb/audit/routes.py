@@ -1,0 +1,84 @@
+"""What each address leaves in the trail. One that is missing here is recorded at every use.
+
+A change is recorded by its action. This table is about what is only looked at.
+"""
+
+import re
+
+from linkage_core.exporting import FORMATS
+from linkweb.audit.models import Kind
+
+SHOWING: dict[str, tuple[Kind, str]] = {
+    "datasets/*/profile/": (Kind.VIEW, "Viewed a file’s first records"),
+    "~/setup/": (Kind.VIEW, "Viewed the set-up"),
+    "~/setup/columns/": (Kind.VIEW, "Viewed the set-up"),
+    "~/setup/comparisons/": (Kind.VIEW, "Viewed the set-up"),
+    "~/verdicts/": (Kind.VIEW, "Listed verdicts"),
+    "~/verdicts/search/": (Kind.SEARCH, "Searched the verdicts"),
+    "~/verdicts/pair/": (Kind.VIEW, "Viewed a pair"),
+    "~/known-pairs/": (Kind.VIEW, "Listed the test and practice pairs"),
+    "~/disputes/": (Kind.VIEW, "Listed the disputed pairs"),
+    "~/disclosures/": (Kind.VIEW, "Listed reveals and searches"),
+    "~/history/": (Kind.VIEW, "Listed their own answers"),
+    "~/links/": (Kind.SEARCH, "Searched the links"),
+    "~/links/search/": (Kind.SEARCH, "Searched the links"),
+    "~/explain/": (Kind.VIEW, "Opened the explanation of pairs"),
+    "~/subgroups/": (Kind.VIEW, "Viewed subgroups"),
+    "~/quality/subgroups/": (Kind.VIEW, "Viewed subgroups"),
+    "~/posterior/": (Kind.VIEW, "Viewed the posterior"),
+    "~/analyses/": (Kind.VIEW, "Listed analyses"),
+    "~/analyses/*/": (Kind.VIEW, "Viewed an analysis"),
+    "~/batches/": (Kind.VIEW, "Listed batches"),
+    "~/batches/*/": (Kind.VIEW, "Viewed a batch"),
+    "~/analyses/*/file/": (Kind.EXPORT, "Downloaded the table of an analysis"),
+    "~/archive/file/": (Kind.EXPORT, "Downloaded the project’s archive"),
+}
+"""Those that may show values or ids, or give a file. A view may record a fuller event itself."""
+
+DOWNLOADS = [
+    *(
+        f"~/{t}.{suffix}"
+        for t in ("links", "records", "deduplicated", "verdicts")
+        for suffix in FORMATS
+    ),
+    *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
+    *("~/batches/*/renamed.csv", "~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
+]
+SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}
+
+SELF_RECORDING = {
+    *("~/next/", "~/search/", "~/answers/*/", "tasks/*/"),
+    *(f"tasks/*/{call}/" for call in ("verdict", "revision", "skip", "reveal", "search")),
+}
+"""They show records, and say which."""
+
+WITHOUT_RECORDS = {
+    # Anybody's
+    *("", "healthz", "readyz", "metrics", "messages.js", "schema/", "api/docs/", "language/"),
+    *("login/", "login/code/", "login/sso/", "login/sso/done/", "logout/", "session/"),
+    *("invitation/*/*/", "account/", "account/two-step/", "account/password/"),
+    *("account/tokens/", "account/tokens/*/"),
+    *("people/", "people/*/", "people/*/tokens/", "people/*/tokens/*/", "trail/"),
+    *("datasets/", "datasets/*/", "datasets/*/settings/", "projects/", "projects/new/"),
+    *("projects/import/", "projects/import/*/", "imports/", "imports/*/"),
+    # The team and its desk
+    *("~/team/", "~/team/*/remove/", "~/members/", "~/members/*/", "~/trail/"),
+    *("~/review/", "~/renew/", "~/desk/", "~/clerks/", "~/clerks/*/withdrawal/"),
+    *("~/overrides/", "~/verdicts/import/"),
+    # Figures
+    *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
+    *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/"),
+    *("~/experiments/", "~/experiments/*/"),
+    # Settings and commands
+    *("~/settings/", "~/settings/method/", "~/settings/method/reuse/", "~/rules/", "~/method/"),
+    *("~/method/reuse/", "~/spec/", "~/setup/spec/", "~/setup/start/", "~/audit/", "~/audit/stop/"),
+    *("~/cancel/", "~/retry/", "~/stop/", "~/resume/", "~/delete/", "~/archive/"),
+    *("~/batches/*/retry/", "~/experiments/*/stop/", "~/analyses/*/delete/"),
+}
+LISTED = {*SHOWING, *SELF_RECORDING, *WITHOUT_RECORDS}
+
+
+def shortened(route: str) -> str:
+    """The same for a page and its call: ~ for the project, and * for any other part."""
+    route = route.removeprefix("api/v1/").replace("projects/<uuid:project_id>", "~")
+    return re.sub("<.*?>", "*", route)

@@ -1,0 +1,36 @@
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from linkweb.audit.forms import FilterForm
+from linkweb.audit.queries import narrowed, readable_events
+from linkweb.projects.queries import supervised_project
+
+PAGE = 100
+
+
+def trail(request: HttpRequest, project_id: UUID | None = None) -> HttpResponse:
+    events, form = readable_events(request, project_id), FilterForm(request.GET)
+    events = narrowed(events, **form.cleaned_data) if form.is_valid() else events.none()
+    page = Paginator(events, PAGE).get_page(request.GET.get("page"))
+    context = {
+        "project": project_id and supervised_project(request, project_id),
+        "frame": "project.html" if project_id else "base.html",
+        "form": form,
+        "page": page,
+        "rows": [(event, _in_words(event.detail)) for event in page],
+    }
+    return render(request, "audit/trail.html", context)
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        if value.keys() == {"from", "to"}:
+            return f"{_in_words(value['from'])} → {_in_words(value['to'])}"
+        return "; ".join(f"{name.replace('_', ' ')}: {_in_words(x)}" for name, x in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value)) or "none"
+    return {"True": "yes", "False": "no", "None": "none"}.get(str(value), str(value))

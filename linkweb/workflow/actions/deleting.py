@@ -1,0 +1,87 @@
+"""Delete a project, with everything that may quote its records."""
+
+from uuid import UUID
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.messages.storage.session import SessionStorage
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import CASCADE, ManyToOneRel, Model, UUIDField
+
+from linkage_core import InputError
+from linkweb.audit.actions import Kind, record
+from linkweb.datasets.actions import delete_dataset
+from linkweb.erasure import erase_deleted_rows
+from linkweb.files import discard
+from linkweb.jobs import actions as jobs
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+from linkweb.review.queries.lookups import close_files
+from linkweb.workflow.actions.projects import interrupted
+from linkweb.workflow.queries import datasets_only_of
+
+
+@transaction.atomic
+def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool) -> None:
+    """A dataset that batches made always goes. One that another project uses always stays."""
+    subjects = _subjects_under(project)
+    # A worker that is publishing holds its job and waits for the project, so the jobs come first.
+    for key in subjects:
+        jobs.cancel(subject=key)
+    project = interrupted(project)
+    if (verdicts := project.verdicts.count()) and not with_verdicts:
+        raise InputError(
+            f"This project holds verdicts ({verdicts:,}), which would be lost for good. "
+            "Export them or archive the project first, and then send with_verdicts=true."
+        )
+    datasets = [each for each in datasets_only_of(project) if with_datasets or each.batch_starts]
+    subjects |= _subjects_under(project)
+    record(
+        Kind.PROJECT,
+        "Deleted the project",
+        project=project.pk,
+        name=project.name,
+        verdicts=verdicts,
+    )
+    _drop_unshown_messages(project)
+    for guarded in (project.tasks, project.verdicts, project.disclosures):
+        guarded.all().delete()
+    discard(f"projects/{project.pk}")
+    project.delete()
+    for key in subjects:
+        jobs.forget(subject=key)
+    for dataset in datasets:
+        delete_dataset(dataset=dataset)
+    close_files()
+    erase_deleted_rows()
+
+
+def _subjects_under(project: Project) -> set[UUID]:
+    """Its rows, in any app, that have jobs. A job's message may quote a file."""
+    found: set[UUID] = set()
+    waiting: list[tuple[type[Model], str]] = [(Project, "pk")]
+    while waiting:
+        model, path = waiting.pop()
+        if isinstance(model._meta.pk, UUIDField):
+            rows = model._default_manager.filter(**{path: project.pk}).values("pk")
+            found.update(Job.objects.filter(subject__in=rows).values_list("subject", flat=True))
+        waiting += [
+            (relation.related_model, f"{relation.field.name}__{path}")
+            for relation in model._meta.get_fields(include_hidden=True)
+            if isinstance(relation, ManyToOneRel)
+            and relation.on_delete is CASCADE
+            and relation.related_model is not model
+        ]
+    return found
+
+
+def _drop_unshown_messages(project: Project) -> None:
+    """A message waits in the session until the next page, and may quote a record."""
+    members = {str(key) for key in project.memberships.values_list("user", flat=True)}
+    for session in Session.objects.iterator():
+        content = session.get_decoded()
+        if content.get(SESSION_KEY) in members and content.pop(SessionStorage.session_key, None):
+            Session.objects.filter(pk=session.pk).update(
+                session_data=SessionStore().encode(content)
+            )
