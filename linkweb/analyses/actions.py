@@ -1,6 +1,4 @@
-import shutil
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from django.core.files import File
@@ -14,7 +12,7 @@ from linkweb.analyses.models import Analysis
 from linkweb.analyses.queries import stand_in
 from linkweb.audit.actions import Kind, record
 from linkweb.datasets.models import Dataset
-from linkweb.files import discard, store
+from linkweb.files import discard, store_upload
 from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -49,7 +47,7 @@ def start_analysis(
     if file:
         analysis.upload_name = (file.name or "upload")[-255:]
         check_size(file.size, analysis.upload_name)
-        analysis.upload = store(analysis.folder, "", partial(shutil.copyfileobj, file))
+        analysis.upload = store_upload(analysis.folder, file)
     with transaction.atomic():
         analysis.save()
         jobs.enqueue(kind=Job.Kind.ANALYSIS, subject=analysis.pk)

@@ -1,5 +1,6 @@
 """What the worker does for an analysis."""
 
+from functools import partial
 from uuid import UUID
 
 from linkage_core import Dataset, InputError, read_dataset
@@ -8,7 +9,7 @@ from linkage_core.progress import Progress, part
 from linkweb.analyses.models import Analysis
 from linkweb.datasets.actions import local_copy
 from linkweb.datasets.queries import load_dataset
-from linkweb.files import discard, store
+from linkweb.files import store
 from linkweb.jobs.runner import Publish
 from linkweb.quality.queries import audit_table
 from linkweb.rest import plain
@@ -36,11 +37,7 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
         chunks = TABLE_FORMATS[question.format].chunks(answer.tables)
         file = store(asked.folder, f".{question.format}", lambda out: out.writelines(chunks))
 
-    def publish() -> None:
-        if not own.update(round=number, result=plain(answer.result), file=file):
-            discard(asked.folder)
-
-    return publish
+    return partial(own.update, round=number, result=plain(answer.result), file=file)
 
 
 def _table(asked: Analysis) -> Dataset:

@@ -1,8 +1,6 @@
 """Send a batch, try it again or take it back; and have a search index made."""
 
-import shutil
 import time
-from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -20,7 +18,7 @@ from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import Findings, batches_of, find_matches, index_of, is_fitting
 from linkweb.datasets.actions import describe_upload
 from linkweb.erasure import erase_deleted_rows
-from linkweb.files import discard, store
+from linkweb.files import discard, store_upload
 from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -48,7 +46,7 @@ def send_batch(
     _require_ready(project, terms)
     key, to = uuid4(), "ab"[side_of(to, len(project.datasets))]
     name, sha256 = describe_upload(file)
-    upload = store(f"batches/{key}", "", partial(shutil.copyfileobj, file))
+    upload = store_upload(f"batches/{key}", file)
     with transaction.atomic():
         for earlier in batches_of(locked(project)).filter(to=to, sha256=sha256):
             if earlier.status != Batch.Status.FAILED:

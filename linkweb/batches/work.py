@@ -19,7 +19,7 @@ from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import is_fitting
 from linkweb.datasets.actions import delete_dataset, draft_grown, local_copy, save_grown
 from linkweb.datasets.queries import load_dataset
-from linkweb.files import discard, store
+from linkweb.files import store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
@@ -69,8 +69,6 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
         list(Job.objects.select_for_update().filter(subject=project.pk))
         current = locked(project)
         if _basis(current) != basis or is_fitting(current):
-            for name in (fit.file, fit.work_file, catalogue, dataset.records):
-                discard(name)
             again = jobs.enqueue(kind=Job.Kind.BATCH, subject=sent.pk)
             Batch.objects.filter(pk=sent.pk).update(job=again)
             return

@@ -12,7 +12,6 @@ from uuid import UUID, uuid4
 
 from django.conf import settings as site
 from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import ProtectedError
 
@@ -27,7 +26,7 @@ from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.erasure import erase_deleted_rows
-from linkweb.files import discard, open_stored, store
+from linkweb.files import discard, open_stored, store, store_upload
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
@@ -38,7 +37,7 @@ def upload_dataset(
     *, file: "File[Any]", id_column: str | None, settings: FileSpec | None = None, by: User
 ) -> Dataset:
     key, (name, sha256) = uuid4(), describe_upload(file)
-    upload = default_storage.save(f"datasets/{key}/upload", file)
+    upload = store_upload(f"datasets/{key}", file)
     with transaction.atomic():
         return Dataset.objects.create(
             id=key,

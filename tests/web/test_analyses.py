@@ -7,10 +7,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from linkage_core import analysis, link
-from linkweb.analyses import work
 from linkweb.analyses.models import Analysis
-from linkweb.jobs import runner
-from linkweb.jobs.models import Job
 from tests.support.analysing import labelled_table, with_income
 from tests.support.web import api, person, run_jobs, start_project
 
@@ -24,16 +21,11 @@ def project(lead, files):
     return started
 
 
-def run_analyses():
-    for job in Job.objects.filter(kind=Job.Kind.ANALYSIS, state=Job.State.QUEUED):
-        runner.run(job.pk, job.attempt, work.analysis)
-
-
 def analysed(client, project, form="json", **question):
     reply = client.post(api(project, "analyses/"), question, format=form)
     assert reply.status_code == 201, reply.json()
     assert reply.json()["status"] == "working"
-    run_analyses()
+    run_jobs("analysis")
     return client.get(api(project, f"analyses/{reply.json()['id']}/")).json()
 
 
@@ -95,7 +87,7 @@ def test_the_page_runs_an_analysis_that_only_its_supervisors_reach(
     assert "were linked on" in lead.post(f"{pages}?kind=mean", asked).text
     page = lead.post(f"{pages}?kind=mean", asked | {"allow_linking_columns": "on"}).url
     assert "data-waiting" in lead.get(page).text
-    run_analyses()
+    run_jobs("analysis")
     assert all(words in lead.get(page).text for words in ("sex = F", "Lahiri", "were linked on"))
     done = Analysis.objects.get()
     assert 'value="a.sex" selected' in lead.get(f"{pages}?kind=mean&like={done.pk}").text

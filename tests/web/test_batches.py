@@ -15,16 +15,9 @@ from linkweb.runs import inquiries
 from linkweb.workflow import work as workflow
 from linkweb.workflow.actions import create_project
 from tests.support.scoring import f1, pair_set
-from tests.support.web import answer, api, ids, lease, person, start_project
+from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 ROWS, STORED = 160, 120
-
-
-def run_jobs():
-    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
-        runner.run(
-            job.pk, job.attempt, getattr(work, job.kind, None) or getattr(workflow, job.kind)
-        )
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +103,7 @@ def test_a_batch_that_fails_half_way_changes_nothing(project, lead, files, monke
     assert lead.get(api(project)).json()["status"] == "reviewing"
 
     key = Batch.objects.get().dataset_key
-    assert default_storage.listdir(f"datasets/{key}")[1]
+    assert not default_storage.listdir(f"datasets/{key}")[1]
     lead.post(api(project, f"batches/{batch['id']}/retry/"))
     run_jobs()
     assert Batch.objects.get().status == "added" and Dataset.objects.get(pk=key).rows == ROWS

@@ -118,8 +118,7 @@ def test_verdicts_withdrawn_during_a_refit_do_not_end_review(project, clerk, lea
 
 def test_an_audit_stopped_while_it_is_being_drawn_stays_stopped(lead, files):
     project = start_project(lead, files.a, files.b, audited=True)
-    for job in Job.objects.filter(kind="read"):
-        runner.run(job.pk, job.attempt, work.read)
+    run_jobs("read")
     run_job_during(lambda: lead.post(api(project, "audit/stop/")))
     assert project.rounds.exists()
     assert lead.get(api(project, "audit/")).json()["waiting"] == 0

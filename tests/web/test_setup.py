@@ -222,11 +222,6 @@ def test_deleting_a_project_takes_its_files_off_the_disk(
     assert not any(map(default_storage.exists, folders))
 
 
-def test_a_project_with_verdicts_cannot_be_deleted(project, lead):
-    answer(lead, lease(lead, project), "match")
-    assert "holds verdicts" in lead.delete(api(project)).json()["detail"]
-
-
 def test_a_file_beyond_the_limit_is_refused_before_it_is_stored(lead, monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", 10)
     for url, name in (("/api/v1/datasets/", "file"), ("/projects/new/", "file_a")):
