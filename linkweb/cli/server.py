@@ -109,29 +109,6 @@ def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
 
 
 @click.command()
-@click.argument("name")
-@click.option("--admin", is_flag=True, help="Let this user manage accounts.")
-@click.option("--token", is_flag=True, help="Ask no password, and print an API token.")
-def adduser(name: str, admin: bool, token: bool) -> None:
-    """Add a user."""
-    start_django()
-    from django.core.exceptions import ValidationError
-
-    from linkweb.accounts.actions import add_user, issue_token
-
-    password = (
-        None if token else click.prompt("Password", hide_input=True, confirmation_prompt=True)
-    )
-    try:
-        user = add_user(username=name, password=password, admin=admin)
-    except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from error
-    click.echo(f"Added {name}.")
-    if token:
-        click.echo(f"API token, shown only now: {issue_token(user=user)}")
-
-
-@click.command()
 def prune() -> None:
     """Delete the files and rows that nothing needs. The workers do so every ten minutes."""
     start_django(migrate=False)
@@ -144,4 +121,4 @@ def prune() -> None:
     pruning.prune()
 
 
-COMMANDS = [serve, worker, adduser, prune]
+COMMANDS = [serve, worker, prune]

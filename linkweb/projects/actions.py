@@ -12,7 +12,7 @@ def set_member(*, project: Project, username: str, role: str) -> Membership:
     user = User.objects.filter(username=username, is_active=True).first()
     if user is None:
         raise InputError(
-            f'There is no user "{username}". Check the spelling, or create the account.'
+            f'There is no user "{username}". Check the spelling, or have the account created.'
         )
     membership, _ = locked(project).memberships.update_or_create(user=user, defaults={"role": role})
     _require_supervisor(project)

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkweb.accounts.queries import current_creator
 from linkweb.projects.actions import invite_member, remove_member, set_member
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import supervised_project
@@ -38,6 +39,7 @@ class MemberList(generics.ListAPIView[Membership]):
         form.is_valid(raise_exception=True)
         username, role = form.validated_data["user"]["username"], form.validated_data["role"]
         if form.validated_data["create_account"]:
+            current_creator(request)
             member, path = invite_member(project=project, username=username, role=role)
             body = {**MemberSerializer(member).data, "invitation": request.build_absolute_uri(path)}
         else:

@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
+from linkweb.accounts.queries import current_user
 from linkweb.accounts.views.people import show_invitation
 from linkweb.projects import actions
 from linkweb.projects.forms import MemberForm
@@ -14,9 +15,11 @@ from linkweb.projects.queries import supervised_project
 
 def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project, form = supervised_project(request, project_id), MemberForm(request.POST or None)
+    if not current_user(request).may_create_projects:
+        del form.fields["create_account"]
     if form.is_valid():
         try:
-            if form.cleaned_data.pop("create_account"):
+            if form.cleaned_data.pop("create_account", False):
                 member, path = actions.invite_member(project=project, **form.cleaned_data)
                 show_invitation(request, member.user.username, path)
             elif not actions.set_member(project=project, **form.cleaned_data).supervises and (

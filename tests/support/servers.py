@@ -154,10 +154,14 @@ class Installation:
 
     def add_user(self, name, *flags):
         """One who logs in with PASSWORD."""
+        flags = "--creates-projects", *flags
         self.call("adduser", name, *flags, input=f"{PASSWORD}\n" * 2, start_new_session=True)
 
     def client(self, name, *flags):
-        return Client(self.url, self.call("adduser", name, "--token", *flags).split()[-1])
+        return Client(
+            self.url,
+            self.call("adduser", name, "--token", "--creates-projects", *flags).split()[-1],
+        )
 
 
 class Client(requests.Session):

@@ -31,7 +31,7 @@ def answer_inquiries():
 def person(name, project=None, role="clerk"):
     """A logged-in client, for pages and the API alike."""
     client = APIClient()
-    client.user = add_user(username=name, password=None)
+    client.user = add_user(username=name, password=None, creates_projects=project is None)
     client.force_login(client.user)
     if project:
         set_member(project=project, username=name, role=role)
