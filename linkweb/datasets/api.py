@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import DateOrder, FileSpec
-from linkweb.accounts.queries import current_user
+from linkweb.accounts.queries import current_creator, current_user
 from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
@@ -70,12 +70,12 @@ class DatasetList(OwnDatasets, generics.ListAPIView[Dataset]):
     @extend_schema(request=UploadSerializer, responses={201: DatasetSerializer})
     def post(self, request: Request) -> Response:
         """Upload a file. A worker reads it; poll its status."""
-        given = valid(UploadSerializer, request.data)
+        user, given = current_creator(request), valid(UploadSerializer, request.data)
         dataset = upload_dataset(
             file=given.pop("file"),
             id_column=given.pop("id_column", None),
             settings=FileSpec.from_dict(given),
-            by=current_user(request),
+            by=user,
         )
         return Response(DatasetSerializer(dataset).data, status.HTTP_201_CREATED)
 

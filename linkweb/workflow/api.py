@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkage_core import ReviewRules, Spec
-from linkweb.accounts.queries import current_user
+from linkweb.accounts.queries import current_creator
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.rest import valid
@@ -39,13 +39,14 @@ class ProjectList(generics.ListAPIView[Membership]):
     @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
     def post(self, request: Request) -> Response:
         """Create a project and start its first fit. You become its supervisor."""
+        user = current_creator(request)
         form = NewProjectSerializer(data=request.data, context={"request": request})
         form.is_valid(raise_exception=True)
         given = form.validated_data
         spec = (given.pop("spec") or Spec()).overridden(
             cardinality=given.pop("cardinality"), method=given.pop("method")
         )
-        project = actions.create_project(**given, spec=spec, by=current_user(request))
+        project = actions.create_project(**given, spec=spec, by=user)
         return project_reply(request, project.pk, status.HTTP_201_CREATED)
 
 

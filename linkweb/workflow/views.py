@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from linkage_core import InputError
 from linkage_core.reading.limits import MOST_BYTES
 from linkage_core.spec import FileSpec
-from linkweb.accounts.queries import current_user
+from linkweb.accounts.queries import current_creator
 from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import latest_round
@@ -20,9 +20,10 @@ from linkweb.workflow.queries import datasets_only_of, method_figures
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
+    user = current_creator(request)
     form = NewProjectForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
-        user, given = current_user(request), form.cleaned_data
+        given = form.cleaned_data
         spec, is_guided = given["spec"], "guided" in request.POST
         a, b = (
             given[f"file_{side}"]

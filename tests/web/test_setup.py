@@ -1,6 +1,5 @@
 import io
 from html import escape
-from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
@@ -12,6 +11,7 @@ from linkage_core import Spec, synthetic
 from linkage_core.reading import limits
 from linkweb.datasets.models import Dataset
 from linkweb.projects.models import Project
+from tests.support.prefilled import Prefilled
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
 from tests.web.test_access import routes as all_routes
 
@@ -36,29 +36,6 @@ def guided(lead, small):
     lead.post("/projects/new/", {"file_a": a, "file_b": b, "guided": ""})
     run_jobs()
     return Project.objects.get()
-
-
-class Prefilled(HTMLParser):
-    """What a browser would send for a page's forms."""
-
-    def __init__(self, page):
-        super().__init__()
-        self.values, self.name, self.in_text = {}, None, False
-        self.feed(page)
-
-    def handle_starttag(self, tag, attributes):
-        given = dict(attributes)
-        self.name, self.in_text = given.get("name", self.name), tag == "textarea"
-        if tag == "input" and given["type"] == "checkbox":
-            self.values |= {self.name: "on"} if "checked" in given else {}
-        elif tag == "input" and given["type"] != "file":
-            self.values[self.name] = given.get("value", "")
-        elif tag == "option" and ("selected" in given or self.name not in self.values):
-            self.values[self.name] = given["value"]
-
-    def handle_data(self, text):
-        if self.in_text:
-            self.values[self.name], self.in_text = text, False
 
 
 def step(client, project, name, **changes):

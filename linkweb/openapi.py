@@ -1,0 +1,28 @@
+"""The OpenAPI schema's account of errors, which every call shares."""
+
+from typing import Any
+
+from drf_spectacular.openapi import AutoSchema
+
+DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+BY_FIELD = {"type": "object", "additionalProperties": {"type": ["string", "array", "object"]}}
+ERRORS = {
+    "400": "Bad input. `detail` says why, or else each faulty field has its messages.",
+    "401": "There is no valid token or login.",
+    "403": "Your role does not allow it.",
+    "404": "It does not exist, or it belongs to a project that you are not a member of.",
+    "409": "Not now, such as before the first fit.",
+    "415": "The body is of a type that this call does not take.",
+    "429": "Too many wrong passwords.",
+    "503": "A service is out of reach, or a worker failed. Try again.",
+    "507": "The disk is full.",
+}
+
+
+class Schema(AutoSchema):
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        if operation := super().get_operation(*args, **kwargs):
+            for code, description in ERRORS.items():
+                content = {"application/json": {"schema": BY_FIELD if code == "400" else DETAIL}}
+                operation["responses"][code] = {"description": description, "content": content}
+        return operation
