@@ -1,0 +1,116 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import FileResponse, Http404, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers, status
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from linkweb.accounts.queries import current_creator, current_user
+from linkweb.archives import actions
+from linkweb.archives.models import Transfer
+from linkweb.archives.queries import archive_of, imports_of
+from linkweb.exports.api import Download
+from linkweb.files import open_stored
+from linkweb.projects.queries import supervised_project
+from linkweb.rest import valid
+
+
+class TransferSerializer(serializers.ModelSerializer[Transfer]):
+    status = serializers.CharField(help_text="working, done or failed.")
+    stage = serializers.CharField(source="job.stage")
+    progress = serializers.FloatField(source="job.progress")
+    error = serializers.CharField(source="job.error", allow_blank=True)
+    project = serializers.UUIDField(
+        source="project_id", allow_null=True, help_text="Null until an import is done."
+    )
+
+    class Meta:
+        model = Transfer
+        fields = [
+            *("id", "project", "file_name", "size", "created_at"),
+            *("status", "stage", "progress", "error"),
+        ]
+
+
+class NewImportSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField()
+    name = serializers.CharField(
+        default="", allow_blank=True, max_length=200, help_text="By default the one that it had."
+    )
+
+
+def _archive(request: Request, project_id: UUID) -> Transfer:
+    if (found := archive_of(supervised_project(request, project_id))) is None:
+        raise Http404("The project has no archive. Ask for one with POST archive/.")
+    return found
+
+
+class ProjectArchive(APIView):
+    @extend_schema(responses=TransferSerializer)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """How far the project's archive is. It is kept for a day."""
+        return Response(TransferSerializer(_archive(request, project_id)).data)
+
+    @extend_schema(request=None, responses={202: TransferSerializer})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Pack the whole project for another installation. Poll, and then fetch archive/file/."""
+        project = supervised_project(request, project_id)
+        transfer = actions.ask_for_archive(project=project, by=current_user(request))
+        return Response(TransferSerializer(transfer).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, project_id: UUID) -> Response:
+        """Delete the archive from the server, or stop packing it."""
+        actions.drop_transfer(transfer=_archive(request, project_id), by=current_user(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class ArchiveFile(Download):
+    @extend_schema(responses={(200, "application/zip"): bytes})
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
+        """404 until it is packed."""
+        if not (transfer := _archive(request, project_id)).file:
+            raise Http404("The archive is not ready. See its status at archive/.")
+        file = open_stored(transfer.file)
+        response = FileResponse(file, as_attachment=True, filename=transfer.file_name)
+        response.block_size = 2**20
+        return response
+
+
+class ImportList(generics.ListAPIView[Transfer]):
+    """Your imports of the last day."""
+
+    serializer_class = TransferSerializer
+    queryset = Transfer.objects.none()
+    parser_classes = [MultiPartParser]
+
+    def get_queryset(self) -> QuerySet[Transfer]:
+        return imports_of(current_creator(self.request))
+
+    @extend_schema(request=NewImportSerializer, responses={202: TransferSerializer})
+    def post(self, request: Request) -> Response:
+        """Make a new project from an archive, with you as its only member. Poll the import."""
+        by = current_creator(request)
+        transfer = actions.send_archive(**valid(NewImportSerializer, request.data), by=by)
+        return Response(TransferSerializer(transfer).data, status.HTTP_202_ACCEPTED)
+
+
+class ImportDetail(APIView):
+    @extend_schema(responses=TransferSerializer)
+    def get(self, request: Request, item_id: UUID) -> Response:
+        """How far it is, why it failed, or the project that it made."""
+        transfer = get_object_or_404(imports_of(current_user(request)), pk=item_id)
+        return Response(TransferSerializer(transfer).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, item_id: UUID) -> Response:
+        """Stop it, and delete the archive. A project that it has made stays."""
+        by = current_user(request)
+        actions.drop_transfer(transfer=get_object_or_404(imports_of(by), pk=item_id), by=by)
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -1,0 +1,149 @@
+"""Open an arriving project as its pages and workers will, before anybody depends on it."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+from django.db import Error
+
+from linkage_core import InputError, ReviewRules, Run, Spec
+from linkage_core.analysis.questions import Question
+from linkage_core.arrays import Ints, split_keys
+from linkage_core.experiments import Design
+from linkage_core.explaining.thresholds import Curve
+from linkage_core.growing.admitting import Terms
+from linkage_core.planning.preview import Preview
+from linkage_core.planning.profiles import Profile
+from linkage_core.spec import FileSpec
+from linkage_core.summary import Summary
+from linkage_core.texts import as_arrow
+from linkweb.archives.arrival import Arrival
+from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import load_dataset
+from linkweb.jobs.runner import Publish
+from linkweb.projects.models import Project
+from linkweb.quality.models import Audit
+from linkweb.quality.queries import sample_of
+from linkweb.review.actions.cataloguing import draft_lookup
+from linkweb.runs.models import Fit, Round
+from linkweb.runs.queries import forget_runs, link_batches, load_run, round_run
+
+SHAPES: dict[str, dict[str, Any]] = {
+    "datasets.dataset": {
+        "settings": FileSpec,
+        "read_with": FileSpec,
+        "profile": Profile | None,
+        "columns": list[str],
+        "batch_starts": list[int],
+    },
+    "projects.project": {"spec": Spec},
+    "workflow.setup": {"draft": Spec, "preview": Preview | None},
+    "runs.fit": {"spec": Spec},
+    "runs.round": {"rules": ReviewRules, "summary": Summary},
+    "review.desksettings": dict.fromkeys(
+        ["reasons", "hidden_columns", "masked_columns"], list[str]
+    ),
+    "quality.assessment": {"curve": Curve},
+    "batches.batch": {"terms": Terms},
+    "experiments.experiment": {"design": Design},
+    "analyses.analysis": {"question": Question},
+}
+
+
+def inspect(arrival: Arrival) -> Publish:
+    """Its files must be stored. Returns the step that gives the desk its lookup, made afresh."""
+    rows = arrival.rows
+    for table, shapes in SHAPES.items():
+        for column, shape in shapes.items():
+            with _opening(arrival, f"{table}.{column}"):
+                msgspec.convert([row[column] for row in rows[table]], list[shape])  # type: ignore[valid-type]
+    with _opening(arrival, "its datasets"):
+        datasets = {row["id"]: Dataset(**row) for row in rows["datasets.dataset"]}
+        project = Project(**rows["projects.project"][0])
+        project.dataset_a = datasets[project.dataset_a_id]
+        project.dataset_b = datasets[project.dataset_b_id] if project.dataset_b_id else None
+    rounds = sorted(rows["runs.round"], key=lambda row: row["number"])
+    if not rounds:
+        return lambda: None
+    with _opening(arrival, "its rounds"):
+        _require([row["number"] for row in rounds] == list(range(len(rounds))))
+        _require(len(rows["quality.assessment"]) == len(rounds))
+        fits = {row["id"]: Fit(**row) for row in rows["runs.fit"]}
+        for fit in fits.values():
+            if fit.file:
+                _check_bounds(load_run(fit))
+        latest = Round(**rounds[-1])
+        latest.fit = fits[latest.fit_id]
+        run = round_run(latest)
+        _check_pairs(run, run.tally.keys)
+        for links in link_batches(latest):
+            _check_rows(run, links["row_a"], links["row_b"])
+    with _opening(arrival, "its records"):
+        for dataset, ids in zip(project.datasets, run.roster.ids, strict=True):
+            records = load_dataset(dataset)
+            _require(len(records) == dataset.rows and records.ids[records.order].equals(ids))
+        publish_lookup = draft_lookup(project, run, "")
+    with _opening(arrival, "its pairs for review"):
+        sample = sample_of(Audit(**row) for row in rows["quality.audit"])
+        _check_rows(run, sample["row_a"], sample["row_b"])
+        pairs = rows["review.queuedpair"] + rows["review.knownpair"] + rows["review.task"]
+        _check_rows(run, *([pair[side] for pair in pairs] for side in ("row_a", "row_b")))
+    forget_runs()
+    return publish_lookup
+
+
+def _check_bounds(run: Run) -> None:
+    """The compiled loops trust these positions."""
+    evidence, roster = run.evidence, run.roster
+    sizes = [len(ids) for ids in roster.ids]
+    for ids in roster.ids:
+        as_arrow(ids).validate(full=True)
+    _require([*sizes, 0][:2] == [evidence.layout.size_a, evidence.layout.size_b])
+    for rows, size in zip(np.split(roster.rows, np.cumsum(sizes)[:-1]), sizes, strict=True):
+        _require(np.array_equal(np.sort(rows), np.arange(size)))
+    for pairs in (evidence, evidence.outside):
+        _check_pairs(run, pairs.keys)
+        _require(len(pairs.pattern_of) == len(pairs.keys))
+        _within(pairs.pattern_of, 0, len(evidence.patterns))
+    _require(len(evidence.found_by) == len(evidence.keys))
+    for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
+        _within(levels, 0, len(scale.labels))
+    for codes in evidence.codes.values():
+        _require(len(codes) == sum(sizes))
+
+
+def _check_pairs(run: Run, keys: Ints) -> None:
+    layout, (left, right) = run.evidence.layout, split_keys(keys)
+    _within(left, 0, layout.size_a)
+    _within(right, 0 if layout.is_deduplication else layout.size_a, layout.records)
+
+
+def _check_rows(run: Run, a: Any, b: Any) -> None:
+    _within(a, 0, len(run.roster.ids[0]))
+    _within(b, 0, len(run.roster.ids[-1]))
+
+
+def _within(values: Any, low: int, beyond: int) -> None:
+    _require(not len(values) or low <= np.min(values) <= np.max(values) < beyond)
+
+
+def _require(holds: bool) -> None:
+    if not holds:
+        raise ValueError
+
+
+@contextmanager
+def _opening(arrival: Arrival, what: str) -> Iterator[None]:
+    """Whatever goes wrong is the archive's fault, unless it is this machine's."""
+    try:
+        yield
+    except (MemoryError, Error):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        why = f" ({str(error).rstrip('.')})" if isinstance(error, InputError) else ""
+        raise arrival.archive.damaged(f"{what} cannot be opened{why}") from error

@@ -1,0 +1,53 @@
+from typing import Any
+from uuid import uuid4
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from linkweb.accounts.models import User
+from linkweb.files import discard
+from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
+
+
+class Transfer(models.Model):
+    """A project on its way out or in, by page or API. It is forgotten after a day."""
+
+    class Direction(models.TextChoices):
+        OUT = "out"
+        IN = "in"
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    direction = models.CharField(max_length=3, choices=Direction)
+    project = models.ForeignKey(
+        Project, models.CASCADE, null=True, related_name="+", help_text="Empty until it is in."
+    )
+    file = models.CharField(max_length=255, blank=True, help_text="The archive, while it is kept.")
+    file_name = models.CharField(max_length=255)
+    size = models.PositiveBigIntegerField(null=True)
+    new_name = models.CharField(max_length=200, blank=True, help_text="For the project.")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"transfer {self.pk}"
+
+    @property
+    def folder(self) -> str:
+        return f"archives/{self.pk}"
+
+    @property
+    def status(self) -> str:
+        return "working" if self.job.is_active else "failed" if self.job.error else "done"
+
+
+@receiver(post_delete, sender=Transfer)
+def _leave_nothing(instance: Transfer, **_: Any) -> None:
+    """These rows also go with their project, which knows nothing of them."""
+    Job.objects.filter(subject=instance.pk).delete()
+    discard(instance.folder)

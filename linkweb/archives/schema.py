@@ -1,0 +1,65 @@
+"""An archive names its migrations. Its rows fit the tables as those leave them, in any release."""
+
+from collections.abc import Iterable
+
+from django.apps.registry import Apps
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from linkage_core import InputError
+from linkweb.archives.container import Archive, Migration
+
+
+def known_migrations() -> set[Migration]:
+    return set(MigrationLoader(None).graph.nodes)
+
+
+def applied_migrations() -> set[Migration]:
+    loader = MigrationLoader(connection)
+    return {key for key in loader.applied_migrations if key[0] in loader.migrated_apps}
+
+
+def require_current() -> None:
+    """Tables of another release would be copied without the columns that this one lacks."""
+    applied, known = applied_migrations(), known_migrations()
+    if not applied:
+        raise InputError(
+            "There is no linkclerk database here. Set LINKCLERK_HOME and DATABASE_URL as they are "
+            "set for the server."
+        )
+    if applied != known:
+        raise InputError(
+            f"The database is that of {'a later' if applied - known else 'an earlier'} release of "
+            "linkclerk. Run this command with the release that last used it."
+        )
+
+
+def require_known(archive: Archive) -> None:
+    if unknown := sorted(set(archive.manifest.migrations) - known_migrations()):
+        raise InputError(
+            f"{archive.name} was made by a later release of linkclerk or of one of its libraries: "
+            f"this one lacks the migration {'.'.join(unknown[0])[:100]!a}. Upgrade to open it."
+        )
+
+
+def models_after(migrations: Iterable[Migration]) -> Apps:
+    """Copies without methods, managers or signals."""
+    return MigrationLoader(None).project_state(list(migrations)).apps  # type: ignore[arg-type]
+
+
+def model_in(archive: Archive, models: Apps, table: str) -> type[Model]:
+    try:
+        return models.get_model(table)
+    except (LookupError, ValueError) as error:
+        raise archive.damaged(f"its migrations make no table {table}") from error
+
+
+def migrate_to(migrations: Iterable[Migration]) -> None:
+    """Forwards only."""
+    executor = MigrationExecutor(connection)
+    graph, targets = executor.loader.graph, sorted(migrations)
+    steps = dict.fromkeys(step for target in targets for step in graph.forwards_plan(target))
+    applied = executor.loader.applied_migrations
+    executor.migrate(targets, [(graph.nodes[s], False) for s in steps if s not in applied])

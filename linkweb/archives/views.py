@@ -1,0 +1,45 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from linkage_core import InputError
+from linkage_core.reading.limits import MOST_BYTES
+from linkweb.accounts.queries import current_creator, current_user
+from linkweb.archives import actions
+from linkweb.archives.forms import ImportForm
+from linkweb.archives.queries import archive_of, imports_of
+from linkweb.projects.queries import supervised_project
+
+
+def archive(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project, by = supervised_project(request, project_id), current_user(request)
+    transfer = archive_of(project)
+    if request.method != "POST":
+        return render(request, "archives/archive.html", {"project": project, "transfer": transfer})
+    if "drop" not in request.POST:
+        actions.ask_for_archive(project=project, by=by)
+    elif transfer:
+        actions.drop_transfer(transfer=transfer, by=by)
+    return redirect("archive", project_id)
+
+
+def import_project(request: HttpRequest) -> HttpResponse:
+    by = current_creator(request)
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    try:
+        if form.is_valid():
+            return redirect("import", actions.send_archive(**form.cleaned_data, by=by).pk)
+    except InputError as error:
+        form.add_error(None, str(error))
+    context = {"form": form, "most_bytes": 2 * MOST_BYTES, "earlier": imports_of(by)[:10]}
+    return render(request, "archives/import_project.html", context)
+
+
+def one_import(request: HttpRequest, item_id: UUID) -> HttpResponse:
+    by = current_user(request)
+    transfer = get_object_or_404(imports_of(by), pk=item_id)
+    if request.method == "POST":
+        actions.drop_transfer(transfer=transfer, by=by)
+        return redirect("import-project")
+    return render(request, "archives/import.html", {"transfer": transfer})
