@@ -199,6 +199,21 @@ def test_the_hierarchical_model_recovers_each_blocks_rates():
         assert block.match_rate.mean == pytest.approx(match_rate, abs=0.1)
 
 
+def test_rates_by_block_err_less_than_pooled_ones_where_regions_differ():
+    rng, size = np.random.default_rng(0), 400
+    region = np.arange(size) % 2
+    left, right = np.divmod(np.arange(size * size), size)
+    is_match = (left == right) & (rng.random(size) < np.take([0.3, 0.9], region))[left]
+    chance = np.where(is_match[:, None], np.take([0.98, 0.6], region)[left, None], 0.03)
+    agrees = rng.random((len(left), 6)) < chance
+    evidence = evidence_of(left, right, agrees, (size, size), np.tile(region, 2))
+    by_block, pooled = (
+        ((expit(fit(method, evidence, draws=60).score(evidence).posterior) - is_match) ** 2).sum()
+        for method in ("hierarchical-bayes", "bayes")
+    )
+    assert by_block < 0.9 * pooled
+
+
 def test_chains_that_disagree_or_crawl_have_not_settled():
     noise = np.random.default_rng(0).normal(size=(4, 500))
     stuck = np.arange(4)[:, None] + 0 * noise
@@ -241,6 +256,18 @@ def test_a_sampler_links_takes_verdicts_and_is_stored(files, method):
     assert np.isfinite(stored.posterior).all()
     elsewhere = refitted.model.score(replace(run.evidence, keys=run.evidence.keys + 1))
     assert elsewhere.posterior is None and (elsewhere.weights == stored.weights).all()
+
+
+@pytest.mark.parametrize("method", ["bayes", "hierarchical-bayes"])
+def test_no_chain_pairs_off_the_neighbours_of_files_that_share_few_people(method):
+    files = synthetic.two_files(500, overlap=0.15)
+    spec = Spec(sampler=SamplerSpec(draws=30, burn_in=30, block_field="town"))
+    run = link(files.a, files.b, method=method, spec=spec, cardinality="one-to-one")
+    for chain in run.model.posterior.diagnostics.matches.chains:
+        assert np.mean(chain) == pytest.approx(len(files.truth), rel=0.25)
+    if method == "hierarchical-bayes":
+        # The six towns, and one block for all their misspellings.
+        assert len(run.model.blocks) == 7
 
 
 @pytest.mark.parametrize("method", ["bayes", "hierarchical-bayes"])

@@ -15,6 +15,8 @@ from linkage_core.models.bayesian.links import Sides
 from linkage_core.models.cells import Cells
 
 MOST_BLOCKS = 40
+LEAST_SIZE, LEAST_SHARE = 10, 0.1
+"""A value with fewer records, and under this share of the commonest, is likely a misspelling."""
 TELLING_SIZE = 50
 """Smaller blocks say too little of their own rates to make a field worth choosing."""
 BLOCK_KINDS = ("category", "name", "postcode")
@@ -64,6 +66,8 @@ class Blocks:
             self.sides.choosers.start : self.sides.choosers.stop
         ]
         values, sizes = np.unique(codes[codes >= 0], return_counts=True)
+        is_own = sizes >= min(LEAST_SIZE, LEAST_SHARE * sizes.max(initial=0))
+        values, sizes = values[is_own], sizes[is_own]
         largest = values[np.argsort(-sizes, kind="stable")[:MOST_BLOCKS]]
         return np.where(np.isin(codes, largest), codes, -1)
 

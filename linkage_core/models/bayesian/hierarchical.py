@@ -86,7 +86,7 @@ class Hierarchical(Sampled):
     def _own_scores(self, evidence: Evidence) -> Scores:
         """A pattern weighs what it would in one pool, and its block makes up the difference."""
         assert self.rates is not None
-        pooled, blocks = super()._own_scores(evidence), self._blocks(evidence)
+        pooled, blocks = self._pattern_scores(evidence), self._blocks(evidence)
         within, sides = blocks.within, blocks.sides
         drawable = within.indicators[evidence.pattern_of[self.posterior.pairs]]
         shared = within.indicators @ within.mean_weights(self.posterior.probability @ drawable)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.deciding.jaro import heaviest_links
 from linkage_core.models.bayesian.chains import Target
 from linkage_core.models.bayesian.links import Graph
 from linkage_core.models.bayesian.parameters import Parameters
@@ -28,14 +27,6 @@ def find_mode(target: Target, parameters: Parameters, draws: Sequence[Ints]) -> 
 
 
 def _heaviest(graph: Graph, gains: Floats) -> Ints:
-    pairs = np.flatnonzero(gains > 0)
-    row = np.unique(graph.sides.chooser_of(graph.keys[pairs]), return_inverse=True)[1]
-    other = split_keys(graph.keys[pairs])[graph.sides.choosers.start == 0]
-    column = np.unique(other if graph.sides.is_exclusive else pairs, return_inverse=True)[1]
-    if not len(pairs):
-        return pairs
-    # Each row gets a column of its own, which stands for no link.
-    choices = sparse.csr_array((gains[pairs] + 1, (row, column)))
-    both = sparse.hstack([choices, sparse.eye_array(choices.shape[0])], format="csr")
-    taken = min_weight_full_bipartite_matching(both, maximize=True)[1]
-    return pairs[taken[row] == column]
+    other = split_keys(graph.keys)[graph.sides.choosers.start == 0]
+    columns = other if graph.sides.is_exclusive else np.arange(len(gains))
+    return heaviest_links(graph.sides.chooser_of(graph.keys), columns, gains)

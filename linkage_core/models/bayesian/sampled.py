@@ -27,15 +27,15 @@ from linkage_core.models.bayesian.links import Graph, Sides
 from linkage_core.models.bayesian.mode import find_mode
 from linkage_core.models.bayesian.parameters import Parameters
 from linkage_core.models.competition import NEGLIGIBLE, compete
+from linkage_core.models.default import default_scores
 from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weights
-from linkage_core.models.starts import lenient_log_odds
-from linkage_core.models.table import HOPELESS
-from linkage_core.progress import Progress, silent
+from linkage_core.progress import Progress, part, silent
 from linkage_core.spec import Cardinality, SamplerSpec, Spec
 
-PRUNED_FROM = 5_000
+PRUNED_FROM = 500
 """With more candidate pairs than this, the hopeless ones are held as non-matches."""
-PILOT_SWEEPS = 20
+HOPELESS = -9.0
+"""Log-odds by the default method, before rivals."""
 DISPERSION = 4.0
 """The chains start from log-odds that are shifted by up to this much either way."""
 RESOLVED = 3
@@ -80,20 +80,18 @@ class Sampled(ABC):
 
     @classmethod
     def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
+        """One u cannot describe both strangers and neighbours. Were every pair open to them, the
+        chains would link the records left over to their neighbours, and stay there."""
         model = cls(spec.cardinality or "one-to-one", seed, spec.sampler, None)
         sides, rng = Sides.of(evidence, model.cardinality), np.random.default_rng(seed)
-        guess = lenient_log_odds(evidence)[evidence.pattern_of].clip(max=LARGEST)
-        pairs: Ints = np.arange(len(guess))
-        if len(pairs) > PRUNED_FROM:
-            pairs = np.flatnonzero(guess > HOPELESS)
-        guess += np.log(len(sides.others))
-        if len(pairs) > PRUNED_FROM:
-            progress("Running a pilot chain", 0)
-            pairs = model._hopeful(evidence, pairs, guess[pairs], rng)
-        target = model._target(evidence, pairs)
+        scores = default_scores(evidence, spec, seed, part(progress, 0, 0.2))
+        guess = scores.log_odds(evidence).clip(max=LARGEST)
+        pairs = np.flatnonzero((guess > HOPELESS) | (len(guess) <= PRUNED_FROM))
+        guess = guess[pairs] + np.log(len(sides.others))
+        target, burn_in = model._target(evidence, pairs), model.options.burn_in
         shifts = np.linspace(-DISPERSION, DISPERSION, model.options.chains)
-        starts = [first_links(target.graph, guess[pairs] + shift, rng) for shift in shifts]
-        return model._sample(evidence, pairs, target, starts, model.options.burn_in, progress)
+        starts = [first_links(target.graph, guess + shift, rng) for shift in shifts]
+        return model._sample(evidence, pairs, target, starts, burn_in, part(progress, 0.2, 1))
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         """Each chain goes on from where it was, with the verdicts held fixed."""
@@ -128,7 +126,7 @@ class Sampled(ABC):
 
     def score(self, evidence: Evidence) -> Scores:
         if _checksum(evidence) != self.posterior.candidates:
-            return Scores(self.posterior.prior, *self.posterior.cells.of_patterns(evidence))
+            return self._pattern_scores(evidence)
         scores = self._own_scores(evidence)
         posterior = scores.log_odds(evidence).clip(max=NEGLIGIBLE)
         posterior[self.posterior.pairs] = self.posterior.log_odds
@@ -156,6 +154,9 @@ class Sampled(ABC):
 
     def _own_scores(self, evidence: Evidence) -> Scores:
         """Before rivals."""
+        return self._pattern_scores(evidence)
+
+    def _pattern_scores(self, evidence: Evidence) -> Scores:
         return Scores(self.posterior.prior, *self.posterior.cells.of_patterns(evidence))
 
     def _target(self, evidence: Evidence, pairs: Ints) -> Target:
@@ -166,17 +167,6 @@ class Sampled(ABC):
             judged=np.zeros(0, np.int64),
             verdict_terms=np.zeros(0),
         )
-
-    def _hopeful(
-        self, evidence: Evidence, pairs: Ints, guess: Floats, rng: np.random.Generator
-    ) -> Ints:
-        """Those of the pairs to which a short chain gives any chance, were they without rivals."""
-        target = self._target(evidence, pairs)
-        start = first_links(target.graph, guess, rng)
-        pilot = run_chain(target, start, (PILOT_SWEEPS, 1), 1, rng, lambda: None)
-        [links] = pilot.draws
-        log_odds = pilot.parameters.expect(links) - np.log(target.graph.sides.choices(len(links)))
-        return pairs[log_odds > NEGLIGIBLE]
 
     def _sample(
         self,

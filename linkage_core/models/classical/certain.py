@@ -1,24 +1,23 @@
 """Matches to learn from, for a method that needs labelled ones before there are any."""
 
 import numpy as np
-from msgspec.structs import replace
 from scipy.special import logit
 
 from linkage_core.arrays import Ints, positions_in
 from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.evidence import Evidence
-from linkage_core.models import find_method
 from linkage_core.models.classical.counts import Counts
+from linkage_core.models.default import default_scores
 from linkage_core.progress import Progress
-from linkage_core.spec import ModelSpec, Spec
+from linkage_core.spec import Spec
 
 CERTAIN = 0.9
 
 
 def certain_links(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Ints:
     """The keys of the pairs that the default method is sure of."""
-    model = find_method(None).fit(evidence, replace(spec, model=ModelSpec()), seed, progress)
-    log_odds = model.score(evidence).competed(evidence, spec.cardinality or "many-to-many")
+    scores = default_scores(evidence, spec, seed, progress)
+    log_odds = scores.competed(evidence, spec.cardinality or "many-to-many")
     if evidence.layout.is_deduplication:
         log_odds = clustered_log_odds(evidence.keys, log_odds, evidence.layout.records)
     return evidence.keys[log_odds > logit(CERTAIN)]
