@@ -51,6 +51,14 @@ class Roster:
             )
         return pair_keys(np.minimum(left, right), np.maximum(left, right))
 
+    def matches_of(self, truth: pd.DataFrame) -> Ints:
+        """The sorted keys of the pairs in a table of true matches."""
+        if not {"id_a", "id_b"} <= set(truth.columns):
+            raise InputError(
+                "The truth needs the columns id_a and id_b, with a row for each match."
+            )
+        return np.unique(self.keys_of(truth))
+
 
 def _find(ids: pd.Index, wanted: pd.Series) -> Ints:
     wanted = wanted.astype("str").str.strip()

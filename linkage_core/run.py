@@ -15,12 +15,13 @@ from linkage_core.evidence import Evidence
 from linkage_core.growing.coverage import assess_batches
 from linkage_core.growing.intake import Intake
 from linkage_core.models.protocol import Model, Scores
-from linkage_core.quality.assessment import Quality, draw_audit
+from linkage_core.quality.assessment import Quality
+from linkage_core.quality.sampling import draw_audit
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import StopReason, stop_reason
 from linkage_core.review.tally import Tally, count_verdicts
 from linkage_core.roster import Roster
-from linkage_core.spec import ReviewRules, Spec
+from linkage_core.spec import Cardinality, ReviewRules, Spec
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,11 @@ class Run:
     tally: Tally
     intake: Intake | None = None
 
+    @property
+    def cardinality(self) -> Cardinality:
+        """The spec of a deduplication has none."""
+        return self.spec.cardinality or "many-to-many"
+
     @cached_property
     def scores(self) -> Scores:
         found = self.model.score(self.evidence)
@@ -46,9 +52,8 @@ class Run:
 
     @cached_property
     def decisions(self) -> Decisions:
-        cardinality = self.spec.cardinality or "many-to-many"
-        found = decide(self.evidence, self.scores, self.tally, cardinality, self.spec.review)
-        is_free = cardinality == "many-to-many" and not self.evidence.layout.is_deduplication
+        found = decide(self.evidence, self.scores, self.tally, self.cardinality, self.spec.review)
+        is_free = self.cardinality == "many-to-many" and not self.evidence.layout.is_deduplication
         if is_free and self.spec.review.transitive:
             found = made_transitive(found)
         return self.intake.narrow(found, self.spec.review) if self.intake else found
@@ -103,7 +108,7 @@ class Run:
         """Larsen and Rubin's φ, a rank among the pairs (7.2.2, step 3)."""
         resolution, layout = self.decisions.resolution, self.evidence.layout
         matches = float(resolution.probability @ resolution.stakes)
-        if self.spec.cardinality != "one-to-one":
+        if self.cardinality != "one-to-one":
             return matches
         return min(0.8 * min(layout.size_a, layout.size_b), matches)
 

@@ -24,11 +24,9 @@ def simulate(
     `truth` lists every match as id_a and id_b. The model sees it only through the verdicts of
     a clerk who is wrong or unsure at the given rates. The stop rule applies.
     """
-    if not {"id_a", "id_b"} <= set(truth.columns):
-        raise InputError("The truth needs the columns id_a and id_b, with a row for each match.")
     if min(error_rate, unsure_rate) < 0 or error_rate + unsure_rate > 1:
         raise InputError("The error and unsure rates are shares that add up to 1 at most.")
-    matches, rng = np.unique(run.roster.keys_of(truth)), np.random.default_rng(seed)
+    matches, rng = run.roster.matches_of(truth), np.random.default_rng(seed)
     batches: list[pd.DataFrame] = []
     rounds = [_score(run, matches)]
     while (given := sum(map(len, batches))) < verdicts and not run.finished:

@@ -46,6 +46,12 @@ Bits = Annotated[float, msgspec.Meta(ge=-200, le=200)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
 
+def exclusive_sides(cardinality: str | None) -> tuple[bool, bool]:
+    """Whether a record of A, and whether a record of B, has at most one match."""
+    of_a, of_b = (cardinality or "many-to-many").split("-to-")
+    return of_b == "one", of_a == "one"
+
+
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     @classmethod
     def from_dict(cls, values: object) -> Self:

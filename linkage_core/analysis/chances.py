@@ -8,6 +8,7 @@ import pandas as pd
 from linkage_core.arrays import Bools, Floats, Ints, split_keys
 from linkage_core.errors import InputError
 from linkage_core.run import Run
+from linkage_core.spec import exclusive_sides
 
 LEAST_PROBABILITY = 1e-4
 
@@ -17,7 +18,7 @@ class Chances:
     keys: Ints
     probability: Floats
     is_link: Bools
-    is_single: tuple[bool, bool]
+    is_exclusive: tuple[bool, bool]
     """For each file, whether a record of it has one match at most."""
 
 
@@ -35,18 +36,17 @@ def chances_of(run: Run) -> Chances:
     decisions, resolution = run.decisions, run.decisions.resolution
     kept = resolution.is_link | (resolution.probability >= LEAST_PROBABILITY)
     keys, is_link = decisions.keys[resolution.pairs[kept]], resolution.is_link[kept]
-    of_b, of_a = (run.spec.cardinality or "many-to-many").split("-to-")
-    is_single = (of_a == "one", of_b == "one")
-    probability = coherent(keys, resolution.probability[kept], is_link, is_single)
-    return Chances(keys, probability, is_link, is_single)
+    is_exclusive = exclusive_sides(run.cardinality)
+    probability = coherent(keys, resolution.probability[kept], is_link, is_exclusive)
+    return Chances(keys, probability, is_link, is_exclusive)
 
 
 def coherent(
-    keys: Ints, probability: Floats, is_link: Bools, is_single: tuple[bool, bool]
+    keys: Ints, probability: Floats, is_link: Bools, is_exclusive: tuple[bool, bool]
 ) -> Floats:
     """Hedged probabilities can add up to more than 1. Then a link's rivals give way."""
-    for records, single in zip(split_keys(keys), is_single, strict=True):
-        if single:
+    for records, exclusive in zip(split_keys(keys), is_exclusive, strict=True):
+        if exclusive:
             room = np.maximum(1 - np.bincount(records, probability * is_link), 0)
             wanted = np.bincount(records, probability * ~is_link)
             granted = np.minimum(room, wanted) / np.maximum(wanted, 1e-300)

@@ -115,7 +115,8 @@ def classify(
     """
     check_tilt(gamma, validation)
     dataset = read_dataset(table)
-    x = _features(dataset, [features] if isinstance(features, str) else features)
+    features = [features] if isinstance(features, str) else features
+    x = _features(dataset, features)
     if set(features) & {label, validation, truth}:
         raise InputError("A column of labels cannot be a feature too. Leave it out of them.")
     classes = _classes(dataset, label, positive)

@@ -45,10 +45,10 @@ def drawn_keys(run: Run, draws: int, seed: int) -> Iterator[Ints]:
 def _with_ruled(keys: Ints, ruled: Ints, chances: Chances) -> Ints:
     """A sampler knows nothing of the matches that clerks found outside the compared pairs."""
     is_free = np.ones(len(keys), bool)
-    for records, taken, single in zip(
-        split_keys(keys), split_keys(ruled), chances.is_single, strict=True
+    for records, taken, exclusive in zip(
+        split_keys(keys), split_keys(ruled), chances.is_exclusive, strict=True
     ):
-        if single:
+        if exclusive:
             is_free &= ~np.isin(records, taken)
     return np.union1d(keys[is_free], ruled)
 
@@ -58,8 +58,8 @@ def draw_matchings(chances: Chances, draws: int, seed: int) -> Iterator[Bools]:
     pairs = np.arange(len(chances.keys))
     # A record that may have many matches counts as a new record in each of its pairs.
     left, right = (
-        np.unique(records, return_inverse=True)[1] if single else pairs
-        for records, single in zip(split_keys(chances.keys), chances.is_single, strict=True)
+        np.unique(records, return_inverse=True)[1] if exclusive else pairs
+        for records, exclusive in zip(split_keys(chances.keys), chances.is_exclusive, strict=True)
     )
     ends = np.append(left, right + left.max(initial=-1) + 1)
     mass = (chances.probability * WHOLE).astype(np.int64)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from linkage_core.analysis.chances import Chances
 from linkage_core.analysis.linked import Linked, Rivals
 from linkage_core.arrays import Bools, Floats, Ints, split_keys
+from linkage_core.deciding.groups import cluster_numbers
 
 DECOY_PRIOR = 20
 """It takes about this many look-alikes to show that they resemble each other in y and x."""
@@ -35,12 +35,12 @@ class Values:
         return is_complete
 
 
-def groups_of(keys: Ints, is_single: tuple[bool, bool]) -> Ints:
-    if all(is_single) or not len(keys):
+def groups_of(keys: Ints, is_exclusive: tuple[bool, bool]) -> Ints:
+    if all(is_exclusive) or not len(keys):
         return np.arange(len(keys))
     left, right = split_keys(keys)
-    graph = sparse.coo_array((np.ones(len(keys)), (left, right)), (right.max() + 1,) * 2)
-    return np.unique(connected_components(graph, directed=False)[1][left], return_inverse=True)[1]
+    clusters = cluster_numbers(left, right, int(right.max()) + 1)
+    return np.unique(clusters[left], return_inverse=True)[1]
 
 
 def join(chances: Chances, values: Values, decoys: Ints) -> tuple[Linked, Ints]:
@@ -53,7 +53,7 @@ def join(chances: Chances, values: Values, decoys: Ints) -> tuple[Linked, Ints]:
     doubt, records = 1 - chances.probability[links], len(values.x)
 
     def rivals(side: int, pairs: Ints, shared: Ints, other: Ints, table: Floats) -> Rivals:
-        pairs = pairs if chances.is_single[side] else pairs[:0]
+        pairs = pairs if chances.is_exclusive[side] else pairs[:0]
         claims = chances.probability[pairs], (shared[pairs], other[pairs])
         shares = sparse.csr_array(claims, (records, records))[shared[links]]
         scale = 1 / np.maximum(np.maximum(doubt, shares.sum(axis=1)), 1e-12)
@@ -67,7 +67,7 @@ def join(chances: Chances, values: Values, decoys: Ints) -> tuple[Linked, Ints]:
     linked = Linked(
         own=values.own[outcome[links]],
         x=x,
-        groups=groups_of(keys, chances.is_single),
+        groups=groups_of(keys, chances.is_exclusive),
         doubt=doubt,
         partners=rivals(values.side, others, outcome, partner, values.x),
         runner_up=rivals(1 - values.side, seconds, partner, outcome, values.own),

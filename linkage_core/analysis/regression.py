@@ -162,7 +162,7 @@ def _fit_draw(keys: Ints, values: Values, chances: Chances) -> Fit | None:
     keys = keys[values.is_complete(keys)]
     outcome, partner = values.ends(keys)
     design = np.hstack([values.x[partner], values.own[outcome, 1:]])
-    groups = groups_of(keys, chances.is_single)
+    groups = groups_of(keys, chances.is_exclusive)
     return estimators.complete_fit(design, values.own[outcome, 0], groups)
 
 

@@ -4,28 +4,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from linkage_core.arrays import Bools, Floats, Ints, positions_in, split_keys
-from linkage_core.deciding.adoption import adopt, uncontested
+from linkage_core.arrays import Bools, Ints, positions_in, split_keys
+from linkage_core.deciding.adoption import adopt
 from linkage_core.deciding.assignment import assign
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.clusters import cluster
-from linkage_core.deciding.fellegi_sunter import DECIMALS, Distributions, Rule
+from linkage_core.deciding.fellegi_sunter import Rule
+from linkage_core.deciding.given_rules import given_rule, relinked
 from linkage_core.deciding.hedging import hedged
 from linkage_core.deciding.jaro import after_assignment
 from linkage_core.deciding.resolution import Resolution
-from linkage_core.deciding.succession import passed_over
+from linkage_core.deciding.second_looks import needs_second_look
+from linkage_core.deciding.succession import in_succession
 from linkage_core.evidence import Evidence
 from linkage_core.models.contenders import contenders
-from linkage_core.models.protocol import BITS, Scores
+from linkage_core.models.protocol import Scores
 from linkage_core.review.tally import Tally
 from linkage_core.spec import Cardinality, ReviewRules
-
-NEAR_CERTAIN = 7.0
-"""Log-odds beyond which a lone verdict against the model waits for a second look."""
-LARGE_STAKE = 9
-"""A lone verdict that would overturn this many pairs waits for a second look too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +84,7 @@ def _decide(
 
     def resolve() -> Resolution:
         contested = None
-        held = _in_succession(evidence, log_odds, rulings, cardinality, rules)
+        held = in_succession(evidence, log_odds, rulings, cardinality, rules)
         if is_one_file:
             found = cluster(keys, held, rulings, evidence.layout.records)
         elif rules.assignment == "jaro":
@@ -104,14 +101,14 @@ def _decide(
         return replace(found, log_odds=hedged(found.log_odds, spread[found.pairs], contested))
 
     resolution = resolve()
-    waiting = _needs_second_look(tally, resolution, judged)
+    waiting = needs_second_look(tally, resolution, judged)
     rulings[judged] = np.where(waiting, 0, tally.lead)
     log_odds[len(evidence.keys) :] = -np.inf
     if len(judged):
         resolution = resolve()
-    if rule := _given_rule(evidence, scores, resolution, rules):
+    if rule := given_rule(evidence, scores, resolution, rules):
         if not is_one_file:
-            resolution = _relinked(resolution, keys, rulings, rule, cardinality)
+            resolution = relinked(resolution, keys, rulings, rule, cardinality)
         elif rule.cut:
             shifted = cluster(keys, log_odds - rule.cut, rulings, evidence.layout.records)
             resolution = replace(shifted, log_odds=shifted.log_odds + rule.cut)
@@ -127,54 +124,3 @@ def _decide(
         else find_band(resolution.probability, resolution.stakes, ~is_ruled, rules)
     )
     return Decisions(keys, resolution, band, is_ruled, is_asked, keys[judged[waiting]], rule)
-
-
-def _in_succession(
-    evidence: Evidence,
-    log_odds: Floats,
-    rulings: Ints,
-    cardinality: Cardinality,
-    rules: ReviewRules,
-) -> Floats:
-    if not rules.successive_passes or cardinality == "many-to-many":
-        return log_odds
-    compared, held = slice(len(evidence.keys)), log_odds.copy()
-    sure = float(logit(rules.band_high))
-    is_out = passed_over(evidence, log_odds[compared], rulings[compared], cardinality, sure)
-    held[np.flatnonzero(is_out)] = -np.inf
-    return held
-
-
-def _given_rule(
-    evidence: Evidence, scores: Scores, resolution: Resolution, rules: ReviewRules
-) -> Rule | None:
-    if rules.rule == "fellegi-sunter":
-        return Distributions.of(resolution, evidence.layout).rule(rules.mu or 0, rules.lambda_ or 0)
-    if rules.rule == "threshold":
-        upper = rules.upper_weight or 0
-        lower = upper if rules.lower_weight is None else rules.lower_weight
-        return Rule(*(round(bits / BITS + scores.prior, DECIMALS) for bits in (lower, upper)))
-    return None
-
-
-def _relinked(
-    resolution: Resolution, keys: Ints, rulings: Ints, rule: Rule, cardinality: Cardinality
-) -> Resolution:
-    """The rule's links, and those of its uncertain pairs that are likelier than not."""
-    keys, rulings, log_odds = keys[resolution.pairs], rulings[resolution.pairs], resolution.log_odds
-    linked, rejected = rule.apply(log_odds, keys)
-    is_claimed = np.where(
-        rulings == 0, linked | (resolution.is_link & ~rejected), resolution.is_link
-    )
-    is_link = uncontested(keys, is_claimed, log_odds, rulings, cardinality)
-    links = np.flatnonzero(is_link)
-    return replace(resolution, is_link=is_link, link_keys=keys[links], link_questions=links)
-
-
-def _needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:
-    question = unaided.question_of[judged]
-    against = -np.sign(tally.lead) * np.append(unaided.log_odds, -np.inf)[question].clip(-99, 99)
-    stakes = np.append(unaided.stakes, 1)[question]
-    surprising = (against > NEAR_CERTAIN) | ((against > 0) & (stakes >= LARGE_STAKE))
-    split = (tally.lead == 0) & (tally.decided == 2) & (tally.looks == 2)
-    return ((tally.looks == 1) & surprising) | split

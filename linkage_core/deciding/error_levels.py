@@ -88,7 +88,7 @@ def _stages(run: "Run") -> list[Stage]:
 
 def _outside_probability(run: "Run") -> Floats:
     """For the sample of uncompared pairs. A record that has its one link is out of the running."""
-    outside, cardinality = run.evidence.outside, run.spec.cardinality or "many-to-many"
+    outside, cardinality = run.evidence.outside, run.cardinality
     probability: Floats = expit(run.scores.prior + run.scores.weights[outside.pattern_of])
     links = single_sides(*split_keys(run.decisions.resolution.link_keys), cardinality)
     sides = single_sides(*split_keys(outside.keys), cardinality)

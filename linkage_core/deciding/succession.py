@@ -1,11 +1,12 @@
 """Blocking passes in succession, each on what the earlier ones have left (comment 5.1)."""
 
 import numpy as np
+from scipy.special import logit
 
 from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import NEGLIGIBLE, compete, single_sides
-from linkage_core.spec import Cardinality
+from linkage_core.spec import Cardinality, ReviewRules
 
 
 def first_pass(found_by: Ints) -> Ints:
@@ -13,7 +14,24 @@ def first_pass(found_by: Ints) -> Ints:
     return np.bitwise_count((found_by - 1) & ~found_by)
 
 
-def passed_over(
+def in_succession(
+    evidence: Evidence,
+    log_odds: Floats,
+    rulings: Ints,
+    cardinality: Cardinality,
+    rules: ReviewRules,
+) -> Floats:
+    """The log-odds, with those of the pairs that no pass would see at minus infinity."""
+    if not rules.successive_passes or cardinality == "many-to-many":
+        return log_odds
+    compared, held = slice(len(evidence.keys)), log_odds.copy()
+    sure = float(logit(rules.band_high))
+    is_out = _passed_over(evidence, log_odds[compared], rulings[compared], cardinality, sure)
+    held[np.flatnonzero(is_out)] = -np.inf
+    return held
+
+
+def _passed_over(
     evidence: Evidence, log_odds: Floats, rulings: Ints, cardinality: Cardinality, sure: float
 ) -> Bools:
     """The candidate pairs with a record that an earlier pass linked above the log-odds `sure`."""

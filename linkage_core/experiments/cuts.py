@@ -26,7 +26,7 @@ def links_at(run: Run, cut: Cut) -> Ints:
 
 
 def _extended(run: Run, links: Ints, wanted: Ints) -> Ints:
-    cardinality = run.spec.cardinality or "many-to-many"
+    cardinality = run.cardinality
     if cardinality == "many-to-many":
         return np.append(links, wanted)
     is_taken = np.zeros(run.evidence.layout.records, bool)

@@ -42,11 +42,9 @@ class Standard(Protocol):
 
 class Truth:
     def __init__(self, reference: Run, matches: pd.DataFrame) -> None:
-        if not {"id_a", "id_b"} <= set(matches.columns) or matches.empty:
-            raise InputError(
-                "The truth needs the columns id_a and id_b, with a row for each match."
-            )
-        self.matches = np.unique(reference.roster.keys_of(matches))
+        self.matches = reference.roster.matches_of(matches)
+        if not len(self.matches):
+            raise InputError("The truth is empty. It needs a row for each match: id_a and id_b.")
         self.reference = reference.decisions.resolution.link_keys
 
     def judge(self, links: Ints) -> Judgement:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.arrays import Bools, pair_keys, positions_in
-from linkage_core.quality.groups import cluster_numbers
+from linkage_core.deciding.groups import cluster_numbers
 from linkage_core.reading import Dataset
 
 MOST_LISTED = 30

@@ -14,7 +14,7 @@ from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.index import About, Index
 from linkage_core.growing.retrieving import find_candidates
 from linkage_core.models.protocol import BITS, Model, Scores
-from linkage_core.review.contenders import exclusive_sides
+from linkage_core.spec import exclusive_sides
 
 LONGEST_VALUE = 2_000
 UNLIKELY, NEAR_BITS = 0.01, 4

@@ -1,5 +1,7 @@
 """Match probabilities when pairs that share a record compete for it (Scanu 2.2, 7.3)."""
 
+from itertools import compress
+
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
@@ -7,7 +9,7 @@ from scipy.special import expit
 from linkage_core.arrays import Floats, Ints, compiled
 from linkage_core.layout import Layout
 from linkage_core.models.knots import enumerate_knots
-from linkage_core.spec import Cardinality
+from linkage_core.spec import Cardinality, exclusive_sides
 
 NEGLIGIBLE = -12.0
 """Log-odds below which a pair takes no part in the competition."""
@@ -134,8 +136,7 @@ def rival_shares(
 
 def single_sides(left: Ints, right: Ints, cardinality: Cardinality) -> list[Ints]:
     """The sides whose records can have one link at most."""
-    partners_of_right, partners_of_left = cardinality.split("-to-")
-    return [left] * (partners_of_left == "one") + [right] * (partners_of_right == "one")
+    return list(compress((left, right), exclusive_sides(cardinality)))
 
 
 @compiled

@@ -4,6 +4,7 @@ A few hundred verdicts hardly move EM, and never out of a wrong optimum. They do
 Beside the features, each region of similar patterns that has a verdict gets a term of its own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,16 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints, positions_in
+from linkage_core.deciding.clusters import clustered_log_odds
+from linkage_core.evidence import STATES
+from linkage_core.models.competition import compete, rival_shares
 from linkage_core.models.protocol import Labels
+from linkage_core.models.table import Table
+from linkage_core.spec import Cardinality
 
 CLERK_ERROR = 0.02
-REGION_SD = 1.2
+SHIFT_SD, LEVEL_SD, REGION_SD = 1.0, 1.5, 1.2
+"""How far verdicts are expected to move all weights alike, the levels together, and a region."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +39,48 @@ class Correction:
         return features @ self.coefficients + own, spread
 
 
+def features_of(states: Ints, further: Floats | None = None) -> tuple[Floats, Ints]:
+    """What verdicts may correct, scaled for a standard normal prior; and each pattern's region.
+
+    `states` has a row for each comparison whose weights may move, and a column for each pattern.
+    """
+    comparisons, patterns = states.shape
+    first_level = 1 if further is None else 1 + further.shape[1]
+    features = np.zeros((patterns, first_level + len(STATES) * comparisons), np.float32)
+    features[:, 0] = SHIFT_SD
+    if further is not None:
+        features[:, 1:first_level] = further
+    rows, regions = np.arange(patterns), np.zeros(patterns, np.int64)
+    for at, state in enumerate(states.astype(np.int64)):
+        features[rows, first_level + len(STATES) * at + state] = LEVEL_SD / comparisons**0.5
+        # With many comparisons this wraps around, and serves as a hash.
+        regions = regions * len(STATES) + state
+    return features, regions
+
+
 def fit_correction(
+    table: Table,
+    log_odds: Floats,
+    cardinality: Cardinality,
+    labels: Labels,
+    features_at: Callable[[Ints], tuple[Floats, Ints]],
+) -> Correction:
+    """`log_odds` are those of the table's pairs, and `features_at` takes some of its rows."""
+    evidence = table.cells.evidence
+    if evidence.layout.is_deduplication:
+        keys = evidence.keys[table.pairs]
+        posterior = clustered_log_odds(keys, log_odds, evidence.layout.records)
+    else:
+        posterior = compete(*table.records, log_odds, cardinality)
+    labelled = np.searchsorted(table.pairs, labels.pairs)
+    # A verdict on one of two rivals speaks only of what sets them apart.
+    contrasts = rival_shares(*table.records, posterior, labelled, cardinality)
+    involved = np.unique(contrasts.indices)
+    features, regions = features_at(table.rows[involved])
+    return _regress(contrasts[:, involved], features, regions, posterior[labelled], labels)
+
+
+def _regress(
     contrasts: sparse.csr_array, features: Floats, regions: Ints, offset: Floats, labels: Labels
 ) -> Correction:
     """The posterior mode, with Laplace's approximation around it. Any verdict may be a slip.

@@ -8,13 +8,12 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.deciding.clusters import clustered_log_odds
-from linkage_core.evidence import STATES, Evidence
+from linkage_core.evidence import Evidence
 from linkage_core.models.candidates import Candidate, fit_candidates
 from linkage_core.models.cells import Cells
-from linkage_core.models.competition import compete, prior_log_odds, rival_shares
+from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.contenders import contenders
-from linkage_core.models.correction import Correction, fit_correction
+from linkage_core.models.correction import Correction, features_of, fit_correction
 from linkage_core.models.latent_classes import run_em
 from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weights
 from linkage_core.models.starts import lenient_log_odds
@@ -28,8 +27,8 @@ REFIT_WORK = 500_000
 CHUNK_PATTERNS = 20_000
 DOUBTED_RANGE = (-8.0, 20.0)
 """Outside these log-odds, it does not matter by how much the candidates differ."""
-SHIFT_SD, CANDIDATE_SD, LEVEL_SD = 1.0, 0.3, 1.5
-"""How far verdicts are expected to move all weights, a candidate's say, and the levels together."""
+CANDIDATE_SD = 0.3
+"""How far verdicts are expected to move a candidate's say."""
 WIDE_DISAGREEMENT = 0.15
 
 
@@ -62,22 +61,12 @@ class LarsenRubin:
         )
         refitted = replace(self, candidates=tuple(candidates))
         odds = refitted._log_odds(evidence, table.indicators)
-        left, right = table.records
-        blended = refitted._blend(odds)[table.rows]
-        if evidence.layout.is_deduplication:
-            posterior = clustered_log_odds(
-                evidence.keys[table.pairs], blended, evidence.layout.records
-            )
-        else:
-            posterior = compete(left, right, blended, self.cardinality)
-        labelled = np.searchsorted(table.pairs, labels.pairs)
-        # A verdict on one of two rivals speaks only of what sets them apart.
-        contrasts = rival_shares(left, right, posterior, labelled, self.cardinality)
-        involved = np.unique(contrasts.indices)
-        rows = table.rows[involved]
-        features, regions = refitted._features(evidence, table.patterns[rows], odds[rows])
         correction = fit_correction(
-            contrasts[:, involved], features, regions, posterior[labelled], labels
+            table,
+            refitted._blend(odds)[table.rows],
+            self.cardinality,
+            labels,
+            lambda rows: refitted._features(evidence, table.patterns[rows], odds[rows]),
         )
         return replace(refitted, correction=correction)
 
@@ -138,15 +127,6 @@ class LarsenRubin:
         return blended
 
     def _features(self, evidence: Evidence, patterns: Ints, odds: Floats) -> tuple[Floats, Ints]:
-        """What verdicts may correct, scaled for a standard normal prior; each pattern's region."""
-        bounded, comparisons = np.clip(odds, *DOUBTED_RANGE), len(evidence.scales)
-        first_level = 1 + odds.shape[1]
-        features = np.zeros((len(odds), first_level + len(STATES) * comparisons), np.float32)
-        features[:, 0] = SHIFT_SD
-        features[:, 1:first_level] = CANDIDATE_SD * (bounded - self._blend(bounded)[:, None])
-        rows, regions = np.arange(len(odds)), np.zeros(len(odds), np.int64)
-        for at, states in enumerate(evidence.states_of(patterns).astype(np.int64)):
-            features[rows, first_level + len(STATES) * at + states] = LEVEL_SD / comparisons**0.5
-            # With many comparisons this wraps around, and serves as a hash.
-            regions = regions * len(STATES) + states
-        return features, regions
+        bounded = np.clip(odds, *DOUBTED_RANGE)
+        deviations = CANDIDATE_SD * (bounded - self._blend(bounded)[:, None])
+        return features_of(evidence.states_of(patterns), deviations)

@@ -7,20 +7,20 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, compiled
-from linkage_core.evidence import APART, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.constraints import (
+    no_better_than_exact,
+    personal_comparisons,
+    without_relatives,
+)
+from linkage_core.models.priors import PRIOR_PAIRS, expected_m, expected_u
 from linkage_core.models.protocol import Labels
 from linkage_core.models.table import Table
 from linkage_core.spec import Cardinality
 
-PRIOR_PAIRS = 5.0
-"""The weight, in pairs, of the prior on each comparison of each class."""
 VERDICT_WEIGHT = 8.0
 """In log-odds. It settles all but a near-certain pair, where the verdict may well be a slip."""
-MOST_APART = 0.3
-SPANS_YEARS = 1 / 2_000
-"""Dates that agree by chance less often than this are spread as widely as births are."""
 TOLERANCE = 2e-4
 """EM has converged when the match probabilities move by less than this share of their sum."""
 SAMPLED_TOLERANCE = 5e-4
@@ -84,66 +84,6 @@ class LatentClasses:
         return self.m.expect(indicators)[0] - self.u.expect(indicators)[0]
 
 
-def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -> Floats:
-    """What matches look like before seeing any: mostly exact, and the closer the likelier."""
-    levels = []
-    for scale, shares in zip(evidence.scales, evidence.shares, strict=True):
-        graded = (1 if scale.kind == "text" else 0.85) ** np.arange(
-            len(scale.labels) - scale.exact_count - 2
-        )
-        # A level that few pairs are left to take is as unlikely among matches.
-        inexact = shares[scale.exact_count + 1 : -1]
-        graded = graded * inexact / np.maximum.accumulate(inexact)
-        # Two sources seldom word a long text alike.
-        equal = exact / 3 if scale.kind == "text" else exact
-        guess = np.concatenate([
-            equal * np.array(scale.exact_shares),
-            (1 - equal - different) * graded / max(graded.sum(), 1),
-            [different * shares[-1]],
-        ])  # fmt: skip
-        guess += different * shares[1:] * (1 - shares[-1])
-        levels.append(shares[1:] if scale.is_stray else guess / guess.sum())
-    return np.concatenate(levels)
-
-
-def expected_u(evidence: Evidence) -> Floats:
-    return np.concatenate([shares[1:] for shares in evidence.shares])
-
-
-def _personal(evidence: Evidence) -> list[int]:
-    """The comparisons of people's names and, in files that have those, of their birth dates."""
-    kinds = [None if scale.is_stray else scale.kind for scale in evidence.scales]
-    if "person_name" not in kinds:
-        return []
-    return [
-        at
-        for at, (kind, scale) in enumerate(zip(kinds, evidence.scales, strict=True))
-        if kind == "person_name"
-        or (kind == "date_part" and kinds.count(kind) == 3)
-        or (kind == "date" and evidence.shares[at][: scale.exact_count + 1].sum() < SPANS_YEARS)
-    ]
-
-
-def _constrained(cells: Cells, counts: Floats, personal: list[int]) -> Floats:
-    """A class in which names or birth dates mostly differ is one of relatives, not of matches."""
-    for at in personal:
-        # Relatives are born close together, but their names are no nearer than strangers'.
-        least = APART if cells.evidence.scales[at].kind == "person_name" else NEAR
-        far = (cells.comparison == at) & (cells.state >= least)
-        close = counts[(cells.comparison == at) & ~far].sum(axis=0)
-        allowed = close * MOST_APART / (1 - MOST_APART)
-        counts[far] *= np.minimum(allowed / (counts[far].sum(axis=0) + 1e-9), 1)
-    return counts
-
-
-def _no_better_than_exact(cells: Cells, log_m: Floats, log_u: Floats) -> Floats:
-    """A rare kind of near-agreement would otherwise vouch for itself, and outweigh equality."""
-    weights = np.where(cells.state[:, None] == EQUAL, log_m - log_u, -np.inf)
-    best = np.maximum.reduceat(weights, np.flatnonzero(np.diff(cells.row, prepend=-1)))[cells.row]
-    is_near = np.isin(cells.state, [CLOSE, NEAR])[:, None] & np.isfinite(best)
-    return np.where(is_near, np.minimum(log_m, log_u + np.maximum(best, 1)), log_m)
-
-
 def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardinality) -> Floats:
     """For the table's pairs, with no label held fixed."""
     log_odds = model.weights(table.indicators)[table.rows]
@@ -165,7 +105,7 @@ def run_em(
     left, right = table.records
     labelled = np.searchsorted(table.pairs, labels.pairs)
     prior_m, prior_u = expected_m(evidence), expected_u(evidence)
-    by_cell, personal = table.indicators.T, _personal(evidence)
+    by_cell, personal = table.indicators.T, personal_comparisons(evidence)
     # Where hardly any non-match agrees on its parents, a comparison must not count afresh.
     among_all = (
         cells.probabilities((by_cell @ table.totals)[:, None] + 1e-9) * cells.has_parents[:, None]
@@ -192,9 +132,12 @@ def run_em(
         pooled = (counts_u * model.tied).sum(axis=1, keepdims=True)
         counts_u = np.where(model.tied, pooled, counts_u)
         m = maximise(
-            cells, _constrained(cells, by_cell @ in_m, personal), np.einsum("ij->j", in_m), prior_m
+            cells,
+            without_relatives(cells, by_cell @ in_m, personal),
+            np.einsum("ij->j", in_m),
+            prior_m,
         )
-        log_cells = _no_better_than_exact(cells, m.log_cells, all_u)
+        log_cells = no_better_than_exact(cells, m.log_cells, all_u)
         model = replace(
             model,
             m=replace(m, log_cells=np.where(model.held[:, None], model.m.log_cells, log_cells)),

@@ -10,13 +10,8 @@ from linkage_core.arrays import Bools, Floats
 from linkage_core.evidence import ABSENT, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds
-from linkage_core.models.latent_classes import (
-    LatentClasses,
-    Mixture,
-    expected_m,
-    expected_u,
-    maximise,
-)
+from linkage_core.models.latent_classes import LatentClasses, Mixture, maximise
+from linkage_core.models.priors import expected_m, expected_u
 from linkage_core.models.relatives import Relatives
 from linkage_core.models.table import HOPELESS, Table
 

@@ -13,14 +13,12 @@ from linkage_core.quality.frame import LINKED, UNCOMPARED, frame_of
 from linkage_core.quality.model_figures import ModelFigures, belin_rubin, model_figures
 from linkage_core.quality.posterior import draw_errors, unaudited_errors
 from linkage_core.quality.rates import TAILS, Rate, Rates, rates_from, sample_alone
-from linkage_core.quality.sampling import draw_audit, read_audit
+from linkage_core.quality.sampling import read_audit
 from linkage_core.quality.strata import Stratum, column, count_strata
 from linkage_core.quality.unsure import Tilt
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
-
-__all__ = ["Quality", "assess", "draw_audit"]
 
 NOTABLE_RATIO = 1.5
 

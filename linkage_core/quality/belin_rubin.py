@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import boxcox, expit, log_expit, logit, softmax
 
 from linkage_core.arrays import Bools, Floats
-from linkage_core.quality.mixture import Mixture
+from linkage_core.quality.mixture import NormalMixture
 from linkage_core.quality.rates import FEW_ERRORS, Rate
 
 LEAST_LABELLED = 8
@@ -45,7 +45,7 @@ def calibrate(
     if np.count_nonzero(known, axis=1).min() < 3:
         return None
 
-    def fmr_log_odds(mixture: Mixture, parameters: Floats) -> Floats:
+    def fmr_log_odds(mixture: NormalMixture, parameters: Floats) -> Floats:
         return _false_share(mixture.log_odds(parameters), links, tested)
 
     mixture, fitted = _fit(centres, pairs, known, known)
@@ -68,7 +68,9 @@ def calibrate(
     return Rate(estimate, low, high, estimate * total, total, int(known.sum()))
 
 
-def _fit(centres: Floats, counts: Floats, known: Floats, sample: Floats) -> tuple[Mixture, Floats]:
+def _fit(
+    centres: Floats, counts: Floats, known: Floats, sample: Floats
+) -> tuple[NormalMixture, Floats]:
     """Clerks see mostly doubtful pairs, so the sample is weighted up, band by band, to all."""
     seen = known.sum(axis=0)
     band = np.minimum((np.cumsum(seen) - seen) * BANDS // seen.sum(), BANDS - 1).astype(int)
@@ -76,7 +78,9 @@ def _fit(centres: Floats, counts: Floats, known: Floats, sample: Floats) -> tupl
     stands_for = np.bincount(band, counts) / np.maximum(np.bincount(band, seen), 1)
     classes = sample * stands_for[band]
     scores, jacobians = zip(*(_box_cox(centres, shares) for shares in classes), strict=True)
-    mixture = Mixture(np.array(scores), np.array(jacobians), known, np.maximum(counts - seen, 0))
+    mixture = NormalMixture(
+        np.array(scores), np.array(jacobians), known, np.maximum(counts - seen, 0)
+    )
     return mixture, mixture.fit(np.array([np.log(classes[1].sum() / classes[0].sum()), 0, 0, 0, 0]))
 
 

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
+from linkage_core.deciding.groups import cluster_numbers
 from linkage_core.models.competition import single_sides
-from linkage_core.quality.groups import cluster_numbers
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
@@ -149,7 +149,7 @@ def _make_frame(run: "Run") -> Frame:
 
 def _log_chance_free(run: "Run", keys: Ints) -> Floats:
     """For pairs too hopeless to compete: the chance that no question takes their records."""
-    decisions, cardinality = run.decisions, run.spec.cardinality or "many-to-many"
+    decisions, cardinality = run.decisions, run.cardinality
     asked = split_keys(decisions.keys[decisions.resolution.pairs])
     free = np.zeros(len(keys))
     for records, rivals in zip(
@@ -208,15 +208,15 @@ def _bordering(run: "Run") -> tuple[Ints, Floats]:
 
 def _outside(run: "Run", listed: Ints) -> tuple[Ints, Floats, Floats]:
     """The random sample of pairs that blocking left out, less those that are already listed."""
-    outside, cardinality = run.evidence.outside, run.spec.cardinality or "many-to-many"
+    outside, cardinality = run.evidence.outside, run.cardinality
     keys, firsts, pair = np.unique(outside.keys, return_index=True, return_inverse=True)
     log_odds = run.scores.prior + run.scores.weights[outside.pattern_of[firsts]]
     links = split_keys(run.decisions.resolution.link_keys)
-    sides = cardinality.split("-to-")[::-1]
-    for records, linked, side in zip(split_keys(keys), links, sides, strict=True):
-        if side == "one":
-            is_taken = np.isin(records, linked)
-            log_odds[is_taken] = np.minimum(log_odds[is_taken], 0) - TAKEN
+    for records, linked in zip(
+        single_sides(*split_keys(keys), cardinality), single_sides(*links, cardinality), strict=True
+    ):
+        is_taken = np.isin(records, linked)
+        log_odds[is_taken] = np.minimum(log_odds[is_taken], 0) - TAKEN
     is_new = positions_in(np.sort(listed), keys) < 0
     return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new] * 1.0
 

@@ -18,7 +18,7 @@ MOST_ROUNDS, TOLERANCE = 150, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class NormalMixture:
     scores: Floats
     """Each bin's weight under each class's transformation."""
     jacobians: Floats

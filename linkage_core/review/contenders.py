@@ -11,6 +11,9 @@ import numpy as np
 from linkage_core.arrays import Ints, split_keys, stable_order
 from linkage_core.run import Run
 from linkage_core.sections import Content, Sections, write_sections
+from linkage_core.spec import exclusive_sides
+
+__all__ = ["Contenders", "exclusive_sides", "write_contenders"]
 
 PLAUSIBLE = 0.05
 MOST_RIVALS = 3
@@ -92,9 +95,3 @@ class _Clusters(dict[int, int]):
         found = dict.fromkeys(self._read("members", start, stop).tolist(), self[row])
         self.update(found)
         return found
-
-
-def exclusive_sides(cardinality: str | None) -> tuple[bool, bool]:
-    """Whether a record of A, and whether a record of B, has at most one match."""
-    of_a, of_b = (cardinality or "many-to-many").split("-to-")
-    return of_b == "one", of_a == "one"

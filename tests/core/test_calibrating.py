@@ -8,7 +8,7 @@ from linkage_core import link, synthetic
 from linkage_core.analysis import candidate_probabilities
 from linkage_core.explaining.thresholds import balance_point, trace_curve
 from linkage_core.quality.belin_rubin import calibrate
-from linkage_core.quality.mixture import Mixture
+from linkage_core.quality.mixture import NormalMixture
 from linkage_core.quality.unsure import find_tilt, kernel_log_odds, tilted
 from tests.support.scoring import answered
 
@@ -56,7 +56,7 @@ def test_em_finds_the_maximum_and_sem_inverts_the_observed_information(spread, f
 
     scores = np.linspace(-6, 12, 120)
     counts = 300 * np.exp(-(scores**2) / 2) + 200 * np.exp(-(((scores - 3) / spread) ** 2) / 2)
-    mixture = Mixture(np.array([scores, scores]), *np.zeros((2, 2, 120)), counts)
+    mixture = NormalMixture(np.array([scores, scores]), *np.zeros((2, 2, 120)), counts)
     fitted = mixture.fit(np.array([0, -1, 4, 0, 0.0]))
     assert np.exp(fitted[4]) == pytest.approx(min(spread, 2), rel=1e-3)
 

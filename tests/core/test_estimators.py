@@ -228,11 +228,22 @@ def written(truth, shares, miss, blank, rng):
     return np.where(chance > 1 - blank, -1, values)
 
 
+def hit_miss_joint(shares, miss, blank):
+    """(6.29) from β, a and b. The last row and column are those of a missing value."""
+    delta = miss * (2 - miss - 2 * blank)
+    joint = np.full((len(shares) + 1,) * 2, blank**2)
+    joint[:-1, :-1] = delta * np.outer(shares, shares) + ((1 - blank) ** 2 - delta) * np.diag(
+        shares
+    )
+    joint[-1, :-1] = joint[:-1, -1] = blank * (1 - blank) * shares
+    return joint
+
+
 def test_the_hit_miss_model_sums_to_one_and_is_recovered():
     rng, shares = np.random.default_rng(0), np.array([0.5, 0.3, 0.15, 0.05])
     truth = rng.choice(4, 200_000, p=shares)
     one, other = (written(truth, shares, 0.1, 0.2, rng) for _ in range(2))
-    joint = measurement.hit_miss_joint(shares, 0.1, 0.2)
+    joint = hit_miss_joint(shares, 0.1, 0.2)
     assert joint.sum() == pytest.approx(1)
     seen = np.bincount(one % 5 * 5 + other % 5).reshape(5, 5) / len(one)
     assert joint == pytest.approx(seen, abs=0.003)

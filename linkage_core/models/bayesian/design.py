@@ -11,7 +11,7 @@ from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
 from linkage_core.models.bayesian.dirichlet import Dirichlet
 from linkage_core.models.cells import Cells
-from linkage_core.models.latent_classes import PRIOR_PAIRS, expected_m, expected_u
+from linkage_core.models.priors import PRIOR_PAIRS, expected_m, expected_u
 
 LEAST_M, LEAST_U = 0.05, 0.5
 """Added to each cell's prior, in pairs, so that an empty cell is not closed for good."""
@@ -68,14 +68,14 @@ class CellWeights:
         return sums[:, 0], np.sqrt(sums[:, 1])
 
 
-def agreeing_levels(evidence: Evidence) -> Ints:
+def _last_agreeing(evidence: Evidence) -> Ints:
     """For each comparison, its last level that counts as agreement: the exact ones, or the best."""
     return np.array([max(scale.exact_count, 1) for scale in evidence.scales])
 
 
 def agreeing_cells(cells: Cells) -> Bools:
     firsts = np.cumsum(cells.widths) - cells.widths
-    is_agreeing: Bools = cells.level < (firsts + agreeing_levels(cells.evidence))[cells.comparison]
+    is_agreeing: Bools = cells.level < (firsts + _last_agreeing(cells.evidence))[cells.comparison]
     return is_agreeing
 
 
@@ -98,7 +98,7 @@ def by_comparison(evidence: Evidence) -> Design:
 
 def agreements(evidence: Evidence) -> Bools:
     """For each pattern and each comparison."""
-    agrees: Bools = (evidence.patterns > 0) & (evidence.patterns <= agreeing_levels(evidence))
+    agrees: Bools = (evidence.patterns > 0) & (evidence.patterns <= _last_agreeing(evidence))
     return agrees
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.deciding.decisions import NEAR_CERTAIN
+from linkage_core.deciding.second_looks import NEAR_CERTAIN
 from linkage_core.evidence import Evidence
 from linkage_core.models.bayesian.chains import (
     KEPT_DRAWS,

@@ -7,20 +7,23 @@ from typing import Self
 import numpy as np
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.deciding.clusters import clustered_log_odds
-from linkage_core.evidence import STATES, Evidence
+from linkage_core.evidence import Evidence
 from linkage_core.models.classical.counts import Counts
 from linkage_core.models.classical.levels import Rates
-from linkage_core.models.competition import compete, prior_log_odds, rival_shares
-from linkage_core.models.correction import Correction, fit_correction
+from linkage_core.models.competition import prior_log_odds
+from linkage_core.models.correction import (
+    LEVEL_SD,
+    SHIFT_SD,
+    Correction,
+    features_of,
+    fit_correction,
+)
 from linkage_core.models.protocol import Labels, LevelWeight, Scores
 from linkage_core.models.starts import guessed_matches
 from linkage_core.progress import Progress
 from linkage_core.spec import Cardinality, ModelSpec, Spec
 
 CHUNK_PATTERNS = 100_000
-SHIFT_SD, LEVEL_SD = 1.0, 1.5
-"""How far verdicts are expected to move all weights alike, and the levels together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +75,12 @@ class Classical(ABC):
         log_odds = model.weights(evidence, table.patterns)[table.rows] + model.prior(evidence)
         if (terms := model.pair_terms(evidence)) is not None:
             log_odds += terms[table.pairs]
-        if evidence.layout.is_deduplication:
-            keys = evidence.keys[table.pairs]
-            posterior = clustered_log_odds(keys, log_odds, evidence.layout.records)
-        else:
-            posterior = compete(*table.records, log_odds, self.cardinality)
-        contrasts = rival_shares(*table.records, posterior, counts.labelled, self.cardinality)
-        involved = np.unique(contrasts.indices)
-        features, regions = self._features(evidence, table.patterns[table.rows[involved]])
         correction = fit_correction(
-            contrasts[:, involved], features, regions, posterior[counts.labelled], labels
+            table,
+            log_odds,
+            self.cardinality,
+            labels,
+            lambda rows: self._features(evidence, table.patterns[rows]),
         )
         return replace(model, correction=correction)
 
@@ -118,12 +117,4 @@ class Classical(ABC):
         return Counts(evidence, labels, self._fitted_as, self.options, self.seed)
 
     def _features(self, evidence: Evidence, patterns: Ints) -> tuple[Floats, Ints]:
-        """What verdicts may correct, scaled for a standard normal prior; each pattern's region."""
-        states = evidence.states_of(patterns)[: 0 if self.keeps_its_weights else None]
-        features = np.zeros((len(patterns), 1 + len(STATES) * len(states)), np.float32)
-        features[:, 0] = SHIFT_SD
-        rows, regions = np.arange(len(patterns)), np.zeros(len(patterns), np.int64)
-        for at, state in enumerate(states.astype(np.int64)):
-            features[rows, 1 + len(STATES) * at + state] = LEVEL_SD / len(states) ** 0.5
-            regions = regions * len(STATES) + state
-        return features, regions
+        return features_of(evidence.states_of(patterns)[: 0 if self.keeps_its_weights else None])

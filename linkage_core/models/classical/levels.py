@@ -7,7 +7,7 @@ import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import CLOSE, Evidence
-from linkage_core.models.latent_classes import expected_m
+from linkage_core.models.priors import expected_m
 from linkage_core.models.protocol import BITS, LevelWeight
 
 ByLevel = tuple[Floats, ...]

@@ -9,17 +9,6 @@ PRIOR_PAIRS = 20
 ITERATIONS = 200
 
 
-def hit_miss_joint(shares: Floats, miss: float, blank: float) -> Floats:
-    """(6.29) from β, a and b. The last row and column are those of a missing value."""
-    delta = miss * (2 - miss - 2 * blank)
-    joint = np.full((len(shares) + 1,) * 2, blank**2)
-    joint[:-1, :-1] = delta * np.outer(shares, shares) + ((1 - blank) ** 2 - delta) * np.diag(
-        shares
-    )
-    joint[-1, :-1] = joint[:-1, -1] = blank * (1 - blank) * shares
-    return joint
-
-
 def estimate_hit_miss(one: Ints, other: Ints, shares: Floats) -> tuple[float, float]:
     """a and b, from the two values of each match. A missing value is -1."""
     blank = float((np.sum(one < 0) + np.sum(other < 0) + 0.5) / (2 * len(one) + 1))

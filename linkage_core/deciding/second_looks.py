@@ -1,0 +1,22 @@
+"""The verdicts that do not settle their pair until another clerk has seen it."""
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Ints
+from linkage_core.deciding.resolution import Resolution
+from linkage_core.review.tally import Tally
+
+NEAR_CERTAIN = 7.0
+"""Log-odds beyond which a lone verdict against the model waits for a second look."""
+LARGE_STAKE = 9
+"""A lone verdict that would overturn this many pairs waits for a second look too."""
+
+
+def needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:
+    """For each pair of the tally. `judged` holds their positions among the scored pairs."""
+    question = unaided.question_of[judged]
+    against = -np.sign(tally.lead) * np.append(unaided.log_odds, -np.inf)[question].clip(-99, 99)
+    stakes = np.append(unaided.stakes, 1)[question]
+    surprising = (against > NEAR_CERTAIN) | ((against > 0) & (stakes >= LARGE_STAKE))
+    split = (tally.lead == 0) & (tally.decided == 2) & (tally.looks == 2)
+    return ((tally.looks == 1) & surprising) | split
