@@ -1,2 +1,7 @@
 class InputError(ValueError):
     """A fault in what the user gave. The message names the cause, the place and the way out."""
+
+
+def check_format(stored: int, latest: int, what: str) -> None:
+    if stored > latest:
+        raise InputError(f"A later version of linkclerk stored this {what}. Upgrade to open it.")

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkage_core.errors import InputError
+from linkage_core.errors import check_format
 from linkage_core.reading import Dataset
 from linkage_core.spec import FileSpec
 
@@ -45,10 +45,7 @@ class RecordStore:
         self._about = msgspec.json.decode(
             self._parquet.metadata.metadata[b"linkclerk"], type=_About
         )
-        if self._about.format > FORMAT:
-            raise InputError(
-                "A later version of linkclerk stored this dataset. Upgrade to open it."
-            )
+        check_format(self._about.format, FORMAT, "dataset")
 
     def dataset(self) -> Dataset:
         values: pd.DataFrame = self._parquet.read().to_pandas()

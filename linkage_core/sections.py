@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from linkage_core.errors import InputError
+from linkage_core.errors import check_format
 
 About = TypeVar("About")
 
@@ -52,8 +52,7 @@ class Sections(Generic[About]):
         end = len(content) - WORD
         start = end - int.from_bytes(content[end : end + WORD], "little")
         index = msgspec.json.decode(content[start:end], type=_Index)
-        if index.format > FORMAT:
-            raise InputError("A later version of linkclerk stored this. Upgrade to open it.")
+        check_format(index.format, FORMAT, "file")
         self._content, self.places = content, index.places
         self.about = msgspec.json.decode(index.about, type=kind)
 

@@ -1,7 +1,6 @@
 """An analysis as plain settings, so that the command line and the server run the same thing."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -17,7 +16,7 @@ from linkage_core.analysis.regression import Regression, mean, regress
 from linkage_core.analysis.variables import find_column
 from linkage_core.errors import InputError
 from linkage_core.exporting import FORMATS
-from linkage_core.exporting.formats import Format
+from linkage_core.exporting.formats import Format, stata_chunks
 from linkage_core.progress import Progress
 from linkage_core.reading import Dataset
 from linkage_core.run import Run
@@ -113,14 +112,6 @@ def about_links(
 def about_table(question: Question, dataset: Dataset) -> Answer:
     found = classify(dataset, **question.arguments)
     return Answer(found.summary, [found.predictions])
-
-
-def stata_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
-    """Ids stay text, so they keep their leading zeros."""
-    with tempfile.TemporaryFile() as file:
-        pd.concat(tables).to_stata(file, write_index=False, version=118)
-        file.seek(0)
-        yield from iter(lambda: file.read(2**20), b"")
 
 
 TABLE_FORMATS = FORMATS | {"dta": Format("application/x-stata-dta", stata_chunks)}

@@ -68,24 +68,18 @@ def explain_pair(
     parts = [
         ("Before looking", "prior odds", run.scores.prior * BITS),
         *by_field,
-        (
-            "Fields together",
-            "adjustment",
-            weight * BITS - sum(x for *_, x in by_field),
-        ),
+        ("Fields together", "adjustment", weight * BITS - sum(x for *_, x in by_field)),
     ]
     if pair >= 0 and run.scores.pair_terms is not None:
-        by_block = run.spec.method == "hierarchical-bayes"
-        cause = ("Its block", "the rates there") if by_block else ("These values", "their rarity")
-        parts.append((*cause, run.scores.pair_terms[pair] * BITS))
+        parts += _pair_steps(run, pair, run.scores.pair_terms[pair])
         weight += run.scores.pair_terms[pair]
     as_link, judged = resolution.link_questions[resolution.link_keys == key], decisions.keys == key
     question = int(np.concatenate([as_link, resolution.question_of[judged], [-1]])[0])
     is_ruled = question >= 0 and bool(decisions.is_ruled[question])
     if question >= 0 and np.isfinite(resolution.log_odds[question]):
         shift = (resolution.log_odds[question] - run.scores.prior - weight) * BITS
-        others = "its clusters" if evidence.layout.is_deduplication else "its rivals"
-        parts.append(("Other pairs", others, shift))
+        others = "clusters" if evidence.layout.is_deduplication else "rivals"
+        parts.append(("Other pairs", f"{others} and doubt", shift))
     totals = np.cumsum([bits for *_, bits in parts]).tolist()
     found_by = int(evidence.found_by[pair]) if pair >= 0 else 0
     return Waterfall(
@@ -98,3 +92,15 @@ def explain_pair(
         is_ruled=is_ruled,
         found_by=[str(each) for bit, each in enumerate(run.spec.passes) if found_by >> bit & 1],
     )
+
+
+def _pair_steps(run: Run, pair: int, term: float) -> list[tuple[str, str, float]]:
+    """What the pair adds to its pattern's weight: by the method, and by being held in a batch."""
+    own = (run.model.score(run.evidence) if run.intake else run.scores).pair_terms
+    steps = []
+    if own is not None:
+        by_block = run.spec.method == "hierarchical-bayes"
+        cause = ("Its block", "the rates there") if by_block else ("These values", "their rarity")
+        steps.append((*cause, own[pair] * BITS))
+        term -= own[pair]
+    return [*steps, ("Held", "as before the batch", term * BITS)] if term else steps

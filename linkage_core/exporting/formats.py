@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -31,8 +31,7 @@ def parquet_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
         with pq.ParquetWriter(file, schema) as writer:
             for table in chain([first], rest):
                 writer.write_table(pa.Table.from_pandas(table, schema, preserve_index=False))
-        file.seek(0)
-        yield from iter(lambda: file.read(2**20), b"")
+        yield from _content(file)
 
 
 def xlsx_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
@@ -67,7 +66,19 @@ def xlsx_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
                         elif value is not None:
                             sheet.write(row, column, value)
         with path.open("rb") as file:
-            yield from iter(lambda: file.read(2**20), b"")
+            yield from _content(file)
+
+
+def stata_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """Ids stay text, so they keep their leading zeros."""
+    with tempfile.TemporaryFile() as file:
+        pd.concat(tables).to_stata(file, write_index=False, version=118)
+        yield from _content(file)
+
+
+def _content(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(lambda: file.read(2**20), b"")
 
 
 def _cells(table: pd.DataFrame) -> list[list[object]]:

@@ -12,6 +12,7 @@ from linkage_core.cleaning import Field
 from linkage_core.errors import InputError
 from linkage_core.growing.habits import Habits
 from linkage_core.growing.respelling import respelled
+from linkage_core.planning.headers import plain
 from linkage_core.reading import Dataset, Source, read_dataset
 from linkage_core.reading.dataset import LONGEST_ID
 from linkage_core.spec import FileSpec, Section
@@ -88,13 +89,9 @@ def _read(source: Source, stored: Dataset, terms: Terms, name: str) -> Dataset:
         return read_dataset(source, "", name, settings)
     if settings.id_column == "" and not terms.id_prefix:
         raise InputError(f"{stored.name} has ids of its own. Row numbers need an id prefix.")
-    sent_as = {_plain(new): old for old, new in terms.rename.items()}
-    id_column = sent_as.get(_plain(stored.id_column), stored.id_column)
+    sent_as = {plain(new): old for old, new in terms.rename.items()}
+    id_column = sent_as.get(plain(stored.id_column), stored.id_column)
     return read_dataset(source, id_column if settings.id_column is None else None, name, settings)
-
-
-def _plain(header: str) -> str:
-    return "".join(filter(str.isalnum, header.casefold())) or header
 
 
 def _with_stored_columns(
@@ -109,8 +106,8 @@ def _with_stored_columns(
                 )
     sources = {name: name for name in batch.columns if name not in terms.rename}
     sources |= {new: old for old, new in terms.rename.items()}
-    loose = {_plain(name): old for name, old in sources.items() if name not in stored.columns}
-    found = {name: sources.get(name) or loose.pop(_plain(name), "") for name in stored.columns}
+    loose = {plain(name): old for name, old in sources.items() if name not in stored.columns}
+    found = {name: sources.get(name) or loose.pop(plain(name), "") for name in stored.columns}
     lacking = [name for name, old in found.items() if not old]
     unused = [name for name in batch.columns if name not in found.values()]
     compared = [name for name in lacking if name in habits.examples]

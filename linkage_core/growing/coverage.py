@@ -8,6 +8,7 @@ import pandas as pd
 
 from linkage_core.quality.assessment import Quality, assess
 from linkage_core.quality.rates import Rate
+from linkage_core.quality.sampling import answered_rows
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
@@ -45,8 +46,7 @@ def _unaudited_share(run: "Run", audit: pd.DataFrame) -> float:
     if run.intake is None or not len(links):
         return 0
     batches = int(run.intake.arrival.max()) + 1
-    answered = audit[audit["verdict"].astype("str").fillna("").str.strip() != ""]
-    keys = np.unique(run.roster.keys_of(answered))
+    keys = np.unique(run.roster.keys_of(answered_rows(audit)))
     found = np.bincount(run.intake.batch_of(keys), minlength=batches)
     shares = np.bincount(run.intake.batch_of(links), minlength=batches) / len(links)
     due = np.clip(shares * len(keys) / 2, 1, ENOUGH)

@@ -13,11 +13,9 @@ from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.evidence import Evidence, Outside
 from linkage_core.growing.pairing import new_candidates, sample_outside
 from linkage_core.layout import Layout
+from linkage_core.planning.plan import MOST_PAIRS
 from linkage_core.progress import Progress
 from linkage_core.run import Run
-
-MOST_PAIRS = 100_000_000
-"""Of one batch, unless the spec sets a pair budget."""
 
 
 def extended_field(field: Field, cleaned: pd.Series, moved: Ints, added: Ints) -> Field:

@@ -105,7 +105,7 @@ def learn_habits(datasets: Sequence[Dataset], fields: Mapping[str, Field], side:
     return Habits(side, examples, habits)
 
 
-def holds_dates(spec: FieldSpec, side: int) -> bool:
+def is_read_as_date(spec: FieldSpec, side: int) -> bool:
     return spec.kind == "date" or spec.part(side) in DATE_PARTS
 
 
@@ -114,7 +114,7 @@ def _as_fitted(
 ) -> tuple[str, DateOrder | None]:
     """The reading and the date order that give the values which the fit compared."""
     found: dict[tuple[str, DateOrder | None], int] = {}
-    for order in get_args(DateOrder) if holds_dates(spec, side) else [None]:
+    for order in get_args(DateOrder) if is_read_as_date(spec, side) else [None]:
         dataset = _dataset(sample.reset_index(drop=True), order)
         written = field_values(spec, dataset, side)
         for name, cleaned in readings(written.values, spec, order).items():

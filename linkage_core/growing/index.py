@@ -16,7 +16,7 @@ import pyarrow as pa
 from linkage_core.arrays import Ints
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison
-from linkage_core.errors import InputError
+from linkage_core.errors import check_format
 from linkage_core.evidence import Scale
 from linkage_core.growing import postings
 from linkage_core.growing.habits import Habits, learn_habits
@@ -102,8 +102,7 @@ class Index:
 
     def __init__(self, content: Any) -> None:
         table = pa.ipc.open_stream(pa.py_buffer(content)).read_next_batch()
-        if int(table.schema.metadata[b"format"]) > FORMAT:
-            raise InputError("A later version of linkclerk stored this index. Upgrade to open it.")
+        check_format(int(table.schema.metadata[b"format"]), FORMAT, "index")
         self.about = msgspec.json.decode(table.schema.metadata[b"linkclerk"], type=About)
         self._arrays = {name: table[name].values for name in table.schema.names}
         self.fields = {

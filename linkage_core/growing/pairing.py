@@ -8,14 +8,14 @@ from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, ra
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.blocking.neighbours import nearest_pairs
 from linkage_core.cleaning import Field
+from linkage_core.comparing.background import PAIRS_PER_LEVEL, RANDOM_PAIRS
 from linkage_core.comparing.levels import Comparison
 from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.spec import PassSpec
 
-RANDOM_PAIRS = (150_000, 3_000)
-PAIRS_PER_LEVEL = (1_500, 50)
-"""Were every pair new, and at the least."""
+LEAST_RANDOM, LEAST_PER_LEVEL = 3_000, 50
+"""Pairs to sample. Beyond these, a batch is sampled at the rate of a first fit."""
 
 
 class NewPairs:
@@ -98,19 +98,19 @@ def sample_outside(
     everything = NewPairs(np.zeros(layout.records, np.int8), is_new, layout)
     share = everything.count / layout.all_pairs
 
-    def draw(pairs: NewPairs, sizes: tuple[int, int]) -> float:
-        size = min(max(int(share * sizes[0]), sizes[1]), pairs.count)
+    def draw(pairs: NewPairs, most: int, least: int) -> float:
+        size = min(max(int(share * most), least), pairs.count)
         drawn.append(pairs.sample(size, rng))
         return size / max(pairs.count, 1)
 
     drawn: list[Ints] = []
-    chance, by_level = draw(everything, RANDOM_PAIRS), []
+    chance, by_level = draw(everything, RANDOM_PAIRS, LEAST_RANDOM), []
     for comparison in comparisons:
         codes, chances = comparison.field.codes, np.zeros(comparison.exact_count + 1)
         levels = _exact_levels(comparison, codes)
         for level in np.setdiff1d(levels[is_new], 0):
             agreeing = NewPairs(np.where(levels == level, codes, -1), is_new, layout)
-            chances[level] = draw(agreeing, PAIRS_PER_LEVEL)
+            chances[level] = draw(agreeing, PAIRS_PER_LEVEL, LEAST_PER_LEVEL)
         by_level.append(chances)
     keys = np.concatenate(drawn)
     keys = keys[positions_in(candidates, keys) < 0]

@@ -27,7 +27,7 @@ from linkage_core.growing.index import Index, write_index
 from linkage_core.growing.intake import Intake
 from linkage_core.growing.names import naming_rows
 from linkage_core.growing.searching import search
-from linkage_core.layout import Layout
+from linkage_core.planning.plan import layout_of
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset, Source, read_datasets
 from linkage_core.roster import Roster
@@ -100,7 +100,7 @@ class Registry:
             key: extended_field(each, admitted.cleaned[key], moved, added)
             for key, each in self.fields.items()
         }
-        run, layout = self.run, Layout(len(datasets[0]), sum(map(len, datasets[1:])))
+        run, layout = self.run, layout_of(datasets)
         evidence = extended_evidence(run, fields, layout, moved, part(progress, 0.2, 0.5))
         names = [dataset.name for dataset in datasets]
         settled = msgspec.structs.replace(run.spec, kept_pairs=None)

@@ -15,7 +15,7 @@ from linkage_core.cleaning.dates import (
 )
 from linkage_core.cleaning.text import compatible
 from linkage_core.errors import InputError
-from linkage_core.growing.habits import Habit, Habits, holds_dates
+from linkage_core.growing.habits import Habit, Habits, is_read_as_date
 from linkage_core.spec import DateOrder
 
 
@@ -28,7 +28,7 @@ def respelled(
         columns[0]: habit
         for habit in habits.fields.values()
         if len(columns := habit.spec.columns(habits.side)) == 1
-        and holds_dates(habit.spec, habits.side)
+        and is_read_as_date(habit.spec, habits.side)
     }
     for column, examples in habits.examples.items():
         place, stored = f'"{column}" of {name}', pd.Series(examples, dtype="str").str.strip()

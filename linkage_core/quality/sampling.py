@@ -106,7 +106,7 @@ def read_audit(run: "Run", audit: pd.DataFrame) -> Audited:
             f'The audit has no column "{lacking[0]}". '
             "Keep every column that audit_sample gave, and add one named verdict."
         )
-    audit = audit[audit["verdict"].astype("str").fillna("").str.strip() != ""]
+    audit = answered_rows(audit)
     tally = count_verdicts(audit, run.roster)
     firsts = audit.iloc[np.unique(run.roster.keys_of(audit), return_index=True)[1]]
     chance = _numbers(firsts, "inclusion_probability")
@@ -124,6 +124,10 @@ def read_audit(run: "Run", audit: pd.DataFrame) -> Audited:
         matches=np.where(tally.lead == 0, np.nan, tally.lead > 0)[usable],
         was_unsure=(read_votes(firsts) == 0)[usable],
     )
+
+
+def answered_rows(audit: pd.DataFrame) -> pd.DataFrame:
+    return audit[audit["verdict"].astype("str").fillna("").str.strip() != ""]
 
 
 def _numbers(table: pd.DataFrame, name: str) -> Floats:

@@ -21,6 +21,7 @@ from linkage_core.cleaning.text import normalise
 from linkage_core.reading import Dataset
 from linkage_core.sections import Content, Sections, write_sections
 from linkage_core.spec import FieldSpec
+from linkage_core.texts import as_arrow
 
 FORMAT = 2
 BLOCK_ROWS = 1_024
@@ -75,10 +76,10 @@ def write_catalogue(
 def _table(dataset: Dataset, fields: Sequence[Field], first: int) -> Any:
     numbers = np.empty(len(dataset), np.int32)
     numbers[dataset.order] = np.arange(len(dataset))
-    columns: dict[str, Any] = {"id": _texts(dataset.ids), "number": numbers}
+    columns: dict[str, Any] = {"id": as_arrow(dataset.ids), "number": numbers}
     for n, name in enumerate(dataset.columns):
         codes, distinct = dataset.coded(name)
-        columns[f"value{n}"] = _texts(dataset.values[name])
+        columns[f"value{n}"] = as_arrow(dataset.values[name])
         columns[f"words{n}"] = _coded(codes[numbers], normalise(distinct))
     for n, field in enumerate(fields):
         codes = field.codes[first + numbers]
@@ -87,13 +88,9 @@ def _table(dataset: Dataset, fields: Sequence[Field], first: int) -> Any:
     return pa.record_batch(columns)
 
 
-def _texts(values: pd.Index | pd.Series) -> Any:
-    return pa.table({"": values}).column(0).cast(pa.large_string()).combine_chunks()
-
-
 def _coded(codes: Ints, distinct: pd.Index | pd.Series) -> Any:
     positions = pa.array(codes.astype(np.int32), mask=codes < 0)
-    return pa.DictionaryArray.from_arrays(positions, _texts(distinct))
+    return pa.DictionaryArray.from_arrays(positions, as_arrow(distinct))
 
 
 def _block(table: Any, start: int) -> Any:

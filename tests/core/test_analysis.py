@@ -63,14 +63,16 @@ def test_draws_agree_with_exact_enumeration():
     ),
     st.tuples(st.booleans(), st.booleans()),
 )
-def test_every_draw_keeps_the_cardinality_and_every_pair_its_probability(pairs, is_single):
+def test_every_draw_keeps_the_cardinality_and_every_pair_its_probability(pairs, is_exclusive):
     keys = pair_keys(*np.array(list(pairs), int).reshape(-1, 2).T)
     is_link = np.zeros(len(keys), bool)
-    probability = coherent(keys, np.array(list(pairs.values()), float), is_link, is_single)
-    draws = np.array(list(draw_matchings(Chances(keys, probability, is_link, is_single), 300, 0)))
+    probability = coherent(keys, np.array(list(pairs.values()), float), is_link, is_exclusive)
+    draws = np.array(
+        list(draw_matchings(Chances(keys, probability, is_link, is_exclusive), 300, 0))
+    )
     assert draws.mean(axis=0) == pytest.approx(probability, abs=0.13)
-    for records, single in zip(split_keys(keys), is_single, strict=True):
-        assert not single or (draws @ np.eye(8)[records]).max() <= 1
+    for records, exclusive in zip(split_keys(keys), is_exclusive, strict=True):
+        assert not exclusive or (draws @ np.eye(8)[records]).max() <= 1
 
 
 def test_draws_and_candidates_hold_the_verdicts():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from linkage_core import FileSpec, InputError, Registry, ReviewRules, Spec, link, synthetic
 from linkage_core.arrays import split_keys
 from linkage_core.comparing.levels import Comparison
+from linkage_core.explaining.waterfall import explain_pair
 from linkage_core.growing.habits import Habits
 from linkage_core.growing.pairing import NewPairs
 from linkage_core.growing.respelling import respelled
@@ -301,3 +302,12 @@ def test_other_methods_take_a_batch_too(settings):
     assert grown.run.spec == stored.run.spec and f1(grown.run.links(), files.truth) > 0.95
     passes = [np.bitwise_or.reduce(x.run.evidence.found_by) for x in (stored, grown)]
     assert passes[0] == passes[1]
+
+
+def test_a_waterfall_says_which_pairs_keep_their_odds_from_before_the_batch(grown):
+    run = grown.run
+    links, levels = run.decisions.resolution.link_keys, run.model.levels(run.evidence)
+    for batch, last_steps in ((0, ["Held", "Other pairs"]), (1, ["Other pairs"])):
+        key = links[run.intake.batch_of(links) == batch][0]
+        names = [step.name for step in explain_pair(run, key, levels, list).steps]
+        assert names[names.index("Fields together") + 1 :] == last_steps
