@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.agreement import CODED_KINDS
+from linkage_core.association import CODED_KINDS
 from linkage_core.evidence import Evidence
-from linkage_core.models.contenders import contenders
 from linkage_core.models.protocol import Scores
+from linkage_core.models.shortlist import shortlist
 from linkage_core.spec import Cardinality
 
 FEWEST_RECORDS = 20
@@ -26,7 +26,7 @@ def _doubts(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> lis
         return [f"{layout.records} records are too few to learn a model from. Check every link."]
     if not len(evidence.keys):
         return ["Blocking found no pair to compare, so there are no links. Try other passes."]
-    probability = expit(scores.competed(contenders(evidence, scores)[0], cardinality, exact=False))
+    probability = expit(scores.competed(shortlist(evidence, scores)[0], cardinality, exact=False))
     notes = []
     # The rarest pattern of agreement that a typical record could show.
     bits = sum(

@@ -19,8 +19,8 @@ from linkage_core.deciding.resolution import Resolution
 from linkage_core.deciding.second_looks import needs_second_look
 from linkage_core.deciding.succession import in_succession
 from linkage_core.evidence import Evidence
-from linkage_core.models.contenders import contenders
 from linkage_core.models.protocol import Scores
+from linkage_core.models.shortlist import shortlist
 from linkage_core.review.tally import Tally
 from linkage_core.spec import Cardinality, ReviewRules
 
@@ -57,7 +57,7 @@ def decide(
     evidence: Evidence, scores: Scores, tally: Tally, cardinality: Cardinality, rules: ReviewRules
 ) -> Decisions:
     # A rule from μ and λ, or a threshold of the user's, may reach down to any pair.
-    fewer, pairs = contenders(evidence, scores, tally.keys, everyone=rules.rule != "probability")
+    fewer, pairs = shortlist(evidence, scores, tally.keys, everyone=rules.rule != "probability")
     found = _decide(fewer, scores, tally, cardinality, rules)
     if fewer is evidence:
         return found

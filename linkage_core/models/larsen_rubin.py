@@ -12,10 +12,10 @@ from linkage_core.evidence import Evidence
 from linkage_core.models.candidates import Candidate, fit_candidates
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds
-from linkage_core.models.contenders import contenders
 from linkage_core.models.correction import Correction, features_of, fit_correction
 from linkage_core.models.latent_classes import run_em
 from linkage_core.models.protocol import Labels, LevelWeight, Scores, level_weights
+from linkage_core.models.shortlist import shortlist
 from linkage_core.models.starts import lenient_log_odds
 from linkage_core.models.table import make_table
 from linkage_core.progress import Progress
@@ -90,7 +90,7 @@ class LarsenRubin:
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
         scores, probability = self.score(evidence), np.zeros(len(evidence.keys))
-        fewer, pairs = contenders(evidence, scores)
+        fewer, pairs = shortlist(evidence, scores)
         probability[pairs] = expit(scores.competed(fewer, self.cardinality))
         return level_weights(evidence, probability)
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkage_core.agreement import PLACES
 from linkage_core.arrays import Bools, Floats
+from linkage_core.association import PLACES
 from linkage_core.evidence import ABSENT, CLOSE, NEAR, Evidence
 from linkage_core.models.latent_classes import LatentClasses, Mixture
 from linkage_core.models.relatives import Relatives

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.agreement import measure_agreement
 from linkage_core.arrays import Bools
+from linkage_core.association import measure_association
 from linkage_core.evidence import Evidence
 
 MOST_CLASSES = 6
@@ -26,16 +26,16 @@ class Relatives:
 
 
 def find_relatives(evidence: Evidence) -> list[Relatives]:
-    agreement = measure_agreement(evidence)
+    association = measure_association(evidence)
     found = []
-    for anchor in np.argsort(agreement.chance, kind="stable").tolist():
-        if agreement.pairs[anchor] < FEWEST_PAIRS * evidence.layout.records:
+    for anchor in np.argsort(association.chance, kind="stable").tolist():
+        if association.pairs[anchor] < FEWEST_PAIRS * evidence.layout.records:
             continue
-        tied = ~agreement.stands_out[anchor] & agreement.is_yardstick[anchor]
+        tied = ~association.stands_out[anchor] & association.is_yardstick[anchor]
         # A comparison could otherwise slip its tie by following one that is free.
         for _ in evidence.scales:
             for at, scale in enumerate(evidence.scales):
-                tied[list(scale.given)] |= tied[at] & agreement.is_yardstick[anchor, at]
+                tied[list(scale.given)] |= tied[at] & association.is_yardstick[anchor, at]
         tied[anchor] = False
         if tied.any():
             found.append(Relatives(anchor, tied))

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkage_core.agreement import CODED_KINDS
 from linkage_core.arrays import Bools, Floats
+from linkage_core.association import CODED_KINDS
 from linkage_core.evidence import ABSENT, CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds

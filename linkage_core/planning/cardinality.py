@@ -5,8 +5,8 @@ from scipy.special import expit
 
 from linkage_core.evidence import Evidence
 from linkage_core.models.competition import compete, prior_log_odds
-from linkage_core.models.contenders import contenders
 from linkage_core.models.protocol import Scores
+from linkage_core.models.shortlist import shortlist
 from linkage_core.spec import Cardinality
 
 SURE = 5.0
@@ -22,7 +22,7 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
     Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
-    evidence, _ = contenders(evidence, scores)
+    evidence, _ = shortlist(evidence, scores)
     left, right = evidence.records
     weights, log_odds = scores.weights[evidence.pattern_of], scores.log_odds(evidence)
     probability = expit(compete(left, right, log_odds, "one-to-one", exact=False))

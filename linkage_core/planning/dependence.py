@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
-from linkage_core.agreement import INDIVIDUAL, PLACES, Agreement, measure_agreement
 from linkage_core.arrays import Texts
+from linkage_core.association import INDIVIDUAL, PLACES, Association, measure_association
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import numbers
 from linkage_core.evidence import Evidence
@@ -20,23 +20,23 @@ TOO_MANY_FOR_MATCHES = 20
 
 def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tuple[int, ...]]:
     """For each comparison, the positions of those that it is counted after."""
-    scales, agreement = evidence.scales, measure_agreement(evidence)
-    strength = np.zeros_like(agreement.follows)
+    scales, association = evidence.scales, measure_association(evidence)
+    strength = np.zeros_like(association.follows)
     for one, other in permutations(range(len(scales)), 2):
         whole, part = fields[scales[one].field], fields[scales[other].field]
         if whole is part:
             strength[one, other] = 3
         elif _contains(whole, part) or _is_age(whole, part):
             strength[one, other] = 2
-        elif _moves_with(evidence, agreement, one, other):
-            strength[one, other] = agreement.follows[one, other]
-    strength = np.maximum(strength, strength.T) * np.sqrt(agreement.seen)
+        elif _moves_with(evidence, association, one, other):
+            strength[one, other] = association.follows[one, other]
+    strength = np.maximum(strength, strength.T) * np.sqrt(association.seen)
     # Rarer agreement comes first: a street says more about the town than the town about it.
     # But a field that is often empty comes last, or the others would lean on nothing.
     is_sparse = evidence.totals @ (evidence.patterns == 0) > 0.5 * evidence.totals.sum()
     is_long = [fields[scale.field].values.str.len().mean() > 100 for scale in scales]
     is_detail = [scale.name != scale.field for scale in scales]
-    rank = np.argsort(np.lexsort(np.array([agreement.chance, is_detail, is_sparse, is_long])))
+    rank = np.argsort(np.lexsort(np.array([association.chance, is_detail, is_sparse, is_long])))
     given = []
     for child in range(len(scales)):
         parents = np.flatnonzero((strength[child] > 0.02) & (rank < rank[child]))
@@ -45,24 +45,24 @@ def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tup
     return given
 
 
-def _moves_with(evidence: Evidence, agreement: Agreement, one: int, other: int) -> bool:
+def _moves_with(evidence: Evidence, association: Association, one: int, other: int) -> bool:
     if evidence.scales[one].is_stray or evidence.scales[other].is_stray:
         return False
     kinds = {evidence.scales[at].kind for at in (one, other)}
-    follows = agreement.follows[one, other]
+    follows = association.follows[one, other]
     # A common agreement carries too little weight for a slight dependence to matter.
-    if agreement.chance[other] > COMMON and follows < 0.25:
+    if association.chance[other] > COMMON and follows < 0.25:
         return False
     if (
         follows > 0.1
-        and follows * agreement.pairs[one] > TOO_MANY_FOR_MATCHES * evidence.layout.records
+        and follows * association.pairs[one] > TOO_MANY_FOR_MATCHES * evidence.layout.records
     ):
         return True
     if follows > 0.1 and kinds == {"text"}:
         return True
     if kinds <= INDIVIDUAL and ("name" not in kinds or "date" in kinds):
         return False
-    return bool(agreement.stands_out[one, other] or (kinds <= PLACES and follows > 0.7))
+    return bool(association.stands_out[one, other] or (kinds <= PLACES and follows > 0.7))
 
 
 def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.agreement import CODED_KINDS
 from linkage_core.arrays import Bools, Ints
+from linkage_core.association import CODED_KINDS
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import Blocker
 from linkage_core.blocking.keys import combine, key_codes

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from linkage_core import link, synthetic
-from linkage_core.models import contenders, sampling, table
+from linkage_core.models import sampling, shortlist, table
 from linkage_core.models.knots import rival_groups
 from linkage_core.models.protocol import Labels
 from linkage_core.models.starts import lenient_log_odds
@@ -31,7 +31,7 @@ def whole(people):
 def as_if_large(monkeypatch):
     monkeypatch.setattr(table, "SAMPLED_FROM", 0)
     monkeypatch.setattr(sampling, "SAMPLED_PAIRS", 500)
-    monkeypatch.setattr(contenders, "ALL_UP_TO", 0)
+    monkeypatch.setattr(shortlist, "ALL_UP_TO", 0)
 
 
 def pairs_of(links):
@@ -63,7 +63,7 @@ def test_a_fit_on_a_sample_gives_nearly_the_same_links(people, whole, as_if_larg
     assert len(pairs_of(run.links()) ^ pairs_of(whole.links())) < 0.02 * len(whole.links())
 
 
-def test_verdicts_reach_pairs_that_are_no_contenders(people, whole, as_if_large):
+def test_verdicts_reach_pairs_that_are_not_on_the_shortlist(people, whole, as_if_large):
     free = [
         side["id"][~side["id"].isin(whole.links()[name])]
         for side, name in [(people.a, "id_a"), (people.b, "id_b")]

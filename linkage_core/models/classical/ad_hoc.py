@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.agreement import CODED_KINDS
 from linkage_core.arrays import Floats, Ints
+from linkage_core.association import CODED_KINDS
 from linkage_core.evidence import CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.certain import certain_links, known_matches, stand_in_note

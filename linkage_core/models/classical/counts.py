@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.agreement import PLACES
 from linkage_core.arrays import Floats, Ints
+from linkage_core.association import PLACES
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.levels import ByLevel, Rates, count_levels
 from linkage_core.models.competition import compete, prior_log_odds

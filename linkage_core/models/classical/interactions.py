@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.agreement import measure_agreement
+from linkage_core.association import measure_association
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.given import position_of
@@ -69,7 +69,7 @@ def further_classes(evidence: Evidence) -> list[Relatives]:
 
 
 def _shared(evidence: Evidence) -> list[set[int]]:
-    stands_out = measure_agreement(evidence).stands_out
+    stands_out = measure_association(evidence).stands_out
     return [
         {relatives.anchor, *np.flatnonzero(stands_out[relatives.anchor]).tolist()}
         for relatives in find_relatives(evidence)

@@ -19,7 +19,7 @@ STANDS_OUT = 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement:
+class Association:
     chance: Floats
     """For each comparison, the share of pairs that agree."""
     pairs: Floats
@@ -42,7 +42,7 @@ class Agreement:
         return self.follows > STANDS_OUT * self.yardstick[:, None] + 0.02
 
 
-def measure_agreement(evidence: Evidence) -> Agreement:
+def measure_association(evidence: Evidence) -> Association:
     states = evidence.states_of(evidence.patterns)
     present = (states != ABSENT).astype(np.float32)
     agrees = present * (states <= CLOSE)
@@ -56,7 +56,7 @@ def measure_agreement(evidence: Evidence) -> Agreement:
     is_individual = np.array([scale.kind in INDIVIDUAL for scale in evidence.scales])
     is_telling = ~is_stray & (chance < 0.15) & (seen > 0.4) & (fields[:, None] != fields)
     has_individual = (is_telling & is_individual).any(axis=1, keepdims=True)
-    return Agreement(
+    return Association(
         chance=chance,
         pairs=pairs,
         follows=(together - chance) / np.maximum(1 - chance, 0.25),

@@ -14,7 +14,7 @@ LEAST_LOG_ODDS = -6.0
 LEAST_IN_CLUSTERS = -8.0
 
 
-def contenders(
+def shortlist(
     evidence: Evidence, scores: Scores, also: Ints | None = None, *, everyone: bool = False
 ) -> tuple[Evidence, Ints]:
     """The evidence on those pairs and on the keys in `also`, and the pairs' positions.
