@@ -43,5 +43,5 @@ class SessionAuthentication(authentication.SessionAuthentication):
         return found
 
 
-class OwnSessionScheme(SessionScheme):  # type: ignore[no-untyped-call]
+class OwnSessionScheme(SessionScheme):
     target_class = "linkweb.accounts.authentication.SessionAuthentication"

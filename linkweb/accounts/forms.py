@@ -57,5 +57,7 @@ class InviteForm(forms.Form):
 class RightsForm(forms.Form):
     creates_projects = _creates_projects()
     admin = forms.BooleanField(
-        label="Administrator", required=False, help_text="Manages every account, this one included."
+        label="Administrator",
+        required=False,
+        help_text="Manages every account, and may create projects.",
     )

@@ -60,6 +60,16 @@ def unlock(name: str, reset_two_step: bool) -> None:
     click.echo(f"{name} can try again now.")
 
 
+@click.command()
+@click.argument("name")
+def invite(name: str) -> None:
+    """Print an invitation at which a user chooses a new password."""
+    user = _user(name)
+    from linkweb.accounts.actions.people import invite_again
+
+    click.echo(f"Open this path on the server within three days: {invite_again(user=user)}")
+
+
 def _user(name: str) -> "User":
     start_django()
     from linkweb.accounts.queries import people
@@ -82,4 +92,4 @@ def _print_token(user: "User", days: int | None) -> None:
     click.echo(f"API token for {days or settings.TOKEN_DAYS} days, shown only now: {secret}")
 
 
-COMMANDS = [adduser, token, unlock]
+COMMANDS = [adduser, token, unlock, invite]

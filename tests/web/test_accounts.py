@@ -132,6 +132,7 @@ def test_the_commands_give_tokens_and_let_an_administrator_back_in(admin, monkey
         log_in("admin", "wrong")
     run("unlock", "admin", "--reset-two-step")
     assert is_in(log_in("admin"))
+    assert is_in(choose_password(run("invite", "admin").split()[-1]))
 
 
 @pytest.mark.parametrize(
