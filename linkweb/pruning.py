@@ -103,7 +103,7 @@ def _prune_jobs() -> None:
     """A subject keeps its last job and a failed fit, since its page tells of them."""
     since = timezone.now() - JOBS_KEPT
     for silent in (Crew, Keeper):
-        silent.objects.filter(heard_at__lt=timezone.now() - GRACE).delete()
+        silent.objects.filter(heard_at__lt=since).delete()
     ended = Job.objects.filter(heard_at__lt=since).exclude(state__in=[*ACTIVE, Job.State.HELD])
     orphaned = ended
     for model in own_models():

@@ -2,23 +2,51 @@
 
 import os
 import signal
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager
 
+import psycopg2
 import yaml
+from redis import Redis
 
-from tests.support.servers import Installation, postgres, redis, running, s3, wait_for
+from linkweb.bucket import Bucket
+from tests.support.rig import ROOT, Machine, Rig, spied_environment
+from tests.support.servers import Installation, postgres_service, redis_service, s3, wait_for
 
-ROOT = Path(__file__).parents[2]
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 WORKERS = {"main": "worker", "first": "helper", "second": "helper"}
 
 
-class Cluster:
-    """`site` is the web server. The workers are watched through spying/sitecustomize.py."""
+class Cluster(Rig):
+    """Its partitions are watched through spying/spy_on_partitions.py."""
 
-    def __init__(self, site, folder):
-        self.site, self.folder = site, folder
+    def __init__(self, folder, web, main, database, broker):
+        super().__init__(folder, web, main)
+        self.database, self.broker = database, broker
+        names = ("URL", "KEY", "SECRET")
+        url, key, secret = (self.site.options["env"][f"LINKCLERK_S3_{name}"] for name in names)
+        server, name = url.rsplit("/", 1)
+        keys = {
+            "access_key": key,
+            "secret_key": secret,
+            "security_token": "",
+            "session_profile": "",
+        }
+        self.bucket = Bucket(endpoint_url=server, bucket_name=name, region_name="us-east-1", **keys)
+
+    def sql(self, query):
+        with closing(psycopg2.connect(self.database.url)) as database:
+            database.autocommit = True
+            (cursor := database.cursor()).execute(query)
+            return cursor.fetchall() if cursor.description else []
+
+    def count_messages(self):
+        return Redis.from_url(self.broker.url).llen("refit")
+
+    def lose_messages(self):
+        Redis.from_url(self.broker.url).delete("refit")
+
+    def stored(self, folder=""):
+        return {each.key for each in self.bucket.bucket.objects.filter(Prefix=folder)}
 
     def hold(self, *names):
         """From now on these workers, and no others, stop in the middle of a partition."""
@@ -41,6 +69,7 @@ class Cluster:
 
     def reset(self):
         self.hold()
+        super().reset()
         for log in self.folder.glob("done-*"):
             log.unlink()
 
@@ -55,27 +84,26 @@ def command_of(service, **options):
 @contextmanager
 def cluster(folder, partition_pairs):
     with ExitStack() as stack:
-        shared = stack.enter_context(s3()) | {
-            "DATABASE_URL": stack.enter_context(postgres()),
-            "CELERY_BROKER_URL": stack.enter_context(redis()),
-        }
+        database, broker = map(stack.enter_context, (postgres_service(), redis_service()))
+        shared = stack.enter_context(s3()) | spied_environment(folder)
+        shared |= {"DATABASE_URL": database.url, "CELERY_BROKER_URL": broker.url}
 
         def machine(name, **environment):
             (folder / name).mkdir()
             return Installation(folder / name, **shared, **environment)
 
+        def run(installation, arguments):
+            log = installation.home.with_suffix(".log")
+            return stack.enter_context(Machine(installation, arguments, log))
+
         site = machine("web")
-        stack.enter_context(site.serving(*command_of("web", host="127.0.0.1")))
+        web, workers = run(site, [*command_of("web", host="127.0.0.1"), f"--port={site.port}"]), []
         for threads, (name, service) in enumerate(WORKERS.items(), 1):
             worker = machine(
-                name,
-                PYTHONPATH=os.pathsep.join([str(ROOT / "tests/support/spying"), str(ROOT)]),
-                SPY_FOLDER=str(folder),
-                SPY_NAME=name,
-                SPY_PAIRS=str(partition_pairs),
-                LINKCLERK_THREADS=str(threads),
+                name, SPY_NAME=name, SPY_PAIRS=str(partition_pairs), LINKCLERK_THREADS=str(threads)
             )
-            command = command_of(service, heartbeat_file=folder / f"alive-{name}")
-            stack.enter_context(running([worker.command, *command], **worker.options))
+            workers.append(
+                run(worker, command_of(service, heartbeat_file=folder / f"alive-{name}"))
+            )
         wait_for(lambda: len([*folder.glob("alive-*")]) == len(WORKERS))
-        yield Cluster(site, folder)
+        yield Cluster(folder, web, workers[0], database, broker)

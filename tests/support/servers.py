@@ -8,7 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -30,7 +33,7 @@ def wait_for(ready, seconds=180):
         with suppress(requests.ConnectionError, ConnectionError):
             if result := ready():
                 return result
-        time.sleep(0.2)
+        time.sleep(0.1)
     pytest.fail(f"Still waiting after {seconds} s")
 
 
@@ -49,9 +52,40 @@ def running(command, **options):
         process.wait(30)
 
 
+@dataclass
+class Service:
+    """`stop` ends it as a crash would."""
+
+    url: str
+    start: Callable
+    stop: Callable
+
+    @contextmanager
+    def up(self):
+        self.start()
+        try:
+            yield self
+        finally:
+            self.stop()
+
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+
 @contextmanager
 def postgres():
     """Yields the URL of an empty database."""
+    with postgres_service() as service:
+        yield service.url
+
+
+@contextmanager
+def postgres_service():
     programs = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))).resolve().parent
     # PostgreSQL refuses to run as root.
     owner = {"user": "postgres"} if os.geteuid() == 0 else {}
@@ -64,21 +98,36 @@ def postgres():
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder, **owner)
 
         port = free_port()
+        options = f"-h 127.0.0.1 -p {port} -k {folder}"
         call("initdb", "-U", "linkclerk", "-A", "trust", "-E", "UTF8", "--no-sync")
-        call("pg_ctl", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
-        try:
-            yield f"postgres://linkclerk@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "-m", "immediate", "stop")
+        with Service(
+            f"postgres://linkclerk@127.0.0.1:{port}/postgres",
+            start=partial(call, "pg_ctl", "-l", f"{folder}/log", "-o", options, "start"),
+            stop=partial(call, "pg_ctl", "-m", "immediate", "stop"),
+        ).up() as service:
+            yield service
 
 
 @contextmanager
 def redis():
-    port = free_port()
+    with redis_service() as service:
+        yield service.url
+
+
+def redis_service():
+    """It keeps nothing when it stops."""
+    port, processes = free_port(), []
     command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with running(command, stdout=subprocess.DEVNULL):
+
+    def start():
+        processes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
-        yield f"redis://127.0.0.1:{port}/0"
+
+    def stop():
+        processes[-1].kill()
+        processes[-1].wait()
+
+    return Service(f"redis://127.0.0.1:{port}/0", start, stop).up()
 
 
 @contextmanager

@@ -6,17 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+import requests
 import yaml
 
 from linkage_core import link, read_dataset, synthetic
 from linkage_core.exporting import csv_chunks
 from linkage_core.record_store import RecordStore, write_records
 from linkage_core.review.catalogue import open_catalogue, write_catalogue
-from linkweb.bucket import Bucket
+from linkweb.faults import NO_DATABASE
 from tests.support.cluster import COMPOSE, WORKERS, cluster
 from tests.support.crowd import hire
 from tests.support.scoring import f1, pair_set
 from tests.support.servers import wait_for
+from tests.system import test_crashes
 
 # Pairs leased while another clerk held them, and pairs asked again before any refit wanted it.
 DOUBLED = """
@@ -32,13 +34,6 @@ print(sum(
     not project.rounds.filter(last_verdict__gte=a.verdict_id, created_at__lt=b.leased_at).exists()
     for a, b in again if b.verdict and b.verdict.source != "double"
 ))
-"""
-
-
-RECOVER = """
-from datetime import timedelta
-from linkweb.jobs.actions import recover
-recover(silence=timedelta(0))
 """
 
 
@@ -71,19 +66,11 @@ def officer(machines):
 
 @pytest.fixture(scope="module")
 def bucket(machines):
-    names = ("URL", "KEY", "SECRET")
-    url, key, secret = (machines.site.options["env"][f"LINKCLERK_S3_{name}"] for name in names)
-    server, name = url.rsplit("/", 1)
-    keys = {"access_key": key, "secret_key": secret, "security_token": "", "session_profile": ""}
-    return Bucket(endpoint_url=server, bucket_name=name, region_name="us-east-1", **keys)
-
-
-def kept_in(bucket, folder):
-    return [each.key for each in bucket.bucket.objects.filter(Prefix=folder)]
+    return machines.bucket
 
 
 def test_the_links_are_those_of_one_process_though_a_worker_is_killed(
-    machines, composed, officer, people, links_of_one_process, bucket
+    machines, composed, officer, people, links_of_one_process
 ):
     machines.hold(*WORKERS)
     project = officer.start_project(people.a, people.b)
@@ -96,27 +83,24 @@ def test_the_links_are_those_of_one_process_though_a_worker_is_killed(
     assert officer.get(f"{project}links.csv").content == links_of_one_process
     done = [number for name in WORKERS for number in machines.done_by(name)]
     assert sorted(done) == list(range(len(done)))
-    assert not kept_in(bucket, f"{project}partitions/")
+    assert not machines.stored(f"{project}partitions/")
     assert not [*machines.folder.glob("*/files")]
 
 
 def test_a_fit_starts_again_when_its_own_worker_is_killed(
-    machines, composed, officer, people, links_of_one_process, bucket
+    machines, composed, officer, people, links_of_one_process
 ):
     machines.hold("main")
     project = officer.start_project(people.a, people.b)
     wait_for(lambda: machines.done_by("second"))
     machines.kill("main")
     machines.hold()
-    composed.call("shell", "-v0", "-c", RECOVER)
     assert officer.fitted(project)["status"] == "reviewing"
     assert officer.get(f"{project}links.csv").content == links_of_one_process
-    assert not kept_in(bucket, f"{project}partitions/")
+    assert not machines.stored(f"{project}partitions/")
 
 
-def test_progress_and_cancelling_reach_across_the_partitions(
-    machines, composed, officer, people, bucket
-):
+def test_progress_and_cancelling_reach_across_the_partitions(machines, composed, officer, people):
     machines.hold("main", "second")
     project = officer.start_project(people.a, people.b)
     wait_for(lambda: len(machines.done_by("first")) >= 2)
@@ -127,11 +111,11 @@ def test_progress_and_cancelling_reach_across_the_partitions(
     wait_for(lambda: machines.is_held("second"))
     officer.post(f"{project}cancel/")
     wait_for(lambda: not any(map(machines.is_held, WORKERS)))
-    wait_for(lambda: not kept_in(bucket, project))
+    wait_for(lambda: not machines.stored(project))
     assert officer.get(project).json()["status"] == "failed"
 
 
-def test_every_page_and_export_works_from_the_bucket(composed, officer, bucket):
+def test_every_page_and_export_works_from_the_bucket(machines, composed, officer):
     table, _ = synthetic.one_file(1200, most_copies=4)
     project = officer.create_project(table)
     by_id = table.set_index("id")
@@ -144,9 +128,9 @@ def test_every_page_and_export_works_from_the_bucket(composed, officer, bucket):
     assert sum(group["records"] for group in groups) == len(table)
     sheet = io.BytesIO(officer.get(f"{project}records.xlsx").content)
     assert pd.read_excel(sheet, dtype=str, engine="openpyxl")["id"].tolist() == table["id"].tolist()
-    assert kept_in(bucket, project)
+    assert machines.stored(project)
     officer.delete(project)
-    assert not kept_in(bucket, project)
+    assert not machines.stored(project)
 
 
 def test_two_records_are_read_without_fetching_their_files(bucket):
@@ -215,6 +199,39 @@ def test_clerks_at_once_improve_the_links_and_lose_and_double_nothing(
     assert not stored[stored["source"] == "double"].duplicated(["id_a", "id_b"]).any()
     assert site.call("shell", "-v0", "-c", DOUBLED).split() == ["0", "0"]
     assert score() > before
+
+
+class TestCrashes(test_crashes.Crashes):
+    """Here, so that they share the servers of the tests above."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def rig(cls, machines):
+        return machines
+
+    def test_postgresql_is_restarted(self, rig, office):
+        with office.clerks_at_work():
+            rig.pause_at("refit", "ready")
+            unlinked = office.unlink()
+            rig.paused()
+            with rig.database.down():
+                rig.resume()
+                reply = office.attempt("GET", office.project)
+                assert reply.status_code == 503 and "database" in reply.json()["detail"]
+                assert requests.get(f"{rig.site.url}/readyz").status_code == 503
+                assert requests.get(f"{rig.site.url}/healthz").ok
+                wait_for(
+                    lambda: rig.logged(message=f"{NO_DATABASE.what}. The job will be tried again.")
+                )
+        office.check(without=unlinked)
+        assert (0,) in rig.sql("SELECT crashes FROM jobs_job WHERE faults = 1")
+
+    def test_redis_is_restarted(self, rig, office):
+        with office.clerks_at_work(), rig.broker.down():
+            unlinked = office.unlink()
+            ready = requests.get(f"{rig.site.url}/readyz")
+            assert ready.ok and not ready.json()["checks"]["broker"]
+        office.check(without=unlinked)
 
 
 def test_compose_checks_every_service_and_has_no_default_password():
