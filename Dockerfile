@@ -7,6 +7,6 @@ RUN pip install --no-cache-dir -c /src/constraints.txt /src \
 
 USER linkclerk
 WORKDIR /data
-ENV LINKCLERK_HOME=/data PYTHONUNBUFFERED=1
+ENV LINKCLERK_HOME=/data LINKCLERK_LOG_LEVEL=info PYTHONUNBUFFERED=1
 EXPOSE 8000
 CMD ["linkclerk", "serve", "--host", "0.0.0.0"]

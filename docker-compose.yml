@@ -4,16 +4,32 @@ x-linkclerk: &linkclerk
   build: .
   init: true
   restart: unless-stopped
+  logging:
+    driver: local  # It rotates, so the log cannot fill the disk.
   environment:
     DATABASE_URL: postgres://linkclerk:${POSTGRES_PASSWORD:?set it in .env}@postgres/linkclerk
     CELERY_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
     LINKCLERK_S3_URL: http://s3:8333/linkclerk
     LINKCLERK_S3_KEY: linkclerk
     LINKCLERK_S3_SECRET: ${S3_PASSWORD:?set it in .env}
+    LINKCLERK_LOG_LEVEL: ${LINKCLERK_LOG_LEVEL:-info}
+    LINKCLERK_METRICS_TOKEN: ${LINKCLERK_METRICS_TOKEN:-}
     LINKCLERK_THREADS: ${LINKCLERK_THREADS:-}
     LINKCLERK_MEMORY_GB: ${LINKCLERK_MEMORY_GB:-}
     LINKCLERK_HOSTS: ${LINKCLERK_HOSTS:-}
     LINKCLERK_HTTPS: ${LINKCLERK_HTTPS:-}
+    LINKCLERK_PROXIES: ${LINKCLERK_PROXIES:-}
+    LINKCLERK_IDLE_MINUTES: ${LINKCLERK_IDLE_MINUTES:-}
+    LINKCLERK_TOKEN_DAYS: ${LINKCLERK_TOKEN_DAYS:-}
+    LINKCLERK_REQUIRE_TOTP: ${LINKCLERK_REQUIRE_TOTP:-}
+    LINKCLERK_OIDC_ISSUER: ${LINKCLERK_OIDC_ISSUER:-}
+    LINKCLERK_OIDC_CLIENT_ID: ${LINKCLERK_OIDC_CLIENT_ID:-}
+    LINKCLERK_OIDC_SECRET: ${LINKCLERK_OIDC_SECRET:-}
+    LINKCLERK_OIDC_NAME: ${LINKCLERK_OIDC_NAME:-}
+    LINKCLERK_LEASE_SECONDS: ${LINKCLERK_LEASE_SECONDS:-}
+    LINKCLERK_SILENCE_SECONDS: ${LINKCLERK_SILENCE_SECONDS:-}
+    LINKCLERK_RETRY_SECONDS: ${LINKCLERK_RETRY_SECONDS:-}
+    LINKCLERK_TIME_ZONE: ${LINKCLERK_TIME_ZONE:-UTC}
 
 services:
   web:
@@ -29,7 +45,7 @@ services:
       redis: { condition: service_healthy }
       s3: { condition: service_healthy }
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       start_period: 60s
 

@@ -12,6 +12,7 @@ from django.db import models, transaction
 from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
+from linkweb.erasure import finish_erasure
 from linkweb.files import delete_unused
 from linkweb.holdings import are_files_kept, own_models, pointed_to
 from linkweb.jobs.models import Crew, Job, Keeper, Leftover
@@ -28,8 +29,9 @@ ACTIVE = (Job.State.QUEUED, Job.State.RUNNING)
 
 def prune() -> None:
     failures = []
-    for step in (forget_old_inquiries, _prune_sessions, _prune_jobs, _prune_broker, _prune_store):
-        # On a full disk the first steps may fail, and the last is the one that makes room.
+    rows = (forget_old_inquiries, _prune_sessions, _prune_jobs, _prune_broker)
+    for step in (*rows, _prune_store, finish_erasure):
+        # On a full disk the first steps may fail, and a later one is what makes room.
         try:
             step()
         except Exception as error:

@@ -1,9 +1,13 @@
+import errno
 from datetime import timedelta
 from uuid import uuid4
 
 import pandas as pd
 import pytest
+from django.db import OperationalError, connection, transaction
+from django.utils import timezone
 
+from linkweb.faults import FULL_DISK
 from linkweb.jobs import actions, runner
 from linkweb.jobs.models import Job
 from tests.support.web import api, run_jobs, start_project, upload
@@ -39,6 +43,55 @@ def test_a_job_that_keeps_crashing_stops_with_a_message(job):
         actions.recover(silence=timedelta(0))
     job.refresh_from_db()
     assert (job.state, job.error) == ("failed", actions.KEEPS_CRASHING)
+
+
+def test_a_dead_workers_job_is_requeued_and_no_other(job):
+    other = actions.enqueue(kind=Job.Kind.FIT, subject=uuid4())
+    for each, worker in ((job, "here:7"), (other, "here:8")):
+        Job.objects.filter(pk=each.pk).update(state=Job.State.RUNNING, worker=worker)
+    actions.release(worker="here:7", crashed=True)
+    found = Job.objects.order_by("pk").values_list("state", "attempt", "crashes")
+    assert list(found) == [("queued", 2, 1), ("running", 1, 0)]
+
+
+def test_a_full_disk_is_waited_out_but_not_for_ever(job):
+    def fills(subject, progress):
+        try:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        except OSError as error:
+            raise RuntimeError("as a library would wrap it") from error
+
+    runner.run(job.pk, 1, fills)
+    job.refresh_from_db()
+    assert (job.state, job.error, job.crashes) == ("queued", "", 0) and "disk is full" in job.stage
+    Job.objects.update(faults=FULL_DISK.most_tries - 1)
+    runner.run(job.pk, job.attempt, fills)
+    job.refresh_from_db()
+    assert job.state == "failed" and "disk is full, and the job was given up" in job.error
+
+
+def test_a_job_outlives_a_database_that_is_away_while_it_reports(job):
+    def away(*_):
+        raise OperationalError
+
+    def work(subject, progress):
+        with transaction.atomic(), connection.execute_wrapper(away):
+            progress("Comparing pairs", 0.5)
+        return list
+
+    runner.run(job.pk, 1, work)
+    assert list(Job.objects.values_list("state", "attempt")) == [("done", 1)]
+
+
+def test_the_longer_a_job_has_waited_the_more_seldom_it_is_sent(job):
+    def is_sent(waited, quiet):
+        then = timezone.now() - timedelta(seconds=quiet)
+        Job.objects.update(created_at=then - timedelta(seconds=waited), heard_at=then)
+        actions.remind()
+        return Job.objects.get().heard_at > then
+
+    assert [is_sent(0, 1), is_sent(0, 11)] == [False, True]
+    assert [is_sent(86_400, 200), is_sent(86_400, 301)] == [False, True]
 
 
 def test_cancelling_stops_a_job_at_its_next_report(job):
