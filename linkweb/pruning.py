@@ -12,6 +12,7 @@ from django.db import models, transaction
 from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
+from linkweb.archives.actions import forget_old_transfers
 from linkweb.erasure import finish_erasure
 from linkweb.files import delete_unused
 from linkweb.holdings import are_files_kept, own_models, pointed_to
@@ -29,8 +30,8 @@ ACTIVE = (Job.State.QUEUED, Job.State.RUNNING)
 
 def prune() -> None:
     failures = []
-    rows = (forget_old_inquiries, _prune_sessions, _prune_jobs, _prune_broker)
-    for step in (*rows, _prune_store, finish_erasure):
+    rows = (forget_old_inquiries, forget_old_transfers, _prune_sessions, _prune_jobs)
+    for step in (*rows, _prune_broker, _prune_store, finish_erasure):
         # On a full disk the first steps may fail, and a later one is what makes room.
         try:
             step()
