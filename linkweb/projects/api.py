@@ -20,7 +20,9 @@ class MemberSerializer(serializers.Serializer[Membership]):
         default=False, write_only=True, help_text="Create the account too."
     )
     invitation = serializers.CharField(
-        read_only=True, help_text="For a new account: where its owner chooses a password."
+        read_only=True,
+        allow_null=True,
+        help_text="For a new account: where its owner chooses a password.",
     )
 
 
