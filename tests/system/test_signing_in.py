@@ -18,6 +18,7 @@ def test_a_newcomer_gets_in_by_single_sign_on_and_a_required_code(tmp_path, open
     with oidc_provider() as issuer:
         site = Installation(
             tmp_path,
+            LINKCLERK_PROXIES="1",
             LINKCLERK_REQUIRE_TOTP="all",
             LINKCLERK_OIDC_ISSUER=issuer,
             LINKCLERK_OIDC_CLIENT_ID=CLIENT_ID,
@@ -25,6 +26,7 @@ def test_a_newcomer_gets_in_by_single_sign_on_and_a_required_code(tmp_path, open
         )
         with site.serving("serve", "--no-workers"):
             admin, page = site.client("admin", "--admin"), open_page(locale="it-IT")
+            page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.1, 198.51.100.7"})
 
             def sign_on():
                 page.get_by_role("button", name="Usa l’accesso unico").click()
@@ -42,6 +44,8 @@ def test_a_newcomer_gets_in_by_single_sign_on_and_a_required_code(tmp_path, open
             page.get_by_label("Codice").fill(recovery)
             page.keyboard.press("Enter")
             expect(page.get_by_role("heading", level=1)).to_have_text("Progetti", **PATIENT)
+            trail = admin.get("trail.csv").text
+            assert "198.51.100.7" in trail and "192.0.2.1" not in trail
 
 
 def test_answers_outlast_a_timeout_and_a_refused_one_holds_up_no_other(site, open_page):

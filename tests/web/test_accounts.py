@@ -38,13 +38,15 @@ def test_a_supervisor_invites_somebody_new_but_cannot_take_over_an_account(lead,
         assert lead.post(api(project, "members/"), body | {"username": username}).status_code == 400
 
 
-def test_an_invited_supervisor_creates_accounts_only_once_allowed(admin, lead, files):
+def test_an_invited_supervisor_creates_projects_and_accounts_only_once_allowed(admin, lead, files):
     project = start_project(lead, files.a)
     body = {"username": "deputy", "role": "supervisor", "create_account": True}
     deputy = choose_password(lead.post(api(project, "members/"), body).json()["invitation"])
     body["username"] = "friend"
     assert deputy.post(api(project, "members/"), body).status_code == 403
     assert "There is no user" in deputy.post(f"/projects/{project.pk}/team/", body).text
+    for path in ("/projects/new/", "/api/v1/projects/", "/api/v1/datasets/"):
+        assert deputy.post(path).status_code == 403
     admin.post("/people/deputy/", {"form": "rights", "creates_projects": "on"})
     assert deputy.post(api(project, "members/"), body).status_code == 201
     assert deputy.get("/people/").status_code == 403
