@@ -1,6 +1,5 @@
 """From files to the first fit."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from linkage_core.reading import Source, read_datasets
 from linkage_core.resources import resources
 from linkage_core.run import Run
 from linkage_core.spec import Cardinality, Spec
-from linkage_core.work import Partition, Work, compare_all
+from linkage_core.work import Work, compare_all
 
 
 def link(
@@ -55,14 +54,6 @@ def plan_work(
         raise InputError("The seed must be 0 or more.")
     progress("Reading", 0)
     return Work.of(read_datasets([a, b], spec, id_column), spec, seed, part(progress, 0.2, 1))
-
-
-def fit_work(work: Work, partitions: Sequence[Partition], progress: Progress = silent) -> Run:
-    """The first fit, from all of the work's partitions in order."""
-    progress("Sampling the other pairs", 0)
-    evidence, spec = gather(work, partitions)
-    about = work.roster, work.names, work.notes
-    return first_fit(evidence, spec, work.seed, *about, part(progress, 0.2, 1))
 
 
 def check_spec(spec: Spec, *, deduplicating: bool) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from linkage_core.arrays import pair_keys
 from linkage_core.cleaning import Field
-from linkage_core.comparing.background import sample_background
+from linkage_core.comparing.outside import sample_outside
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
@@ -21,7 +21,7 @@ from linkage_core.work import Partition, Work
 def gather(work: Work, partitions: Sequence[Partition]) -> tuple[Evidence, Spec]:
     """The evidence, and the spec with the dependence between its comparisons filled in."""
     found, rng = Partition.joined(partitions), np.random.default_rng(work.seed)
-    left, right, weights = sample_background(work.comparisons, work.layout, found.keys, rng)
+    left, right, weights = sample_outside(work.comparisons, work.layout, found.keys, rng)
     levels = np.concatenate([found.patterns, compare(work.comparisons, left, right)])
     patterns, position = distinct_patterns(levels)
     scales = tuple(

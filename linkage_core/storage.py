@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from linkage_core.errors import InputError
+from linkage_core.errors import check_format
 from linkage_core.evidence import Evidence
 from linkage_core.growing.intake import Intake
 from linkage_core.models import find_method
@@ -94,8 +94,7 @@ def _write(file: IO[bytes], **parts: object) -> None:
 
 def _open(file: IO[bytes]) -> np.lib.npyio.NpzFile:
     archive: np.lib.npyio.NpzFile = np.load(file, allow_pickle=False)
-    if archive["format"] > FORMAT:
-        raise InputError("A later version of linkclerk stored this run. Upgrade to open it.")
+    check_format(int(archive["format"]), FORMAT, "run")
     return archive
 
 

@@ -13,14 +13,19 @@ from linkage_core.comparing.levels import find_field
 from linkage_core.comparing.measures import coded, soundexes, sounds
 
 
-def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
-    """A code for each record, or -1. A key is `field`, `first4(field)`, `last3(field)`,
-    `sound(field)` or `soundex(field)`."""
+def parse_key(key: str, fields: Mapping[str, Field]) -> tuple[Field, str, int]:
+    """The field, what is taken of it, and how many characters. A key is `field`, `first4(field)`,
+    `last3(field)`, `sound(field)` or `soundex(field)`."""
     found = re.fullmatch(r"(first|last|sound|soundex)(\d{0,3})\((.+)\)", key)
     if key in fields or not found:
-        return find_field(fields, key, "A blocking pass").codes
-    field = find_field(fields, found[3], f'The blocking key "{key}"')
-    return field.derived(_coder(found[1], int(found[2] or 1)))
+        return find_field(fields, key, "A blocking pass"), "", 0
+    return find_field(fields, found[3], f'The blocking key "{key}"'), found[1], int(found[2] or 1)
+
+
+def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
+    """A code for each record, or -1."""
+    field, how, length = parse_key(key, fields)
+    return field.derived(_coder(how, length)) if how else field.codes
 
 
 @cache

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 
 from linkage_core.cleaning.chinese import HAN
+from linkage_core.texts import as_arrow
 
 ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u02bb\u02bc\u1e00-\u1eff\u2018\u2019]+")
 UNSEEN = re.compile(
@@ -83,7 +84,7 @@ def drop_company_suffixes(names: pd.Series) -> pd.Series:
 
 def shorten_street_words(addresses: pd.Series) -> pd.Series:
     text = pa.large_string()
-    lists = pc.split_pattern(pa.table({"": addresses})[0].cast(text).combine_chunks(), " ")
+    lists = pc.split_pattern(as_arrow(addresses), " ")
     long, short = pa.array(STREET_WORDS.keys(), text), pa.array(STREET_WORDS.values(), text)
     words = pc.coalesce(short.take(pc.index_in(lists.values, long)), lists.values)
     joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, words), pa.scalar(" ", text))

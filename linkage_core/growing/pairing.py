@@ -8,8 +8,8 @@ from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, ra
 from linkage_core.blocking.keys import combine, key_codes
 from linkage_core.blocking.neighbours import nearest_pairs
 from linkage_core.cleaning import Field
-from linkage_core.comparing.background import PAIRS_PER_LEVEL, RANDOM_PAIRS
 from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.outside import PAIRS_PER_LEVEL, RANDOM_PAIRS
 from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.spec import PassSpec

@@ -73,8 +73,9 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
     )
     if strays:
         names = ", ".join(f'"{name}"' for name in sorted(strays)[:5])
+        more = " and others" if len(strays) > 5 else ""
         notes.append(
-            f"{len(strays)} fields, such as {names}, seem to say nothing about a match. "
+            f"{len(strays)} fields seem to say nothing about a match: {names}{more}. "
             "They are not blocked on, and start with no weight."
         )
     related = {name: field for name, field in fields.items() if name not in strays}

@@ -1,13 +1,12 @@
 """What a spec would do with the files, worked out before any pair is made."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from linkage_core.blocking.blocks import Blocks, count_pairs
-from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.blocking.keys import combine, key_codes, parse_key
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.columns import field_values
 from linkage_core.comparing.levels import Comparison, find_field
@@ -124,10 +123,8 @@ def _preview_pass(spec: PassSpec, fields: Mapping[str, Field], layout: Layout) -
 
 
 def _key_value(key: str, fields: Mapping[str, Field], record: int) -> str:
-    found = None if key in fields else re.fullmatch(r"([a-z_]+)(\d*)\((.+)\)", key)
-    how, length, name = found.groups() if found else ("", "", key)
-    value: str = fields[name].values.iloc[fields[name].codes[record]]
-    size = int(length or 1)
+    field, how, size = parse_key(key, fields)
+    value: str = field.values.iloc[field.codes[record]]
     return {"": value, "first": f"{value[:size]}…", "last": f"…{value[-size:]}"}.get(
         how, f"like {value}"
     )

@@ -15,8 +15,10 @@ from linkage_core.blocking.keys import combine
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.measures import DISTANCES, SIMILARITIES, TESTS
-from linkage_core.pipeline import fit_work, plan_work
+from linkage_core.fitting import first_fit
+from linkage_core.pipeline import plan_work
 from linkage_core.planning import memory
+from linkage_core.preparation import gather
 from linkage_core.spec import ComparisonSpec, FieldSpec, PassSpec
 from linkage_core.texts import text_order
 
@@ -116,7 +118,8 @@ def test_stored_partitions_and_threads_give_the_links_of_one_go(people, files, m
     parts = [work.compare_partition(planned, number) for number in range(planned.partitions)]
     assert len(parts) > 2 and max(len(part.keys) for part in parts) < 9_500
     parts = [through_a_file(storage.save_partition, storage.load_partition, p) for p in parts]
-    for run in (fit_work(planned, parts), link(*tables, id_column="", threads=3)):
+    in_parts = first_fit(*gather(planned, parts), 0, planned.roster, planned.names)
+    for run in (in_parts, link(*tables, id_column="", threads=3)):
         assert (run.evidence.found_by == whole.evidence.found_by).all()
         pd.testing.assert_frame_equal(run.links(), whole.links(), check_exact=True)
 

@@ -18,7 +18,7 @@ RANDOM_PAIRS = 150_000
 PAIRS_PER_LEVEL = 1_500
 
 
-def sample_background(
+def sample_outside(
     comparisons: Sequence[Comparison], layout: Layout, candidates: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Ints, Floats]:
     """The records of each sampled pair, and the number of pairs that it stands for."""
