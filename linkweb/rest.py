@@ -35,6 +35,10 @@ def schema_of(kind: type) -> dict[str, Any]:
     (root,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
 
     def in_place(node: Any) -> Any:
+        if isinstance(node, dict) and "prefixItems" in node:
+            # Few tools read a tuple's schema, so it is given as a list of fixed length.
+            node = dict(node)
+            node["items"] = {"anyOf": node.pop("prefixItems")}
         if isinstance(node, dict):
             return (
                 in_place(parts[node["$ref"]])

@@ -14,7 +14,7 @@ from linkage_core.analysis.questions import TABLE_FORMATS, Kind, Question, Suffi
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, queries
 from linkweb.analyses.models import Analysis
-from linkweb.exports.api import Download
+from linkweb.exports.api import Download, any_of
 from linkweb.files import open_stored
 from linkweb.projects.queries import supervised_project
 from linkweb.rest import schema_of, valid
@@ -121,7 +121,7 @@ class AnalysisDetail(APIView):
 
 
 class AnalysisDownload(Download):
-    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @extend_schema(responses=any_of(TABLE_FORMATS))
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The draws, the candidates, the predictions or the coefficients."""
         analysis = queries.supervised_analysis(request, project_id, item_id)

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 from uuid import UUID
@@ -21,6 +22,11 @@ from linkweb.runs.replies import SEE_OTHER, reply
 TOML = "application/toml; charset=utf-8"
 
 
+def any_of(formats: Mapping[str, Any]) -> dict[Any, Any]:
+    """For `extend_schema(responses=...)`."""
+    return {(200, each.media_type.partition(";")[0]): bytes for each in formats.values()}
+
+
 class Download(FileView):
     def attachment(self, project: Project, name: str, kind: str, chunks: Any) -> HttpResponseBase:
         disposition = content_disposition_header(True, file_name(project, name))
@@ -35,7 +41,7 @@ class TableDownload(Download):
     table = ""
     suffix = ""
 
-    @extend_schema(responses={(200, "application/octet-stream"): bytes, **SEE_OTHER})
+    @extend_schema(responses={**any_of(FORMATS), **SEE_OTHER})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """As of the latest round. 409 before the first fit is done."""
         project = supervised_project(request, project_id)
@@ -59,7 +65,13 @@ class SpecDownload(Download):
 
 
 class AnswerDownload(Download):
-    @extend_schema(responses={(200, "*/*"): bytes, **SEE_OTHER})
+    @extend_schema(
+        responses={
+            **any_of(FORMATS),
+            (200, "application/json"): {"type": ["object", "array"]},
+            **SEE_OTHER,
+        }
+    )
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """Where a 303 leads: waits further, and gives the answer of the call that led here."""
         inquiry = find_inquiry(supervised_project(request, project_id), item_id)

@@ -8,8 +8,8 @@ import msgspec
 import pandas as pd
 
 from linkage_core import Run
-from linkage_core.review.contenders import exclusive_sides
 from linkage_core.review.disputes import Cause, cause_within, find_disputes
+from linkage_core.spec import exclusive_sides
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job

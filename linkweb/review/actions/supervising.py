@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from linkage_core import Spec
-from linkage_core.review.contenders import exclusive_sides
+from linkage_core.spec import exclusive_sides
 from linkweb.accounts.models import User
 from linkweb.audit.actions import Kind, record
 from linkweb.audit.places import places

@@ -70,7 +70,7 @@ class TaskSerializer(s.Serializer[Any]):
     left_out = s.IntegerField(help_text="Records of a cluster too large to show whole.")
     rows = RowSerializer(many=True, help_text="The records aligned, with their differences.")
     answer = AnswerSerializer(allow_null=True, help_text="Your own, once given.")
-    dispute = s.JSONField(allow_null=True, help_text="For an adjudicator: cause and verdicts.")
+    dispute = s.DictField(allow_null=True, help_text="For an adjudicator: cause and verdicts.")
 
 
 class FirstAnswerSerializer(AnswerSerializer):

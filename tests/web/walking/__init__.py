@@ -1,0 +1,1 @@
+"""Tests that go through every address, on one furnished installation."""
