@@ -37,6 +37,7 @@ OWNERS = {
 }
 """The store's folders. Each holds one for each row of a table, which is deleted with that row."""
 KEY = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+DEEPEST = 30
 MOST_PEOPLE = 2_000
 NAMING = ("by", "account")
 """The columns of the trail that hold a username."""
@@ -78,6 +79,8 @@ class Arrival:
             raise self.archive.damaged(f"{table_of(model)} has a key twice")
         allowed = {f: {"", None, *dict(f.flatchoices)} for f in limited if f.choices}
         for row in rows:
+            if not _is_storable(row):
+                raise self.archive.damaged(f"{table_of(model)} has a value that cannot be stored")
             for field in limited:
                 self._check(field, row[field.attname], allowed.get(field))
             row.update({key: self._renewed(row[key]) for key in keys if row[key]})
@@ -171,6 +174,17 @@ class Arrival:
             raise self.archive.damaged(f"{field} refers to a row that it does not hold") from error
 
 
+def _is_storable(value: Any, depth: int = 0) -> bool:
+    """In either database, and in every later backup: nothing ever leaves the trail again."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return depth < DEEPEST and all(_is_storable(part, depth + 1) for part in value)
+    if isinstance(value, datetime):
+        return 1970 <= value.year < 9000
+    return not isinstance(value, str) or "\0" not in value
+
+
 def _settle(table: str, rows: list[Row], keys: dict[str, dict[Any, Any]], supervisor: User) -> None:
     """What changes with the move, besides the foreign keys."""
     if table == "jobs.job":
@@ -178,6 +192,7 @@ def _settle(table: str, rows: list[Row], keys: dict[str, dict[Any, Any]], superv
             if row["state"] in (Job.State.QUEUED, Job.State.RUNNING):
                 # Like a job whose message was lost, so it is sent again at once.
                 row.update(state=Job.State.QUEUED, heard_at=LONG_AGO, worker="")
+                row.update(attempt=1, crashes=0, faults=0, created_at=timezone.now())
     elif table == "datasets.dataset":
         for row in rows:
             row["owner_id"] = supervisor.pk

@@ -1,6 +1,7 @@
 """An archive names its migrations. Its rows fit the tables as those leave them, in any release."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from django.apps.registry import Apps
 from django.db import connection
@@ -12,8 +13,9 @@ from linkage_core import InputError
 from linkweb.archives.container import Archive, Migration
 
 
-def known_migrations() -> set[Migration]:
-    return set(MigrationLoader(None).graph.nodes)
+@cache
+def known_migrations() -> frozenset[Migration]:
+    return frozenset(MigrationLoader(None).graph.nodes)
 
 
 def applied_migrations() -> set[Migration]:

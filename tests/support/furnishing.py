@@ -1,6 +1,7 @@
 """A project with something of everything in it, and what its supervisor can read of it."""
 
 import json
+from dataclasses import replace
 
 from django.core.files.base import ContentFile
 
@@ -9,8 +10,18 @@ from tests.support.scoring import pair_set
 from tests.support.team import call, send_pairs, set_desk
 from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
-FILES = synthetic.two_files(120, noise=3.5)
-FIRST_ROWS = 95
+
+def few_people(rows):
+    """With few columns too, since the size of a stored model goes by its patterns."""
+    files, kept = (
+        synthetic.two_files(rows, noise=3),
+        ["id", "surname", "given_name", "sex", "birth_date"],
+    )
+    return replace(files, a=files.a[kept], b=files.b[kept])
+
+
+FILES = few_people(70)
+FIRST_ROWS = 55
 TRUTH = pair_set(FILES.truth)
 
 
@@ -35,7 +46,7 @@ def review(clerk, project, tasks):
 def furnish(lead):
     """Review is under way in it. Its clerks are clerk1 and clerk2."""
     project = start_project(
-        lead, FILES.a, FILES.b[:FIRST_ROWS], audited=True, batch_size=8, min_verdicts=1_000
+        lead, FILES.a, FILES.b[:FIRST_ROWS], audited=True, batch_size=4, min_verdicts=1_000
     )
     run_jobs()
     ok(lead.get(api(project, "setup/")))
@@ -50,13 +61,12 @@ def furnish(lead):
     )
     known = FILES.truth.head(2).assign(verdict="match")
     ok(send_pairs(lead, project, "known-pairs/", known, purpose="practice"))
-    ok(lead.post(api(project, "audit/"), {"size": 30}))
+    ok(lead.post(api(project, "audit/"), {"size": 60}))
     run_jobs()
     one, other = (person(name, project) for name in ("clerk1", "clerk2"))
-    last = review(one, project, 9)[-1]
+    last = review(one, project, 5)[-1]
     ok(call(one, last, "revision", verdict="unsure", comment="Too little to go on: 不确定"))
-    run_jobs()
-    review(other, project, 9)
+    review(other, project, 5)
     id_a, id_b = FILES.truth.iloc[-1][["id_a", "id_b"]]
     override = {"id_a": id_a, "id_b": id_b, "verdict": "non_match", "comment": "Twins."}
     ok(lead.post(api(project, "overrides/"), override))

@@ -42,15 +42,19 @@ class Home:
 
     def run(self, function, *arguments):
         """Its result. Django is set up for it, and nothing is migrated."""
-        with self.started("tests.support.homes:_with_django", function, *arguments) as pipe:
-            return heard(pipe)
+        return self._finish("_with_django", function, *arguments)
 
     def command(self, *arguments, fails=False):
         """What `linkclerk` prints."""
-        with self.started("tests.support.homes:run_command", *arguments) as pipe:
-            code, output = heard(pipe)
+        code, output = self._finish("run_command", *arguments)
         assert bool(code) == fails, output
         return output
+
+    def _finish(self, function, *arguments):
+        with self.started(f"{__name__}:{function}", *arguments) as pipe:
+            result = heard(pipe)
+            pipe.poll(PATIENCE)  # Its end closes the pipe.
+        return result
 
 
 def heard(pipe):
@@ -77,13 +81,13 @@ def _with_django(pipe, function, *arguments):
     import django
     from django.test.utils import setup_test_environment
 
-    os.environ["CELERY_BROKER_URL"] = "memory://"
+    os.environ["CELERY_BROKER_URL"] = "memory://localhost"
     django.setup()
     setup_test_environment()
     from linkweb.runs import inquiries
-    from tests.support.web import answer_inquiries
+    from tests.support.web import run_jobs
 
-    inquiries.pause = lambda seconds: answer_inquiries()
+    inquiries.pause = lambda seconds: run_jobs()
     return pkgutil.resolve_name(function)(*arguments)
 
 

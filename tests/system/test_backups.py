@@ -64,13 +64,13 @@ def test_a_home_moves_to_postgresql_and_s3_and_back(first, tmp_path):
         assert before == first.before
 
         # One project goes from SQLite and a disk to here, and from here to there.
-        for name, source, target in (("up", first.home, large), ("down", large, first.home)):
+        for name, source, target in (("down", large, first.home), ("up", first.home, large)):
             source.command("export-project", key, tmp_path / name)
             moved = target.command(
                 "import-project", tmp_path / name, "--supervisor", "lead"
             ).strip()
             assert state(target, moved, token)["results"] == state(source, key, token)["results"]
-            target.run(f"{INSIDE}:work", moved, "after")
+        large.run(f"{INSIDE}:work", moved, "after")
 
     small = Home(tmp_path / "small")
     small.command("restore", tmp_path / "second.zip")

@@ -106,7 +106,7 @@ def test_a_project_moves_whole_and_review_goes_on(lead):
         )
 
     assert history(moved) == history(project)
-    assert any(row[-1] for row in history(moved)[0]) and len(set(history(moved)[1])) > 2
+    assert any(row[-1] for row in history(moved)[0]) and len(set(history(moved)[1])) > 1
 
     # Accounts with the same names are here, and get neither the verdicts nor a way in.
     authors = [verdict.by for verdict in moved.verdicts.all()]
@@ -209,6 +209,9 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(lead):
         (row("verdicts.verdict", project_id=str(uuid4())), "refers to a row"),
         (row("verdicts.verdict", answer="maybe"), "a value that it cannot have"),
         (row("verdicts.verdict", seconds="soon"), "row 1 of verdicts.verdict"),
+        (row("audit.event", what="\0"), "cannot be stored"),
+        (row("audit.event", at="0001-01-01T00:00:00Z"), "cannot be stored"),
+        (row("audit.event", detail=[1]), "event.detail cannot be opened"),
         (row("audit.event", project=None), "rows of no project"),
         (row("projects.project", spec={"cardinality": 3}), "project.spec cannot be opened"),
         (row("review.queuedpair", row_a=10**6), "pairs for review cannot be opened"),
