@@ -103,13 +103,14 @@ class Arrival:
             for row in self.rows.get(table_of(model), ())
             for column in filter(row.get, columns)
         ]
-        present, stored = set(self.archive.files), {}
+        present = set(self.archive.files)
         places = {row[key]: PurePosixPath(self._with_new_keys(row[key])) for row, key in pointers}
         for name, place in places.items():
             if name not in present or "/".join(place.parent.parts[:2]) not in folders:
                 raise self.archive.damaged("a row names a file that is not the project's own")
         for folder in folders:
             discard(folder)  # It takes only what no row points to, as after a crash in here.
+        stored: dict[str, str] = {}
         for name, place in places.items():
             progress("Storing the files", len(stored) / len(places))
             with self.archive.open(f"files/{name}") as file:

@@ -138,7 +138,7 @@ class Archive:
         for member, expected in self.manifest.checksums.items():
             progress("Checking the archive", done / total)
             with self._reading(f"{member} cannot be read"), self.open(member) as file:
-                checksum = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+                checksum = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
             if checksum.hexdigest() != expected:
                 raise self.damaged(f"{member} does not have its checksum")
             done += self._zip.getinfo(member).file_size

@@ -79,8 +79,8 @@ def rows_of_installation() -> list[QuerySet[Any]]:
 
 
 def rows_of_project(project: Project) -> list[QuerySet[Any]]:
-    used = {key for dataset in project.datasets for key in (dataset.pk, dataset.origin_id)}
-    rows: list[QuerySet[Any]] = [Dataset.objects.filter(pk__in=used - {None})]
+    used = {key for dataset in project.datasets for key in (dataset.pk, dataset.origin_id) if key}
+    rows: list[QuerySet[Any]] = [Dataset.objects.filter(pk__in=used)]
     rows += [
         _all(apps.get_model(table)).filter(**{path: project.pk})
         for table, path in OF_A_PROJECT.items()

@@ -48,7 +48,7 @@ def require_known(archive: Archive) -> None:
 
 def models_after(migrations: Iterable[Migration]) -> Apps:
     """Copies without methods, managers or signals."""
-    return MigrationLoader(None).project_state(list(migrations)).apps  # type: ignore[arg-type]
+    return MigrationLoader(None).project_state(list(migrations)).apps
 
 
 def model_in(archive: Archive, models: Apps, table: str) -> type[Model]:
