@@ -7,7 +7,7 @@ from linkage_core.reading import Dataset
 from linkage_core.resources import spare_bytes
 from linkage_core.spec import PassSpec
 
-RECORD_BYTES = 100
+RECORD_BYTES = 160
 TEXT_BYTES = 2.8
 """For each byte of the files' columns in memory."""
 PAIR_BYTES = 30
