@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -15,23 +14,17 @@ from linkweb.audit.models import Event, Kind
 __all__ = ["Kind", "differences", "record", "serving"]
 
 
-@dataclass
-class Visit:
-    request: HttpRequest
-    recorded: set[Kind] = field(default_factory=set)
-
-
-_visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
+_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
 
 @contextmanager
-def serving(request: HttpRequest) -> Iterator[Visit]:
+def serving(request: HttpRequest) -> Iterator[None]:
     """Events are put down to this request's user and address."""
-    token = _visit.set(visit := Visit(request))
+    token = _request.set(request)
     try:
-        yield visit
+        yield
     finally:
-        _visit.reset(token)
+        _request.reset(token)
 
 
 def record(
@@ -47,10 +40,9 @@ def record(
 ) -> None:
     """Nothing here can ever be erased. Pass no value, id, comment or search text."""
     name, address = by.username if by else "", ""
-    if visit := _visit.get():
-        visit.recorded.add(kind)
-        name = name or visit.request.user.get_username()
-        address = visit.request.META.get("REMOTE_ADDR", "")
+    if request := _request.get():
+        name = name or request.user.get_username()
+        address = request.META.get("REMOTE_ADDR", "")
     Event.objects.create(
         kind=kind,
         what=what,

@@ -16,17 +16,17 @@ from linkweb.projects.models import Project
 
 def record(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        with actions.serving(request) as visit:
+        with actions.serving(request):
             response = get_response(request)
             if request.resolver_match:
-                _look_back(visit, request.resolver_match.route, response.status_code)
+                _look_back(request, request.resolver_match.route, response.status_code)
         return response
 
     return middleware
 
 
-def _look_back(visit: actions.Visit, route: str, status: int) -> None:
-    request, short = visit.request, routes.shortened(route)
+def _look_back(request: HttpRequest, route: str, status: int) -> None:
+    short = routes.shortened(route)
     if status in (403, 404) and request.user.is_authenticated:
         _refused(request, short, status)
     elif status >= 400:
@@ -38,7 +38,7 @@ def _look_back(visit: actions.Visit, route: str, status: int) -> None:
         is_search = kind == Kind.SEARCH and request.method == "POST"
         if is_search and request.user.is_authenticated:
             _add(request, kind, what)
-        elif status == 200 and kind not in visit.recorded:
+        elif status == 200:
             _add(request, kind, what, may_repeat=kind != Kind.EXPORT and request.method == "GET")
 
 
@@ -68,4 +68,6 @@ def _projects(named: Mapping[str, Any]) -> QuerySet[Project]:
         return Project.objects.filter(Q(dataset_a=named["pk"]) | Q(dataset_b=named["pk"]))
     if "task_id" in named:
         return Project.objects.filter(tasks=named["task_id"])
-    return Project.objects.filter(pk=named.get("project_id"))
+    if "project_id" in named:
+        return Project.objects.filter(pk=named["project_id"])
+    return Project.objects.none()

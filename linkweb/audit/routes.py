@@ -15,14 +15,12 @@ SHOWING: dict[str, tuple[Kind, str]] = {
     "~/setup/comparisons/": (Kind.VIEW, "Viewed the set-up"),
     "~/verdicts/": (Kind.VIEW, "Listed verdicts"),
     "~/verdicts/search/": (Kind.SEARCH, "Searched the verdicts"),
-    "~/verdicts/pair/": (Kind.VIEW, "Viewed a pair"),
     "~/known-pairs/": (Kind.VIEW, "Listed the test and practice pairs"),
     "~/disputes/": (Kind.VIEW, "Listed the disputed pairs"),
     "~/disclosures/": (Kind.VIEW, "Listed reveals and searches"),
     "~/history/": (Kind.VIEW, "Listed their own answers"),
     "~/links/": (Kind.SEARCH, "Searched the links"),
     "~/links/search/": (Kind.SEARCH, "Searched the links"),
-    "~/explain/": (Kind.VIEW, "Opened the explanation of pairs"),
     "~/subgroups/": (Kind.VIEW, "Viewed subgroups"),
     "~/quality/subgroups/": (Kind.VIEW, "Viewed subgroups"),
     "~/posterior/": (Kind.VIEW, "Viewed the posterior"),
@@ -33,7 +31,7 @@ SHOWING: dict[str, tuple[Kind, str]] = {
     "~/analyses/*/file/": (Kind.EXPORT, "Downloaded the table of an analysis"),
     "~/archive/file/": (Kind.EXPORT, "Downloaded the project’s archive"),
 }
-"""Those that may show values or ids, or give a file. A view may record a fuller event itself."""
+"""Those that may show values or ids, or give a file."""
 
 DOWNLOADS = [
     *(
@@ -47,7 +45,7 @@ DOWNLOADS = [
 SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}
 
 SELF_RECORDING = {
-    *("~/next/", "~/search/", "~/answers/*/", "tasks/*/"),
+    *("~/next/", "~/search/", "~/explain/", "~/verdicts/pair/", "~/answers/*/", "tasks/*/"),
     *(f"tasks/*/{call}/" for call in ("verdict", "revision", "skip", "reveal", "search")),
 }
 """They show records, and say which."""

@@ -6,6 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkweb.audit.actions import Kind, record
+from linkweb.audit.places import places
 from linkweb.dashboards import explanations, queries
 from linkweb.dashboards.report import write_report
 from linkweb.dashboards.serializers import (
@@ -73,7 +75,11 @@ class ExplainPair(APIView):
         """The weights behind any pair's probability. A POST, which keeps the ids out of logs."""
         round_ = required_round(supervised_project(request, project_id))
         pair = valid(PairIdsSerializer, request.data)
-        return reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
+        response = reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
+        if isinstance(response, Response) and response.status_code == 200:
+            seen = places(round_.project, enumerate(response.data[f"row_{x}"] for x in "ab"))
+            record(Kind.VIEW, "Viewed a pair’s explanation", project=project_id, records=seen)
+        return response
 
 
 class Report(FileView):

@@ -1,5 +1,7 @@
 """Change how a project's files are read and what is compared. Every verdict is kept."""
 
+from uuid import UUID
+
 from django.db import transaction
 from msgspec.structs import asdict, replace
 
@@ -102,7 +104,8 @@ def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
         if not is_held(project):
             _discard_results(interrupted(project))
         drop_preview(project)
-    for key in [project.pk for project in projects] or [None]:
+    keys: list[UUID | None] = [project.pk for project in projects]
+    for key in keys or [None]:
         record(Kind.SETTINGS, "Changed how a file is read", project=key, by=by, file=dataset.name)
     read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
 

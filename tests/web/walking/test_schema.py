@@ -2,13 +2,13 @@
 
 import os
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 import requests
 import schemathesis
-from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
+from django.db import connections
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.errors import FailureGroup
@@ -35,12 +35,9 @@ def schema(world):
     document = world.people["supervisor"].get("/api/v1/schema/?format=json").json()
     loaded = schemathesis.openapi.from_dict(document)
     loaded.app = get_wsgi_application()
-    # As Django's test client does, since the world lives in this connection's transaction.
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
-    yield loaded
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
+    # The world lives in this connection's transaction, so no request may close it.
+    with patch.object(connections["default"], "close_if_unusable_or_obsolete"):
+        yield loaded
 
 
 def calls(world, schema):
