@@ -13,8 +13,6 @@ from linkage_core.run import Run
 from linkage_core.sections import Content, Sections, write_sections
 from linkage_core.spec import exclusive_sides
 
-__all__ = ["Contenders", "exclusive_sides", "write_contenders"]
-
 PLAUSIBLE = 0.05
 MOST_RIVALS = 3
 CANDIDATE = np.dtype([("row", np.int32), ("probability", np.float32)])
