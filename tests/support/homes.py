@@ -13,9 +13,12 @@ SERVICES = ("DATABASE_URL", "CELERY_BROKER_URL", "LINKCLERK_S3_URL")
 PATIENCE = 300
 
 forking = multiprocessing.get_context("forkserver")
+# None of these reads the settings or starts a thread that a child would need.
 forking.set_forkserver_preload(
     [
         *("linkage_core", "linkage_core.analysis.questions", "linkage_core.experiments"),
+        *("linkage_core.pipeline", "linkage_core.storage", "linkage_core.growing.registry"),
+        *("numba.np.arraymath", "numba.np.arrayobj", "numba.cpython.unicode", "scipy.stats"),
         *("django.db.migrations", "django.test", "celery.app.base", "boto3", "pytest"),
     ]
 )

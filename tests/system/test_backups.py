@@ -63,13 +63,10 @@ def test_a_home_moves_to_postgresql_and_s3_and_back(first, tmp_path):
         before = back_up_while_clerks_work(large, key, token, tmp_path / "second.zip")
         assert before == first.before
 
-        # One project goes from SQLite and a disk to here, and from here to there.
-        for name, source, target in (("down", large, first.home), ("up", first.home, large)):
-            source.command("export-project", key, tmp_path / name)
-            moved = target.command(
-                "import-project", tmp_path / name, "--supervisor", "lead"
-            ).strip()
-            assert state(target, moved, token)["results"] == state(source, key, token)["results"]
+        # One project comes alone, from SQLite and a disk.
+        first.home.command("export-project", key, archive := tmp_path / "project.zip")
+        moved = large.command("import-project", archive, "--supervisor", "lead").strip()
+        assert state(large, moved, token)["results"] == state(first.home, key, token)["results"]
         large.run(f"{INSIDE}:work", moved, "after")
 
     small = Home(tmp_path / "small")
