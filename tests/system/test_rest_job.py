@@ -39,7 +39,7 @@ print(sum(
 
 @pytest.fixture(scope="module")
 def machines(tmp_path_factory):
-    with cluster(tmp_path_factory.mktemp("machines"), partition_pairs=4000) as started:
+    with cluster(tmp_path_factory.mktemp("machines"), partition_pairs=30_000) as started:
         yield started
 
 
@@ -201,14 +201,7 @@ def test_clerks_at_once_improve_the_links_and_lose_and_double_nothing(
     assert score() > before
 
 
-class TestCrashes(test_crashes.Crashes):
-    """Here, so that they share the servers of the tests above."""
-
-    @pytest.fixture(scope="class")
-    @classmethod
-    def rig(cls, machines):
-        return machines
-
+class Restarts:
     def test_postgresql_is_restarted(self, rig, office):
         with office.clerks_at_work():
             rig.pause_at("refit", "ready")
@@ -232,6 +225,15 @@ class TestCrashes(test_crashes.Crashes):
             ready = requests.get(f"{rig.site.url}/readyz")
             assert ready.ok and not ready.json()["checks"]["broker"]
         office.check(without=unlinked)
+
+
+class TestCrashes(test_crashes.Crashes, Restarts):
+    """Here, so that they share the servers of the tests above. Ctrl-C comes last."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def rig(cls, machines):
+        return machines
 
 
 def test_compose_checks_every_service_and_has_no_default_password():
