@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from django.conf import settings
 from django.db import Error
@@ -61,9 +62,7 @@ class Installation(Collector):
         yield Gauge("linkclerk_verdicts", "Verdicts stored.", Verdict.objects.count())
 
 
-def _gauge(
-    name: str, meaning: str, labels: list[str], values: Mapping[tuple[str, ...], float]
-) -> Gauge:
+def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, float]) -> Gauge:
     gauge = Gauge(f"linkclerk_{name}", meaning, labels=labels)
     for key, value in values.items():
         gauge.add_metric(key, value)

@@ -42,7 +42,7 @@ def _files() -> bool:
 def _broker() -> bool:
     if not settings.BROKER_IS_EMBEDDED:
         with app.connection_for_write() as connection:
-            connection.channel().close()
+            connection.channel().close()  # type: ignore[attr-defined]
     return True
 
 
