@@ -1,4 +1,5 @@
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import requests
 
+import linkage_core
 from linkage_core import synthetic
 from tests.support.browsing import log_in
 from tests.support.servers import LINKCLERK, Installation, running
@@ -22,6 +24,13 @@ def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path
     # The libraries are borrowed from this environment, but not its link to the checkout.
     [packages] = tmp_path.glob("venv/lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    # So is the compiled code, which holds for a source file of the same size and time.
+    for source in Path(linkage_core.__file__).parent.rglob("*.py"):
+        installed = packages / source.relative_to(Path(linkage_core.__file__).parents[1])
+        shutil.copystat(source, installed)
+        (installed.parent / "__pycache__").mkdir(exist_ok=True)
+        for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.nb[ic]"):
+            shutil.copy(compiled, installed.parent / "__pycache__")
     (tmp_path / "home").mkdir()
     site = Installation(tmp_path / "home", str(tmp_path / "venv/bin/linkclerk"), PYTHONPATH="")
 
@@ -35,7 +44,13 @@ def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path
 
 
 def test_the_demo_has_a_queue_waiting_and_ends_on_ctrl_c(open_page):
-    with running([LINKCLERK, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True) as demo:
+    with running(
+        [LINKCLERK, "demo", "--port", "0"],
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell that runs the tests in the background has them ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as demo:
         printed = ""
         while "Ctrl-C" not in printed:
             line = demo.stdout.readline()

@@ -93,8 +93,7 @@ def test_stopping_early_still_takes_the_task_in_hand_into_a_last_refit(project, 
     run_jobs()
     assert lease(clerk, project) is None
     assert (
-        f"{','.join(ids(task))},1.0,clerk"
-        in lead.get(api(project, "links.csv")).getvalue().decode()
+        f"{','.join(ids(task))},1,clerk" in lead.get(api(project, "links.csv")).getvalue().decode()
     )
 
 

@@ -13,7 +13,7 @@ from linkweb.datasets.models import Dataset
 from linkweb.projects.models import Project
 from tests.support.prefilled import Prefilled
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
-from tests.web.test_access import routes as all_routes
+from tests.web.walking.world import routes as all_routes
 
 
 @pytest.fixture(scope="module")
