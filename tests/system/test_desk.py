@@ -174,7 +174,8 @@ def test_a_masked_field_is_revealed_and_a_match_is_found_by_search(office, open_
 
 def test_practice_gives_feedback_and_a_rival_is_picked_by_its_number(office, open_desk):
     truth = office.files.truth
-    pairs = truth[truth["id_b"].isin(office.files.b["id"].head(10))]
+    # Earlier tests may have settled all twins but the last, and a pair must follow that one.
+    pairs = pd.concat([truth[truth["id_b"].isin(office.files.b["id"].head(10))], truth.tail(1)])
     table = pairs.assign(verdict="match", explanation="Registered twice").to_csv(index=False)
     upload = {"files": {"file": ("known.csv", table)}, "data": {"purpose": "practice"}}
     office.lead.post(f"{office.project}known-pairs/", **upload)
