@@ -15,3 +15,9 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skips are not allowed: {report.longrepr}"
     return report
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest file starts first, so that no process is left to finish it alone."""
+    items.sort(key=lambda item: item.path.name != "test_rest_job.py")

@@ -10,6 +10,7 @@ from django.urls import get_resolver
 from linkage_core import Spec, synthetic
 from linkage_core.reading import limits
 from linkweb.datasets.models import Dataset
+from linkweb.projects.actions import set_member
 from linkweb.projects.models import Project
 from tests.support.prefilled import Prefilled
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
@@ -180,7 +181,8 @@ def test_ids_can_change_until_review_has_begun_and_not_after(project, lead):
 
 
 def test_a_file_in_anothers_project_cannot_be_read_differently(guided, lead):
-    other = person("other", guided, "supervisor")
+    other = person("other")
+    set_member(project=guided, username="other", role="supervisor")
     body = {"name": "Mine", "dataset_a": str(guided.dataset_a_id), "start": False}
     assert other.post("/api/v1/projects/", body, format="json").status_code == 201
     reply = lead.put(f"/api/v1/datasets/{guided.dataset_a_id}/settings/", {}, format="json")
