@@ -58,11 +58,10 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
     layout, fitting = layout_of(datasets), pairs_that_fit(datasets)
     progress("Looking at the columns", 0)
     field_specs, notes = (spec.fields, []) if spec.fields else plan_fields(datasets)
+    slowest_first = sorted(field_specs, key=lambda each: each.kind not in ("address", "text"))
     cleaned = in_parallel(
         lambda field_spec: clean_field(field_spec, datasets),
-        sorted(
-            field_specs, key=lambda each: each.kind not in ("address", "text")
-        ),  # Slowest first.
+        slowest_first,
         lambda done: progress("Cleaning", 0.2 + 0.4 * done),
     )
     fields = {f.spec.name: f for f in sorted(cleaned, key=lambda f: field_specs.index(f.spec))}
