@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from linkage_core.evidence import Evidence
-from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.protocol import Scores
 from linkage_core.models.shortlist import shortlist
 from linkage_core.spec import Cardinality
@@ -24,8 +24,8 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
     """
     evidence, _ = shortlist(evidence, scores)
     left, right = evidence.records
-    weights, log_odds = scores.weights[evidence.pattern_of], scores.log_odds(evidence)
-    probability = expit(compete(left, right, log_odds, "one-to-one", exact=False))
+    weights = scores.weights[evidence.pattern_of]
+    probability = expit(scores.competed(evidence, "one-to-one", exact=False))
     matches, likely = float(probability.sum()), probability > 1e-3
     if matches < 1 or not likely.any():
         return matches, 0, 0
