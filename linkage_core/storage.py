@@ -1,25 +1,35 @@
-"""Runs and models as NumPy archives: a JSON header that points to plain arrays. No pickle."""
+"""Runs and models as NumPy archives: a JSON header that points to plain arrays. No pickle.
 
-from dataclasses import dataclass
+They may come from another installation, so loading refuses those that are damaged or inconsistent.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import IO, Any, TypeVar
+from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
 import pandas as pd
+from msgspec import DecodeError
 
-from linkage_core.errors import check_format
+from linkage_core import consistency
+from linkage_core.errors import InputError, check_format
 from linkage_core.evidence import Evidence
 from linkage_core.growing.intake import Intake
 from linkage_core.models import find_method
 from linkage_core.models.protocol import Model
-from linkage_core.review.tally import count_verdicts
+from linkage_core.review.tally import Tally, count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
-from linkage_core.spec import Spec
+from linkage_core.spec import ReviewRules, Spec
 from linkage_core.texts import as_arrow, from_bytes, text_bytes
 from linkage_core.work import Partition, Work
 
 FORMAT = 1
+DAMAGE = (AssertionError, BadZipFile, DecodeError, EOFError, LookupError, TypeError, ValueError)
+"""What comes of bad content. A failing disk or store raises others."""
 
 Stored = TypeVar("Stored")
 
@@ -44,8 +54,10 @@ def load_first_fit(file: IO[bytes]) -> Run:
     with _open(file) as archive:
         first = _read(archive, "first", _FirstFit)
         model = _read(archive, "model", find_method(first.spec.method))
-    tally = count_verdicts(None, first.roster)
-    return Run(**vars(first), first_model=model, model=model, tally=tally)
+        tally = count_verdicts(None, first.roster)
+        run = Run(**vars(first), first_model=model, model=model, tally=tally)
+        consistency.check_first_fit(run)
+    return run
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:
@@ -57,13 +69,31 @@ def load_model(file: IO[bytes], method: str | None) -> Model:
         return _read(archive, "model", find_method(method))
 
 
+def save_tally(tally: Tally, file: IO[bytes]) -> None:
+    np.savez(file, **vars(tally))
+
+
+def load_refit(first: Run, model_file: IO[bytes], tally_file: IO[bytes], rules: ReviewRules) -> Run:
+    """The run whose model and tally these were, without refitting its first fit."""
+    model = load_model(model_file, first.spec.method)
+    with _refusing_damage(), np.load(tally_file, allow_pickle=False) as arrays:
+        tally = Tally(**{name: array[()] for name, array in arrays.items()})
+        consistency.check_tally(tally, first.evidence.layout)
+        consistency.check_model(model, first.evidence)
+    spec = msgspec.structs.replace(first.spec, review=rules)
+    return replace(first, spec=spec, model=model, tally=tally)
+
+
 def save_work(work: Work, file: IO[bytes]) -> None:
     _write(file, work=work)
 
 
-def load_work(file: IO[bytes]) -> Work:
+def load_work(file: IO[bytes], run: Run | None = None) -> Work:
+    """`run` is the one that was fitted from it, if there is one yet."""
     with _open(file) as archive:
-        return _read(archive, "work", Work)
+        work = _read(archive, "work", Work)
+        consistency.check_work(work, run)
+    return work
 
 
 def save_partition(partition: Partition, file: IO[bytes]) -> None:
@@ -92,17 +122,33 @@ def _write(file: IO[bytes], **parts: object) -> None:
     np.savez(file, allow_pickle=False, **arrays)
 
 
-def _open(file: IO[bytes]) -> np.lib.npyio.NpzFile:
-    archive: np.lib.npyio.NpzFile = np.load(file, allow_pickle=False)
-    check_format(int(archive["format"]), FORMAT, "run")
-    return archive
+@contextmanager
+def _open(file: IO[bytes]) -> Iterator[np.lib.npyio.NpzFile]:
+    with _refusing_damage(), np.load(file, allow_pickle=False) as archive:
+        check_format(int(archive["format"]), FORMAT, "run")
+        yield archive
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except DAMAGE as error:
+        is_known = isinstance(error, consistency.InconsistentError)
+        raise InputError(
+            f"This stored run is damaged: {error if is_known else 'a part cannot be read'}. "
+            "Restore it from a backup, or run the linkage again."
+        ) from error
 
 
 def _read(archive: np.lib.npyio.NpzFile, name: str, kind: type[Stored]) -> Stored:
     def fetch(wanted: type, pointer: Any) -> Any:
         if wanted not in (pd.Index, pd.Series):
             return archive[pointer]
-        data, starts = (archive[name] for name in pointer)
-        return wanted(from_bytes(data, starts), dtype="str")
+        texts = from_bytes(*(archive[name] for name in pointer))
+        texts.validate(full=True)
+        return wanted(texts, dtype="str")
 
     return msgspec.json.decode(archive[name].tobytes(), type=kind, dec_hook=fetch)

@@ -14,6 +14,7 @@ from rapidfuzz.distance import OSA, Jaro, JaroWinkler
 
 from linkage_core.arrays import AHEAD, Bools, Floats, Ints, compiled, prefetch
 from linkage_core.cleaning import Field
+from linkage_core.errors import InputError
 from linkage_core.texts import as_arrow, text_bytes
 
 WORD = 63
@@ -35,7 +36,10 @@ class Spelling(NamedTuple):
 def spelling(field: Field) -> Spelling:
     texts = as_arrow(field.values)
     points = np.frombuffer(str(text_bytes(texts)[0].data, "utf-8").encode("utf-32-le"), np.uint32)
-    return Spelling(*_spell(points, np.asarray(pc.utf8_length(texts).cast(pa.int64()))))
+    lengths = np.asarray(pc.utf8_length(texts).cast(pa.int64()))
+    if lengths.max(initial=0) > LENGTH:
+        raise InputError(f'A value of "{field.spec.name}" is too long to compare. Shorten it.')
+    return Spelling(*_spell(points, lengths))
 
 
 @compiled

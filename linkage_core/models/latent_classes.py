@@ -35,6 +35,8 @@ class Mixture:
 
     def expect(self, indicators: sparse.csr_array) -> tuple[Floats, Floats]:
         """Each pattern's log-likelihood, and how it divides among the classes."""
+        if self.log_cells.shape != (indicators.shape[1], *self.log_shares.shape):
+            raise ValueError("The classes were fitted to other comparisons.")
         # Each cell is scaled by its likeliest class, so that plain products do not underflow.
         top = self.log_cells.max(axis=1)
         scaled, shares = np.exp(self.log_cells - top[:, None]), np.exp(self.log_shares)

@@ -62,9 +62,10 @@ def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least
     assert not np.allclose(run.scores.log_odds(run.evidence), first.scores.log_odds(run.evidence))
     storage.save_first_fit(run, file := io.BytesIO())
     loaded = storage.load_first_fit(io.BytesIO(file.getvalue()))
-    storage.save_model(run.model, file := io.BytesIO())
-    model = storage.load_model(io.BytesIO(file.getvalue()), method)
-    assert replace(loaded, model=model, tally=run.tally).links().equals(run.links())
+    storage.save_model(run.model, model := io.BytesIO())
+    storage.save_tally(run.tally, tally := io.BytesIO())
+    stored = (io.BytesIO(each.getvalue()) for each in (model, tally))
+    assert storage.load_refit(loaded, *stored, run.spec.review).links().equals(run.links())
     assert loaded.refit(verdicts).links().equals(run.links())
     assert summarise(run).levels and run.quality(answered(run.audit_sample(60), truth)).fmr
     needs_labels = method in ("hit-miss", "fixed-weights")

@@ -1,0 +1,108 @@
+"""Whether stored arrays fit together. The compiled loops trust every length and position."""
+
+from collections.abc import Sized
+from dataclasses import replace
+
+import numpy as np
+
+from linkage_core.arrays import Ints
+from linkage_core.evidence import Evidence, Outside
+from linkage_core.layout import Layout
+from linkage_core.models.protocol import Model
+from linkage_core.review.tally import Tally
+from linkage_core.roster import Roster
+from linkage_core.run import Run
+from linkage_core.work import Work
+
+CHUNK_PAIRS = 2**16
+
+
+class InconsistentError(ValueError):
+    """Its message quotes nothing that was stored, so it can be shown."""
+
+
+def check_first_fit(run: Run) -> None:
+    evidence, layout = run.evidence, run.evidence.layout
+    _check_roster(run.roster, layout)
+    _check_pairs(evidence.keys, layout, evidence.pattern_of, evidence.found_by)
+    outside = evidence.outside
+    _check_pairs(outside.keys, layout, outside.pattern_of, outside.weights, is_sorted=False)
+    for pairs in (evidence, outside):
+        _check_positions(pairs.pattern_of, len(evidence.patterns), "patterns")
+    for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
+        _require(len(scale.labels) >= scale.exact_count + 2, "levels")
+        _check_positions(levels, len(scale.labels), "levels")
+        _check_positions(np.array(scale.given, int), len(evidence.scales), "comparisons")
+    for codes in evidence.codes.values():
+        _check_codes(codes, layout.records, layout)
+    if intake := run.intake:
+        _check_pairs(intake.judged, layout)
+        lengths = len(intake.arrival), len(intake.standing)
+        _require(lengths == (layout.records, len(evidence.keys)), "batches")
+    check_model(run.first_model, evidence)
+
+
+def check_model(model: Model, evidence: Evidence) -> None:
+    """A model is of these comparisons if it can weigh one of their patterns."""
+    none, one = np.zeros(0, np.int64), evidence.patterns[:1]
+    no_pairs = replace(evidence, keys=none, found_by=none, pattern_of=none)
+    scores = model.score(replace(no_pairs, patterns=one, outside=Outside(none, none, np.zeros(0))))
+    _require(scores.weights.shape == scores.spread.shape == (len(one),), "weights")
+
+
+def check_tally(tally: Tally, layout: Layout) -> None:
+    _check_pairs(tally.keys, layout, tally.lead, tally.decided, tally.looks)
+
+
+def check_work(work: Work, run: Run | None) -> None:
+    """With `run`, it must also be the work from which that run's evidence came."""
+    layout = work.layout
+    _check_roster(work.roster, layout)
+    for field in work.fields.values():
+        _check_codes(field.codes, len(field.values), layout)
+    for partners in work.passes:
+        _require(len(partners.firsts) == len(partners.counts) == layout.size_a, "blocks")
+        for numbers in (partners.firsts, partners.counts, partners.firsts + partners.counts):
+            _check_positions(numbers, len(partners.others) + 1, "blocks")
+        _check_positions(partners.others, layout.records, "blocks")
+    if run:
+        levels = [tuple(comparison.labels) for comparison in work.comparisons]
+        _require(layout == run.evidence.layout, "records")
+        _require(levels == [scale.labels for scale in run.evidence.scales], "levels")
+
+
+def _check_roster(roster: Roster, layout: Layout) -> None:
+    sizes = [layout.size_a] if layout.is_deduplication else [layout.size_a, layout.size_b]
+    _require([*map(len, roster.ids)] == sizes and len(roster.rows) == layout.records, "ids")
+    for rows, size in zip(np.split(roster.rows, sizes[:1]), sizes, strict=False):
+        _check_positions(rows, size, "rows")
+        _require(np.count_nonzero(np.bincount(rows)) == size, "rows")
+
+
+def _check_codes(codes: Ints, values: int, layout: Layout) -> None:
+    _require(len(codes) == layout.records, "values")
+    _check_positions(codes, values, "values", least=-1)
+
+
+def _check_pairs(keys: Ints, layout: Layout, *columns: Sized, is_sorted: bool = True) -> None:
+    """Each of `columns` has an entry for each pair."""
+    _require(keys.dtype == np.int64 and keys.ndim == 1, "pairs")
+    _require(all(len(column) == len(keys) for column in columns), "pairs")
+    _check_positions(keys, layout.size_a << 32, "pairs")
+    first_of_b = 0 if layout.is_deduplication else layout.size_a
+    # In slices that stay in the cache. Each overlaps the next by one key.
+    for start in range(0, len(keys), CHUNK_PAIRS):
+        some = keys[start : start + CHUNK_PAIRS + 1]
+        _check_positions(higher := some & 0xFFFFFFFF, layout.records, "pairs", first_of_b)
+        _require(first_of_b or (some >> 32 < higher).all(), "pairs")
+        _require(not is_sorted or (some[:-1] < some[1:]).all(), "pairs")
+
+
+def _check_positions(positions: Ints, beyond: int, what: str, least: int = 0) -> None:
+    _require(positions.ndim == 1 and positions.dtype.kind in "iu", what)
+    _require(not len(positions) or least <= positions.min() <= positions.max() < beyond, what)
+
+
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise InconsistentError(f"its {what} do not fit the rest")
