@@ -1,32 +1,36 @@
 """When a first fit is not to be taken at face value."""
 
 import numpy as np
-from scipy.special import expit
 
+from linkage_core.arrays import Floats
 from linkage_core.association import CODED_KINDS
-from linkage_core.evidence import Evidence
-from linkage_core.models.protocol import Scores
-from linkage_core.models.shortlist import shortlist
-from linkage_core.spec import Cardinality
+from linkage_core.evidence import ABSENT, Evidence
+from linkage_core.models import DEFAULT_METHOD
+from linkage_core.models.constraints import MOST_APART, least_far, personal_comparisons
+from linkage_core.models.shortlist import Glance
+from linkage_core.spec import Cardinality, Spec
 
-FEWEST_RECORDS = 20
+FEWEST_RECORDS = FEWEST_LINKS = 20
 WEAK = 0.7
 """The fields are weak if the model gives the average match less than this probability."""
 CARE = "Take care: "
 """It marks the cautions among a run's notes."""
 
 
-def cautions(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> list[str]:
-    return [CARE + note for note in _doubts(evidence, scores, cardinality)]
+def cautions(evidence: Evidence, glance: Glance, spec: Spec) -> list[str]:
+    """The spec's method and cardinality are those of the fit."""
+    doubts = _doubts(evidence, glance.probability, spec.cardinality)
+    if spec.method != DEFAULT_METHOD:
+        doubts += _links_relatives(evidence, glance)
+    return [CARE + note for note in doubts]
 
 
-def _doubts(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> list[str]:
+def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | None) -> list[str]:
     layout = evidence.layout
     if layout.records < FEWEST_RECORDS:
         return [f"{layout.records} records are too few to learn a model from. Check every link."]
     if not len(evidence.keys):
         return ["Blocking found no pair to compare, so there are no links. Try other passes."]
-    probability = expit(scores.competed(shortlist(evidence, scores)[0], cardinality, exact=False))
     notes = []
     # The rarest pattern of agreement that a typical record could show.
     bits = sum(
@@ -52,3 +56,20 @@ def _doubts(evidence: Evidence, scores: Scores, cardinality: Cardinality) -> lis
             "look alike. The probabilities are a guess until clerks have reviewed some pairs."
         )
     return notes
+
+
+def _links_relatives(evidence: Evidence, glance: Glance) -> list[str]:
+    """Names or birth dates differ in more of the links than the default method would allow."""
+    linked = evidence.patterns[glance.evidence.pattern_of[glance.probability > 0.5]]
+    shares = {}
+    for at in personal_comparisons(evidence):
+        scale, states = evidence.scales[at], evidence.states[at][linked[:, at]]
+        if len(states := states[states != ABSENT]) >= FEWEST_LINKS:
+            shares[scale.field] = float(np.mean(states >= least_far(scale)))
+    field = max(shares, key=shares.__getitem__, default=None)
+    if field is None or shares[field] <= MOST_APART:
+        return []
+    return [
+        f'"{field}" differs in {shares[field]:.0%} of the links that have it, so this method seems '
+        f"to take relatives or neighbours for matches. Use {DEFAULT_METHOD}, which allows for them."
+    ]

@@ -1,6 +1,7 @@
 """From the compared pairs to the first fit."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 from scipy.special import expit
@@ -11,6 +12,7 @@ from linkage_core.evidence import Evidence
 from linkage_core.models import DEFAULT_METHOD, find_method
 from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Model, Scores
+from linkage_core.models.shortlist import Glance
 from linkage_core.planning.cardinality import choose_cardinality
 from linkage_core.progress import Progress, part, silent
 from linkage_core.review.tally import count_verdicts
@@ -41,39 +43,48 @@ def first_fit(
     # method judges them.
     is_judged = is_open or spec.kept_pairs is not None
     first = replace(wanted, method=DEFAULT_METHOD, model=ModelSpec()) if is_judged else wanted
-    model, scores, remarks = _fit(evidence, first, seed, part(progress, 0, 0.75))
+    fit = _fit(evidence, first, seed, part(progress, 0, 0.75))
     if is_open:
-        chosen, note = choose_cardinality(evidence, scores, (names[0], names[1]))
+        chosen, note = choose_cardinality(fit.glance, fit.scores, names)
         spec, notes = replace(spec, cardinality=chosen), [*notes, note]
         wanted = replace(wanted, cardinality=chosen)
-    compared = evidence
     if spec.kept_pairs is not None and spec.kept_pairs < len(evidence.keys):
-        evidence, note = _fewer_passes(evidence, scores, wanted, seed)
+        evidence, note = _fewer_passes(evidence, fit.scores, wanted, seed)
         notes = [*notes, note]
-    if wanted != first or evidence is not compared:
-        model, scores, remarks = _fit(evidence, wanted, seed, part(progress, 0.75, 1))
+    if wanted != first or evidence is not fit.evidence:
+        del fit  # It makes room for the next.
+        fit = _fit(evidence, wanted, seed, part(progress, 0.75, 1))
     return Run(
         spec=spec,
         seed=seed,
-        notes=(*cautions(evidence, scores, chosen), *model.notes, *remarks, *notes),
+        notes=(*cautions(evidence, fit.glance, wanted), *fit.notes, *notes),
         roster=roster,
         evidence=evidence,
-        first_model=model,
-        model=model,
+        first_model=fit.model,
+        model=fit.model,
         tally=count_verdicts(None, roster),
-    ).scored_as(scores)
+    ).scored_as(fit.scores)
 
 
-def _fit(
-    evidence: Evidence, spec: Spec, seed: int, progress: Progress
-) -> tuple[Model, Scores, list[str]]:
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    evidence: Evidence
+    model: Model
+    scores: Scores
+    glance: Glance
+    notes: list[str]
+
+
+def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> _Fit:
     model, remarks = find_method(spec.method).fit(evidence, spec, seed, progress), []
     if spec.method == DEFAULT_METHOD and spec.model.choice == "kullback-leibler":
         from linkage_core.models.kullback_leibler import nearest_candidate
 
         model, note = nearest_candidate(model, evidence, spec.model.overlap)
         remarks = [note]
-    return model, model.score(evidence), remarks
+    scores = model.score(evidence)
+    glance = Glance.at(evidence, scores, spec.cardinality or "many-to-many")
+    return _Fit(evidence, model, scores, glance, [*model.notes, *remarks])
 
 
 def _fewer_passes(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkage_core.arrays import Floats
-from linkage_core.evidence import APART, CLOSE, EQUAL, NEAR, Evidence
+from linkage_core.evidence import APART, CLOSE, EQUAL, NEAR, Evidence, Scale
 from linkage_core.models.cells import Cells
 
 MOST_APART = 0.3
@@ -25,12 +25,18 @@ def personal_comparisons(evidence: Evidence) -> list[int]:
     ]
 
 
+def least_far(scale: Scale) -> int:
+    """The state from which a personal comparison counts as differing wholly.
+
+    Relatives are born close together, but their names are no nearer than strangers'.
+    """
+    return APART if scale.kind == "person_name" else NEAR
+
+
 def without_relatives(cells: Cells, counts: Floats, personal: list[int]) -> Floats:
     """A class in which names or birth dates mostly differ is one of relatives, not of matches."""
     for at in personal:
-        # Relatives are born close together, but their names are no nearer than strangers'.
-        least = APART if cells.evidence.scales[at].kind == "person_name" else NEAR
-        far = (cells.comparison == at) & (cells.state >= least)
+        far = (cells.comparison == at) & (cells.state >= least_far(cells.evidence.scales[at]))
         close = counts[(cells.comparison == at) & ~far].sum(axis=0)
         allowed = close * MOST_APART / (1 - MOST_APART)
         counts[far] *= np.minimum(allowed / (counts[far].sum(axis=0) + 1e-9), 1)

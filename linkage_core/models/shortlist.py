@@ -1,12 +1,15 @@
 """The pairs that have a chance. In a large linkage, the steps after the fit see no others."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
-from linkage_core.arrays import Ints, looked_up, positions_in
+from linkage_core.arrays import Floats, Ints, looked_up, positions_in
 from linkage_core.evidence import Evidence
 from linkage_core.models.protocol import Scores
+from linkage_core.spec import Cardinality
 
 ALL_UP_TO = 1_500_000
 LEAST_LOG_ODDS = -6.0
@@ -32,3 +35,17 @@ def shortlist(
     pairs = np.flatnonzero(has_chance)
     kept = {name: getattr(evidence, name)[pairs] for name in ("keys", "found_by", "pattern_of")}
     return replace(evidence, **kept), pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    """A quick look at what a fit makes of the shortlist, with no knot of rivals enumerated."""
+
+    evidence: Evidence
+    probability: Floats
+    """For each of its pairs."""
+
+    @classmethod
+    def at(cls, evidence: Evidence, scores: Scores, cardinality: Cardinality) -> Self:
+        fewer, _ = shortlist(evidence, scores)
+        return cls(fewer, expit(scores.competed(fewer, cardinality, exact=False)))

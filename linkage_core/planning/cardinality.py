@@ -1,12 +1,12 @@
 """Tell whether a file repeats its persons, from the rivals that a one-to-one fit turns away."""
 
-import numpy as np
-from scipy.special import expit
+from collections.abc import Sequence
 
-from linkage_core.evidence import Evidence
+import numpy as np
+
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.protocol import Scores
-from linkage_core.models.shortlist import shortlist
+from linkage_core.models.shortlist import Glance
 from linkage_core.spec import Cardinality
 
 SURE = 5.0
@@ -16,16 +16,15 @@ REPEATED_SHARE = 0.005
 """Of the links. Below it, competition gains more links than it loses."""
 
 
-def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
+def count_repeats(glance: Glance, scores: Scores) -> tuple[float, int, int]:
     """The expected matches; then, for each file, the persons that it seems to hold twice.
 
     Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
-    evidence, _ = shortlist(evidence, scores)
+    evidence, probability = glance.evidence, glance.probability
     left, right = evidence.records
     weights = scores.weights[evidence.pattern_of]
-    probability = expit(scores.competed(evidence, "one-to-one", exact=False))
     matches, likely = float(probability.sum()), probability > 1e-3
     if matches < 1 or not likely.any():
         return matches, 0, 0
@@ -37,10 +36,10 @@ def count_repeats(evidence: Evidence, scores: Scores) -> tuple[float, int, int]:
 
 
 def choose_cardinality(
-    evidence: Evidence, scores: Scores, names: tuple[str, str]
+    glance: Glance, scores: Scores, names: Sequence[str]
 ) -> tuple[Cardinality, str]:
-    """`scores` are those of a one-to-one fit. Also returns a note that says why."""
-    links, *repeats = count_repeats(evidence, scores)
+    """From a one-to-one fit. Also returns a note that says why."""
+    links, *repeats = count_repeats(glance, scores)
     many_a, many_b = (count >= max(FEWEST_REPEATS, REPEATED_SHARE * links) for count in repeats)
     found = " and ".join(f"{n:,} in {name}" for n, name in zip(repeats, names, strict=True) if n)
     if not (many_a or many_b):

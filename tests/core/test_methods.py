@@ -214,3 +214,12 @@ def test_a_variant_of_assignment_links_one_to_one(two, rules):
     records = np.concatenate(split_keys(run.decisions.resolution.link_keys))
     assert len(set(records)) == len(records) and f1(run.links(), two[1]) > 0.9
     assert summarise(run).links and run.quality().fmr
+
+
+def test_a_method_that_links_housemates_says_so(two):
+    files = synthetic.two_files(400, overlap=0.1)
+    default = link(files.a, files.b)
+    misled = fitted(default, "em")
+    assert f1(misled.links(), files.truth) < 0.6 < f1(default.links(), files.truth)
+    assert "relatives or neighbours" in misled.cautions[0]
+    assert default.cautions == fitted(two[0], "em").cautions == []
