@@ -1,5 +1,6 @@
 """From files to the first fit."""
 
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from linkage_core.reading import Source, read_datasets
 from linkage_core.resources import resources
 from linkage_core.run import Run
 from linkage_core.spec import Cardinality, Spec
-from linkage_core.work import Work, compare_all
+from linkage_core.work import Partition, Work, compare_all
 
 
 def link(
@@ -31,13 +32,27 @@ def link(
     """Link two files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
     settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
     with resources(threads, memory_gb):
-        work = plan_work(
-            a, b, id_column=id_column, spec=settings, seed=seed, progress=part(progress, 0, 0.35)
+        return link_planned(
+            lambda planning: plan_work(
+                a, b, id_column=id_column, spec=settings, seed=seed, progress=planning
+            ),
+            progress=progress,
         )
-        evidence, settings = gather(work, compare_all(work, part(progress, 0.35, 0.6)))
-        about = work.roster, work.names, work.notes
-        del work  # The cleaned values make room for the model.
-        return first_fit(evidence, settings, seed, *about, part(progress, 0.6, 1))
+
+
+def link_planned(
+    plan: Callable[[Progress], Work],
+    compare: Callable[[Work, Progress], Sequence[Partition]] = compare_all,
+    progress: Progress = silent,
+) -> Run:
+    """The whole sequence. The work is made in here, so that nothing holds it during the fit."""
+    work = plan(part(progress, 0, 0.35))
+    partitions = compare(work, part(progress, 0.35, 0.6))
+    progress("Sampling the other pairs", 0.6)
+    evidence, spec = gather(work, partitions)
+    about = work.seed, work.roster, work.names, work.notes
+    del work, partitions
+    return first_fit(evidence, spec, *about, part(progress, 0.65, 1))
 
 
 def plan_work(

@@ -11,7 +11,7 @@ from linkage_core.arrays import Ints, split_keys
 from linkage_core.blocking.candidates import candidates_of, cut
 from linkage_core.blocking.partners import Partners
 from linkage_core.cleaning import Field
-from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.levels import Comparison, comparisons_of
 from linkage_core.comparing.patterns import CHUNK_PAIRS, compare, distinct_patterns
 from linkage_core.errors import InputError
 from linkage_core.layout import Layout
@@ -49,8 +49,6 @@ class Work:
                 "Pair the columns that hold the same thing yourself, in the set-up or in a spec."
             )
             raise InputError(" ".join(["No column can be compared.", *plan.notes[:6], way_out]))
-        for comparison in plan.spec.comparisons:
-            Comparison(comparison, plan.fields)
         progress("Blocking", 0.8)
         plan.check_pairs()
         passes = tuple(map(plan.blocker.partners, plan.spec.passes))
@@ -74,7 +72,7 @@ class Work:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [Comparison(comparison, self.fields) for comparison in self.spec.comparisons]
+        return comparisons_of(self.spec, self.fields)
 
 
 @dataclass(frozen=True, eq=False)

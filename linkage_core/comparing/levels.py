@@ -18,7 +18,7 @@ from linkage_core.comparing.measures import (
     codes_in,
 )
 from linkage_core.errors import InputError
-from linkage_core.spec import ComparisonSpec
+from linkage_core.spec import ComparisonSpec, Spec
 
 MISSING = 0
 SWAP_LEVELS = ("swapped", "crossed")
@@ -148,6 +148,11 @@ class Comparison:
             result[crossed] = np.minimum(result[crossed], self.labels.index("crossed"))
         # A swap is one fact. The comparison without that level leaves it to its partner.
         result[swapped] = self.labels.index("swapped") if "swapped" in self.labels else MISSING
+
+
+def comparisons_of(spec: Spec, fields: Mapping[str, Field]) -> list[Comparison]:
+    """A field or a level that does not exist is refused."""
+    return [Comparison(comparison, fields) for comparison in spec.comparisons]
 
 
 @compiled

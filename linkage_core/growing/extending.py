@@ -8,7 +8,7 @@ import pandas as pd
 
 from linkage_core.arrays import Bools, Ints, pair_keys, split_keys
 from linkage_core.cleaning import Field
-from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.levels import Comparison, comparisons_of
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.evidence import Evidence, Outside
 from linkage_core.growing.pairing import new_candidates, sample_outside
@@ -40,7 +40,7 @@ def extended_evidence(
     is_new: Bools = np.ones(layout.records, bool)
     is_new[moved] = False
     progress("Blocking", 0)
-    comparisons = [Comparison(each, fields) for each in spec.comparisons]
+    comparisons = comparisons_of(spec, fields)
     room = spec.pair_budget or MOST_PAIRS
     # Where the first fit chose among the passes, those that it dropped have found nothing.
     used = -1 if spec.kept_pairs is None else int(np.bitwise_or.reduce(old.found_by))

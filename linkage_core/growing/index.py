@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from linkage_core.arrays import Ints
 from linkage_core.cleaning import Field
-from linkage_core.comparing.levels import Comparison
+from linkage_core.comparing.levels import comparisons_of
 from linkage_core.errors import check_format
 from linkage_core.evidence import Scale
 from linkage_core.growing import postings
@@ -63,8 +63,8 @@ def write_index(
         {name: int(field.counts.sum()) for name, field in fields.items()},
     )
     arrays: dict[str, Any] = {"rows": run.roster.rows}
-    for at, comparison in enumerate(run.spec.comparisons):
-        arrays[f"exact{at}"] = Comparison(comparison, fields).exact_level
+    for at, comparison in enumerate(comparisons_of(run.spec, fields)):
+        arrays[f"exact{at}"] = comparison.exact_level
     for at, spec in enumerate(run.spec.fields):
         progress("Indexing the records", at / len(fields))
         levels = [

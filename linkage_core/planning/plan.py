@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from linkage_core.blocking.candidates import Blocker
 from linkage_core.cleaning import Field, clean_field
+from linkage_core.comparing.levels import comparisons_of
 from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.planning.comparisons import plan_comparisons
@@ -90,5 +91,7 @@ def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = sile
             "The memory limit makes blocking tighter than usual, so it may lose more matches."
         )
     completed = replace(spec, fields=field_specs, comparisons=comparisons, passes=passes)
+    if fields:
+        comparisons_of(completed, fields)
     limit = min(spec.pair_budget or (MOST_PAIRS if isinf(fitting) else fitting), fitting)
     return Plan(completed, layout, fields, strays, notes, blocker, int(limit))

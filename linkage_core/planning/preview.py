@@ -9,7 +9,7 @@ from linkage_core.blocking.blocks import Blocks, count_pairs
 from linkage_core.blocking.keys import combine, key_codes, parse_key
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.columns import field_values
-from linkage_core.comparing.levels import Comparison, find_field
+from linkage_core.comparing.levels import comparisons_of, find_field
 from linkage_core.layout import Layout
 from linkage_core.planning.plan import layout_of, make_plan
 from linkage_core.planning.profiles import shortened
@@ -64,7 +64,6 @@ class Preview:
 def preview_spec(datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent) -> Preview:
     plan = make_plan(datasets, spec, part(progress, 0, 0.8))
     spec, fields, layout = plan.spec, plan.fields, plan.layout
-    _check_comparisons(spec, fields)
     passes = []
     for done, blocking_pass in enumerate(spec.passes):
         progress("Counting pairs", 0.8 + 0.2 * done / len(spec.passes))
@@ -84,14 +83,9 @@ def check_names(datasets: Sequence[Dataset], spec: Spec) -> None:
     """Refuse unknown columns, fields, levels and keys. A few records of each file will do."""
     if spec.fields:
         fields = {field.name: clean_field(field, datasets) for field in spec.fields}
-        _check_comparisons(spec, fields)
+        comparisons_of(spec, fields)
         for blocking_pass in spec.passes:
             _preview_pass(blocking_pass, fields, layout_of(datasets))
-
-
-def _check_comparisons(spec: Spec, fields: Mapping[str, Field]) -> None:
-    for comparison in spec.comparisons:
-        Comparison(comparison, fields)
 
 
 def _preview_field(field: Field, datasets: Sequence[Dataset], layout: Layout) -> FieldPreview:

@@ -1,9 +1,10 @@
-import io
+import weakref
 
 import pandas as pd
 import pytest
 
-from linkage_core import InputError, ReviewRules, link, storage, synthetic
+from linkage_core import InputError, ReviewRules, Spec, link, synthetic
+from linkage_core.pipeline import link_planned, plan_work
 from tests.support.scoring import f1, pair_set, review
 
 
@@ -81,17 +82,17 @@ def test_bad_verdicts_are_named(first, row, message):
         first.refit(pd.DataFrame([row], columns=["id_a", "id_b", "verdict"]))
 
 
-def test_a_stored_run_and_a_stored_model_give_the_same_results(first, files):
-    run, verdicts = review(first, files.truth, batches=1)
-    fit_file, model_file = io.BytesIO(), io.BytesIO()
-    storage.save_first_fit(run, fit_file)
-    storage.save_model(run.model, model_file)
-    loaded = storage.load_first_fit(io.BytesIO(fit_file.getvalue()))
-    model = storage.load_model(io.BytesIO(model_file.getvalue()), None)
-    assert loaded.refit(verdicts).links().equals(run.links())
-    assert (model.score(loaded.evidence).weights == run.scores.weights).all()
-
-
 def test_row_order_does_not_matter(first, files):
     shuffled = link(files.a.sample(frac=1, random_state=1), files.b.iloc[::-1])
     assert shuffled.links().equals(first.links())
+
+
+def test_the_cleaned_values_are_let_go_before_the_model_is_fitted(files):
+    planned, is_held = weakref.WeakSet(), {}
+
+    def plan(progress):
+        planned.add(work := plan_work(files.a[:50], files.b[:50], spec=Spec(), progress=progress))
+        return work
+
+    link_planned(plan, progress=lambda stage, done: is_held.update({stage: bool(planned)}))
+    assert is_held["Comparing pairs"] and not is_held["Fitting the model"]

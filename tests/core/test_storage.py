@@ -43,9 +43,11 @@ def refit_of(first, run):
     return storage.load_refit(first, *files, run.spec.review)
 
 
-def test_a_refit_comes_back_without_its_verdicts_being_taken_in_again(run):
+def test_a_stored_first_fit_gives_a_refit_back_or_makes_it_again(run, files):
     first = storage.load_first_fit(saved(storage.save_first_fit, run))
     assert refit_of(first, run).links().equals(run.links())
+    verdicts = answered(first.review_batch(20), files.truth)
+    assert first.refit(verdicts).links().equals(run.links())
     assert not first.links().equals(run.links())
 
 
