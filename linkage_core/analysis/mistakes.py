@@ -8,7 +8,8 @@ import pandas as pd
 
 from linkage_core.arrays import Floats
 from linkage_core.quality.findings import interpret
-from linkage_core.quality.frame import LINKED, frame_of
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LINKED
 from linkage_core.quality.posterior import Errors, draw_errors, unaudited_errors
 from linkage_core.quality.sampling import read_audit
 from linkage_core.quality.strata import Stratum, column, count_strata

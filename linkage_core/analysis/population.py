@@ -8,7 +8,7 @@ import pandas as pd
 from linkage_core.analysis.mistakes import UNAUDITED, Basis, mistakes_of
 from linkage_core.arrays import Floats
 from linkage_core.errors import InputError
-from linkage_core.quality.frame import LINKED
+from linkage_core.quality.layers import LINKED
 from linkage_core.quality.rates import TAILS
 from linkage_core.run import Run
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from linkage_core.arrays import Floats, Ints
 from linkage_core.errors import InputError
 from linkage_core.quality.findings import interpret
-from linkage_core.quality.frame import LINKED, UNCOMPARED, UNSEEN
+from linkage_core.quality.layers import LINKED, UNCOMPARED, UNSEEN
 from linkage_core.quality.posterior import draw_errors
 from linkage_core.quality.sampling import read_audit
 from linkage_core.quality.strata import count_strata

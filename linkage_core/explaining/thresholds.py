@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 
 from linkage_core.arrays import Floats
 from linkage_core.quality.assessment import Quality
-from linkage_core.quality.frame import LINKED, frame_of, strata_of
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LINKED, strata_of
 from linkage_core.quality.strata import column
 from linkage_core.run import Run
 

@@ -9,7 +9,8 @@ import pandas as pd
 from linkage_core.arrays import Floats
 from linkage_core.quality.calibration import CalibrationBin, calibration
 from linkage_core.quality.findings import Findings, interpret
-from linkage_core.quality.frame import LINKED, UNCOMPARED, frame_of
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LINKED, UNCOMPARED
 from linkage_core.quality.model_figures import ModelFigures, belin_rubin, model_figures
 from linkage_core.quality.posterior import draw_errors, unaudited_errors
 from linkage_core.quality.rates import TAILS, Rate, Rates, rates_from, sample_alone

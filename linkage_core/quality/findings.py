@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linkage_core.arrays import Bools, Floats, positions_in
-from linkage_core.quality.frame import LINKED, Frame, frame_of
+from linkage_core.quality.frame import Frame, frame_of
+from linkage_core.quality.layers import LINKED
 from linkage_core.quality.posterior import draw_errors
 from linkage_core.quality.rates import Rates, rates_from, spanning
 from linkage_core.quality.strata import Audited, Stratum, with_findings

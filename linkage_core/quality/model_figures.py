@@ -7,7 +7,7 @@ import numpy as np
 
 from linkage_core.arrays import Floats, Ints, positions_in, split_keys
 from linkage_core.quality.belin_rubin import calibrate
-from linkage_core.quality.frame import LINKED, UNCOMPARED
+from linkage_core.quality.layers import LINKED, UNCOMPARED
 from linkage_core.quality.rates import Rate
 from linkage_core.quality.strata import Stratum, column
 

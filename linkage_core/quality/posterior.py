@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from linkage_core.arrays import Floats
-from linkage_core.quality.frame import LAYERS, LINKED, SLACK, TRUST, UNSEEN, strata_of
+from linkage_core.quality.layers import LAYERS, LINKED, SLACK, TRUST, UNSEEN, strata_of
 from linkage_core.quality.strata import Stratum, column
 
 DRAWS = 2_000

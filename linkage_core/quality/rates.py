@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from linkage_core.arrays import Floats
-from linkage_core.quality.frame import LINKED, UNCOMPARED
+from linkage_core.quality.layers import LINKED, UNCOMPARED
 from linkage_core.quality.posterior import Errors
 from linkage_core.quality.strata import Stratum, column
 

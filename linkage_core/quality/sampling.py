@@ -7,7 +7,8 @@ import pandas as pd
 
 from linkage_core.arrays import Bools, Floats, Ints, positions_in
 from linkage_core.errors import InputError
-from linkage_core.quality.frame import LAYERS, LINKED, SLACK, TRUST, frame_of
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LAYERS, LINKED, SLACK, TRUST
 from linkage_core.quality.strata import Audited, Stratum, column, count_strata
 from linkage_core.review.tally import count_verdicts, read_votes
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints
-from linkage_core.quality.frame import LAYERS, LINKED, UNSEEN, Frame
+from linkage_core.quality.frame import Frame
+from linkage_core.quality.layers import LAYERS, LINKED, UNSEEN
 
 
 @dataclass(frozen=True)

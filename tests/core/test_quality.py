@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkage_core import InputError, Spec, link, synthetic
-from linkage_core.quality.frame import LAYERS, LINKED, UNSEEN, frame_of
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LAYERS, LINKED, UNSEEN
 from linkage_core.quality.margins import plan_audit
 from linkage_core.quality.posterior import draw_errors
 from linkage_core.quality.rates import rates_from, sample_alone

@@ -1,0 +1,78 @@
+"""Tell a text file's encoding and its separator."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+import chardet
+
+from linkage_core.errors import InputError
+from linkage_core.reading.header import HEAD_ROWS
+from linkage_core.reading.table import filled
+
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS = [*UNICODE, "cp1252", "gb18030"]
+"""With more code pages to choose from, chardet turns Peña into Peńa and CHLOÉ into CHLOЙ."""
+SEPARATORS = "\t;|,"
+RARE_SEPARATORS = "^~¦\x1f\x01:"
+HEAD_BYTES = 400_000
+
+
+def as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str, list[str]]:
+    found = (
+        given
+        or chardet.detect(raw, max_bytes=len(raw) or 1, include_encodings=ENCODINGS)["encoding"]
+    )
+    if not found:
+        raise InputError(
+            f"{name} is not in a format that can be read. Save it as CSV, xlsx or Parquet; "
+            "if it is text, set its encoding."
+        )
+    encoding = found.lower().replace("ascii", "utf-8")
+    try:
+        text = raw.decode(encoding)
+        data = raw if encoding == "utf-8" else text.encode()
+    except UnicodeError as error:
+        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}: line {line} is not valid {encoding}. Set the encoding, or save it as UTF-8."
+        ) from error
+    notes = []
+    if not given and not encoding.startswith("utf") and (odd := re.search(r"[^\0-~]", text)):
+        before = re.split(r'[\s,;|"]', text[max(odd.start() - 15, 0) : odd.start()])[-1]
+        after = re.split(r'[\s,;|"]', text[odd.start() : odd.start() + 15])[0]
+        notes.append(
+            f'{name} is read as {encoding}. If "{before}{after}" looks wrong, set the encoding.'
+        )
+    # Databases pad with NUL, which is no part of a value. Ctrl-Z ends a file from DOS.
+    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a").replace(b"\0", b"")
+    return data, encoding, notes
+
+
+def find_separator(data: bytes) -> str:
+    """The one that splits the most rows into the same number of cells."""
+    head = data[:HEAD_BYTES].decode(errors="ignore")
+    if declared := re.match(r'"?sep=([^"\r\n])"?[\r\n]', head, re.IGNORECASE):
+        return declared[1]
+
+    def regularity(separator: str) -> tuple[float, int]:
+        widths = Counter[int]()
+        reader = csv.reader(
+            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator != " "
+        )
+        with suppress(csv.Error):
+            widths.update(len(cells) for cells in islice(reader, HEAD_ROWS) if filled(cells))
+        rows, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+        return rows / max(widths.total(), 1), width
+
+    found = {separator: regularity(separator) for separator in SEPARATORS + RARE_SEPARATORS}
+    usual, rare = (max(group, key=found.__getitem__) for group in (SEPARATORS, RARE_SEPARATORS))
+    if found[rare][0] > max(found[usual][0] + 0.3, 0.9):
+        return rare
+    if found[usual][0] < 0.5 and (spaces := regularity(" "))[0] == 1 and spaces[1] > 2:
+        return " "
+    return usual if found[usual][0] >= 0.25 else ","

@@ -1,0 +1,30 @@
+"""What to compare and block on. Whatever a spec leaves out is chosen from the data."""
+
+from linkage_core.spec.cardinality import CARDINALITIES, Cardinality, exclusive_sides
+from linkage_core.spec.document import Spec
+from linkage_core.spec.fields import ComparisonSpec, FieldSpec, Kind, Part, PassSpec
+from linkage_core.spec.files import DateOrder, FileSpec
+from linkage_core.spec.methods import BoundSpec, ModelSpec, SamplerSpec, WeightSpec
+from linkage_core.spec.review import ReviewRules
+from linkage_core.spec.section import Count, Section
+
+__all__ = [
+    "CARDINALITIES",
+    "BoundSpec",
+    "Cardinality",
+    "ComparisonSpec",
+    "Count",
+    "DateOrder",
+    "FieldSpec",
+    "FileSpec",
+    "Kind",
+    "ModelSpec",
+    "Part",
+    "PassSpec",
+    "ReviewRules",
+    "SamplerSpec",
+    "Section",
+    "Spec",
+    "WeightSpec",
+    "exclusive_sides",
+]

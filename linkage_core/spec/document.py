@@ -1,0 +1,73 @@
+"""A whole spec, and its TOML."""
+
+from collections import Counter
+from typing import Annotated, Self
+
+import msgspec
+import tomlkit
+
+from linkage_core.errors import InputError
+from linkage_core.spec.cardinality import Cardinality
+from linkage_core.spec.fields import ComparisonSpec, FieldSpec, PassSpec
+from linkage_core.spec.files import FileSpec
+from linkage_core.spec.methods import ModelSpec, SamplerSpec
+from linkage_core.spec.review import ReviewRules
+from linkage_core.spec.section import Count, Section
+
+_HEADINGS = {
+    "file_a": "How the first file is read.",
+    "file_b": "How the second file is read.",
+    "review": "Which pairs go to clerks, and when review ends.",
+    "model": "The method's options.",
+    "sampler": "How the Bayesian methods draw.",
+    "fields": "Fields: the columns of the first file (a) and the second (b), and what they hold.",
+    "comparisons": "Comparisons: a pair takes the first level that holds, so the best comes first.",
+    "passes": "Blocking passes: a pair is compared if any one pass finds it.",
+}
+
+
+class Spec(Section, frozen=True):
+    cardinality: Cardinality | None = None
+    method: str | None = None
+    pair_budget: Count | None = None
+    kept_pairs: Count | None = None
+    """Keep only the passes that lose the fewest matches within this many pairs (Kelley)."""
+    file_a: FileSpec = FileSpec()
+    file_b: FileSpec = FileSpec()
+    review: ReviewRules = ReviewRules()
+    model: ModelSpec = ModelSpec()
+    sampler: SamplerSpec = SamplerSpec()
+    fields: tuple[FieldSpec, ...] = ()
+    comparisons: tuple[ComparisonSpec, ...] = ()
+    passes: Annotated[tuple[PassSpec, ...], msgspec.Meta(max_length=60)] = ()
+
+    def __post_init__(self) -> None:
+        for what, parts in (("field", self.fields), ("comparison", self.comparisons)):
+            for name, count in Counter(part.name for part in parts).items():
+                if count > 1:
+                    raise InputError(f'{count} {what}s are named "{name}"; rename one')
+
+    @classmethod
+    def from_toml(cls, text: str | bytes) -> Self:
+        try:
+            text = text.decode("utf-8-sig") if isinstance(text, bytes) else text
+            return msgspec.toml.decode(text, type=cls)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"The spec is not valid: {error}.") from error
+
+    def overridden(self, **given: str | None) -> Self:
+        """With those settings changed that are not empty."""
+        return self.from_dict(
+            self.to_dict() | {name: value for name, value in given.items() if value}
+        )
+
+    def to_toml(self) -> str:
+        parts = ["# A linkclerk spec. Whatever is left out is chosen from the data.\n"]
+        values = self.to_dict()
+        parts.append(tomlkit.dumps({k: v for k, v in values.items() if k not in _HEADINGS}))
+        parts += [
+            f"# {heading}\n\n{tomlkit.dumps({key: values[key]})}"
+            for key, heading in _HEADINGS.items()
+            if key in values
+        ]
+        return "\n".join(filter(None, parts))

@@ -1,0 +1,86 @@
+"""The fields, and how records are compared and blocked on them."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from linkage_core.spec.section import Section
+
+Kind = Literal[
+    "person_name",
+    "name",
+    "date",
+    "date_part",
+    "address",
+    "postcode",
+    "phone",
+    "email",
+    "identifier",
+    "category",
+    "number",
+    "text",
+]
+
+
+Part = Literal[
+    "first word",
+    "last word",
+    "all but the last word",
+    "all but the first word",
+    "middle words",
+    "before the comma",
+    "after the comma",
+    "year",
+    "month",
+    "day",
+]
+
+
+class FieldSpec(Section, frozen=True):
+    """One thing known about a record, and the columns that hold it. Several are joined."""
+
+    name: str
+    kind: Kind
+    a: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    b: tuple[str, ...] = ()
+    """The columns of the second file, where their names differ."""
+    missing: tuple[str, ...] = ()
+    """Placeholders that stand for no value."""
+    transliterate: bool = False
+    part_a: Part | None = None
+    """The part to take of the first file's value, as when a full name meets a surname."""
+    part_b: Part | None = None
+    recode_b: tuple[tuple[str, str], ...] = ()
+    """Values of the second file, each with the first file's way of writing it."""
+
+    def columns(self, side: int) -> tuple[str, ...]:
+        return (self.b or self.a) if side else self.a
+
+    def part(self, side: int) -> Part | None:
+        return self.part_b if side else self.part_a
+
+
+class ComparisonSpec(Section, frozen=True):
+    """Levels of agreement on a field, best first. A pair takes the first level that holds."""
+
+    name: str
+    field: str
+    levels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=30)]
+    frequencies: bool = True
+    """Split exact agreement by how common the value is."""
+    swaps_with: str | None = None
+    """The field that the level `swapped` looks in."""
+    given: Annotated[tuple[str, ...], msgspec.Meta(max_length=3)] | None = None
+    """Comparisons that this one moves with. It then counts only for what it adds to them."""
+
+
+class PassSpec(Section, frozen=True):
+    """Pairs that agree on every key, or each record's nearest neighbours on those fields."""
+
+    keys: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    neighbours: Annotated[int, msgspec.Meta(ge=1, le=200)] | None = None
+
+    def __str__(self) -> str:
+        if self.neighbours:
+            return f"{self.neighbours} nearest on {', '.join(self.keys)}"
+        return " + ".join(self.keys)

@@ -1,0 +1,48 @@
+"""The rules of the clerical review."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from linkage_core.errors import InputError
+from linkage_core.spec.section import Bits, Count, Section, Share
+
+
+class ReviewRules(Section, frozen=True):
+    """Which pairs are uncertain, and when review ends."""
+
+    target_fmr: Share = 0.001
+    target_missed_match_rate: Share = 0.001
+    band_low: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.1
+    band_high: Annotated[float, msgspec.Meta(ge=0.5, le=1)] = 0.9
+    batch_size: Count = 20
+    stop_rate: Share = 0.05
+    stop_window: Count = 100
+    budget: Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None = None
+    min_verdicts: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 0
+    """Until this many verdicts are in, only the budget ends review."""
+    band_is_fixed: bool = False
+    """The targets then only judge the result, and do not widen the band."""
+    rule: Literal["probability", "fellegi-sunter", "threshold"] = "probability"
+    """What sets the two thresholds: the band and the targets, μ and λ, or two match weights."""
+    mu: Share | None = None
+    lambda_: Share | None = None
+    upper_weight: Bits | None = None
+    lower_weight: Bits | None = None
+    """Without it there is one threshold, and no pair is uncertain."""
+    assignment: Literal["competition", "jaro"] = "competition"
+    successive_passes: bool = False
+    """Each blocking pass sees only the records that the earlier ones have left unlinked."""
+    transitive: bool = False
+    """Between two files linked many-to-many, records that share a partner share them all."""
+    order: Literal["expected-errors", "around-the-cut"] = "expected-errors"
+
+    def __post_init__(self) -> None:
+        if self.rule == "fellegi-sunter" and None in (self.mu, self.lambda_):
+            raise InputError("The Fellegi–Sunter rule needs both mu and lambda_")
+        if self.rule != "threshold":
+            return
+        if self.upper_weight is None:
+            raise InputError("The threshold rule needs upper_weight")
+        if self.lower_weight is not None and self.lower_weight > self.upper_weight:
+            raise InputError("lower_weight is above upper_weight; swap them")

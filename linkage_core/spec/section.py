@@ -1,0 +1,25 @@
+"""What all the parts of a spec share: their checked conversion, and the ranges of numbers."""
+
+from typing import Annotated, Any, Self
+
+import msgspec
+
+from linkage_core.errors import InputError
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+Bits = Annotated[float, msgspec.Meta(ge=-200, le=200)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    @classmethod
+    def from_dict(cls, values: object) -> Self:
+        try:
+            return msgspec.convert(values, cls)
+        except msgspec.ValidationError as error:
+            raise InputError(f"The settings are not valid: {error}.") from error
+
+    def to_dict(self) -> dict[str, Any]:
+        values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return {key: value for key, value in values.items() if value != {}}
