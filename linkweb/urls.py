@@ -5,7 +5,7 @@ APPS = [
     "accounts",
     "datasets",
     "projects",
-    "audit",
+    "trail",
     "verdicts",
     "review",
     "quality",

@@ -13,7 +13,7 @@ from linkweb.accounts import queries
 from linkweb.accounts.actions import credentials, people, tokens, totp
 from linkweb.accounts.models import ApiToken, User, digest_of
 from linkweb.accounts.queries import current_admin, current_user, managed_person
-from linkweb.rest import valid
+from linkweb.common.rest import valid
 
 
 class TokenSerializer(serializers.ModelSerializer[ApiToken]):

@@ -10,14 +10,14 @@ from linkage_core.reading.limits import check_size
 from linkweb.accounts.models import User
 from linkweb.analyses.models import Analysis
 from linkweb.analyses.queries import stand_in
-from linkweb.audit.actions import Kind, record
+from linkweb.common.forms import refuse_nul
 from linkweb.datasets.models import Dataset
-from linkweb.files import discard, store_upload
-from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.queries import required_round
+from linkweb.storage.files import discard, store_upload
+from linkweb.trail.actions import Kind, record
 
 
 def start_analysis(

@@ -14,10 +14,10 @@ from linkage_core.analysis.questions import TABLE_FORMATS, Kind, Question, Suffi
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, queries
 from linkweb.analyses.models import Analysis
+from linkweb.common.rest import schema_of, valid
 from linkweb.exports.api import Download, any_of
-from linkweb.files import open_stored
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import schema_of, valid
+from linkweb.storage.files import open_stored
 
 RESULT = {"anyOf": [*map(schema_of, dict.fromkeys(queries.RESULTS.values())), {"type": "null"}]}
 

@@ -11,13 +11,13 @@ from linkweb.accounts.models import User
 from linkweb.archives.container import Archive
 from linkweb.archives.models import Transfer
 from linkweb.archives.queries import archive_of
-from linkweb.audit.actions import Kind, record
 from linkweb.exports.queries import file_name
-from linkweb.files import store_upload
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
+from linkweb.storage.files import store_upload
+from linkweb.trail.actions import Kind, record
 
 KEPT = timedelta(days=1)
 

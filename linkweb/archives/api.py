@@ -15,10 +15,10 @@ from linkweb.accounts.queries import current_creator, current_user
 from linkweb.archives import actions
 from linkweb.archives.models import Transfer
 from linkweb.archives.queries import archive_of, imports_of
+from linkweb.common.rest import valid
 from linkweb.exports.api import Download
-from linkweb.files import open_stored
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import valid
+from linkweb.storage.files import open_stored
 
 
 class TransferSerializer(serializers.ModelSerializer[Transfer]):

@@ -25,10 +25,10 @@ from linkweb.archives import schema
 from linkweb.archives.container import Archive
 from linkweb.archives.inventory import OF_A_PROJECT, rows_of_project
 from linkweb.archives.tables import BATCH_ROWS, Row, insert_rows, read_rows, table_of
-from linkweb.files import discard, store
-from linkweb.holdings import file_columns
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Membership, Project
+from linkweb.storage.files import discard, store
+from linkweb.storage.holdings import file_columns
 
 OWNERS = {
     "datasets": "datasets.dataset",
@@ -158,7 +158,7 @@ class Arrival:
 
     def _admit_people(self) -> dict[int, int]:
         """Returns the key of each author's stand-in. The trail names the stand-ins too."""
-        events = self.rows["audit.event"]
+        events = self.rows["trail.event"]
         names = {author.username for author in self.authors}
         names |= {event[column] for event in events for column in NAMING if event[column]}
         if len(names) > MOST_PEOPLE:

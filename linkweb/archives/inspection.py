@@ -40,7 +40,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "batch_starts": list[int],
     },
     "projects.project": {"spec": Spec},
-    "audit.event": {"detail": dict[str, Any]},
+    "trail.event": {"detail": dict[str, Any]},
     "workflow.setup": {"draft": Spec, "preview": Preview | None},
     "runs.fit": {"spec": Spec},
     "runs.round": {"rules": ReviewRules, "summary": Summary},

@@ -15,7 +15,7 @@ OF_A_PROJECT = {
     "jobs.job": "",
     "datasets.dataset": "",
     "projects.project": "pk",
-    "audit.event": "project",
+    "trail.event": "project",
     "workflow.setup": "project",
     "verdicts.verdict": "project",
     "runs.fit": "project",

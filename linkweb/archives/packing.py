@@ -13,9 +13,9 @@ from linkweb.archives.container import Migration, Writer, writing
 from linkweb.archives.inventory import OF_A_PROJECT, rows_of_installation, rows_of_project
 from linkweb.archives.schema import known_migrations
 from linkweb.archives.tables import Row, snapshot, table_of, write_rows
-from linkweb.files import open_stored
-from linkweb.holdings import file_columns, files_kept
 from linkweb.projects.models import Project
+from linkweb.storage.files import open_stored
+from linkweb.storage.holdings import file_columns, files_kept
 
 
 def pack_installation(

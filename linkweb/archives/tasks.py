@@ -8,9 +8,9 @@ from linkweb.archives.models import Transfer
 from linkweb.archives.packing import pack_project
 from linkweb.archives.unpacking import unpack_project
 from linkweb.celery import app
-from linkweb.files import discard, open_stored, store
 from linkweb.jobs import runner
 from linkweb.jobs.runner import Publish
+from linkweb.storage.files import discard, open_stored, store
 
 
 @app.task(name="archive")

@@ -17,8 +17,8 @@ from linkweb.archives.packing import project_migrations
 from linkweb.archives.restoring import require_room
 from linkweb.archives.tables import all_or_nothing
 from linkweb.archives.upgrading import upgraded
-from linkweb.audit.actions import Kind, record
 from linkweb.projects.models import Project
+from linkweb.trail.actions import Kind, record
 
 MOST_SHRUNK = 100
 """Rows and files pack to a tenth or so. An archive that unpacks to far more is a trap."""

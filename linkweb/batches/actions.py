@@ -12,22 +12,22 @@ from rest_framework.exceptions import APIException
 from linkage_core import InputError
 from linkage_core.growing.admitting import Terms, side_of
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
 from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import Findings, batches_of, find_matches, index_of, is_fitting
+from linkweb.common.forms import refuse_nul
+from linkweb.common.rest import plain
 from linkweb.datasets.actions import describe_upload
-from linkweb.erasure import erase_deleted_rows
-from linkweb.files import discard, store_upload
-from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.rest import plain
 from linkweb.runs import inquiries
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import required_round
+from linkweb.storage.erasure import erase_deleted_rows
+from linkweb.storage.files import discard, store_upload
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 
 BEING_FITTED = "The project is being fitted afresh. Add the batch when that is done."
 PATIENCE_SECONDS = 20

@@ -19,12 +19,12 @@ from linkweb.batches import actions
 from linkweb.batches.forms import terms_from
 from linkweb.batches.models import Batch
 from linkweb.batches.queries import Findings, batch_in, batches_of
+from linkweb.common.rest import plain, schema_of, valid
 from linkweb.datasets.api import ReadingSerializer
 from linkweb.exports.api import Download
-from linkweb.files import open_stored
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import plain, schema_of, valid
 from linkweb.runs.queries import required_round
+from linkweb.storage.files import open_stored
 
 
 class TermsSerializer(ReadingSerializer):

@@ -6,10 +6,10 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from linkweb.accounts.models import User
-from linkweb.files import discard
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Fit
+from linkweb.storage.files import discard
 
 
 class Batch(models.Model):

@@ -14,11 +14,11 @@ from linkage_core.growing.index import Index
 from linkage_core.models.protocol import Model
 from linkage_core.storage import load_model
 from linkweb.batches.models import Batch, SearchIndex
-from linkweb.files import mapped, open_stored
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.review.queries.lookups import record_at
 from linkweb.runs.models import Fit, Round
+from linkweb.storage.files import mapped, open_stored
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from linkweb.batches.queries import (
     compared_columns,
     index_of,
 )
-from linkweb.forms import submitted
+from linkweb.common.forms import submitted
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project

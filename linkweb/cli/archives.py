@@ -35,12 +35,12 @@ def backup(target: Path, despite_missing: bool) -> None:
         _start_current()
 
         from linkweb.archives.packing import pack_installation
-        from linkweb.audit import actions as audit
+        from linkweb.trail import actions as trail
 
         path = _new_path(target, "linkclerk")
         with _whole_or_not(path, progress) as file:
             lost = pack_installation(file, progress, despite_missing=despite_missing)
-        audit.record(audit.Kind.BACKUP, "Made a backup")
+        trail.record(trail.Kind.BACKUP, "Made a backup")
     for name in lost:
         click.echo(f"Left out, since the store has lost it: {name}", err=True)
     click.echo(path)
@@ -66,11 +66,11 @@ def restore(file: Path) -> None:
         from django.conf import settings
 
         from linkweb.archives import restoring
-        from linkweb.audit import actions as audit
+        from linkweb.trail import actions as trail
 
         restoring.restore(archive, progress)
         made = archive.manifest.created_at.isoformat(timespec="seconds")
-        audit.record(audit.Kind.BACKUP, "Restored a backup", made=made)
+        trail.record(trail.Kind.BACKUP, "Restored a backup", made=made)
     click.echo(f"Restored {_described(archive)}, into {settings.HOME}.")
 
 
@@ -82,10 +82,10 @@ def export_project(project: str, target: Path) -> None:
     with _working() as progress:
         _start_current()
         from linkweb.archives.packing import pack_project
-        from linkweb.audit import actions as audit
+        from linkweb.trail import actions as trail
 
         key, path = _project_key(project), _new_path(target, "project")
-        audit.record(audit.Kind.EXPORT, "Packed an archive by command", project=key)
+        trail.record(trail.Kind.EXPORT, "Packed an archive by command", project=key)
         with _whole_or_not(path, progress) as file:
             pack_project(key, progress, file)
     click.echo(path)
@@ -101,10 +101,10 @@ def import_project(file: Path, supervisor: str, name: str) -> None:
         raise click.BadParameter("It is longer than 200 characters.", param_hint="--name")
     with _working() as progress, _opened(file, "project") as archive:
         _start_current()
-        from linkweb import files
         from linkweb.accounts.models import User
         from linkweb.archives.unpacking import unpack_project
-        from linkweb.holdings import files_kept
+        from linkweb.storage import files
+        from linkweb.storage.holdings import files_kept
 
         if (user := User.objects.filter(username=supervisor, is_active=True).first()) is None:
             raise click.ClickException(

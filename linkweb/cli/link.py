@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.allocator import prepare_for_arrays
 from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar, write
+from linkweb.processes.allocator import prepare_for_arrays
 
 if TYPE_CHECKING:
     from linkage_core import Spec

@@ -53,8 +53,8 @@ def check_store() -> None:
 @contextmanager
 def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
     """Yields the web server while the workers run, and then serves until interrupted."""
-    from linkweb import launcher
-    from linkweb.webserver import web_server
+    from linkweb.processes import launcher
+    from linkweb.processes.webserver import web_server
 
     try:
         server = web_server(host, port)
@@ -102,7 +102,7 @@ def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
     """Run the workers alone."""
     start_django(migrate=False)
     check_store()
-    from linkweb import launcher
+    from linkweb.processes import launcher
 
     with launcher.workers(queues or QUEUES, heartbeat_file), suppress(KeyboardInterrupt):
         threading.Event().wait()
@@ -112,8 +112,8 @@ def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
 def prune() -> None:
     """Delete the files and rows that nothing needs. The workers do so every ten minutes."""
     start_django(migrate=False)
-    from linkweb import pruning
-    from linkweb.holdings import are_files_kept
+    from linkweb.processes import pruning
+    from linkweb.storage.holdings import are_files_kept
 
     if are_files_kept():
         raise click.ClickException("A backup is under way. Try again when it has ended.")

@@ -6,8 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
+from linkweb.common.rest import FileView, valid
 from linkweb.dashboards import explanations, queries
 from linkweb.dashboards.report import write_report
 from linkweb.dashboards.serializers import (
@@ -18,10 +17,11 @@ from linkweb.dashboards.serializers import (
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.answers import answer, returning
-from linkweb.rest import FileView, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 
 
 class ProjectOverview(APIView):

@@ -9,8 +9,7 @@ from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
 from linkage_core.quality.subgroups import Subgroup
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
+from linkweb.common.rest import valid
 from linkweb.dashboards import charts, explanations
 from linkweb.dashboards.queries import history, overview, version
 from linkweb.dashboards.serializers import (
@@ -25,11 +24,12 @@ from linkweb.jobs.models import Job
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
-from linkweb.rest import valid
 from linkweb.runs import replies
 from linkweb.runs.inquiries import Expired, Pending, Unanswered, answer_of
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 
 Context = dict[str, Any]
 Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]

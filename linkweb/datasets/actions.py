@@ -23,14 +23,14 @@ from linkage_core.reading.limits import check_size
 from linkage_core.record_store import write_records
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
+from linkweb.common.rest import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
-from linkweb.erasure import erase_deleted_rows
-from linkweb.files import discard, open_stored, store, store_upload
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
-from linkweb.rest import plain
+from linkweb.storage.erasure import erase_deleted_rows
+from linkweb.storage.files import discard, open_stored, store, store_upload
 
 
 def upload_dataset(

@@ -11,10 +11,10 @@ from rest_framework.response import Response
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import DateOrder, FileSpec
 from linkweb.accounts.queries import current_creator, current_user
+from linkweb.common.rest import schema_of, valid
 from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
-from linkweb.rest import schema_of, valid
 
 
 class ReadingSerializer(serializers.Serializer[Any]):

@@ -8,7 +8,7 @@ from linkage_core.planning.profiles import Profile
 from linkage_core.record_store import RecordStore
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
-from linkweb.files import open_stored
+from linkweb.storage.files import open_stored
 
 
 def datasets_of(user: User) -> QuerySet[Dataset]:

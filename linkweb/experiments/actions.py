@@ -17,18 +17,18 @@ from linkage_core.experiments.trials import fit_trial, judge_reference, judge_tr
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_table
 from linkage_core.reading.limits import check_size
-from linkweb.audit.actions import Kind, record
 from linkweb.datasets.actions import local_copy
 from linkweb.datasets.queries import load_dataset
 from linkweb.experiments.models import Experiment, Trial
 from linkweb.experiments.queries import spec_of
-from linkweb.files import discard, open_stored, store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.quality.queries import audit_progress, audit_table
 from linkweb.runs.queries import required_round, round_run
+from linkweb.storage.files import discard, open_stored, store
+from linkweb.trail.actions import Kind, record
 from linkweb.verdicts.queries import verdicts_in_force
 
 

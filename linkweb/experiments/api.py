@@ -11,12 +11,12 @@ from rest_framework.views import APIView
 from linkage_core.experiments import Design
 from linkage_core.exporting import csv_chunks
 from linkage_core.models.bayesian import PosteriorReport
+from linkweb.common.rest import FileView, plain, schema_of, valid
 from linkweb.experiments import actions, queries
 from linkweb.experiments.models import Experiment
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.answers import answer, returning
-from linkweb.rest import FileView, plain, schema_of, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply

@@ -4,11 +4,11 @@ from linkweb.celery import app
 from linkweb.datasets.queries import load_dataset
 from linkweb.experiments.actions import run_trial
 from linkweb.exports.queries import file_name
-from linkweb.files import store
 from linkweb.jobs import runner
 from linkweb.runs import inquiries
 from linkweb.runs.models import Inquiry
 from linkweb.runs.queries import round_run
+from linkweb.storage.files import store
 
 
 @app.task(name="experiment")

@@ -9,15 +9,15 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
 from linkage_core.exporting import FORMATS
-from linkweb.audit.actions import Kind, record
+from linkweb.common.rest import FileView
 from linkweb.exports.queries import TABLES, file_name, is_streamed, question_for, spec_text
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import FileView
 from linkweb.runs.inquiries import ask, find_inquiry
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
+from linkweb.trail.actions import Kind, record
 
 TOML = "application/toml; charset=utf-8"
 

@@ -6,9 +6,9 @@ from linkage_core.exporting import FORMATS
 from linkage_core.progress import Progress
 from linkweb.celery import app
 from linkweb.exports.queries import TABLES, expected_rows, file_name
-from linkweb.files import store
 from linkweb.runs import inquiries
 from linkweb.runs.models import Inquiry
+from linkweb.storage.files import store
 
 
 @app.task(name="export")

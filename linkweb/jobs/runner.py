@@ -17,11 +17,12 @@ from django.utils import timezone
 from linkage_core import InputError
 from linkage_core.progress import Progress
 from linkage_core.resources import resources
-from linkweb import files, logs
+from linkweb import logs
 from linkweb.faults import passing_fault
-from linkweb.holdings import pointed_to
 from linkweb.jobs.heartbeat import heartbeat
 from linkweb.jobs.models import Job
+from linkweb.storage import files
+from linkweb.storage.holdings import pointed_to
 
 Publish = Callable[[], object]
 Work = Callable[[UUID, Progress], Publish]

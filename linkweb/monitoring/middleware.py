@@ -14,8 +14,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
 from linkweb import logs
+from linkweb.common.middleware import Handler
 from linkweb.faults import Fault, passing_fault
-from linkweb.middleware import Handler
 from linkweb.monitoring.metrics import REQUEST_SECONDS, REQUESTS
 
 ERROR = "linkclerk.error"

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework.response import Response
 
-from linkweb.rest import plain, schema_of
+from linkweb.common.rest import plain, schema_of
 
 
 def answer(figures: object) -> Response:

@@ -10,12 +10,12 @@ from linkage_core.exporting import csv_chunks
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
+from linkweb.common.rest import FileView, valid
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions, queries
 from linkweb.quality.answers import answer, returning
 from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
-from linkweb.rest import FileView, valid
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply

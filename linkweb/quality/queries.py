@@ -12,12 +12,12 @@ from linkage_core.quality.sampling import DESIGN
 from linkage_core.quality.strata import Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
 from linkage_core.record_store import RecordStore
-from linkweb.files import open_stored
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.review.models import QueuedPair
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round, round_run
+from linkweb.storage.files import open_stored
 from linkweb.verdicts.models import Purpose, Source
 from linkweb.verdicts.queries import audit_verdicts, median_seconds, standing
 

@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from linkweb.audit.places import PLACE
-from linkweb.forms import PercentField
+from linkweb.common.forms import PercentField
 from linkweb.review.models import DeskSettings
+from linkweb.trail.places import PLACE
 from linkweb.verdicts.models import Purpose, Verdict
 
 MOST_REASONS = 9

@@ -15,13 +15,13 @@ from rest_framework.exceptions import APIException, NotFound
 
 from linkage_core import InputError
 from linkage_core.progress import Progress
-from linkweb.files import discard
 from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Inquiry, Round
+from linkweb.storage.files import discard
 
 Answer = TypeVar("Answer")
 

@@ -13,11 +13,11 @@ from linkage_core import ReviewRules, Run
 from linkage_core.review.tally import Tally
 from linkage_core.storage import load_first_fit, load_model, load_work
 from linkage_core.work import Work
-from linkweb.files import open_stored
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Fit, Round
+from linkweb.storage.files import open_stored
 
 Status = Literal["setup", "fitting", "reviewing", "finished", "failed"]
 

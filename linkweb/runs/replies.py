@@ -9,10 +9,10 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import status
 from rest_framework.response import Response
 
-from linkweb.files import open_stored
 from linkweb.jobs.models import Job
 from linkweb.runs.inquiries import Pending, answer_of, answered, ask, find_inquiry
 from linkweb.runs.models import Inquiry, Round
+from linkweb.storage.files import open_stored
 
 API_SECONDS = 25
 """Within the time that proxies give a request."""

@@ -13,7 +13,6 @@ from django.db import transaction
 from linkage_core.progress import Progress
 from linkage_core.storage import load_partition, save_partition, save_work
 from linkage_core.work import Partition, Work, compare_all, compare_partition
-from linkweb.files import discard, open_stored, store
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import count_helpers
@@ -21,6 +20,7 @@ from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.runs.models import Share
 from linkweb.runs.queries import shared_work
+from linkweb.storage.files import discard, open_stored, store
 
 FEWEST_SHARED = 4
 """Fewer partitions are compared sooner than they are sent to other workers."""

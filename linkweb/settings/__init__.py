@@ -4,7 +4,7 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
-from linkweb.home import secret_key
+from linkweb.settings.home import secret_key
 from linkweb.settings.security import *  # noqa: F403
 from linkweb.settings.services import *  # noqa: F403
 from linkweb.settings.services import HOME
@@ -32,7 +32,7 @@ INSTALLED_APPS = [
     "linkweb.jobs",
     "linkweb.datasets",
     "linkweb.projects",
-    "linkweb.audit",
+    "linkweb.trail",
     "linkweb.verdicts",
     "linkweb.runs",
     "linkweb.review",
@@ -47,23 +47,23 @@ INSTALLED_APPS = [
     "linkweb.monitoring",
 ]
 MIDDLEWARE = [
-    "linkweb.middleware.behind_proxies",
+    "linkweb.common.middleware.behind_proxies",
     "linkweb.monitoring.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "linkweb.middleware.never_stored",
+    "linkweb.common.middleware.never_stored",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "linkweb.middleware.LanguageMiddleware",
+    "linkweb.common.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "linkweb.accounts.sessions.SessionRules",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "linkweb.audit.middleware.record",
+    "linkweb.trail.middleware.record",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "linkweb.middleware.no_nul_in_path",
+    "linkweb.common.middleware.no_nul_in_path",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "linkweb.urls"
@@ -109,14 +109,14 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": [
-        "linkweb.parsers.JsonParser",
+        "linkweb.common.parsers.JsonParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
-    "DEFAULT_SCHEMA_CLASS": "linkweb.openapi.Schema",
-    "EXCEPTION_HANDLER": "linkweb.rest.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "linkweb.common.openapi.Schema",
+    "EXCEPTION_HANDLER": "linkweb.common.rest.handle_exception",
     "PAGE_SIZE": 100,
 }
 SPECTACULAR_SETTINGS = {

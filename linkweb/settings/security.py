@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from linkweb.environment import number
+from linkweb.settings.environment import number
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import dj_database_url
 
-from linkweb.environment import bucket_options, log_level, number
-from linkweb.home import prepare_home
+from linkweb.settings.environment import bucket_options, log_level, number
+from linkweb.settings.home import prepare_home
 
 HOME = prepare_home()
 
@@ -34,9 +34,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = HOME / "files"
 FILES_ARE_REMOTE = bool(os.environ.get("LINKCLERK_S3_URL"))
 STORAGES = {
-    "default": {"BACKEND": "linkweb.bucket.Bucket", "OPTIONS": bucket_options()}
+    "default": {"BACKEND": "linkweb.storage.bucket.Bucket", "OPTIONS": bucket_options()}
     if FILES_ARE_REMOTE
-    else {"BACKEND": "linkweb.disk.Disk"},
+    else {"BACKEND": "linkweb.storage.disk.Disk"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"

@@ -8,8 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import valid
 from linkweb.verdicts.models import Verdict
 from linkweb.verdicts.queries import verdict_history
 

@@ -9,11 +9,11 @@ from linkage_core.models import METHODS
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import CARDINALITIES
 from linkweb.accounts.queries import current_user
+from linkweb.common.rest import schema_of
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Membership
-from linkweb.rest import schema_of
 from linkweb.runs.queries import current_job, project_status
 
 RULES_SCHEMA = schema_of(ReviewRules)

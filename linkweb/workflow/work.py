@@ -12,6 +12,7 @@ from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
 from linkage_core.resources import granted, in_parallel
+from linkweb.common.rest import plain
 from linkweb.datasets.actions import read_upload
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
@@ -19,7 +20,6 @@ from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
-from linkweb.rest import plain
 from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed

@@ -8,7 +8,7 @@ import psycopg2
 import yaml
 from redis import Redis
 
-from linkweb.bucket import Bucket
+from linkweb.storage.bucket import Bucket
 from tests.support.rig import ROOT, Machine, Rig, spied_environment
 from tests.support.servers import Installation, postgres_service, redis_service, s3, wait_for
 

@@ -5,8 +5,8 @@ from rest_framework.test import APIClient
 
 from linkweb.accounts.actions import issue_token
 from linkweb.archives.inventory import PASSING
-from linkweb.holdings import pointed_to
 from linkweb.projects.models import Project
+from linkweb.storage.holdings import pointed_to
 from tests.support import furnishing
 from tests.support.web import person, run_jobs
 
@@ -25,7 +25,7 @@ def everything(key, token):
     client = APIClient(headers={"Authorization": f"Token {token}"})
     found = {"results": furnishing.results(client, Project.objects.get(pk=key))}
     for model in apps.get_models():
-        if model._meta.label_lower not in {*PASSING, "audit.event"}:
+        if model._meta.label_lower not in {*PASSING, "trail.event"}:
             found[model._meta.label_lower] = [
                 {name: bytes(v) if isinstance(v, memoryview) else v for name, v in row.items()}
                 for row in model.objects.order_by("pk").values()

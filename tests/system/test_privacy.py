@@ -144,7 +144,9 @@ def test_no_value_is_in_the_log_or_in_a_message(watched):
 def test_no_process_reaches_for_the_network(watched):
     calls = (watched.notes / "calls").read_text()
     assert f"htons({watched.site.port})" in calls
-    assert all(f'"linkweb.worker", "{queue}"' in calls for queue in ("fit", "export", "study"))
+    assert all(
+        f'"linkweb.processes.worker", "{queue}"' in calls for queue in ("fit", "export", "study")
+    )
     assert re.findall(r"connect\(.*AF_INET.*|socket\(AF_INET6?, SOCK_(?:DGRAM|RAW).*", calls) == []
 
 
@@ -161,5 +163,5 @@ def test_deleting_leaves_no_value_in_the_data_folder(watched):
     stored = [path for name in ("files", "tmp") for path in (home / name).rglob("*")]
     assert [path for path in stored if path.is_file()] == []
     assert holders() == [] and not is_marked(sessions(home))
-    trail = query(home / "linkclerk.sqlite3", "SELECT what FROM audit_event")
+    trail = query(home / "linkclerk.sqlite3", "SELECT what FROM trail_event")
     assert {("Gave a verdict",), ("Deleted the project",)} < set(trail)

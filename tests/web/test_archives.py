@@ -21,10 +21,10 @@ from linkweb.archives.container import Archive, writing
 from linkweb.archives.models import Transfer
 from linkweb.archives.packing import pack_project
 from linkweb.archives.tables import table_of
-from linkweb.audit.models import Event
-from linkweb.holdings import pointed_to
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
+from linkweb.storage.holdings import pointed_to
+from linkweb.trail.models import Event
 from linkweb.workflow.actions import delete_project
 from tests.support.furnishing import FILES, furnish, ok, results, review
 from tests.support.tampering import Parts
@@ -116,7 +116,7 @@ def test_a_project_moves_whole_and_review_goes_on(lead):
     assert lead.get(api(moved)).status_code == 404
     assert lead.get(f"/api/v1/datasets/{moved.dataset_a_id}/").status_code == 404
     told = Event.objects.filter(project=moved.pk, imported=True)
-    assert told.count() == len(parts.tables["audit.event"])
+    assert told.count() == len(parts.tables["trail.event"])
     assert {"lead (moved)", "clerk1 (moved)"} <= set(told.values_list("by", flat=True))
     assert keeper.get(f"/projects/{moved.pk}/clerks/clerk1 (moved)/withdrawal/").status_code == 200
 
@@ -209,10 +209,10 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(lead):
         (row("verdicts.verdict", project_id=str(uuid4())), "refers to a row"),
         (row("verdicts.verdict", answer="maybe"), "a value that it cannot have"),
         (row("verdicts.verdict", seconds="soon"), "row 1 of verdicts.verdict"),
-        (row("audit.event", what="\0"), "cannot be stored"),
-        (row("audit.event", at="0001-01-01T00:00:00Z"), "cannot be stored"),
-        (row("audit.event", detail=[1]), "event.detail cannot be opened"),
-        (row("audit.event", project=None), "rows of no project"),
+        (row("trail.event", what="\0"), "cannot be stored"),
+        (row("trail.event", at="0001-01-01T00:00:00Z"), "cannot be stored"),
+        (row("trail.event", detail=[1]), "event.detail cannot be opened"),
+        (row("trail.event", project=None), "rows of no project"),
         (row("projects.project", spec={"cardinality": 3}), "project.spec cannot be opened"),
         (row("review.queuedpair", row_a=10**6), "pairs for review cannot be opened"),
         (fit_arrays(lambda a: a + 100 if a.shape == (pairs,) else a), "rounds cannot be opened"),
@@ -220,7 +220,7 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(lead):
     ]
 
     def state():
-        tables = [*inventory.OF_A_PROJECT.keys() - {"jobs.job", "audit.event"}, "accounts.user"]
+        tables = [*inventory.OF_A_PROJECT.keys() - {"jobs.job", "trail.event"}, "accounts.user"]
         rows = {table: list(apps.get_model(table).objects.values()) for table in tables}
         return rows, {name for name in stored_files() if not name.startswith("archives/")}
 

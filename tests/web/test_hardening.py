@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from linkweb.home import prepare_home
 from linkweb.settings import security
+from linkweb.settings.home import prepare_home
 from tests.support.servers import LINKCLERK
 
 

@@ -15,13 +15,14 @@ from django.db import models
 from django.utils import timezone
 from kombu import Connection
 
-from linkweb import files as stored_files
-from linkweb import holdings, pruning
 from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job, Keeper, Leftover
+from linkweb.processes import pruning
 from linkweb.runs import inquiries
 from linkweb.runs.queries import current_job
+from linkweb.storage import files as stored_files
+from linkweb.storage import holdings
 from tests.support.web import api, lease, run_jobs, upload
 
 LONG_AGO = timezone.now() - timedelta(days=30)

@@ -10,11 +10,11 @@ from linkage_core import Spec, work
 from linkage_core.pipeline import plan_work
 from linkage_core.resources import Resources, granted
 from linkage_core.work import compare_all
-from linkweb import environment
 from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.runs import spreading
+from linkweb.settings import environment
 from tests.support.web import start_project
 
 

@@ -13,10 +13,10 @@ from rest_framework.test import APIClient
 
 from linkweb import urls
 from linkweb.accounts.actions.people import add_user
-from linkweb.audit import queries, triggers
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.models import Event
 from linkweb.projects.models import Project
+from linkweb.trail import queries, triggers
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.models import Event
 from linkweb.verdicts.models import Verdict
 from tests.support.marked import MARK, is_marked, marked_files
 from tests.support.servers import PASSWORD, Installation, postgres
@@ -28,7 +28,7 @@ urlpatterns = [
     path("broken/", lambda request: int(MARK)),
     *urls.urlpatterns,
 ]
-TAMPERING = ["UPDATE audit_event SET what = ''", "DELETE FROM audit_event"]
+TAMPERING = ["UPDATE trail_event SET what = ''", "DELETE FROM trail_event"]
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +184,7 @@ def test_an_error_page_quotes_neither_the_error_nor_the_address(lead):
 
 def test_sqlite_refuses_to_change_it(db):
     record(Kind.OTHER, "Kept")
-    for statement in [*TAMPERING, "REPLACE INTO audit_event SELECT * FROM audit_event"]:
+    for statement in [*TAMPERING, "REPLACE INTO trail_event SELECT * FROM trail_event"]:
         with pytest.raises(DatabaseError, match=triggers.REFUSAL), transaction.atomic():
             connection.cursor().execute(statement)
     assert Event.objects.get().what == "Kept"
@@ -194,8 +194,8 @@ def test_postgresql_refuses_to_change_it(tmp_path):
     with postgres() as url, closing(psycopg2.connect(url)) as database:
         Installation(tmp_path, DATABASE_URL=url).client("ada")
         database.autocommit, cursor = True, database.cursor()
-        for statement in [*TAMPERING, "TRUNCATE audit_event"]:
+        for statement in [*TAMPERING, "TRUNCATE trail_event"]:
             with pytest.raises(psycopg2.IntegrityError, match=triggers.REFUSAL):
                 cursor.execute(statement)
-        cursor.execute("SELECT what FROM audit_event ORDER BY id")
+        cursor.execute("SELECT what FROM trail_event ORDER BY id")
         assert cursor.fetchall() == [("Account created",), ("Token created",)]

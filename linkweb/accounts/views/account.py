@@ -20,7 +20,7 @@ from linkweb.accounts.models import User
 from linkweb.accounts.queries import current_user, has_totp, must_have_totp
 from linkweb.accounts.views.login import admit, next_page
 from linkweb.accounts.views.sso import to_provider
-from linkweb.forms import KeyForm, submitted
+from linkweb.common.forms import KeyForm, submitted
 
 
 def account(request: HttpRequest) -> HttpResponse:

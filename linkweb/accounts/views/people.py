@@ -11,7 +11,7 @@ from linkweb.accounts.actions.tokens import revoke_token
 from linkweb.accounts.actions.totp import remove_totp
 from linkweb.accounts.forms import InviteForm, RightsForm
 from linkweb.accounts.models import User
-from linkweb.forms import KeyForm
+from linkweb.common.forms import KeyForm
 
 
 def people(request: HttpRequest) -> HttpResponse:

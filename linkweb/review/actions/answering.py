@@ -14,7 +14,6 @@ from rest_framework.exceptions import APIException
 
 from linkage_core import InputError
 from linkage_core.review.grouping import cluster_verdicts, rival_verdicts
-from linkweb.audit.actions import Kind
 from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.leasing import lease_under_lock
 from linkweb.review.actions.queueing import PAIR, awaits_double, follow_up, refit_if_due
@@ -23,6 +22,7 @@ from linkweb.review.models import Mode, Task
 from linkweb.review.queries.lookups import locate, pair_of, pair_table, record_at
 from linkweb.review.queries.presenting import shown_records
 from linkweb.review.queries.queue import recent_tasks
+from linkweb.trail.actions import Kind
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, standing
 

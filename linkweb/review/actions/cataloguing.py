@@ -14,10 +14,10 @@ from linkage_core.review.catalogue import FORMAT, write_catalogue
 from linkage_core.review.contenders import write_contenders
 from linkage_core.spec import FieldSpec
 from linkweb.datasets.queries import load_dataset
-from linkweb.files import discard, store
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.review.models import Lookup
+from linkweb.storage.files import discard, store
 
 
 def store_catalogue(

@@ -7,12 +7,12 @@ from django.db import transaction
 
 from linkage_core import InputError
 from linkage_core.review.side_by_side import lines_of, restricted_columns
-from linkweb.audit.actions import Kind, differences, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.models import DeskSettings, Lookup
 from linkweb.review.queries.lookups import catalogues
 from linkweb.review.queries.queue import desk_settings
+from linkweb.trail.actions import Kind, differences, record
 
 
 @transaction.atomic

@@ -7,14 +7,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
 from linkweb.review.actions.answering import TooLate
 from linkweb.review.actions.witnessing import record_task
 from linkweb.review.models import Disclosure, Task
 from linkweb.review.queries.lookups import catalogues, record_at
 from linkweb.review.queries.presenting import View, shown_records
 from linkweb.review.queries.queue import desk_settings, is_at_hand
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 
 MOST_FOUND = 8
 

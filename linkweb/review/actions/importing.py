@@ -16,13 +16,13 @@ from linkage_core import InputError
 from linkage_core.reading import read_table
 from linkage_core.review.tally import COLUMNS, VOTES, read_flags, read_votes
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import PAIR, refit_if_due
 from linkweb.review.actions.supervising import BATCH
 from linkweb.review.models import KnownPair
 from linkweb.review.queries.lookups import locate
+from linkweb.trail.actions import Kind, record
 from linkweb.verdicts.models import Source, Verdict
 from linkweb.verdicts.queries import standing
 

@@ -13,7 +13,6 @@ from django.utils import timezone
 from rapidfuzz import fuzz
 
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.queueing import PAIR, is_spent
@@ -21,6 +20,7 @@ from linkweb.review.actions.witnessing import record_task
 from linkweb.review.models import KnownPair, Mode, QueuedPair, Task
 from linkweb.review.queries.lookups import contenders, record_at
 from linkweb.review.queries.queue import desk_settings, first_fresh_pair, held_tasks, unheld_pairs
+from linkweb.trail.actions import Kind
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import SAME_PAIR
 

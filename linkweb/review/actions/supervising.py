@@ -6,14 +6,14 @@ from django.db.models import Q
 from linkage_core import Spec
 from linkage_core.spec import exclusive_sides
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_if_due
 from linkweb.review.queries.lookups import locate, pair_table
 from linkweb.review.queries.oversight import withdrawals
 from linkweb.runs.queries import required_round
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, standing
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places
 from linkweb.review.models import Task
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places
 
 
 def record_task(kind: Kind, what: str, task: Task, **detail: Any) -> None:

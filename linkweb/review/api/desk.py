@@ -12,16 +12,16 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkweb.accounts.queries import current_user
-from linkweb.audit.actions import Kind
+from linkweb.common.rest import valid
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, role_in
-from linkweb.rest import valid
 from linkweb.review.actions import answering, disclosing, leasing
 from linkweb.review.actions.witnessing import record_task
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.presenting import feedback, present
 from linkweb.review.queries.queue import is_at_hand, recent_tasks
+from linkweb.trail.actions import Kind
 
 
 def _admit(request: Request, project_id: UUID, mode: str) -> None:

@@ -14,8 +14,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkweb.accounts.queries import current_user
+from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import valid
 from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import KNOWN_ANSWERS, KNOWN_PURPOSES, MOST_REASONS
 from linkweb.review.models import DeskSettings, Disclosure, KnownPair, QueuedPair

@@ -12,11 +12,11 @@ from linkage_core.exporting.csv_text import unguarded
 from linkage_core.review.catalogue import Catalogue, Entry, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
-from linkweb.audit.places import places
-from linkweb.files import mapped, sliceable
 from linkweb.projects.models import Project
 from linkweb.review.models import Lookup
 from linkweb.runs.queries import NotFitted
+from linkweb.storage.files import mapped, sliceable
+from linkweb.trail.places import places
 
 
 def _lookup(project: Project) -> Lookup:

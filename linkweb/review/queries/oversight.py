@@ -10,9 +10,9 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.accounts.models import User
-from linkweb.files import open_stored
 from linkweb.projects.models import Project
 from linkweb.runs.queries import required_round
+from linkweb.storage.files import open_stored
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, SAME_PAIR, double_looks, standing
 

@@ -12,9 +12,7 @@ from django.utils.translation import gettext as _
 
 from linkage_core import InputError
 from linkweb.accounts.queries import current_user
-from linkweb.audit.actions import Kind, record
-from linkweb.audit.places import places, side_and_row
-from linkweb.forms import submitted
+from linkweb.common.forms import submitted
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import importing, supervising
@@ -33,6 +31,8 @@ from linkweb.review.queries.presenting import View
 from linkweb.review.queries.queue import disputed_pairs
 from linkweb.review.views.team import PAGE
 from linkweb.runs.queries import NotFitted, required_round
+from linkweb.trail.actions import Kind, record
+from linkweb.trail.places import places, side_and_row
 from linkweb.verdicts.queries import verdict_history
 
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from linkage_core import InputError
 from linkweb.accounts.queries import current_user
-from linkweb.forms import KeyForm, submitted
+from linkweb.common.forms import KeyForm, submitted
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import DeskForm, KnownFileForm, WhyForm

@@ -10,14 +10,14 @@ from django.db import transaction
 from django.db.models import CASCADE, ManyToOneRel, Model, UUIDField
 
 from linkage_core import InputError
-from linkweb.audit.actions import Kind, record
 from linkweb.datasets.actions import delete_dataset
-from linkweb.erasure import erase_deleted_rows
-from linkweb.files import discard
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.review.queries.lookups import close_files
+from linkweb.storage.erasure import erase_deleted_rows
+from linkweb.storage.files import discard
+from linkweb.trail.actions import Kind, record
 from linkweb.workflow.actions.projects import interrupted
 from linkweb.workflow.queries import datasets_only_of
 

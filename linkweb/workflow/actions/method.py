@@ -8,10 +8,10 @@ from linkage_core import InputError, Spec
 from linkage_core.models import check_method, describe_method
 from linkage_core.models.options import check_options, reusable_weights
 from linkage_core.models.protocol import LevelWeight
-from linkweb.audit.actions import Kind, record
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.runs.queries import latest_round
+from linkweb.trail.actions import Kind, record
 from linkweb.workflow.actions.projects import checked_spec, interrupted
 from linkweb.workflow.actions.setup import drop_preview, rerun
 from linkweb.workflow.models import Setup

@@ -8,16 +8,16 @@ from linkage_core.pipeline import check_spec
 from linkage_core.planning.preview import check_names
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind, record
+from linkweb.common.forms import refuse_nul
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import profile_of
-from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.runs.queries import current_job
+from linkweb.trail.actions import Kind, record
 
 
 @transaction.atomic

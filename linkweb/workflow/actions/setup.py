@@ -8,11 +8,9 @@ from msgspec.structs import asdict, replace
 from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
-from linkweb.audit.actions import Kind, differences, record
+from linkweb.common.forms import refuse_nul
 from linkweb.datasets.actions import read_again
 from linkweb.datasets.models import Dataset
-from linkweb.files import discard
-from linkweb.forms import refuse_nul
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -20,6 +18,8 @@ from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.configuring import withhold_counterparts
 from linkweb.review.models import Lookup
+from linkweb.storage.files import discard
+from linkweb.trail.actions import Kind, differences, record
 from linkweb.workflow.actions.projects import checked_spec, fit_when_read, interrupted
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import is_held, is_reviewed, projects_on

@@ -3,7 +3,7 @@
 import os
 import sys
 
-if "linkweb.worker" in sys.orig_argv:
+if "linkweb.processes.worker" in sys.orig_argv:
     import spy_on_jobs  # noqa: F401
 
     if "SPY_PAIRS" in os.environ:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pytest
 from django.db import connection
 
-from linkweb.audit.models import Event, Kind
-from linkweb.audit.routes import LISTED, shortened
 from linkweb.runs import inquiries
+from linkweb.trail.models import Event, Kind
+from linkweb.trail.routes import LISTED, shortened
 from tests.support.marked import is_marked
 from tests.support.prefilled import Prefilled
 from tests.support.web import answer_inquiries
@@ -19,7 +19,7 @@ from tests.web.walking.world import key_of, routes, send, undone, url_of
 pytestmark = pytest.mark.django_db
 
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
-HOUSEKEEPING = re.compile("audit_|django_|jobs_|runs_inquiry|workflow_setup|batches_searchindex")
+HOUSEKEEPING = re.compile("trail_|django_|jobs_|runs_inquiry|workflow_setup|batches_searchindex")
 """Tables that change when somebody only looks."""
 
 
@@ -74,7 +74,7 @@ def steps(world):
     taken, calls = [], table(world)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(inquiries, "pause", lambda seconds: answer_inquiries())
-        patch.setattr("linkweb.audit.middleware.was_just_recorded", lambda *_: False)
+        patch.setattr("linkweb.trail.middleware.was_just_recorded", lambda *_: False)
         for route in routes():
             own = [call for call in calls if call.key.partition("?")[0] == key_of(route)]
             taken += [take(world, route, call, role) for call in own for role in sorted(EVERYBODY)]

@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from linkage_core.spec import ComparisonSpec, FieldSpec, Kind, Part, PassSpec, Section
-from linkweb.workflow.forms import CARDINALITIES
+from linkweb.workflow.forms.projects import CARDINALITIES
 
 SPARE_ROWS = 2
 JOINED_COLUMNS = 3

@@ -12,7 +12,7 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import own_memberships, supervised_project
 from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
-from linkweb.workflow.method_forms import MethodForm, SourceForm
+from linkweb.workflow.forms.method import MethodForm, SourceForm
 from linkweb.workflow.queries import completed_spec, is_held, method_figures, method_settings
 
 

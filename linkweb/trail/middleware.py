@@ -7,11 +7,11 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 
-from linkweb.audit import actions, routes
-from linkweb.audit.models import Kind
-from linkweb.audit.queries import was_just_recorded
-from linkweb.middleware import Handler
+from linkweb.common.middleware import Handler
 from linkweb.projects.models import Project
+from linkweb.trail import actions, routes
+from linkweb.trail.models import Kind
+from linkweb.trail.queries import was_just_recorded
 
 
 def record(get_response: Handler) -> Handler:

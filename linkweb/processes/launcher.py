@@ -15,12 +15,13 @@ from uuid import uuid4
 from django.conf import settings
 from django.db import Error, close_old_connections
 
-from linkweb import logs, pruning
+from linkweb import logs
 from linkweb.celery import app
 from linkweb.faults import passing_fault
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.queries import queues_with_work
 from linkweb.jobs.runner import worker_name
+from linkweb.processes import pruning
 
 CHECK_SECONDS = 3
 GLANCE_SECONDS = 0.3
@@ -120,7 +121,7 @@ class _Crew:
     def _start(self, queue: str) -> bool:
         # While the fit worker is free it helps to read, so that two files are read at once.
         also = ["partition", *{"read"} & set(self.queues)] if queue == "fit" else []
-        command = [sys.executable, "-P", "-m", "linkweb.worker", queue, *also]
+        command = [sys.executable, "-P", "-m", "linkweb.processes.worker", queue, *also]
         with self.lock:
             if queue in self.queues:
                 process = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)

@@ -13,14 +13,14 @@ from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
 from linkweb.archives.actions import forget_old_transfers
-from linkweb.erasure import finish_erasure
-from linkweb.files import delete_unused
-from linkweb.holdings import are_files_kept, own_models, pointed_to
 from linkweb.jobs.models import Crew, Job, Keeper, Leftover
 from linkweb.projects.models import Project
 from linkweb.runs.inquiries import forget_old_inquiries
 from linkweb.runs.models import Fit, Round, Share
 from linkweb.runs.spreading import withdraw
+from linkweb.storage.erasure import finish_erasure
+from linkweb.storage.files import delete_unused
+from linkweb.storage.holdings import are_files_kept, own_models, pointed_to
 
 GRACE = timedelta(hours=1)
 """For a request or a download to end, and for clocks that disagree."""

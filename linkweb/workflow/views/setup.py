@@ -19,10 +19,8 @@ from linkweb.datasets.models import Dataset
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions, drafts
-from linkweb.workflow.forms import read_spec
-from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import awaited_job, is_held, preview_of
-from linkweb.workflow.setup_forms import (
+from linkweb.workflow.forms.projects import read_spec
+from linkweb.workflow.forms.setup import (
     ComparisonForm,
     FieldForm,
     OptionsForm,
@@ -30,6 +28,8 @@ from linkweb.workflow.setup_forms import (
     edited,
     with_spares,
 )
+from linkweb.workflow.models import Setup
+from linkweb.workflow.queries import awaited_job, is_held, preview_of
 
 STALE = "The set-up was changed from another page meanwhile. Check it, and make your change again."
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.http import HttpRequest
 
 from linkweb.accounts.models import User
-from linkweb.audit.models import Event, Kind
+from linkweb.trail.models import Event, Kind
 
 __all__ = ["Kind", "differences", "record", "serving"]
 

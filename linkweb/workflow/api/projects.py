@@ -12,9 +12,9 @@ from rest_framework.views import APIView
 
 from linkage_core import ReviewRules, Spec
 from linkweb.accounts.queries import current_creator
+from linkweb.common.rest import valid
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
-from linkweb.rest import valid
 from linkweb.workflow import actions
 from linkweb.workflow.serializers import (
     RULES_SCHEMA,

@@ -17,8 +17,8 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import transaction
 
 from linkage_core.sections import Content
-from linkweb.holdings import are_files_kept, pointed_to
 from linkweb.jobs.models import Leftover
+from linkweb.storage.holdings import are_files_kept, pointed_to
 
 _watchers: list[list[str]] = []
 

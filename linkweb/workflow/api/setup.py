@@ -12,13 +12,13 @@ from rest_framework.views import APIView
 from linkage_core import Spec
 from linkage_core.spec import FileSpec
 from linkweb.accounts.queries import current_user
+from linkweb.common.rest import schema_of, valid
 from linkweb.datasets.api import DatasetSerializer
 from linkweb.datasets.queries import datasets_of
 from linkweb.exports.api import TOML, Download
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import schema_of, valid
 from linkweb.workflow import actions
-from linkweb.workflow.api import project_reply
+from linkweb.workflow.api.projects import project_reply
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import awaited_job, draft_text
 from linkweb.workflow.serializers import ProjectSerializer, SetupSerializer, SpecSerializer

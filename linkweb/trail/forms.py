@@ -1,7 +1,7 @@
 from django import forms
 
-from linkweb.audit.models import Kind
-from linkweb.audit.places import PLACE
+from linkweb.trail.models import Kind
+from linkweb.trail.places import PLACE
 
 NOT_A_PLACE = "Give the file and the record’s number in it, such as a13."
 

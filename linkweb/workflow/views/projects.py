@@ -15,7 +15,7 @@ from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
-from linkweb.workflow.forms import DeletionForm, NewProjectForm, ResumeForm, RulesForm
+from linkweb.workflow.forms.projects import DeletionForm, NewProjectForm, ResumeForm, RulesForm
 from linkweb.workflow.queries import datasets_only_of, method_figures
 
 

@@ -5,9 +5,9 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from linkweb.audit.forms import FilterForm
-from linkweb.audit.queries import narrowed, readable_events
 from linkweb.projects.queries import supervised_project
+from linkweb.trail.forms import FilterForm
+from linkweb.trail.queries import narrowed, readable_events
 
 PAGE = 100
 
@@ -23,7 +23,7 @@ def trail(request: HttpRequest, project_id: UUID | None = None) -> HttpResponse:
         "page": page,
         "rows": [(event, _in_words(event.detail)) for event in page],
     }
-    return render(request, "audit/trail.html", context)
+    return render(request, "trail/trail.html", context)
 
 
 def _in_words(value: Any) -> str:

@@ -6,7 +6,7 @@ A change is recorded by its action. This table is about what is only looked at.
 import re
 
 from linkage_core.exporting import FORMATS
-from linkweb.audit.models import Kind
+from linkweb.trail.models import Kind
 
 SHOWING: dict[str, tuple[Kind, str]] = {
     "datasets/*/profile/": (Kind.VIEW, "Viewed a file’s first records"),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from linkweb.audit import api, views
+from linkweb.trail import api, views
 
 urlpatterns = [
     route

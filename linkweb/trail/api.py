@@ -8,11 +8,11 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 
 from linkage_core.exporting import csv_chunks
-from linkweb.audit.forms import NOT_A_PLACE
-from linkweb.audit.models import Event, Kind
-from linkweb.audit.places import PLACE
-from linkweb.audit.queries import COLUMNS, narrowed, readable_events, tables
-from linkweb.rest import FileView, valid
+from linkweb.common.rest import FileView, valid
+from linkweb.trail.forms import NOT_A_PLACE
+from linkweb.trail.models import Event, Kind
+from linkweb.trail.places import PLACE
+from linkweb.trail.queries import COLUMNS, narrowed, readable_events, tables
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):

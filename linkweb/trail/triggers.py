@@ -6,22 +6,22 @@ from django.db import connections
 
 REFUSAL = "The audit trail can only be added to."
 SQLITE = {
-    "update": "UPDATE ON audit_event",
-    "delete": "DELETE ON audit_event",
+    "update": "UPDATE ON trail_event",
+    "delete": "DELETE ON trail_event",
     # INSERT OR REPLACE removes a row without firing the trigger for deletions.
-    "replace": "INSERT ON audit_event WHEN EXISTS (SELECT 1 FROM audit_event WHERE id = NEW.id)",
+    "replace": "INSERT ON trail_event WHEN EXISTS (SELECT 1 FROM trail_event WHERE id = NEW.id)",
 }
 STATEMENTS = {
     "sqlite": [
-        f"CREATE TRIGGER IF NOT EXISTS audit_no_{name} BEFORE {change} "
+        f"CREATE TRIGGER IF NOT EXISTS trail_no_{name} BEFORE {change} "
         f"BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"
         for name, change in SQLITE.items()
     ],
     "postgresql": [
-        "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql AS "
+        "CREATE OR REPLACE FUNCTION trail_refuse() RETURNS trigger LANGUAGE plpgsql AS "
         f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{REFUSAL}'; END $$",
-        "CREATE OR REPLACE TRIGGER audit_no_change BEFORE UPDATE OR DELETE OR TRUNCATE "
-        "ON audit_event FOR EACH STATEMENT EXECUTE FUNCTION audit_refuse()",
+        "CREATE OR REPLACE TRIGGER trail_no_change BEFORE UPDATE OR DELETE OR TRUNCATE "
+        "ON trail_event FOR EACH STATEMENT EXECUTE FUNCTION trail_refuse()",
     ],
 }
 
@@ -29,7 +29,7 @@ STATEMENTS = {
 def install(using: str, **_: Any) -> None:
     """After every migration, since SQLite drops a table's triggers when it alters the table."""
     connection = connections[using]
-    if "audit_event" in connection.introspection.table_names():
+    if "trail_event" in connection.introspection.table_names():
         with connection.cursor() as cursor:
             for statement in STATEMENTS[connection.vendor]:
                 cursor.execute(statement)

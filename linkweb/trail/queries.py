@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from linkweb.accounts.queries import current_admin
-from linkweb.audit.models import Event, Kind
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
+from linkweb.trail.models import Event, Kind
 
 SAME_VIEW = timedelta(minutes=1)
 RECENT = 50

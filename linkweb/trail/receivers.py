@@ -8,9 +8,9 @@ from django.dispatch import receiver
 
 from linkweb.accounts.models import User
 from linkweb.accounts.signals import account_event
-from linkweb.audit.actions import Kind, record
 from linkweb.datasets.models import Dataset
 from linkweb.projects.models import Membership
+from linkweb.trail.actions import Kind, record
 
 AT_THE_DOOR = {
     "code_refused": "Gave a wrong code",

@@ -3,12 +3,12 @@ from importlib import import_module
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
-from linkweb.audit import triggers
+from linkweb.trail import triggers
 
 
-class AuditConfig(AppConfig):
-    name = "linkweb.audit"
+class TrailConfig(AppConfig):
+    name = "linkweb.trail"
 
     def ready(self) -> None:
         post_migrate.connect(triggers.install, self)
-        import_module("linkweb.audit.receivers")
+        import_module("linkweb.trail.receivers")

@@ -7,7 +7,7 @@ from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.models import METHODS
 from linkage_core.pipeline import check_spec
 from linkage_core.reading.limits import check_size
-from linkweb.forms import PercentField, refuse_nul
+from linkweb.common.forms import PercentField, refuse_nul
 
 LARGEST_SPEC = 1_000_000
 CARDINALITIES = [

@@ -73,7 +73,7 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-pk"],
                 "indexes": [
-                    models.Index(fields=["project", "id"], name="audit_event_project_fd2157_idx")
+                    models.Index(fields=["project", "id"], name="trail_event_project_fd2157_idx")
                 ],
             },
         ),

@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkweb.common.rest import plain, schema_of, valid
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
-from linkweb.rest import plain, schema_of, valid
 from linkweb.runs.queries import required_round
 from linkweb.workflow import actions
 from linkweb.workflow.queries import MethodFigures, MethodSettings, method_figures, method_settings

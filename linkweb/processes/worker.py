@@ -9,9 +9,9 @@ from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, task_postrun, task_prerun
 from kombu.transport.virtual import Transport
 
-from linkweb.allocator import prepare_for_arrays
 from linkweb.celery import app
 from linkweb.logs import log_everything
+from linkweb.processes.allocator import prepare_for_arrays
 
 NICENESS = 5
 """A quarter of a contested core. At 10 it would be a tenth, and refits would fall far behind."""

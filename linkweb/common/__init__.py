@@ -1,0 +1,1 @@
+"""What the apps’ pages and REST calls share."""

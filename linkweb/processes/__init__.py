@@ -1,0 +1,1 @@
+"""The web server, the workers, and the launcher that watches over them."""
