@@ -4,19 +4,18 @@ from typing import Any
 from django.core.files import File
 from django.db import transaction
 
-from linkage_core import InputError, Spec
+from linkage_core import InputError
 from linkage_core.analysis.questions import Question, check_question
-from linkage_core.reading.limits import check_size
 from linkweb.accounts.models import User
 from linkweb.analyses.models import Analysis
 from linkweb.analyses.queries import stand_in
-from linkweb.common.forms import refuse_nul
+from linkweb.common.values import refuse_nul
 from linkweb.datasets.models import Dataset
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.queries import required_round
-from linkweb.storage.files import discard, store_upload
+from linkweb.storage.files import discard, store_upload, upload_name
 from linkweb.trail.actions import Kind, record
 
 
@@ -42,11 +41,10 @@ def start_analysis(
         if not (datasets := datasets["ab".index(table) :][:1]):
             raise InputError("A deduplication has only the file a.")
     elif not file:
-        spec = Spec.from_dict(required_round(project).fit.spec)
+        spec = required_round(project).fit.completed_spec
     check_question(question, [stand_in(dataset) for dataset in datasets], spec)
     if file:
-        analysis.upload_name = (file.name or "upload")[-255:]
-        check_size(file.size, analysis.upload_name)
+        analysis.upload_name = upload_name(file)
         analysis.upload = store_upload(analysis.folder, file)
     with transaction.atomic():
         analysis.save()

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import Any, get_args
 from uuid import UUID
 
@@ -14,10 +13,10 @@ from linkage_core.analysis.questions import TABLE_FORMATS, Kind, Question, Suffi
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, queries
 from linkweb.analyses.models import Analysis
-from linkweb.common.rest import schema_of, valid
-from linkweb.exports.api import Download, any_of
+from linkweb.common.downloads import FileView, any_of, stored_attachment
+from linkweb.common.openapi import schema_of
+from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
-from linkweb.storage.files import open_stored
 
 RESULT = {"anyOf": [*map(schema_of, dict.fromkeys(queries.RESULTS.values())), {"type": "null"}]}
 
@@ -120,7 +119,7 @@ class AnalysisDetail(APIView):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class AnalysisDownload(Download):
+class AnalysisDownload(FileView):
     @extend_schema(responses=any_of(TABLE_FORMATS))
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The draws, the candidates, the predictions or the coefficients."""
@@ -128,10 +127,5 @@ class AnalysisDownload(Download):
         if not analysis.file:
             raise Http404("This analysis has no table, or is not done yet.")
         suffix = analysis.file.rpartition(".")[2]
-        name, media_type = f"{analysis.kind}.{suffix}", TABLE_FORMATS[suffix].media_type
-        return self.attachment(analysis.project, name, media_type, _chunks(analysis.file))
-
-
-def _chunks(name: str) -> Iterator[bytes]:
-    with open_stored(name) as file:
-        yield from iter(lambda: file.read(2**20), b"")
+        name = analysis.project.file_name(f"{analysis.kind}.{suffix}")
+        return stored_attachment(analysis.file, name, TABLE_FORMATS[suffix].media_type)

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 
-from linkage_core import Spec
 from linkage_core.analysis.design import linking_columns
 from linkage_core.analysis.draws import DRAWS, MOST_DRAWS
 from linkage_core.analysis.questions import Question
@@ -18,7 +17,7 @@ class AnalysisForm(forms.Form):
 
     def __init__(self, round_: Round, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.datasets, spec = round_.project.datasets, Spec.from_dict(round_.fit.spec)
+        self.datasets, spec = round_.project.datasets, round_.fit.completed_spec
         columns = []
         for side, dataset in enumerate(self.datasets):
             linking = linking_columns(spec, side)

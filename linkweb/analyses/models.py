@@ -4,6 +4,7 @@ from django.db import models
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
+from linkweb.storage.fields import StoredName
 
 
 class Analysis(models.Model):
@@ -13,11 +14,11 @@ class Analysis(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="analyses")
     question = models.JSONField()
     table = models.CharField(max_length=1, blank=True, help_text="The file to classify: a or b.")
-    upload = models.CharField(max_length=255, blank=True, help_text="Or a stored table.")
+    upload = StoredName(blank=True, help_text="Or a stored table.")
     upload_name = models.CharField(max_length=255, blank=True)
     round = models.PositiveIntegerField(null=True, help_text="The round whose links it used.")
     result = models.JSONField(null=True)
-    file = models.CharField(max_length=255, blank=True, help_text="The stored table to download.")
+    file = StoredName(blank=True, help_text="The stored table to download.")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

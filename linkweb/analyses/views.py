@@ -1,17 +1,16 @@
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from linkage_core import InputError
 from linkage_core.analysis import Regression, wording
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, charts, queries
 from linkweb.analyses.forms import FORMS
 from linkweb.analyses.models import Analysis
+from linkweb.common.pages import page_of, refusals_in
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import latest_round
@@ -28,7 +27,7 @@ def analyses(request: HttpRequest, project_id: UUID) -> HttpResponse:
     shape = kinds.get(request.GET.get("kind", ""), next(iter(kinds.values())))
     if request.method == "POST":
         form = shape(round_, request.POST, request.FILES)
-        try:
+        with refusals_in(form):
             if form.is_valid():
                 started = actions.start_analysis(
                     project=project,
@@ -38,11 +37,9 @@ def analyses(request: HttpRequest, project_id: UUID) -> HttpResponse:
                     by=current_user(request),
                 )
                 return redirect("analysis", project.pk, started.pk)
-        except InputError as error:
-            form.add_error(None, str(error))
     else:
         form = shape(round_, initial=_settings_of(project, request.GET.get("like")))
-    page = Paginator(project.analyses.defer("result"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, project.analyses.defer("result"), PAGE_SIZE)
     earlier = [(each, _title(each), queries.status_of(queries.job_of(each))) for each in page]
     context = {
         "kinds": {kind: each.title for kind, each in kinds.items()},

@@ -7,13 +7,13 @@ from linkage_core import Dataset, InputError, read_dataset
 from linkage_core.analysis.questions import TABLE_FORMATS, Question, about_links, about_table
 from linkage_core.progress import Progress, part
 from linkweb.analyses.models import Analysis
-from linkweb.common.rest import plain
-from linkweb.datasets.actions import local_copy
+from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
 from linkweb.quality.queries import audit_table
-from linkweb.runs.queries import required_round, round_run
-from linkweb.storage.files import store
+from linkweb.runs.loading import round_run
+from linkweb.runs.queries import required_round
+from linkweb.storage.files import local_copy, store
 
 
 def analysis(analysis_id: UUID, progress: Progress) -> Publish:

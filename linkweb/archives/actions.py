@@ -11,7 +11,6 @@ from linkweb.accounts.models import User
 from linkweb.archives.container import Archive
 from linkweb.archives.models import Transfer
 from linkweb.archives.queries import archive_of
-from linkweb.exports.queries import file_name
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
@@ -31,7 +30,7 @@ def ask_for_archive(*, project: Project, by: User) -> Transfer:
         if last.job.is_active:
             return last
         last.delete()
-    name = file_name(project, f"{timezone.localdate()}.zip")
+    name = project.file_name(f"{timezone.localdate()}.zip")
     return _start(
         Transfer(direction=Transfer.Direction.OUT, project=project, file_name=name, by=by)
     )
@@ -71,6 +70,6 @@ def drop_transfer(*, transfer: Transfer, by: User) -> None:
 
 def forget_old_transfers() -> None:
     """An archive is one more copy of the records."""
-    ended = Transfer.objects.exclude(job__state__in=[Job.State.QUEUED, Job.State.RUNNING])
+    ended = Transfer.objects.exclude(job__state__in=Job.ACTIVE)
     for transfer in ended.filter(job__heard_at__lt=timezone.now() - KEPT):
         transfer.delete()

@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import FileResponse, Http404, HttpResponseBase
+from django.http import Http404, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers, status
@@ -15,10 +15,9 @@ from linkweb.accounts.queries import current_creator, current_user
 from linkweb.archives import actions
 from linkweb.archives.models import Transfer
 from linkweb.archives.queries import archive_of, imports_of
+from linkweb.common.downloads import FileView, stored_attachment
 from linkweb.common.rest import valid
-from linkweb.exports.api import Download
 from linkweb.projects.queries import supervised_project
-from linkweb.storage.files import open_stored
 
 
 class TransferSerializer(serializers.ModelSerializer[Transfer]):
@@ -71,16 +70,13 @@ class ProjectArchive(APIView):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class ArchiveFile(Download):
+class ArchiveFile(FileView):
     @extend_schema(responses={(200, "application/zip"): bytes})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """404 until it is packed."""
         if not (transfer := _archive(request, project_id)).file:
             raise Http404("The archive is not ready. See its status at archive/.")
-        file = open_stored(transfer.file)
-        response = FileResponse(file, as_attachment=True, filename=transfer.file_name)
-        response.block_size = 2**20
-        return response
+        return stored_attachment(transfer.file, transfer.file_name, "application/zip")
 
 
 class ImportList(generics.ListAPIView[Transfer]):

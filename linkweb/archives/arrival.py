@@ -190,7 +190,7 @@ def _settle(table: str, rows: list[Row], keys: dict[str, dict[Any, Any]], superv
     """What changes with the move, besides the foreign keys."""
     if table == "jobs.job":
         for row in rows:
-            if row["state"] in (Job.State.QUEUED, Job.State.RUNNING):
+            if row["state"] in Job.ACTIVE:
                 # Like a job whose message was lost, so it is sent again at once.
                 row.update(state=Job.State.QUEUED, heard_at=LONG_AGO, worker="")
                 row.update(attempt=1, crashes=0, faults=0, created_at=timezone.now())

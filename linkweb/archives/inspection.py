@@ -28,8 +28,8 @@ from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.quality.queries import sample_of
 from linkweb.review.actions.cataloguing import draft_lookup
+from linkweb.runs.loading import forget_runs, link_batches, load_run, round_run
 from linkweb.runs.models import Fit, Round
-from linkweb.runs.queries import forget_runs, link_batches, load_run, round_run
 
 SHAPES: dict[str, dict[str, Any]] = {
     "datasets.dataset": {

@@ -24,7 +24,6 @@ OF_A_PROJECT = {
     "review.queuedpair": "project",
     "review.knownpair": "project",
     "review.task": "project",
-    "review.disclosure": "project",
     "quality.audit": "project",
     "quality.assessment": "round__project",
     "batches.batch": "project",
@@ -61,7 +60,7 @@ PASSING = {
     "jobs.crew",
     "jobs.keeper",
     "jobs.leftover",
-    "runs.share",
+    "runs.offer",
     "runs.inquiry",
     "archives.transfer",
 }

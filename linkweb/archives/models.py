@@ -8,6 +8,7 @@ from django.dispatch import receiver
 from linkweb.accounts.models import User
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
+from linkweb.storage.fields import StoredName
 from linkweb.storage.files import discard
 
 
@@ -23,7 +24,7 @@ class Transfer(models.Model):
     project = models.ForeignKey(
         Project, models.CASCADE, null=True, related_name="+", help_text="Empty until it is in."
     )
-    file = models.CharField(max_length=255, blank=True, help_text="The archive, while it is kept.")
+    file = StoredName(blank=True, help_text="The archive, while it is kept.")
     file_name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField(null=True)
     new_name = models.CharField(max_length=200, blank=True, help_text="For the project.")

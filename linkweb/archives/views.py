@@ -3,12 +3,13 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from linkage_core import InputError
 from linkage_core.reading.limits import MOST_BYTES
 from linkweb.accounts.queries import current_creator, current_user
 from linkweb.archives import actions
 from linkweb.archives.forms import ImportForm
 from linkweb.archives.queries import archive_of, imports_of
+from linkweb.common.forms import posted
+from linkweb.common.pages import refusals_in
 from linkweb.projects.queries import supervised_project
 
 
@@ -26,12 +27,10 @@ def archive(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 def import_project(request: HttpRequest) -> HttpResponse:
     by = current_creator(request)
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    try:
+    form = ImportForm(*posted(request))
+    with refusals_in(form):
         if form.is_valid():
             return redirect("import", actions.send_archive(**form.cleaned_data, by=by).pk)
-    except InputError as error:
-        form.add_error(None, str(error))
     context = {"form": form, "most_bytes": 2 * MOST_BYTES, "earlier": imports_of(by)[:10]}
     return render(request, "archives/import_project.html", context)
 

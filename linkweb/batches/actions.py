@@ -14,8 +14,7 @@ from linkage_core.growing.admitting import Terms, side_of
 from linkweb.accounts.models import User
 from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import Findings, batches_of, find_matches, index_of, is_fitting
-from linkweb.common.forms import refuse_nul
-from linkweb.common.rest import plain
+from linkweb.common.values import plain, refuse_nul
 from linkweb.datasets.actions import describe_upload
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job

@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-import pandas as pd
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -11,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core.exporting import FORMATS
 from linkage_core.growing.admitting import Terms
 from linkage_core.growing.changes import Changes
 from linkweb.accounts.queries import current_user
@@ -19,12 +17,13 @@ from linkweb.batches import actions
 from linkweb.batches.forms import terms_from
 from linkweb.batches.models import Batch
 from linkweb.batches.queries import Findings, batch_in, batches_of
-from linkweb.common.rest import plain, schema_of, valid
+from linkweb.common.downloads import CSV, FileView, table_attachment
+from linkweb.common.openapi import returning, schema_of
+from linkweb.common.rest import plain_response, valid
 from linkweb.datasets.api import ReadingSerializer
-from linkweb.exports.api import Download
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import required_round
-from linkweb.storage.files import open_stored
+from linkweb.storage.files import load_table
 
 
 class TermsSerializer(ReadingSerializer):
@@ -139,26 +138,24 @@ class BatchRetry(APIView):
         return Response(BatchSerializer(batch).data)
 
 
-class RenamedClusters(Download):
-    @extend_schema(responses={(200, "text/csv"): str})
+class RenamedClusters(FileView):
+    @extend_schema(responses=CSV)
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The stored records whose cluster the batch renamed: id, cluster_before and cluster."""
         project = supervised_project(request, project_id)
-        batch, form = batch_in(project, item_id), FORMATS["csv"]
+        batch = batch_in(project, item_id)
         if not batch.renamed_file:
             raise Http404
-        with open_stored(batch.renamed_file) as file:
-            chunks = form.chunks([pd.read_parquet(file)])
-        return self.attachment(project, "renamed.csv", form.media_type, chunks)
+        return table_attachment(project.file_name("renamed.csv"), [load_table(batch.renamed_file)])
 
 
 class Search(APIView):
-    @extend_schema(request=SearchRecordSerializer, responses={200: schema_of(Findings)})
+    @extend_schema(request=SearchRecordSerializer, responses=returning(Findings))
     def post(self, request: Request, project_id: UUID) -> Response:
         """The likely matches of one record. 409 while the project's index is still being made."""
         project = supervised_project(request, project_id)
         given, round_ = valid(SearchRecordSerializer, request.data), required_round(project)
         index = actions.ready_index(fit=round_.fit)
-        return Response(
-            plain(actions.look_for(project=project, round_=round_, index=index, **given))
+        return plain_response(
+            actions.look_for(project=project, round_=round_, index=index, **given)
         )

@@ -9,6 +9,7 @@ from linkweb.accounts.models import User
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Fit
+from linkweb.storage.fields import StoredName
 from linkweb.storage.files import discard
 
 
@@ -24,12 +25,12 @@ class Batch(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="batches")
     to = models.CharField(max_length=1, help_text="The file that it adds to: a or b.")
     name = models.CharField(max_length=255)
-    upload = models.CharField(max_length=255, help_text="The stored file, as it was uploaded.")
+    upload = StoredName(help_text="The stored file, as it was uploaded.")
     sha256 = models.CharField(max_length=64)
     terms = models.JSONField(help_text="How to read it, and what to make of its ids and columns.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     changes = models.JSONField(null=True, help_text="What it did, once it is added.")
-    renamed_file = models.CharField(max_length=255, blank=True)
+    renamed_file = StoredName(blank=True)
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -57,7 +58,7 @@ class SearchIndex(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     fit = models.OneToOneField(Fit, models.CASCADE, related_name="+")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
-    file = models.CharField(max_length=255, blank=True, help_text="Empty until it is made.")
+    file = StoredName(blank=True, help_text="Empty until it is made.")
 
     def __str__(self) -> str:
         return f"index of {self.fit}"

@@ -8,7 +8,6 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.shortcuts import get_object_or_404
 
-from linkage_core import Spec
 from linkage_core.growing import searching
 from linkage_core.growing.index import Index
 from linkage_core.models.protocol import Model
@@ -59,7 +58,7 @@ def index_of(fit: Fit) -> SearchIndex | None:
 
 
 def compared_columns(project: Project, fit: Fit, side: int) -> list[str]:
-    used = {name for field in Spec.from_dict(fit.spec).fields for name in field.columns(side)}
+    used = {name for field in fit.completed_spec.fields for name in field.columns(side)}
     return [name for name in project.datasets[side].columns if name in used]
 
 

@@ -2,11 +2,9 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from linkage_core import InputError, Spec
 from linkage_core.reading.limits import MOST_BYTES
 from linkweb.accounts.queries import current_user
 from linkweb.batches import actions
@@ -18,29 +16,29 @@ from linkweb.batches.queries import (
     compared_columns,
     index_of,
 )
-from linkweb.common.forms import submitted
+from linkweb.common.forms import posted, submitted
+from linkweb.common.pages import REFUSALS, is_shown, page_of, refusals_in
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.models import Fit
-from linkweb.runs.queries import NotFitted, latest_round
+from linkweb.runs.queries import latest_round
 
-PAGE = 50
 SHOWN_MATCHES = 10
 
 
 def _live(request: HttpRequest, template: str, jobs: list[Job], **context: Any) -> HttpResponse:
     version = " ".join(f"{job.pk}{job.state}{job.progress}" for job in jobs if job.is_active)
-    if request.headers.get("X-Shown-Version") == version:
+    if is_shown(request, version):
         return HttpResponse(status=204)
     return render(request, f"batches/{template}.html", context | {"live": version})
 
 
 def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = BatchForm(project, *((request.POST, request.FILES) if request.method == "POST" else ()))
+    form = BatchForm(project, *posted(request))
     if form.is_valid():
-        try:
+        with refusals_in(form):
             sent, is_new = actions.send_batch(
                 project=project,
                 file=form.cleaned_data["file"],
@@ -51,9 +49,7 @@ def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:
             if not is_new:
                 messages.info(request, "This file was sent before, and is not added again.")
             return redirect("batch", project_id, sent.pk)
-        except (InputError, NotFitted) as error:
-            form.add_error(None, str(error))
-    page = Paginator(batches_of(project), PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, batches_of(project))
     return _live(
         request,
         "batches",
@@ -78,7 +74,7 @@ def batch(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpResponse
         if form.is_valid():
             actions.retry_batch(batch=sent, terms=form.terms())
             return redirect("batch", project_id, item_id)
-    except (InputError, NotFitted) as error:
+    except REFUSALS as error:
         messages.error(request, str(error))
         return redirect("batch", project_id, item_id)
     dataset = project.datasets["ab".index(sent.to)]
@@ -99,7 +95,7 @@ def search(request: HttpRequest, project_id: UUID) -> HttpResponse:
     form = RecordForm(submitted(request, "search"), compared_columns(project, round_.fit, side))
     context: dict[str, Any] = {"project": project, "index": index, "form": form, "side": side}
     if index.file and form.is_valid():
-        try:
+        with refusals_in(form):
             wanted = {"record": form.record(), "written_as": "ab"[side], "limit": SHOWN_MATCHES}
             found = actions.look_for(project=project, round_=round_, index=index, **wanted)
             best_first = dict.fromkeys(
@@ -108,14 +104,12 @@ def search(request: HttpRequest, project_id: UUID) -> HttpResponse:
             context["files"] = [
                 _table(project, round_.fit, "ab".index(file), found.matches) for file in best_first
             ]
-        except InputError as error:
-            form.add_error(None, str(error))
     return _live(request, "search", [index.job], **context)
 
 
 def _table(project: Project, fit: Fit, side: int, matches: list[Found]) -> tuple[Any, ...]:
     """A file, its columns, and its matches, each cell with its level if that is not agreement."""
-    spec, columns = Spec.from_dict(fit.spec), compared_columns(project, fit, side)
+    spec, columns = fit.completed_spec, compared_columns(project, fit, side)
     sources = {field.name: field.columns(side) for field in spec.fields}
     shown_by = {name: c.name for c in reversed(spec.comparisons) for name in sources[c.field]}
     rows = []

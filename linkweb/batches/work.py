@@ -17,9 +17,10 @@ from linkage_core.work import Work
 from linkweb.batches.actions import BEING_FITTED, ask_for_index
 from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import is_fitting
-from linkweb.common.rest import plain
-from linkweb.datasets.actions import delete_dataset, draft_grown, local_copy, save_grown
+from linkweb.common.values import plain
+from linkweb.datasets.actions import delete_dataset
 from linkweb.datasets.queries import load_dataset
+from linkweb.datasets.work import draft_grown, save_grown
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
@@ -29,9 +30,10 @@ from linkweb.quality.models import Audit
 from linkweb.quality.queries import sample_of
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.runs.actions import draft_fit
+from linkweb.runs.loading import forget_runs, load_fit_work, load_run
 from linkweb.runs.models import Fit
-from linkweb.runs.queries import forget_runs, load_fit_work, load_run, required_round
-from linkweb.storage.files import store
+from linkweb.runs.queries import required_round
+from linkweb.storage.files import local_copy, store
 from linkweb.verdicts.queries import verdicts_in_force
 from linkweb.workflow.actions.setup import drop_preview
 from linkweb.workflow.queries import projects_on

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkweb.cli.server import start_django
+from linkweb.cli.common import refusals_as_errors
+from linkweb.cli.starting import start_django
 
 if TYPE_CHECKING:
     from linkweb.accounts.models import User
@@ -18,24 +19,31 @@ if TYPE_CHECKING:
 def adduser(name: str, admin: bool, creates_projects: bool, token: bool) -> None:
     """Add a user."""
     start_django()
-    from django.core.exceptions import ValidationError
 
-    from linkweb.accounts.actions import add_user
+    from linkweb.accounts.actions.people import add_user
 
-    password = (
-        None if token else click.prompt("Password", hide_input=True, confirmation_prompt=True)
-    )
-    try:
+    password = None if token else _ask_password()
+    with refusals_as_errors():
         user = add_user(
             username=name, password=password, admin=admin, creates_projects=creates_projects
         )
-    except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from error
     click.echo(f"Added {name}.")
     if not user.may_create_projects:
         click.echo("They can join projects. An administrator can let them create some, in People.")
     if token:
         _print_token(user, None)
+
+
+@click.command()
+@click.argument("name")
+def changepassword(name: str) -> None:
+    """Give a user a new password, which ends their sessions."""
+    user = _user(name)
+    from linkweb.accounts.actions.credentials import set_password
+
+    with refusals_as_errors():
+        set_password(user=user, password=_ask_password())
+    click.echo(f"Changed the password of {name}.")
 
 
 @click.command()
@@ -70,6 +78,10 @@ def invite(name: str) -> None:
     click.echo(f"Open this path on the server within three days: {invite_again(user=user)}")
 
 
+def _ask_password() -> str:
+    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))
+
+
 def _user(name: str) -> "User":
     start_django()
     from linkweb.accounts.queries import people
@@ -82,14 +94,11 @@ def _user(name: str) -> "User":
 def _print_token(user: "User", days: int | None) -> None:
     from django.conf import settings
 
-    from linkage_core import InputError
-    from linkweb.accounts.actions import issue_token
+    from linkweb.accounts.actions.tokens import issue_token
 
-    try:
+    with refusals_as_errors():
         secret = issue_token(user=user, days=days)
-    except InputError as error:
-        raise click.ClickException(str(error)) from error
     click.echo(f"API token for {days or settings.TOKEN_DAYS} days, shown only now: {secret}")
 
 
-COMMANDS = [adduser, token, unlock, invite]
+COMMANDS = [adduser, changepassword, token, unlock, invite]

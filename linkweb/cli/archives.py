@@ -14,7 +14,7 @@ from uuid import UUID
 import click
 
 from linkweb.cli.common import INPUT, progress_bar
-from linkweb.cli.server import check_store, start_django
+from linkweb.cli.starting import check_store, start_django
 
 if TYPE_CHECKING:
     from linkage_core.progress import Progress

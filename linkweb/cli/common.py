@@ -18,10 +18,19 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """Drawn only on a terminal. Bad input ends the command with its message."""
+def refusals_as_errors() -> Iterator[None]:
+    """Bad input ends the command with its message."""
     from linkage_core import InputError
 
+    try:
+        yield
+    except InputError as error:
+        raise click.ClickException(str(error)) from error
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """Drawn only on a terminal. Bad input ends the command with its message."""
     layout = "{desc:<28}{percentage:3.0f}% {bar} {elapsed}"
     with tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar:
 
@@ -29,10 +38,8 @@ def progress_bar() -> Iterator["Progress"]:
             bar.n = done
             bar.set_description_str(stage)
 
-        try:
+        with refusals_as_errors():
             yield progress
-        except InputError as error:
-            raise click.ClickException(str(error)) from error
 
 
 def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:

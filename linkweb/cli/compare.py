@@ -71,7 +71,7 @@ def compare(
 def _on_the_server(
     key: UUID, design: "Design", truth: Path | None, use_verdicts: bool, progress: "Progress"
 ) -> "Results":
-    from linkweb.cli.server import start_django
+    from linkweb.cli.starting import start_django
 
     start_django()
     from django.core.files import File
@@ -86,7 +86,7 @@ def _on_the_server(
             project=project, design=design, truth=file, use_verdicts=use_verdicts
         )
     click.echo("The server's workers run it, and its Methods page shows it too.", err=True)
-    while (now := queries.standing(experiment)).status == "running":
+    while (now := queries.state_of(experiment)).status == "running":
         progress(now.stage, now.progress)
         sleep(POLL_SECONDS)
     if now.error:

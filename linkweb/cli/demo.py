@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkweb.cli.server import QUEUES, port_option, serving, start_django
+from linkweb.cli.server import port_option, serving
+from linkweb.cli.starting import start_django
+from linkweb.jobs.queues import QUEUES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +45,7 @@ def _set_up() -> dict[str, str]:
     from django.core.files.base import ContentFile
 
     from linkage_core import Spec, synthetic
-    from linkweb.accounts.actions import add_user
+    from linkweb.accounts.actions.people import add_user
     from linkweb.datasets.actions import upload_dataset
     from linkweb.projects.actions import set_member
     from linkweb.projects.models import Project

@@ -1,6 +1,5 @@
-"""Commands that need the database. Django is loaded only once one of them runs."""
+"""The web server and the workers."""
 
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,45 +8,12 @@ from typing import Any
 
 import click
 
-QUEUES = ("read", "fit", "refit", "export", "study")
+from linkweb.cli.starting import check_store, start_django
+from linkweb.jobs.queues import ALL_QUEUES, QUEUES
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True
 )
-
-
-def start_django(*, migrate: bool = True) -> None:
-    import django
-    from django.conf import settings
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import call_command
-    from django.db import OperationalError
-
-    try:
-        django.setup()
-    except ImproperlyConfigured as error:
-        raise click.ClickException(str(error)) from error
-    # The web server spools uploads to temporary files, which belong in the private data folder.
-    tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
-    try:
-        if migrate:
-            call_command("migrate", verbosity=0)
-    except OperationalError as error:
-        raise click.ClickException(f"The database cannot be opened: {error}") from error
-
-
-def check_store() -> None:
-    from django.conf import settings
-    from django.core.files.storage import default_storage
-
-    try:
-        if settings.FILES_ARE_REMOTE:
-            default_storage.prepare()  # type: ignore[attr-defined]
-    except OSError as error:
-        raise click.ClickException(
-            f"The bucket cannot be opened: {error.strerror}. Check LINKCLERK_S3_URL, "
-            "LINKCLERK_S3_KEY and LINKCLERK_S3_SECRET."
-        ) from error
 
 
 @contextmanager
@@ -89,7 +55,7 @@ def serve(port: int, host: str, no_workers: bool) -> None:
 @click.option(
     "--queue",
     "queues",
-    type=click.Choice([*QUEUES, "partition"]),
+    type=click.Choice(ALL_QUEUES),
     multiple=True,
     help="Default: all. A fit worker takes partitions too.",
 )

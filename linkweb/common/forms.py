@@ -2,12 +2,8 @@
 
 from typing import Any
 
-import msgspec
 from django import forms
 from django.http import HttpRequest
-
-from linkage_core import InputError
-from linkage_core.spec import Section
 
 
 class PercentField(forms.FloatField):
@@ -27,12 +23,11 @@ class KeyForm(forms.Form):
     key = forms.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
+def posted(request: HttpRequest) -> tuple[Any, Any]:
+    """A form's data and files. Even an empty post binds the form."""
+    return (request.POST, request.FILES) if request.method == "POST" else (None, None)
+
+
 def submitted(request: HttpRequest, form: str) -> Any:
     """What was posted, if it came from this one of the page's forms."""
     return request.POST if request.POST.get("form") == form else None
-
-
-def refuse_nul(settings: Section) -> None:
-    """As every text box does, since PostgreSQL cannot store it."""
-    if b"\\u0000" in msgspec.json.encode(settings):
-        raise InputError("The settings hold a NUL character (\\u0000). Take it out.")

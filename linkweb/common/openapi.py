@@ -1,7 +1,8 @@
-"""The OpenAPI schema's account of errors, which every call shares."""
+"""The OpenAPI schema: the errors that every call shares, and the core's types."""
 
 from typing import Any
 
+import msgspec
 from drf_spectacular.openapi import AutoSchema
 
 DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
@@ -26,3 +27,29 @@ class Schema(AutoSchema):
                 content = {"application/json": {"schema": BY_FIELD if code == "400" else DETAIL}}
                 operation["responses"][code] = {"description": description, "content": content}
         return operation
+
+
+def schema_of(kind: type) -> dict[str, Any]:
+    """The OpenAPI schema of one of the core's types, with its parts written in place."""
+    (root,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def in_place(node: Any) -> Any:
+        if isinstance(node, dict) and "prefixItems" in node:
+            # Few tools read a tuple's schema, so it is given as a list of fixed length.
+            node = dict(node)
+            node["items"] = {"anyOf": node.pop("prefixItems")}
+        if isinstance(node, dict):
+            return (
+                in_place(parts[node["$ref"]])
+                if "$ref" in node
+                else {k: in_place(v) for k, v in node.items()}
+            )
+        return [in_place(item) for item in node] if isinstance(node, list) else node
+
+    schema: dict[str, Any] = in_place(root)
+    return schema
+
+
+def returning(kind: Any) -> dict[int, Any]:
+    """For `extend_schema(responses=...)`."""
+    return {200: schema_of(kind)}

@@ -1,12 +1,14 @@
 from uuid import UUID
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.common.rest import FileView, valid
+from linkweb.common.downloads import FileView, attachment
+from linkweb.common.openapi import returning
+from linkweb.common.rest import plain_response, valid
 from linkweb.dashboards import explanations, queries
 from linkweb.dashboards.report import write_report
 from linkweb.dashboards.serializers import (
@@ -16,7 +18,6 @@ from linkweb.dashboards.serializers import (
 )
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
-from linkweb.quality.answers import answer, returning
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
@@ -29,14 +30,14 @@ class ProjectOverview(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """Quality against the targets, whether review still pays, and the work left."""
         project = supervised_project(request, project_id)
-        return answer(queries.overview(project, required_round(project)))
+        return plain_response(queries.overview(project, required_round(project)))
 
 
 class RoundList(APIView):
     @extend_schema(responses=returning(list[queries.RoundFigures]))
     def get(self, request: Request, project_id: UUID) -> Response:
         """Every round's headline figures, oldest first."""
-        return answer(queries.history(supervised_project(request, project_id)))
+        return plain_response(queries.history(supervised_project(request, project_id)))
 
 
 class Thresholds(APIView):
@@ -45,7 +46,7 @@ class Thresholds(APIView):
         """Errors and work at two thresholds, or at the levels μ and λ. Nothing is changed."""
         round_ = required_round(supervised_project(request, project_id))
         given = valid(ThresholdSerializer, request.query_params)
-        return answer(explanations.explore(round_, given))
+        return plain_response(explanations.explore(round_, given))
 
 
 class Model(APIView):
@@ -53,7 +54,7 @@ class Model(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """m, u and weight by level, the blocking passes, and what the last refit changed."""
         round_ = required_round(supervised_project(request, project_id))
-        return answer(explanations.model_report(round_))
+        return plain_response(explanations.model_report(round_))
 
 
 class SearchLinks(APIView):
@@ -84,10 +85,8 @@ class ExplainPair(APIView):
 
 class Report(FileView):
     @extend_schema(responses={(200, "text/html"): str})
-    def get(self, request: Request, project_id: UUID) -> HttpResponse:
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """One file, with no record in it, to keep with a publication."""
         round_ = required_round(supervised_project(request, project_id))
         name = f"linkage-report-round-{round_.number}.html"
-        return HttpResponse(
-            write_report(round_), headers={"Content-Disposition": f'attachment; filename="{name}"'}
-        )
+        return attachment(name, "text/html; charset=utf-8", [write_report(round_)])

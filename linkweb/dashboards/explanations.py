@@ -15,8 +15,8 @@ from linkage_core.models.protocol import LevelWeight
 from linkage_core.summary import PassReport
 from linkweb.datasets.queries import load_dataset
 from linkweb.quality.queries import curve_of
+from linkweb.runs.loading import load_fit_work, load_links, round_run
 from linkweb.runs.models import Round
-from linkweb.runs.queries import load_fit_work, load_links, round_run
 
 PAGE_SIZE = 20
 

@@ -8,7 +8,6 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
-from linkage_core import Spec
 from linkweb.dashboards import charts
 from linkweb.dashboards.explanations import model_report
 from linkweb.dashboards.queries import history, overview
@@ -21,7 +20,7 @@ STYLES = ["css/base.css", "css/dashboard.css"]
 
 def write_report(round_: Round) -> str:
     project, quality = round_.project, round_.assessment.quality
-    spec = Spec.from_dict(round_.fit.spec | {"review": round_.rules})
+    spec = round_.completed_spec
     verdicts = standing(project).filter(purpose__in=REAL_WORK).order_by()
     styles = (Path(str(finders.find(name))).read_text(encoding="utf-8") for name in STYLES)
     context = {

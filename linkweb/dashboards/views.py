@@ -9,6 +9,7 @@ from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
 from linkage_core.quality.subgroups import Subgroup
+from linkweb.common.pages import is_shown
 from linkweb.common.rest import valid
 from linkweb.dashboards import charts, explanations
 from linkweb.dashboards.queries import history, overview, version
@@ -25,7 +26,7 @@ from linkweb.projects.queries import membership_in, own_memberships, supervised_
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.runs import replies
-from linkweb.runs.inquiries import Expired, Pending, Unanswered, answer_of
+from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
 from linkweb.trail.actions import Kind, record
@@ -49,7 +50,7 @@ def page(fill: Filler) -> View:
     def view(request: HttpRequest, project_id: UUID) -> HttpResponse:
         project = supervised_project(request, project_id)
         context: Context = {"project": project, "version": version(project)}
-        if request.headers.get("X-Shown-Version") == context["version"]:
+        if is_shown(request, context["version"]):
             return HttpResponse(status=204)
         context["job"] = current_job(project)
         if (round_ := latest_round(project)) is None:
@@ -61,19 +62,8 @@ def page(fill: Filler) -> View:
             "summary": round_.summary,
             "quality": round_.assessment.quality,
         }
-        try:
-            if response := fill(request, round_, context):
-                return response
-        except Pending as pending:
-            if response := replies.go_and_wait(request, pending):
-                return response
-            context["awaited"] = pending.job
-        except (InputError, Expired, Unanswered) as error:
-            context["problem"] = str(error)
-        except ValidationError as error:
-            assert isinstance(error.detail, dict)
-            context["problem"] = " ".join(f"{name}: {x[0]}" for name, x in error.detail.items())  # type: ignore[index]
-        return render(request, f"dashboards/{fill.__name__}.html", context)
+        response = replies.fill_or_wait(request, context, lambda: fill(request, round_, context))
+        return response or render(request, f"dashboards/{fill.__name__}.html", context)
 
     return view
 

@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import DateOrder, FileSpec
 from linkweb.accounts.queries import current_creator, current_user
-from linkweb.common.rest import schema_of, valid
+from linkweb.common.openapi import schema_of
+from linkweb.common.rest import valid
 from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
@@ -59,6 +60,7 @@ class DatasetSerializer(serializers.ModelSerializer[Dataset]):
 class OwnDatasets(generics.GenericAPIView[Dataset]):
     serializer_class = DatasetSerializer
     queryset = Dataset.objects.none()
+    lookup_url_kwarg = "dataset_id"
 
     def get_queryset(self) -> QuerySet[Dataset]:
         return datasets_of(current_user(self.request))
@@ -84,7 +86,7 @@ class DatasetDetail(OwnDatasets, generics.RetrieveAPIView[Dataset]):
     """A dataset's status, and why reading failed if it did."""
 
     @extend_schema(responses={204: None})
-    def delete(self, request: Request, pk: UUID) -> Response:
+    def delete(self, request: Request, dataset_id: UUID) -> Response:
         """Delete a dataset that no project uses, and its file."""
         erase_dataset(dataset=self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
@@ -92,7 +94,7 @@ class DatasetDetail(OwnDatasets, generics.RetrieveAPIView[Dataset]):
 
 class DatasetProfile(OwnDatasets):
     @extend_schema(responses={200: schema_of(Profile)})
-    def get(self, request: Request, pk: UUID) -> Response:
+    def get(self, request: Request, dataset_id: UUID) -> Response:
         """How the file was read, its first records, and what each column holds."""
         if (profile := self.get_object().profile) is None:
             return Response({"detail": "The file has not been read."}, status.HTTP_409_CONFLICT)

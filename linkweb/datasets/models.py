@@ -4,6 +4,7 @@ from django.db import models
 
 from linkweb.accounts.models import User
 from linkweb.jobs.models import Job
+from linkweb.storage.fields import StoredName
 
 
 class Dataset(models.Model):
@@ -15,11 +16,11 @@ class Dataset(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     name = models.CharField(max_length=255)
     owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
-    upload = models.CharField(max_length=255, help_text="The file as sent. A grown one has none.")
+    upload = StoredName(help_text="The file as sent. A grown one has none.")
     sha256 = models.CharField(max_length=64)
     settings = models.JSONField(default=dict, help_text="How it was last asked to be read.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
-    records = models.CharField(max_length=255, blank=True, help_text="The stored values, as read.")
+    records = StoredName(blank=True, help_text="The stored values, as read.")
     read_with = models.JSONField(default=dict, help_text="The settings that gave the records.")
     profile = models.JSONField(null=True, help_text="Its first records, and each column's values.")
     id_column = models.TextField(blank=True, help_text="Blank for row numbers.")

@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.request import Request
@@ -9,19 +9,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkage_core.experiments import Design
-from linkage_core.exporting import csv_chunks
 from linkage_core.models.bayesian import PosteriorReport
-from linkweb.common.rest import FileView, plain, schema_of, valid
+from linkweb.common.downloads import CSV, FileView, table_attachment
+from linkweb.common.openapi import returning, schema_of
+from linkweb.common.rest import plain_response, valid
 from linkweb.experiments import actions, queries
 from linkweb.experiments.models import Experiment
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
-from linkweb.quality.answers import answer, returning
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
-
-CSV = {(200, "text/csv"): str}
 
 
 @extend_schema_field(schema_of(Design))
@@ -40,13 +38,13 @@ class ExperimentSerializer(serializers.Serializer[Any]):
 
 
 class Experiments(APIView):
-    @extend_schema(operation_id="experiments_list", responses=returning(list[queries.Standing]))
+    @extend_schema(operation_id="experiments_list", responses=returning(list[queries.State]))
     def get(self, request: Request, project_id: UUID) -> Response:
         """The project's comparisons of methods, newest first."""
         experiments = supervised_project(request, project_id).experiments.all()
-        return answer([queries.standing(experiment) for experiment in experiments])
+        return plain_response([queries.state_of(experiment) for experiment in experiments])
 
-    @extend_schema(request=ExperimentSerializer, responses={201: schema_of(queries.Standing)})
+    @extend_schema(request=ExperimentSerializer, responses={201: schema_of(queries.State)})
     def post(self, request: Request, project_id: UUID) -> Response:
         """Start a comparison. Each fit is a job, and the project's own links do not change."""
         project = supervised_project(request, project_id)
@@ -57,7 +55,7 @@ class Experiments(APIView):
             truth=given.get("truth"),
             use_verdicts=given["use_verdicts"],
         )
-        return Response(plain(queries.standing(experiment)), status.HTTP_201_CREATED)
+        return plain_response(queries.state_of(experiment), status.HTTP_201_CREATED)
 
 
 def _experiment(request: Request, project_id: UUID, item_id: UUID) -> Experiment:
@@ -68,7 +66,7 @@ class OneExperiment(APIView):
     @extend_schema(responses=returning(queries.Report))
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
         """Its progress, the ranking so far, and at the end the analyses of variance."""
-        return answer(queries.report(_experiment(request, project_id, item_id)))
+        return plain_response(queries.report(_experiment(request, project_id, item_id)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
@@ -78,12 +76,12 @@ class OneExperiment(APIView):
 
 
 class StopExperiment(APIView):
-    @extend_schema(request=None, responses=returning(queries.Standing))
+    @extend_schema(request=None, responses=returning(queries.State))
     def post(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
         """Cancel the trials that have not ended."""
         experiment = _experiment(request, project_id, item_id)
         actions.stop_experiment(experiment=experiment)
-        return answer(queries.standing(experiment))
+        return plain_response(queries.state_of(experiment))
 
 
 class RankingDownload(FileView):
@@ -91,11 +89,7 @@ class RankingDownload(FileView):
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The ranking, with a column for each factor."""
         results = queries.report(_experiment(request, project_id, item_id)).results
-        return HttpResponse(
-            csv_chunks([results.table()]),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="ranking.csv"'},
-        )
+        return table_attachment("ranking.csv", [results.table()])
 
 
 def _posterior(request: Request, project_id: UUID, *, mode: bool) -> HttpResponseBase:

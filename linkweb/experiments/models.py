@@ -5,6 +5,7 @@ from django.db import models
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
+from linkweb.storage.fields import StoredName
 
 
 class Experiment(models.Model):
@@ -19,11 +20,9 @@ class Experiment(models.Model):
     round = models.ForeignKey(Round, models.CASCADE, related_name="experiments")
     design = models.JSONField()
     standard = models.CharField(max_length=8, choices=Standard)
-    standard_file = models.CharField(
-        max_length=255, help_text="The upload, or the audit as it was."
-    )
+    standard_file = StoredName(help_text="The upload, or the audit as it was.")
     truth_name = models.CharField(max_length=255, blank=True)
-    verdicts_file = models.CharField(max_length=255, blank=True, help_text="If the fits take any.")
+    verdicts_file = StoredName(blank=True, help_text="If the fits take any.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

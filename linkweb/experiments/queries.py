@@ -6,7 +6,7 @@ from uuid import UUID
 import msgspec
 from django.shortcuts import get_object_or_404
 
-from linkage_core import InputError, Spec
+from linkage_core import InputError
 from linkage_core.experiments import Design, Results
 from linkage_core.experiments.ranking import Outcome, Refusal, StandardName, rank
 from linkweb.experiments.models import Experiment
@@ -18,7 +18,7 @@ SAMPLERS = ("bayes", "hierarchical-bayes")
 
 
 @dataclass(frozen=True)
-class Standing:
+class State:
     id: UUID
     created_at: datetime
     round: int
@@ -35,7 +35,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Report(Standing):
+class Report(State):
     results: Results
     """Of the trials that have ended. The analyses of variance come when all have."""
 
@@ -44,17 +44,13 @@ def find_experiment(project: Project, key: UUID) -> Experiment:
     return get_object_or_404(project.experiments, pk=key)
 
 
-def spec_of(round_: Round) -> Spec:
-    return Spec.from_dict(round_.fit.spec)
-
-
-def standing(experiment: Experiment) -> Standing:
+def state_of(experiment: Experiment) -> State:
     jobs = [trial.job for trial in experiment.trials.select_related("job").defer("outcomes")]
     started = [job for job in jobs if job]
     active = sorted((job for job in started if job.is_active), key=lambda job: -job.progress)
     error = started[0].error if started[0].state == Job.State.FAILED else ""
     is_stopped = any(job.state == Job.State.CANCELLED for job in started)
-    return Standing(
+    return State(
         id=experiment.pk,
         created_at=experiment.created_at,
         round=experiment.round.number,
@@ -72,7 +68,7 @@ def standing(experiment: Experiment) -> Standing:
 
 
 def report(experiment: Experiment) -> Report:
-    now, outcomes, refusals = standing(experiment), [], []
+    now, outcomes, refusals = state_of(experiment), [], []
     for trial in experiment.trials.select_related("job"):
         if trial.outcomes:
             outcomes += msgspec.json.decode(trial.outcomes, type=list[Outcome])

@@ -3,17 +3,17 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from rest_framework.exceptions import APIException
 
-from linkage_core import InputError
 from linkage_core.models.bayesian import PosteriorReport
+from linkweb.common.forms import posted
+from linkweb.common.pages import is_shown, refusals_in
 from linkweb.experiments import actions, charts, queries
 from linkweb.experiments.forms import DesignForm
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality.queries import audit_progress
 from linkweb.runs import replies
-from linkweb.runs.inquiries import Pending, answer_of
+from linkweb.runs.inquiries import answer_of
 from linkweb.runs.queries import latest_round
 
 
@@ -21,19 +21,16 @@ def experiments(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     context: dict[str, Any] = {"project": project}
     if round_ := latest_round(project):
-        posted = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = DesignForm(queries.spec_of(round_), *posted)
-        try:
+        form = DesignForm(round_.fit.completed_spec, *posted(request))
+        with refusals_in(form):
             if form.is_valid():
                 given = {name: form.cleaned_data[name] for name in ("truth", "use_verdicts")}
                 started = actions.start_experiment(project=project, design=form.design(), **given)
                 return redirect("experiment", project_id, started.pk)
-        except InputError as error:
-            form.add_error(None, str(error))
         context |= {
             "form": form,
             "audit": audit_progress(project),
-            "earlier": [queries.standing(each) for each in project.experiments.all()],
+            "earlier": [queries.state_of(each) for each in project.experiments.all()],
         }
     return render(request, "experiments/experiments.html", context)
 
@@ -47,12 +44,12 @@ def experiment(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpRes
     if request.POST.get("form") == "stop":
         actions.stop_experiment(experiment=found)
         return redirect("experiment", project_id, item_id)
-    now = queries.standing(found)
+    now = queries.state_of(found)
     shown = f"{now.status}-{now.fits_ended}-{now.progress:.2f}"
-    if request.headers.get("X-Shown-Version") == shown:
+    if is_shown(request, shown):
         return HttpResponse(status=204)
     results = queries.report(found).results
-    context = {"project": project, "standing": now, "results": results, "shown": shown}
+    context = {"project": project, "state": now, "results": results, "shown": shown}
     context["factors"] = list(dict.fromkeys(name for x in results.ranking for name in x.levels))
     if results.analyses:
         context["chart"] = charts.level_means(results.analyses)
@@ -63,19 +60,16 @@ def posterior(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     round_ = latest_round(project)
     context: dict[str, Any] = {"project": project}
-    if round_ and queries.has_posterior(round_):
-        question = queries.posterior_question(round_, mode=False)
-        try:
+
+    def fill() -> None:
+        if round_ and queries.has_posterior(round_):
+            question = queries.posterior_question(round_, mode=False)
             inquiry = replies.for_page(request, round_, Job.Kind.POSTERIOR, question)
             report = answer_of(inquiry, PosteriorReport)
-            context |= {"round": inquiry.round, **_drawn(report, request.GET.get("comparison"))}
-        except Pending as pending:
-            if response := replies.go_and_wait(request, pending):
-                return response
-            context["awaited"] = pending.job
-        except (InputError, APIException) as error:
-            context["problem"] = str(error)
-    return render(request, "experiments/posterior.html", context)
+            context.update(_drawn(report, request.GET.get("comparison")), round=inquiry.round)
+
+    response = replies.fill_or_wait(request, context, fill)
+    return response or render(request, "experiments/posterior.html", context)
 
 
 def _drawn(report: PosteriorReport, wanted: str | None) -> dict[str, Any]:

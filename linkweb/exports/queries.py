@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 from django.http import Http404
-from django.utils.text import slugify
 
 from linkage_core import Spec, exporting
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
+from linkweb.runs.loading import link_batches, load_links
 from linkweb.runs.models import Round
-from linkweb.runs.queries import link_batches, load_links
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 
 Tables = Iterable[pd.DataFrame]
@@ -39,7 +38,7 @@ def verdicts(round_: Round) -> Tables:
 
 
 def spec_text(round_: Round) -> str:
-    spec = Spec.from_dict(round_.fit.spec | {"review": round_.rules})
+    spec = round_.completed_spec
     return with_file_settings(spec, round_.project).to_toml()
 
 
@@ -76,7 +75,3 @@ def expected_rows(round_: Round, table: str) -> int:
     records = [dataset.rows or 0 for dataset in round_.project.datasets]
     links: int = round_.summary["links"]
     return links if table == "links" else max(*records, sum(records) - links)
-
-
-def file_name(project: Project, name: str) -> str:
-    return f"{slugify(project.name) or 'project'}-{name}"

@@ -5,7 +5,7 @@ import pandas as pd
 from linkage_core.exporting import FORMATS
 from linkage_core.progress import Progress
 from linkweb.celery import app
-from linkweb.exports.queries import TABLES, expected_rows, file_name
+from linkweb.exports.queries import TABLES, expected_rows
 from linkweb.runs import inquiries
 from linkweb.runs.models import Inquiry
 from linkweb.storage.files import store
@@ -31,6 +31,6 @@ def _write(inquiry: Inquiry, progress: Progress) -> dict[str, str]:
     folder = f"projects/{round_.project_id}/exports"
     inquiry.file = store(folder, f".{suffix}", lambda file: file.writelines(chunks))
     return {
-        "filename": file_name(round_.project, f"{name}.{suffix}"),
+        "filename": round_.project.file_name(f"{name}.{suffix}"),
         "content_type": FORMATS[suffix].media_type,
     }

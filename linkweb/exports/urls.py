@@ -14,7 +14,7 @@ urlpatterns = [
         path(
             f"api/v1/{PROJECT}/{table}.{suffix}",
             api.TableDownload.as_view(table=table, suffix=suffix),
-            name=f"export-{table}" if suffix == "csv" else f"export-{table}-{suffix}",
+            name=f"export-{table}-{suffix}",
         )
         for table in TABLES
         for suffix in FORMATS

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from linkweb.celery import app
 from linkweb.jobs.models import Crew, Job
+from linkweb.jobs.queues import queue_of
 
 LONGEST_PAUSE = timedelta(minutes=5)
 STARTING_AGAIN = "Its worker stopped. Starting again"
@@ -40,7 +41,7 @@ def forget(*, subject: UUID) -> None:
 
 def _nudge(job: Job) -> None:
     def send() -> None:
-        app.send_task(job.kind, (job.pk, job.attempt), queue=job.queue, retry=False)
+        app.send_task(job.kind, (job.pk, job.attempt), queue=queue_of(job.kind), retry=False)
 
     # If the broker is down, the request still succeeds and `remind` sends the message later.
     transaction.on_commit(send, robust=True)
@@ -48,8 +49,7 @@ def _nudge(job: Job) -> None:
 
 def cancel(*, subject: UUID) -> None:
     """The worker notices at its next report of progress."""
-    states = [Job.State.HELD, Job.State.QUEUED, Job.State.RUNNING]
-    active = Job.objects.filter(subject=subject, state__in=states)
+    active = Job.objects.filter(subject=subject, state__in=[Job.State.HELD, *Job.ACTIVE])
     active.update(state=Job.State.CANCELLED, error="The job was cancelled.")
 
 
@@ -59,14 +59,14 @@ def take_back(*, subject: UUID) -> bool:
     return bool(idle.update(state=Job.State.CANCELLED))
 
 
-def announce(*, launcher: UUID, queues: Sequence[str]) -> None:
+def report_crew(*, launcher: UUID, queues: Sequence[str]) -> None:
     """Again every few seconds, for as long as its workers run."""
     Crew.objects.update_or_create(pk=launcher, defaults={"queues": list(queues)})
 
 
-def recover(*, silence: timedelta | None = None) -> None:
+def recover() -> None:
     """Requeue the jobs whose worker has gone silent."""
-    since = timezone.now() - (settings.SILENCE if silence is None else silence)
+    since = timezone.now() - settings.SILENCE
     _requeue(Job.objects.filter(heard_at__lte=since), crashed=True)
 
 

@@ -1,23 +1,6 @@
 from django.db import models
 from django.utils import timezone
 
-QUEUE_OF = {
-    "read": "read",
-    "plan": "read",
-    "search": "read",
-    "partition": "partition",
-    "refit": "refit",
-    # That worker has the run in memory already.
-    "explain": "refit",
-    "subgroups": "refit",
-    "posterior": "refit",
-    "export": "export",
-    "archive": "export",
-    "analysis": "study",
-    "experiment": "study",
-}
-"""Short jobs that somebody waits for are kept apart from long ones. The rest go to `fit`."""
-
 
 class Job(models.Model):
     class Kind(models.TextChoices):
@@ -45,6 +28,8 @@ class Job(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    ACTIVE = (State.QUEUED, State.RUNNING)
+
     kind = models.CharField(max_length=16, choices=Kind)
     subject = models.UUIDField(db_index=True, help_text="The row that it works on.")
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
@@ -62,16 +47,12 @@ class Job(models.Model):
         return f"{self.kind} job {self.pk}"
 
     @property
-    def queue(self) -> str:
-        return QUEUE_OF.get(self.kind, "fit")
-
-    @property
     def for_log(self) -> dict[str, object]:
         return {"job": self.pk, "kind": self.kind, "attempt": self.attempt}
 
     @property
     def is_active(self) -> bool:
-        return self.state in (self.State.QUEUED, self.State.RUNNING)
+        return self.state in self.ACTIVE
 
 
 class Crew(models.Model):

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from linkweb.jobs.models import Crew, Job
+from linkweb.jobs.queues import queue_of
 
 
 def latest_job(subject: UUID) -> Job | None:
@@ -13,7 +14,11 @@ def latest_job(subject: UUID) -> Job | None:
 
 def queues_with_work() -> set[str]:
     kinds = Job.objects.filter(state=Job.State.QUEUED).values_list("kind", flat=True).distinct()
-    return {Job(kind=kind).queue for kind in kinds}
+    return {queue_of(kind) for kind in kinds}
+
+
+def busy_workers() -> set[str]:
+    return set(Job.objects.filter(state=Job.State.RUNNING).values_list("worker", flat=True))
 
 
 def count_workers() -> Counter[str]:

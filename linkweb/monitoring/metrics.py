@@ -12,13 +12,13 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 
-from linkweb.jobs.models import QUEUE_OF, Job
+from linkweb.jobs.models import Job
 from linkweb.jobs.queries import count_workers
+from linkweb.jobs.queues import ALL_QUEUES, queue_of
 from linkweb.monitoring.queries import checks
 from linkweb.projects.models import Project
 from linkweb.verdicts.models import Verdict
 
-QUEUES = sorted({"fit", *QUEUE_OF.values()})
 REGISTRY = CollectorRegistry()
 REQUESTS = Counter(
     "linkclerk_requests", "Requests answered.", ["method", "route", "status"], registry=REGISTRY
@@ -49,15 +49,15 @@ class Installation(Collector):
         counted = Job.objects.values_list("kind", "state").annotate(Count("pk"))
         jobs = {(kind, state): count for kind, state, count in counted}
         yield _gauge("jobs", "Jobs that are not yet pruned.", ["kind", "state"], jobs)
-        now, waited = timezone.now(), dict.fromkeys(QUEUES, 0.0)
+        now, waited = timezone.now(), dict.fromkeys(ALL_QUEUES, 0.0)
         queued = Job.objects.filter(state=Job.State.QUEUED)
         for kind, since in queued.values_list("kind").annotate(Min("created_at")):
-            queue = Job(kind=kind).queue
+            queue = queue_of(kind)
             waited[queue] = max(waited[queue], (now - since).total_seconds())
         by_queue = {(queue,): seconds for queue, seconds in waited.items()}
         yield _gauge("queue_wait_seconds", "Of its oldest waiting job.", ["queue"], by_queue)
         workers = count_workers()
-        yield _gauge("workers", "Busy or not.", ["queue"], {(q,): workers[q] for q in QUEUES})
+        yield _gauge("workers", "Busy or not.", ["queue"], {(q,): workers[q] for q in ALL_QUEUES})
         yield Gauge("linkclerk_projects", "Projects.", Project.objects.count())
         yield Gauge("linkclerk_verdicts", "Verdicts stored.", Verdict.objects.count())
 

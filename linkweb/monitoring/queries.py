@@ -8,8 +8,9 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from linkweb.celery import app
-from linkweb.jobs.models import QUEUE_OF, Job
+from linkweb.jobs.models import Job
 from linkweb.jobs.queries import count_workers
+from linkweb.jobs.queues import QUEUES
 
 LEAST_FREE_BYTES = 100 * 2**20
 VITAL = ("database", "files")
@@ -47,7 +48,7 @@ def _broker() -> bool:
 
 
 def _workers() -> bool:
-    return {"fit", *QUEUE_OF.values()} - {"partition"} <= set(count_workers())
+    return set(QUEUES) <= set(count_workers())
 
 
 def _disk() -> bool:

@@ -1,6 +1,7 @@
 """Keep the workers alive, and see to it that no job is left lying."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -8,10 +9,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
 from django.conf import settings
 from django.db import Error, close_old_connections
 
@@ -19,13 +20,14 @@ from linkweb import logs
 from linkweb.celery import app
 from linkweb.faults import passing_fault
 from linkweb.jobs import actions as jobs
-from linkweb.jobs.queries import queues_with_work
+from linkweb.jobs.queries import busy_workers, queues_with_work
 from linkweb.jobs.runner import worker_name
 from linkweb.processes import pruning
 
 CHECK_SECONDS = 3
 GLANCE_SECONDS = 0.3
 """How often the launcher looks for work for the workers that start late."""
+LISTEN_SECONDS = 1
 PRUNE_SECONDS = 600
 STARTED_LATE = ("export", "study")
 """Many installations never need these, so each starts with its first job."""
@@ -42,7 +44,11 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
     check_seconds = min(CHECK_SECONDS, settings.RETRY.total_seconds())
     # The shared store is pruned where the refits are made, and not by every helper.
     prunes = [pruning.prune_temporary, *([pruning.prune] if "refit" in queues else [])]
-    chores = [(crew.check, check_seconds), (crew.glance, GLANCE_SECONDS)]
+    chores = [
+        (crew.check, check_seconds),
+        (crew.glance, GLANCE_SECONDS),
+        (crew.listen, LISTEN_SECONDS),
+    ]
     try:
         crew.start()
         for chore, seconds in [*chores, *((prune, PRUNE_SECONDS) for prune in prunes)]:
@@ -70,10 +76,20 @@ def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Eve
         stopping.wait(seconds)
 
 
+def _release_ended_workers() -> None:
+    """After a hard stop of this machine's last launcher. Another's workers are left alone."""
+    processes = psutil.process_iter(["status"])
+    living = {worker_name(p.pid) for p in processes if p.info["status"] != psutil.STATUS_ZOMBIE}
+    for worker in busy_workers() - living:
+        jobs.release(worker=worker, crashed=True)
+
+
 class _Crew:
     def __init__(self, queues: Sequence[str], heartbeat_file: Path | None) -> None:
         self.queues, self.heartbeat_file, self.key = queues, heartbeat_file, uuid4()
         self.running: dict[str, subprocess.Popen[bytes]] = {}
+        self.unheard: dict[int, int] = {}
+        """By process, how many times in a row it had sent no pulse."""
         self.lost: list[int] = []
         """Workers that have died, and whose jobs are not yet requeued."""
         self.lock = threading.Lock()
@@ -88,7 +104,7 @@ class _Crew:
             # On a full disk the server still starts, and the checks do this later.
             with suppress(Error):
                 jobs.remind(at_once=True)
-                jobs.recover(silence=timedelta(0))
+                _release_ended_workers()
         for queue in self.queues:
             if queue not in STARTED_LATE:
                 self._start(queue)
@@ -98,6 +114,22 @@ class _Crew:
             for queue in unstarted & queues_with_work():
                 self._start(queue)
 
+    def listen(self) -> None:
+        """Kill a worker that is frozen. It may hold a lock, so this needs no database.
+
+        Silences are counted and not timed, since the launcher may have been held up as well.
+        """
+        for queue, process in list(self.running.items()):
+            assert process.stdout
+            if process.stdout.read():
+                self.unheard[process.pid] = 0
+            elif process.pid in self.unheard:
+                self.unheard[process.pid] += 1
+                if self.unheard[process.pid] * LISTEN_SECONDS > settings.SILENCE.total_seconds():
+                    logger.warning("A worker is frozen. Killing it.", extra={"queue": queue})
+                    del self.unheard[process.pid]
+                    process.kill()
+
     def check(self) -> None:
         for queue, process in list(self.running.items()):
             if (code := process.poll()) is not None and self._start(queue):
@@ -106,7 +138,7 @@ class _Crew:
                 self.lost.append(process.pid)
         is_whole = not self.lost
         since, self.in_touch_since = self.in_touch_since or time.monotonic(), None
-        jobs.announce(launcher=self.key, queues=self.queues)
+        jobs.report_crew(launcher=self.key, queues=self.queues)
         jobs.remind(at_once=not is_whole)  # A worker may have taken a message with it.
         while self.lost:
             jobs.release(worker=worker_name(self.lost[-1]), crashed=True)
@@ -124,7 +156,11 @@ class _Crew:
         command = [sys.executable, "-P", "-m", "linkweb.processes.worker", queue, *also]
         with self.lock:
             if queue in self.queues:
-                process = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, process_group=0
+                )
+                assert process.stdout
+                os.set_blocking(process.stdout.fileno(), False)
                 self.running[queue] = process
             return queue in self.queues
 
@@ -140,4 +176,4 @@ class _Crew:
             close_old_connections()
             for process in self.running.values():
                 jobs.release(worker=worker_name(process.pid), crashed=False)
-            jobs.announce(launcher=self.key, queues=())
+            jobs.report_crew(launcher=self.key, queues=())

@@ -16,7 +16,7 @@ from linkweb.archives.actions import forget_old_transfers
 from linkweb.jobs.models import Crew, Job, Keeper, Leftover
 from linkweb.projects.models import Project
 from linkweb.runs.inquiries import forget_old_inquiries
-from linkweb.runs.models import Fit, Round, Share
+from linkweb.runs.models import Fit, Offer, Round
 from linkweb.runs.spreading import withdraw
 from linkweb.storage.erasure import finish_erasure
 from linkweb.storage.files import delete_unused
@@ -25,7 +25,6 @@ from linkweb.storage.holdings import are_files_kept, own_models, pointed_to
 GRACE = timedelta(hours=1)
 """For a request or a download to end, and for clocks that disagree."""
 JOBS_KEPT = timedelta(days=7)
-ACTIVE = (Job.State.QUEUED, Job.State.RUNNING)
 
 
 def prune() -> None:
@@ -50,7 +49,7 @@ def _prune_store() -> None:
         settled = _settled()
         try:
             _prune_rounds(settled)
-            _prune_shares()
+            _prune_offers()
         finally:
             _prune_files(settled)
 
@@ -79,15 +78,15 @@ def _prune_rounds(settled: datetime) -> None:
         project=OuterRef("project"), number__gt=OuterRef("number"), created_at__lt=settled
     )
     old = Round.objects.exclude(model_file="").filter(Exists(later), inquiries=None)
-    old = old.exclude(experiments__trials__job__state__in=ACTIVE)
+    old = old.exclude(experiments__trials__job__state__in=Job.ACTIVE)
     old.update(model_file="", tally_file="", links_file="")
     whole = Round.objects.filter(fit=OuterRef("pk")).exclude(model_file="")
     Fit.objects.exclude(file="").exclude(Exists(whole)).update(file="", work_file="")
 
 
-def _prune_shares() -> None:
-    fitting = Job.objects.filter(kind=Job.Kind.FIT, state__in=ACTIVE).values("subject")
-    for folder in set(Share.objects.exclude(project__in=fitting).values_list("folder", flat=True)):
+def _prune_offers() -> None:
+    fitting = Job.objects.filter(kind=Job.Kind.FIT, state__in=Job.ACTIVE).values("subject")
+    for folder in set(Offer.objects.exclude(project__in=fitting).values_list("folder", flat=True)):
         withdraw(folder)
 
 
@@ -107,7 +106,7 @@ def _prune_jobs() -> None:
     since = timezone.now() - JOBS_KEPT
     for silent in (Crew, Keeper):
         silent.objects.filter(heard_at__lt=since).delete()
-    ended = Job.objects.filter(heard_at__lt=since).exclude(state__in=[*ACTIVE, Job.State.HELD])
+    ended = Job.objects.filter(heard_at__lt=since).exclude(state__in=[*Job.ACTIVE, Job.State.HELD])
     orphaned = ended
     for model in own_models():
         if isinstance(model._meta.pk, models.UUIDField):

@@ -3,7 +3,9 @@
 import os
 import sys
 import threading
+import time
 import warnings
+from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, task_postrun, task_prerun
@@ -16,13 +18,17 @@ from linkweb.processes.allocator import prepare_for_arrays
 NICENESS = 5
 """A quarter of a contested core. At 10 it would be a tenth, and refits would fall far behind."""
 POLL_SECONDS = 0.1
+PULSE_SECONDS = 0.25
 IDLE_SECONDS = 30
 REFIT_IDLE_SECONDS = 3600
 """How long what a job loaded is kept for the next. Clerks take minutes over a batch."""
 
 
-def _end_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _pulse() -> None:
+    """The launcher replaces a worker that falls silent, and a worker ends without its launcher."""
+    with suppress(OSError):
+        while os.write(sys.stdout.fileno(), b"."):
+            time.sleep(PULSE_SECONDS)
     os._exit(0)
 
 
@@ -32,7 +38,7 @@ def _forget_when_idle(seconds: float) -> None:
     def forget() -> None:
         import pyarrow
 
-        from linkweb.runs.queries import forget_runs
+        from linkweb.runs.loading import forget_runs
 
         forget_runs()
         pyarrow.default_memory_pool().release_unused()
@@ -55,7 +61,7 @@ def _forget_when_idle(seconds: float) -> None:
 if __name__ == "__main__":
     prepare_for_arrays()
     log_everything()
-    threading.Thread(target=_end_with_launcher, daemon=True).start()
+    threading.Thread(target=_pulse, daemon=True).start()
     # Celery's warning to root is about pickled messages, and these workers accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     if hasattr(os, "nice"):

@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from linkage_core import InputError
-from linkweb.accounts.actions import invite_user
+from linkweb.accounts.actions.people import invite_user
 from linkweb.accounts.models import User
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked

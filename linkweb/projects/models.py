@@ -1,6 +1,7 @@
 from uuid import uuid4
 
 from django.db import models
+from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
 from linkage_core import ReviewRules, Spec
@@ -38,6 +39,10 @@ class Project(models.Model):
     @property
     def rules(self) -> ReviewRules:
         return Spec.from_dict(self.spec).review
+
+    def file_name(self, ending: str) -> str:
+        """For a download."""
+        return f"{slugify(self.name) or 'project'}-{ending}"
 
 
 class Membership(models.Model):

@@ -1,13 +1,12 @@
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from linkage_core import InputError
 from linkweb.accounts.queries import current_user
 from linkweb.accounts.views.people import show_invitation
+from linkweb.common.pages import refusals_as_messages, refusals_in
 from linkweb.projects import actions
 from linkweb.projects.forms import MemberForm
 from linkweb.projects.queries import supervised_project
@@ -18,7 +17,7 @@ def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if not current_user(request).may_create_projects:
         del form.fields["create_account"]
     if form.is_valid():
-        try:
+        with refusals_in(form, "username"):
             if form.cleaned_data.pop("create_account", False):
                 member, path = actions.invite_member(project=project, **form.cleaned_data)
                 show_invitation(request, member.user.username, path)
@@ -27,8 +26,6 @@ def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
             ):
                 return redirect("home")
             return redirect("team", project_id)
-        except InputError as error:
-            form.add_error("username", str(error))
     members = project.memberships.select_related("user")
     return render(
         request, "projects/team.html", {"project": project, "form": form, "members": members}
@@ -37,10 +34,8 @@ def team(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 @require_POST
 def remove_member(request: HttpRequest, project_id: UUID, username: str) -> HttpResponse:
-    try:
+    with refusals_as_messages(request):
         actions.remove_member(project=supervised_project(request, project_id), username=username)
-    except InputError as error:
-        messages.error(request, str(error))
     return (
         redirect("home")
         if username == request.user.get_username()

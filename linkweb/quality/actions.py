@@ -4,13 +4,13 @@ from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkweb.accounts.models import User
-from linkweb.common.rest import plain
+from linkweb.common.values import plain
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.models import Assessment, Audit
 from linkweb.quality.queries import audit_progress, sample_of, with_verdicts
-from linkweb.review.actions import queue_audit, refit_if_due, refit_soon
+from linkweb.review.actions.queueing import queue_audit, refit_if_due, refit_soon
 from linkweb.review.models import QueuedPair
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round

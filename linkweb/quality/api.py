@@ -1,20 +1,20 @@
 from uuid import UUID
 
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core.exporting import csv_chunks
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
-from linkweb.common.rest import FileView, valid
+from linkweb.common.downloads import CSV, FileView, table_attachment
+from linkweb.common.openapi import returning
+from linkweb.common.rest import plain_response, valid
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions, queries
-from linkweb.quality.answers import answer, returning
 from linkweb.quality.serializers import MarginSerializer, SizeSerializer, SubgroupSerializer
 from linkweb.runs.inquiries import ask
 from linkweb.runs.queries import required_round
@@ -44,7 +44,7 @@ class AuditSample(APIView):
     @extend_schema(responses=PROGRESS)
     def get(self, request: Request, project_id: UUID) -> Response:
         """How many audit pairs are answered, and how many wait."""
-        return answer(queries.audit_progress(supervised_project(request, project_id)))
+        return plain_response(queries.audit_progress(supervised_project(request, project_id)))
 
     @extend_schema(request=SizeSerializer, responses=PROGRESS)
     def post(self, request: Request, project_id: UUID) -> Response:
@@ -61,7 +61,7 @@ class StopAudit(APIView):
         """Drop the audit pairs that wait. Those answered still count."""
         project = supervised_project(request, project_id)
         actions.stop_audit(project=project)
-        return answer(queries.audit_progress(project))
+        return plain_response(queries.audit_progress(project))
 
 
 class PlanAudit(APIView):
@@ -69,17 +69,15 @@ class PlanAudit(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """The sample size that a margin of error takes. Nothing is changed."""
         project = supervised_project(request, project_id)
-        return answer(queries.plan_for(project, **valid(MarginSerializer, request.query_params)))
+        return plain_response(
+            queries.plan_for(project, **valid(MarginSerializer, request.query_params))
+        )
 
 
 class AuditDownload(FileView):
-    @extend_schema(responses={(200, "text/csv"): str})
+    @extend_schema(responses=CSV)
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The audit sample with its inclusion probabilities and verdicts."""
         table = queries.audit_table(supervised_project(request, project_id))
         # As text, because a probability of one in a billion must keep its digits.
-        return StreamingHttpResponse(
-            csv_chunks([table.astype("str").fillna("")]),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="audit.csv"'},
-        )
+        return table_attachment("audit.csv", [table.astype("str").fillna("")])

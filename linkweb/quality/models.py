@@ -3,6 +3,7 @@ from django.db import models
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
+from linkweb.storage.fields import StoredName
 
 
 class Audit(models.Model):
@@ -12,7 +13,7 @@ class Audit(models.Model):
     size = models.PositiveIntegerField()
     asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     drawn_in = models.ForeignKey(Round, models.CASCADE, null=True, related_name="+")
-    sample_file = models.CharField(max_length=255, blank=True, help_text="Empty until it is drawn.")
+    sample_file = StoredName(blank=True, help_text="Empty until it is drawn.")
     is_stopped = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

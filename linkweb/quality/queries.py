@@ -15,9 +15,10 @@ from linkage_core.record_store import RecordStore
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.review.models import QueuedPair
+from linkweb.runs.loading import round_run
 from linkweb.runs.models import Round
-from linkweb.runs.queries import required_round, round_run
-from linkweb.storage.files import open_stored
+from linkweb.runs.queries import required_round
+from linkweb.storage.files import load_table, open_stored
 from linkweb.verdicts.models import Purpose, Source
 from linkweb.verdicts.queries import audit_verdicts, median_seconds, standing
 
@@ -45,11 +46,7 @@ class AuditPlan:
 
 def sample_of(audits: Iterable[Audit]) -> pd.DataFrame:
     """The pairs drawn so far, with their design, in the order in which they are served."""
-    tables = []
-    for audit in audits:
-        if audit.sample_file and audit.size:
-            with open_stored(audit.sample_file) as file:
-                tables.append(pd.read_parquet(file))
+    tables = [load_table(audit.sample_file) for audit in audits if audit.sample_file and audit.size]
     if not tables:
         return pd.DataFrame(columns=[*PAIR, "row_a", "row_b", *DESIGN])
     return pd.concat(tables, ignore_index=True)

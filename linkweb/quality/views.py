@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from linkage_core import InputError
 from linkage_core.quality.margins import LARGEST_AUDIT
 from linkweb.accounts.queries import current_user
+from linkweb.common.pages import refusals_as_messages
 from linkweb.projects.queries import supervised_project
 from linkweb.quality import actions
 from linkweb.quality.serializers import SizeSerializer
@@ -19,11 +19,9 @@ def enlarge_audit(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if not form.is_valid():
         messages.error(request, f"Give the number of pairs to add, from 1 to {LARGEST_AUDIT:,}.")
     elif project.rounds.exists():
-        try:
+        with refusals_as_messages(request):
             actions.enlarge_audit(project=project, **form.validated_data, by=current_user(request))
             messages.success(request, "The pairs are being drawn, and will join the clerks’ queue.")
-        except InputError as error:
-            messages.error(request, str(error))
     return redirect("error-rates", project_id)
 
 

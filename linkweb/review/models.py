@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
+from linkweb.storage.fields import StoredName
 from linkweb.verdicts.models import Purpose, Verdict
 
 SHARE = [MinValueValidator(0), MaxValueValidator(1)]
@@ -36,8 +37,8 @@ class Lookup(models.Model):
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="lookup")
     made_from = models.CharField(max_length=64, help_text="A digest of the datasets and fields.")
-    catalogue = models.CharField(max_length=255)
-    contenders = models.CharField(max_length=255, help_text="Replaced after every refit.")
+    catalogue = StoredName()
+    contenders = StoredName(help_text="Replaced after every refit.")
 
     def __str__(self) -> str:
         return f"lookup of {self.project}"
@@ -146,24 +147,3 @@ class Task(Pair):
         """Where the pair's other record stands among those shown. Its first is always first."""
         rows = [record["row"] for record in self.records]
         return rows.index(self.row_a if self.records[0]["side"] else self.row_b, 1)
-
-
-class Disclosure(models.Model):
-    """Somebody saw more than their task showed. The values themselves are not kept."""
-
-    class Kind(models.TextChoices):
-        REVEAL = "reveal", _("Revealed a masked field")
-        SEARCH = "search", _("Searched")
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="disclosures")
-    user = models.ForeignKey(User, models.PROTECT, related_name="+")
-    kind = models.CharField(max_length=16, choices=Kind)
-    field = models.TextField(blank=True)
-    ids = models.JSONField(help_text="The records that were shown.")
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["-pk"]
-
-    def __str__(self) -> str:
-        return f"{self.kind} by {self.user}"

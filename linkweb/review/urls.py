@@ -21,7 +21,6 @@ urlpatterns = [
     path(f"{PROJECT}/clerks/<str:username>/withdrawal/", team.withdrawal, name="withdrawal"),
     path(f"{PROJECT}/desk/", team.settings, name="desk-settings"),
     path(f"{PROJECT}/known-pairs/", team.known_pairs, name="known-pairs"),
-    path(f"{PROJECT}/disclosures/", team.disclosures, name="disclosures"),
     path(f"{API}/next/", clerk.NextTask.as_view(), name="next"),
     path(f"{API}/renew/", clerk.RenewLeases.as_view()),
     path(f"{API}/history/", clerk.History.as_view()),
@@ -38,5 +37,4 @@ urlpatterns = [
     path(f"{API}/verdicts/import/", oversight.Import.as_view()),
     path(f"{API}/known-pairs/", oversight.KnownPairs.as_view()),
     path(f"{API}/disputes/", oversight.Disputes.as_view()),
-    path(f"{API}/disclosures/", oversight.Disclosures.as_view()),
 ]

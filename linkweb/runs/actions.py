@@ -12,10 +12,11 @@ from linkage_core.record_store import write_links
 from linkage_core.resources import in_parallel
 from linkage_core.storage import save_first_fit, save_model, save_work
 from linkage_core.work import Work
-from linkweb.common.rest import plain
+from linkweb.common.values import plain
 from linkweb.projects.models import Project
+from linkweb.runs.loading import load_links
 from linkweb.runs.models import Fit, Round
-from linkweb.runs.queries import latest_round, load_links
+from linkweb.runs.queries import latest_round
 from linkweb.storage.files import store
 
 

@@ -3,31 +3,37 @@ from uuid import uuid4
 from django.db import models
 from django.utils import timezone
 
+from linkage_core import Spec
 from linkweb.projects.models import Project
+from linkweb.storage.fields import StoredName
 
 
 class Fit(models.Model):
     """The compared pairs and the first model. Every round starts from here."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="fits")
-    file = models.CharField(max_length=255, blank=True, help_text="Empty once it is pruned.")
-    work_file = models.CharField(max_length=255, blank=True, help_text="The cleaned fields.")
+    file = StoredName(blank=True, help_text="Empty once it is pruned.")
+    work_file = StoredName(blank=True, help_text="The cleaned fields.")
     spec = models.JSONField(help_text="Completed by the automatic set-up.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"fit of {self.project}"
 
+    @property
+    def completed_spec(self) -> Spec:
+        return Spec.from_dict(self.spec)
 
-class Share(models.Model):
+
+class Offer(models.Model):
     """One partition of a fit that is under way, offered to the other workers."""
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
-    project = models.ForeignKey(Project, models.CASCADE, related_name="shares")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="offers")
     folder = models.CharField(max_length=255, db_index=True, help_text="Of this attempt's files.")
-    work_file = models.CharField(max_length=255)
+    work_file = StoredName()
     number = models.PositiveIntegerField()
-    file = models.CharField(max_length=255, blank=True, help_text="Empty until it is compared.")
+    file = StoredName(blank=True, help_text="Empty until it is compared.")
 
     def __str__(self) -> str:
         return f"partition {self.number} of {self.project}"
@@ -41,9 +47,9 @@ class Round(models.Model):
     number = models.PositiveIntegerField()
     rules = models.JSONField()
     last_verdict = models.BigIntegerField(help_text="The key of the newest verdict that it saw.")
-    model_file = models.CharField(max_length=255, blank=True)
-    tally_file = models.CharField(max_length=255, blank=True, help_text="Its verdicts, counted.")
-    links_file = models.CharField(max_length=255, blank=True)
+    model_file = StoredName(blank=True)
+    tally_file = StoredName(blank=True, help_text="Its verdicts, counted.")
+    links_file = StoredName(blank=True)
     summary = models.JSONField()
     links_gained = models.PositiveBigIntegerField(default=0, help_text="Since the round before.")
     links_lost = models.PositiveBigIntegerField(default=0)
@@ -56,6 +62,11 @@ class Round(models.Model):
     def __str__(self) -> str:
         return f"round {self.number} of {self.project}"
 
+    @property
+    def completed_spec(self) -> Spec:
+        """Its fit's, with its own rules."""
+        return Spec.from_dict(self.fit.spec | {"review": self.rules})
+
 
 class Inquiry(models.Model):
     """A question about a round, put to a worker. Its job has it as its subject."""
@@ -66,7 +77,7 @@ class Inquiry(models.Model):
     question = models.JSONField()
     digest = models.CharField(max_length=64, help_text="Of the kind and the question.")
     answer = models.BinaryField(null=True, help_text="JSON, kept in the order of its keys.")
-    file = models.CharField(max_length=255, blank=True, help_text="If the answer is a file.")
+    file = StoredName(blank=True, help_text="If the answer is a file.")
     refusal = models.TextField(blank=True, help_text="What is wrong with the question.")
     wanted_at = models.DateTimeField(default=timezone.now)
 

@@ -1,23 +1,12 @@
-import dataclasses
-from collections.abc import Iterator
 from typing import Literal
 
-import msgspec
-import numpy as np
-import pandas as pd
-import pyarrow.parquet as pq
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
-from linkage_core import ReviewRules, Run
-from linkage_core.review.tally import Tally
-from linkage_core.storage import load_first_fit, load_model, load_work
-from linkage_core.work import Work
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
-from linkweb.runs.models import Fit, Round
-from linkweb.storage.files import open_stored
+from linkweb.runs.models import Round
 
 Status = Literal["setup", "fitting", "reviewing", "finished", "failed"]
 
@@ -55,74 +44,3 @@ def project_status(project: Project) -> Status:
     if job and job.state == Job.State.HELD:
         return "setup"
     return "failed" if job and job.error else "fitting"
-
-
-_first_fits: dict[str, Run] = {}
-_rounds: dict[str, Run] = {}
-_works: dict[str, Work] = {}
-"""The last of each that this worker used, by its file. The web process must load none."""
-
-
-def load_run(fit: Fit) -> Run:
-    if fit.file not in _first_fits:
-        forget_runs()
-        with open_stored(fit.file) as file:
-            _first_fits[fit.file] = load_first_fit(file)
-    return _first_fits[fit.file]
-
-
-def load_fit_work(fit: Fit) -> Work:
-    """It has no passes."""
-    with open_stored(fit.work_file) as file:
-        return load_work(file)
-
-
-def shared_work(name: str) -> Work:
-    """That of another worker's fit, kept for its next partition."""
-    if name not in _works:
-        forget_runs()
-        with open_stored(name) as file:
-            _works[name] = load_work(file)
-    return _works[name]
-
-
-def round_run(round_: Round) -> Run:
-    """The run as that round saw it."""
-    if round_.model_file not in _rounds:
-        first, rules = load_run(round_.fit), ReviewRules.from_dict(round_.rules)
-        with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
-            run = dataclasses.replace(
-                first,
-                spec=msgspec.structs.replace(first.spec, review=rules),
-                model=load_model(model, first.spec.method),
-                tally=Tally(**{name: array[()] for name, array in np.load(tally).items()}),
-            )
-        keep_run(round_, run)
-    return _rounds[round_.model_file]
-
-
-def keep_run(round_: Round, run: Run) -> None:
-    _rounds.clear()
-    _rounds[round_.model_file] = run
-
-
-def forget_runs(*, but: Fit | None = None) -> None:
-    """Before another is made, so that the two are never in memory together."""
-    _rounds.clear()
-    _works.clear()
-    if but is None or but.file not in _first_fits:
-        _first_fits.clear()
-
-
-def load_links(round_: Round, columns: list[str] | None = None) -> pd.DataFrame:
-    with open_stored(round_.links_file) as file:
-        return pd.read_parquet(file, columns=columns)
-
-
-def link_batches(round_: Round) -> Iterator[pd.DataFrame]:
-    """At least one table, so that even no links have their columns."""
-    with open_stored(round_.links_file) as file:
-        links = pq.ParquetFile(file, pre_buffer=False)
-        yield links.schema_arrow.empty_table().to_pandas()
-        for batch in links.iter_batches(use_threads=False):
-            yield batch.to_pandas()

@@ -1,18 +1,21 @@
 """How the API and the pages wait for a worker's answer."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import status
+from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 
+from linkweb.common.downloads import stored_attachment
+from linkweb.common.pages import REFUSALS
 from linkweb.jobs.models import Job
 from linkweb.runs.inquiries import Pending, answer_of, answered, ask, find_inquiry
 from linkweb.runs.models import Inquiry, Round
-from linkweb.storage.files import open_stored
 
 API_SECONDS = 25
 """Within the time that proxies give a request."""
@@ -34,10 +37,7 @@ def reply(inquiry: Inquiry) -> HttpResponseBase:
         )
     if not inquiry.file:
         return Response(answer_of(inquiry, object))
-    naming = answer_of(inquiry, dict[str, Any])
-    response = FileResponse(open_stored(inquiry.file), as_attachment=True, **naming)
-    response.block_size = 2**20
-    return response
+    return stored_attachment(inquiry.file, **answer_of(inquiry, dict[str, str]))
 
 
 def address_of(inquiry: Inquiry) -> str:
@@ -60,10 +60,24 @@ def for_page(
     return answered(ask(round_=round_, kind=kind, question=question), PAGE_SECONDS)
 
 
-def go_and_wait(request: HttpRequest, pending: Pending) -> HttpResponse | None:
-    """To the same page with the inquiry in its address, unless the request came from there."""
-    if request.GET.get("inquiry") == str(pending.inquiry.pk):
-        return None
-    query = request.GET.copy()
-    query["inquiry"] = str(pending.inquiry.pk)
-    return redirect(f"{request.path}?{query.urlencode()}")
+def fill_or_wait(
+    request: HttpRequest, context: dict[str, Any], fill: Callable[[], HttpResponse | None]
+) -> HttpResponse | None:
+    """Run `fill`, which may call `for_page`. Returns a redirect, or leaves the page to be shown.
+
+    The context then has `awaited` if a worker is still at it, or `problem` after a refusal.
+    """
+    try:
+        return fill()
+    except Pending as pending:
+        if request.GET.get("inquiry") != str(pending.inquiry.pk):
+            query = request.GET.copy()
+            query["inquiry"] = str(pending.inquiry.pk)
+            return redirect(f"{request.path}?{query.urlencode()}")
+        context["awaited"] = pending.job
+    except ValidationError as error:
+        faults: Any = error.detail
+        context["problem"] = " ".join(f"{name}: {texts[0]}" for name, texts in faults.items())
+    except REFUSALS as error:
+        context["problem"] = str(error)
+    return None

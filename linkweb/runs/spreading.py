@@ -18,8 +18,8 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import count_helpers
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
-from linkweb.runs.models import Share
-from linkweb.runs.queries import shared_work
+from linkweb.runs.loading import shared_work
+from linkweb.runs.models import Offer
 from linkweb.storage.files import discard, open_stored, store
 
 FEWEST_SHARED = 4
@@ -33,7 +33,7 @@ COLLECT_SECONDS = 1
 def compare_partitions(project: Project, work: Work, progress: Progress) -> list[Partition]:
     progress("Comparing pairs", 0)
     # Left by an attempt whose worker was killed.
-    for folder in set(project.shares.values_list("folder", flat=True)):
+    for folder in set(project.offers.values_list("folder", flat=True)):
         withdraw(folder)
     if work.partitions < FEWEST_SHARED:
         return compare_all(work, progress)
@@ -41,7 +41,7 @@ def compare_partitions(project: Project, work: Work, progress: Progress) -> list
     try:
         return spread.run()
     finally:
-        if spread.shares:
+        if spread.offers:
             withdraw(spread.folder)
 
 
@@ -49,7 +49,7 @@ class _Spread:
     def __init__(self, project: Project, work: Work, progress: Progress) -> None:
         self.project, self.work, self.progress = project, work, progress
         self.folder = f"projects/{project.pk}/partitions/{uuid4().hex}"
-        self.shares: dict[int, UUID] = {}
+        self.offers: dict[int, UUID] = {}
         self.done: dict[int, Partition] = {}
         self.sending = self.slowest = 0.0
         """Seconds that it took to store the work, and to compare one partition."""
@@ -57,17 +57,17 @@ class _Spread:
     def run(self) -> list[Partition]:
         numbers = range(self.work.partitions)
         for number in reversed(numbers):
-            if not self.shares and number + 1 >= FEWEST_SHARED and count_helpers() > 1:
+            if not self.offers and number + 1 >= FEWEST_SHARED and count_helpers() > 1:
                 self._offer(range(number))
-            if number not in self.shares or jobs.take_back(subject=self.shares[number]):
+            if number not in self.offers or jobs.take_back(subject=self.offers[number]):
                 self._compare(number)
                 self._collect()
         deadline = time.monotonic() + LEAST_PATIENCE + 2 * (self.sending + self.slowest)
         while missing := self._collect():
             is_late = time.monotonic() > deadline
-            free = (n for n in missing if is_late or jobs.take_back(subject=self.shares[n]))
+            free = (n for n in missing if is_late or jobs.take_back(subject=self.offers[n]))
             if (next_one := next(free, None)) is not None:
-                jobs.cancel(subject=self.shares[next_one])
+                jobs.cancel(subject=self.offers[next_one])
                 self._compare(next_one)
             else:
                 self._report()
@@ -80,11 +80,11 @@ class _Spread:
         self.sending = time.monotonic() - started
         with transaction.atomic():
             for number in numbers:
-                share = self.project.shares.create(
+                offer = self.project.offers.create(
                     folder=self.folder, work_file=work_file, number=number
                 )
-                self.shares[number] = share.pk
-                jobs.enqueue(kind=Job.Kind.PARTITION, subject=share.pk)
+                self.offers[number] = offer.pk
+                jobs.enqueue(kind=Job.Kind.PARTITION, subject=offer.pk)
 
     def _compare(self, number: int) -> None:
         started = collected = time.monotonic()
@@ -101,14 +101,14 @@ class _Spread:
 
     def _collect(self, own: float = 0) -> list[int]:
         """Take in what the others have finished. Returns the numbers that are still out."""
-        if self.shares:
-            finished = Share.objects.filter(folder=self.folder).exclude(file="")
+        if self.offers:
+            finished = Offer.objects.filter(folder=self.folder).exclude(file="")
             for number, name in finished.values_list("number", "file"):
                 if number not in self.done:
                     with open_stored(name) as file:
                         self.done[number] = load_partition(file)
                     self._report(own)
-        return [number for number in self.shares if number not in self.done]
+        return [number for number in self.offers if number not in self.done]
 
     def _report(self, own: float = 0) -> None:
         count = self.work.partitions
@@ -119,19 +119,19 @@ class _Spread:
 @transaction.atomic
 def withdraw(folder: str) -> None:
     """Workers that still have one of its partitions stop at their next report of progress."""
-    shares = Share.objects.filter(folder=folder)
-    for key in shares.values_list("pk", flat=True):
+    offers = Offer.objects.filter(folder=folder)
+    for key in offers.values_list("pk", flat=True):
         jobs.forget(subject=key)
-    shares.delete()
+    offers.delete()
     discard(folder)
 
 
-def compare_share(key: UUID, progress: Progress) -> Publish:
+def compare_offered(key: UUID, progress: Progress) -> Publish:
     """The part of the other workers."""
-    row = Share.objects.filter(pk=key)
-    if (share := row.first()) is None:
+    row = Offer.objects.filter(pk=key)
+    if (offer := row.first()) is None:
         return lambda: None
-    found = compare_partition(shared_work(share.work_file), share.number, progress)
+    found = compare_partition(shared_work(offer.work_file), offer.number, progress)
     progress("Storing the pairs", 1)
-    name = store(share.folder, ".npz", partial(save_partition, found))
+    name = store(offer.folder, ".npz", partial(save_partition, found))
     return partial(row.update, file=name)

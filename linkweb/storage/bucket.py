@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
 from botocore.config import Config
@@ -64,14 +63,11 @@ class Bucket(S3Storage):
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
         return File(_Ranges(self.slices(name)), name)  # type: ignore[arg-type]
 
-    @_as_os_errors()
-    def _save(self, name: str, content: "File[bytes]") -> str:
-        return str(super()._save(name, content))
-
-    @_as_os_errors()
-    def get_modified_time(self, name: str) -> datetime:
-        time: datetime = super().get_modified_time(name)
-        return time
+    _save = _as_os_errors()(S3Storage._save)
+    delete = _as_os_errors()(S3Storage.delete)
+    exists = _as_os_errors()(S3Storage.exists)
+    listdir = _as_os_errors()(S3Storage.listdir)
+    get_modified_time = _as_os_errors()(S3Storage.get_modified_time)
 
 
 class Slices:

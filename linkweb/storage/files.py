@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import IO, Any, cast
 from uuid import uuid4
 
+import pandas as pd
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import transaction
 
+from linkage_core.reading.limits import check_size
 from linkage_core.sections import Content
 from linkweb.jobs.models import Leftover
 from linkweb.storage.holdings import are_files_kept, pointed_to
@@ -31,6 +34,13 @@ def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str
         name = default_storage.save(f"{folder}/{uuid4().hex}{suffix}", draft)
     if _watchers:
         _watchers[-1].append(name)
+    return name
+
+
+def upload_name(file: "File[Any]") -> str:
+    """As a row can hold it. A file that is too large is refused."""
+    name = (file.name or "upload")[-255:]
+    check_size(file.size, name)
     return name
 
 
@@ -53,6 +63,24 @@ def watching() -> Iterator[list[str]]:
 def open_stored(name: str) -> IO[bytes]:
     """Seekable. From an S3 store, only what is read is fetched."""
     return default_storage.open(name, "rb")
+
+
+def load_table(name: str) -> pd.DataFrame:
+    with open_stored(name) as file:
+        return pd.read_parquet(file)
+
+
+@contextmanager
+def local_copy(source: "str | File[Any]") -> Iterator[Path]:
+    """Of a stored file or an upload, for the readers that need a path."""
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
+        path = Path(folder, "upload")
+        with (
+            open_stored(source) if isinstance(source, str) else source as file,
+            path.open("wb") as copy,
+        ):
+            shutil.copyfileobj(file, copy)
+        yield path
 
 
 def mapped(name: str) -> mmap.mmap:

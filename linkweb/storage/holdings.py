@@ -1,6 +1,5 @@
 """Which stored files are in use: those that rows point to and, during a backup, all of them."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -11,9 +10,8 @@ from django.utils import timezone
 
 from linkweb.jobs.heartbeat import heartbeat
 from linkweb.jobs.models import Keeper
+from linkweb.storage.fields import StoredName
 
-FILE_COLUMN = re.compile(r"(\w+_)?file|upload|records|catalogue|contenders")
-"""A text column with such a name holds the name of a stored file, or is blank."""
 KEEPER_SILENCE = timedelta(minutes=10)
 
 
@@ -25,7 +23,7 @@ def file_columns() -> dict[type[models.Model], list[str]]:
     found: dict[type[models.Model], list[str]] = {}
     for model in own_models():
         for field in model._meta.fields:
-            if isinstance(field, models.CharField) and FILE_COLUMN.fullmatch(field.name):
+            if isinstance(field, StoredName):
                 found.setdefault(model, []).append(field.name)
     return found
 

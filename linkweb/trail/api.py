@@ -2,13 +2,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 
-from linkage_core.exporting import csv_chunks
-from linkweb.common.rest import FileView, valid
+from linkweb.common.downloads import CSV, FileView, table_attachment
+from linkweb.common.rest import valid
 from linkweb.trail.forms import NOT_A_PLACE
 from linkweb.trail.models import Event, Kind
 from linkweb.trail.places import PLACE
@@ -54,11 +54,7 @@ class Trail(generics.ListAPIView[Event]):
 
 
 class TrailDownload(FileView):
-    @extend_schema(parameters=[FilterSerializer], responses={(200, "text/csv"): str})
+    @extend_schema(parameters=[FilterSerializer], responses=CSV)
     def get(self, request: Request, project_id: UUID | None = None) -> HttpResponseBase:
         """The same events as a file, oldest first."""
-        return StreamingHttpResponse(
-            csv_chunks(tables(_wanted(request, project_id))),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="trail.csv"'},
-        )
+        return table_attachment("trail.csv", tables(_wanted(request, project_id)))

@@ -63,9 +63,9 @@ def _arguments(request: HttpRequest) -> Mapping[str, Any]:
 
 
 def _projects(named: Mapping[str, Any]) -> QuerySet[Project]:
-    """Those that an address is about. Its `pk` is a dataset's."""
-    if "pk" in named:
-        return Project.objects.filter(Q(dataset_a=named["pk"]) | Q(dataset_b=named["pk"]))
+    """Those that an address is about."""
+    if key := named.get("dataset_id"):
+        return Project.objects.filter(Q(dataset_a=key) | Q(dataset_b=key))
     if "task_id" in named:
         return Project.objects.filter(tasks=named["task_id"])
     if "project_id" in named:

@@ -17,7 +17,6 @@ SHOWING: dict[str, tuple[Kind, str]] = {
     "~/verdicts/search/": (Kind.SEARCH, "Searched the verdicts"),
     "~/known-pairs/": (Kind.VIEW, "Listed the test and practice pairs"),
     "~/disputes/": (Kind.VIEW, "Listed the disputed pairs"),
-    "~/disclosures/": (Kind.VIEW, "Listed reveals and searches"),
     "~/history/": (Kind.VIEW, "Listed their own answers"),
     "~/links/": (Kind.SEARCH, "Searched the links"),
     "~/links/search/": (Kind.SEARCH, "Searched the links"),

@@ -1,21 +1,21 @@
 from typing import Any
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from linkweb.common.pages import page_of
 from linkweb.projects.queries import supervised_project
 from linkweb.trail.forms import FilterForm
 from linkweb.trail.queries import narrowed, readable_events
 
-PAGE = 100
+PAGE_SIZE = 100
 
 
 def trail(request: HttpRequest, project_id: UUID | None = None) -> HttpResponse:
     events, form = readable_events(request, project_id), FilterForm(request.GET)
     events = narrowed(events, **form.cleaned_data) if form.is_valid() else events.none()
-    page = Paginator(events, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, events, PAGE_SIZE)
     context = {
         "project": project_id and supervised_project(request, project_id),
         "frame": "project.html" if project_id else "base.html",

@@ -51,7 +51,7 @@ def method_figures(round_: Round) -> MethodFigures:
 def completed_spec(project: Project) -> Spec | None:
     """That of the latest fit or, before the first, of the set-up's preview."""
     if round_ := latest_round(project):
-        return Spec.from_dict(round_.fit.spec)
+        return round_.fit.completed_spec
     setup = Setup.objects.filter(project=project).first()
     preview = preview_of(setup) if setup else None
     return preview.spec if preview else None

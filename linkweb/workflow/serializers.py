@@ -9,7 +9,7 @@ from linkage_core.models import METHODS
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import CARDINALITIES
 from linkweb.accounts.queries import current_user
-from linkweb.common.rest import schema_of
+from linkweb.common.openapi import schema_of
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.jobs.models import Job

@@ -12,20 +12,21 @@ from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
 from linkage_core.resources import granted, in_parallel
-from linkweb.common.rest import plain
-from linkweb.datasets.actions import read_upload
+from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
+from linkweb.datasets.work import read_upload
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
-from linkweb.review.actions import draft_queue, refit_if_due
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
+from linkweb.review.actions.queueing import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_fit, draft_round, store_work
+from linkweb.runs.loading import forget_runs, keep_run, load_run
 from linkweb.runs.models import Fit
-from linkweb.runs.queries import forget_runs, keep_run, load_run, required_round
+from linkweb.runs.queries import required_round
 from linkweb.runs.spreading import compare_partitions
 from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force

@@ -1,9 +1,7 @@
 // The desk's dialogs. Each is given what it shows, and what to do with the clerk's choice.
 
-import { digit, element, fill, foundTable, keyed } from "./desk-tables.js";
+import { byId, digit, element, fill, foundTable, keyed } from "./desk-tables.js";
 import { call } from "./outbox.js";
-
-const byId = (id) => document.getElementById(id);
 
 export const verdictName = (verdict) =>
   ({ match: gettext("Match"), non_match: gettext("Non-match"), unsure: gettext("Unsure") })[verdict];

@@ -1,5 +1,7 @@
 // Records as tables. Values only ever become text nodes.
 
+export const byId = (id) => document.getElementById(id);
+
 export function element(tag, className, ...children) {
   const node = Object.assign(document.createElement(tag), { className });
   node.append(...children);

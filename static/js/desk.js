@@ -1,14 +1,14 @@
 // The clerk's desk: one task on screen and the next already loaded, each answered with one key.
 
 import * as dialogs from "./desk-dialogs.js";
+import { listenToKeys } from "./desk-keys.js";
 import { callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
-import { clusterTable, element, fill, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+import { byId, clusterTable, element, fill, keyed, pairTable, rivalsTable } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
 const SHORTEST_LOOK_MS = 300;
 
-const byId = (id) => document.getElementById(id);
 const { mode, lease } = byId("desk").dataset;
 
 let hand = []; // Leased and unanswered. The first is on screen, unless one is reopened.
@@ -212,27 +212,7 @@ const TOOLS = {
 };
 for (const button of document.querySelectorAll(".tools button")) button.onclick = reporting(TOOLS[button.dataset.key]);
 
-// With another alphabet, an input method or a French keyboard, a key goes by its place.
-function keyOf({ key, code }) {
-  return /^([a-z0-9]|Enter|Escape)$/i.test(key) ? key.toLowerCase() : code.match(/^(?:Key|Digit)(.)$/)?.[1].toLowerCase();
-}
-
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("dialog[open] input:not([type=checkbox])")) return;
-  const key = keyOf(event);
-  const dialog = document.querySelector("dialog[open]");
-  if (event.repeat && (key || event.key === " ") && event.target.matches("button")) event.preventDefault();
-  if (key === "escape" && !dialog) return keepAnswer();
-  if (key === "enter" ? event.target.matches("a, button") : !byId("use-keys").checked) return;
-  const targets = (dialog ?? byId("desk")).querySelectorAll(`[data-key="${key}"]`);
-  const target = [...targets].find((node) => node.closest("dialog") === dialog);
-  if (!target) return;
-  event.preventDefault();
-  if (!event.repeat) target.click();
-});
-
-byId("use-keys").checked = localStorage.getItem("linkclerk/keys") !== "off";
-byId("use-keys").onchange = ({ target }) => localStorage.setItem("linkclerk/keys", target.checked ? "on" : "off");
+listenToKeys(keepAnswer);
 addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden && !byId("trouble").hidden && event.preventDefault());
 
 // Keeping in touch with the server

@@ -1,14 +1,16 @@
-// Sends the form marked data-upload with a progress bar. Without this script it is a plain form.
+// Sends the form that holds parts/sending.html with a progress bar. Without this script it is a plain form.
+
+const sending = document.querySelector("[data-sending]");
 
 function size(bytes) {
   if (bytes < 1e6) return `${Math.round(bytes / 1e3)} kB`;
   return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(2)} GB`;
 }
 
-function show(form, { sending = false, fault = "" }) {
-  form.querySelector("[data-sending]").hidden = !sending;
+function show(form, { isSending = false, fault = "" }) {
+  sending.hidden = !isSending;
   Object.assign(form.querySelector("[data-fault]"), { hidden: !fault, textContent: fault });
-  for (const button of form.querySelectorAll("button")) button.disabled = sending;
+  for (const button of form.querySelectorAll("button")) button.disabled = isSending;
 }
 
 function send(form, data) {
@@ -34,14 +36,14 @@ function send(form, data) {
   request.open("POST", form.action);
   request.responseType = "document";
   request.send(data);
-  show(form, { sending: true });
+  show(form, { isSending: true });
 }
 
-document.querySelector("[data-upload]").addEventListener("submit", (event) => {
+sending.closest("form").addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
   const data = new FormData(form, event.submitter);
-  const most = Number(form.dataset.mostBytes);
+  const most = Number(sending.dataset.mostBytes);
   const large = [...data.values()].find((value) => value.size > most);
   if (large) show(form, { fault: `${large.name} is ${size(large.size)}, and the limit is ${size(most)}. Leave out the columns that are not needed, or split it.` });
   else send(form, data);

@@ -23,7 +23,7 @@ def start():
     """Returns what its one project gives."""
     from django_otp.plugins.otp_totp.models import TOTPDevice
 
-    from linkweb.accounts.actions import issue_token
+    from linkweb.accounts.actions.tokens import issue_token
     from linkweb.accounts.models import User
     from linkweb.jobs import runner
     from tests.support.furnishing import furnish, ok, results

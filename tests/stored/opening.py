@@ -13,7 +13,8 @@ from linkage_core import Spec, link
 from linkweb.accounts.models import User
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
-from linkweb.runs.queries import required_round, round_run
+from linkweb.runs.loading import round_run
+from linkweb.runs.queries import required_round
 from tests.stored.make import PASSWORD, TOTP_KEY
 from tests.support.furnishing import FILES, as_file, ok, results
 from tests.support.scoring import pair_set

@@ -3,7 +3,7 @@
 from django.apps import apps
 from rest_framework.test import APIClient
 
-from linkweb.accounts.actions import issue_token
+from linkweb.accounts.actions.tokens import issue_token
 from linkweb.archives.inventory import PASSING
 from linkweb.projects.models import Project
 from linkweb.storage.holdings import pointed_to

@@ -115,9 +115,11 @@ class Rig:
         os.kill(worker, signal.SIGKILL)
         (self.folder / f"paused {worker}").unlink()
 
-    def freeze(self, worker):
-        os.kill(worker, signal.SIGSTOP)
-        wait_for(lambda: process_state(worker)[0] == "T")
+    @contextmanager
+    def cut_off(self, worker):
+        (mark := self.folder / f"cut off {worker}").touch()
+        yield
+        mark.unlink()
 
     @contextmanager
     def another_worker(self, queue):
@@ -168,12 +170,6 @@ class Embedded(Rig):
     def stored(self):
         root = self.site.home / "files"
         return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
-
-    def freeze(self, worker):
-        # Frozen in the middle of a heartbeat, it would keep SQLite's one lock from everybody.
-        with self._open("linkclerk.sqlite3") as database:
-            database.execute("BEGIN IMMEDIATE")
-            super().freeze(worker)
 
     @contextmanager
     def full_disk(self):

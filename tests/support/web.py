@@ -5,7 +5,7 @@ from django.utils.module_loading import autodiscover_modules
 from rest_framework.test import APIClient
 
 from linkage_core import ReviewRules, Spec
-from linkweb.accounts.actions import add_user
+from linkweb.accounts.actions.people import add_user
 from linkweb.celery import app
 from linkweb.datasets.actions import upload_dataset
 from linkweb.jobs.models import Job

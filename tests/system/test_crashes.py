@@ -114,22 +114,29 @@ class Crashes:
         assert office.result()[0] == rounds + 1
 
     def test_a_stale_worker_finishes_after_later_rounds(self, rig, office):
+        earlier = rig.stored()
+        rig.pause_at("refit", "ready")
+        first, stale = office.unlink(), rig.paused()
         with rig.another_worker("refit"):
-            earlier = rig.stored()
-            rig.pause_at("refit", "ready")
-            first = office.unlink()
-            rig.freeze(stale := rig.paused())
-            try:
+            assert rig.sql(LAST_JOB) == [("running", 0)], "It took a living worker's job."
+            with rig.cut_off(stale):
                 its_files = rig.stored() - earlier
                 office.check(without=first)
                 office.check(without=office.unlink())
                 newest = office.result()
-            finally:
-                os.kill(stale, signal.SIGCONT)
             rig.resume()
             wait_for(lambda: rig.logged(process=stale, outcome="superseded"))
         assert office.result() == newest
         assert its_files and not its_files & rig.stored()
+
+    def test_a_worker_that_freezes_with_the_locks_is_replaced(self, rig, office):
+        rig.pause_at("refit", "publishing")
+        unlinked = office.unlink()
+        os.kill(frozen := rig.paused(), signal.SIGSTOP)
+        wait_for(lambda: process_state(frozen)[0] == "Z")
+        rig.resume()
+        office.check(without=unlinked)
+        assert rig.sql(LAST_JOB) == [("done", 1)]
 
     def test_the_disk_fills_during_an_upload_and_a_refit(self, rig, office, few):
         datasets, text = office.lead.get("datasets/").json()["count"], few.a.to_csv(index=False)

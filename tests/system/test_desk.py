@@ -159,8 +159,8 @@ def test_a_masked_field_is_revealed_and_a_match_is_found_by_search(office, open_
     for key in "r1":
         page.keyboard.press(key)
     expect(page.locator("#pair")).to_contain_text(SCRIPTS[1][0])
-    log = office.lead.get(f"{office.project}disclosures/").json()["results"]
-    assert log[0]["field"] == "chinese"
+    log = office.lead.get(f"{office.project}trail/?kind=reveal").json()["results"]
+    assert log[0]["detail"]["field"] == "chinese"
 
     page.keyboard.press("f")
     page.keyboard.type("عبد\n")
@@ -254,7 +254,7 @@ def test_the_supervisors_pages_work_and_are_accessible(site, office, open_page):
     expect(page.locator("#dispute")).to_contain_text("Your answer is final", timeout=30_000)
     assert_accessible(page)
     paths = ["team/", "clerks/", "clerks/desk-clerk/withdrawal/", "desk/", "known-pairs/"]
-    paths += ["disclosures/", "verdicts/", "verdicts/pair/?row_a=0&row_b=0", "trail/"]
+    paths += ["verdicts/", "verdicts/pair/?row_a=0&row_b=0", "trail/"]
     for n, path in enumerate([*paths, "../../account/", "../../people/"]):
         page.emulate_media(color_scheme="dark" if n % 2 else "light")
         assert page.goto(office.url + path).ok

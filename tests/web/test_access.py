@@ -1,7 +1,7 @@
 from django.core.management import call_command
 from rest_framework.test import APIClient
 
-from linkweb.accounts.actions import issue_token
+from linkweb.accounts.actions.tokens import issue_token
 from linkweb.accounts.models import ApiToken
 from tests.support.web import api
 

@@ -9,7 +9,8 @@ from django.conf import settings
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from linkweb.accounts.actions import add_user, issue_token
+from linkweb.accounts.actions.people import add_user
+from linkweb.accounts.actions.tokens import issue_token
 from linkweb.accounts.models import ApiToken, User
 from linkweb.cli import linkclerk
 from tests.support.logins import choose_password, is_in, log_in, set_up_totp

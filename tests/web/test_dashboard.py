@@ -11,7 +11,8 @@ from click.testing import CliRunner
 from linkage_core import synthetic
 from linkweb.cli.link import link
 from linkweb.quality.queries import audit_table
-from linkweb.runs.queries import load_links, required_round, round_run
+from linkweb.runs.loading import load_links, round_run
+from linkweb.runs.queries import required_round
 from linkweb.verdicts.queries import verdicts_in_force
 from linkweb.workflow.actions import stop_review
 from tests.support.scoring import pair_set

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from linkage_core import synthetic
 from linkweb.cli.demo import practice_pairs
-from linkweb.review.actions import queue_audit
 from linkweb.review.actions.importing import add_known_pairs
+from linkweb.review.actions.queueing import queue_audit
 from linkweb.review.queries.lookups import locate, pair_table
-from linkweb.runs.queries import link_batches, load_run
+from linkweb.runs.loading import link_batches, load_run
 from linkweb.verdicts.queries import audit_verdicts, verdicts_in_force, verdicts_spent
 from tests.support.team import ask_about, call, links, send_pairs, set_desk
 from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
@@ -216,8 +216,9 @@ def test_withheld_values_leave_the_server_only_by_a_logged_reveal(project, clerk
 
     assert call(clerk, task, "reveal", name="postcode").status_code == 400
     assert born in call(clerk, task, "reveal", name=masked["name"]).text
-    logged = lead.get(api(project, "disclosures/")).json()["results"][0]
-    assert (logged["user"], logged["field"], logged["ids"][0]) == ("clerk", masked["name"], id_a)
+    logged = lead.get(api(project, "trail/?kind=reveal")).json()["results"][0]
+    assert (logged["by"], logged["detail"]) == ("clerk", {"field": masked["name"]})
+    assert f"a{a.index.get_loc(id_a) + 1}" in logged["records"]
     set_desk(lead, project, allow_reveal=False)
     assert call(clerk, task, "reveal", name=masked["name"]).status_code == 403
     refused = lead.patch(api(project, "desk/"), {"masked_columns": ["dob"]}, format="json")

@@ -54,7 +54,7 @@ def test_a_comparison_against_a_truth_file(project, lead, files, monkeypatch, tm
     assert own["f1"]["estimate"] == pytest.approx(2 * len(links & true) / (len(links) + len(true)))
     sources = {effect["source"] for effect in results["analyses"][2]["effects"]}
     assert sources == {"Field sex", "Threshold", "Residual"}
-    table = pd.read_csv(io.BytesIO(lead.get(f"{url}ranking.csv").content))
+    table = pd.read_csv(io.BytesIO(lead.get(f"{url}ranking.csv").getvalue()))
     assert len(table) == 5 and table["f1"].is_monotonic_decreasing
     assert "Analysis of variance" in lead.get(url.removeprefix("/api/v1")).text
     assert lead.get(api(project, "links.csv")).getvalue() == before

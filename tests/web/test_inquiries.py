@@ -11,7 +11,7 @@ from django.utils import timezone
 from linkage_core.record_store import RecordStore
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
-from linkweb.runs import inquiries, queries, replies
+from linkweb.runs import inquiries, loading, queries, replies
 from linkweb.runs.models import Inquiry
 from tests.support.web import answer_inquiries, api, run_jobs, start_project
 
@@ -26,7 +26,7 @@ def impatient(monkeypatch):
 def test_no_page_or_export_loads_a_run_or_a_dataset(project, lead, impatient, monkeypatch):
     jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
     run_jobs()
-    queries.forget_runs()
+    loading.forget_runs()
     pages = ["", "error-rates/", "thresholds/", "model/", "links/", "subgroups/?column=a:sex"]
     pages += ["explain/?row_a=1&row_b=2", "export/?file=records.xlsx"]
     calls = ["model/", "report.html", "links.csv", "links.xlsx", "records.parquet"]
@@ -35,7 +35,7 @@ def test_no_page_or_export_loads_a_run_or_a_dataset(project, lead, impatient, mo
     def open_all():
         with monkeypatch.context() as patch:
             for loader in ("load_first_fit", "load_work"):
-                patch.setattr(queries, loader, pytest.fail)
+                patch.setattr(loading, loader, pytest.fail)
             patch.setattr(RecordStore, "dataset", pytest.fail)
             patch.setattr(RecordStore, "column", pytest.fail)
             return [lead.get(address) for address in addresses]
@@ -44,7 +44,7 @@ def test_no_page_or_export_loads_a_run_or_a_dataset(project, lead, impatient, mo
     assert [address is not None for address in waiting[:8]] == [False] * 4 + [True] * 4
     assert all("data-waiting" in lead.get(address).text for address in waiting[4:8])
     answer_inquiries()
-    queries.forget_runs()
+    loading.forget_runs()
     assert [reply.status_code for reply in open_all()] == [200] * 7 + [302] + [200] * 5
     for address in waiting[4:8]:
         assert "data-waiting" not in (page := lead.get(address).text)
@@ -91,17 +91,17 @@ def test_a_failed_answer_says_so_and_is_tried_again(project, lead, monkeypatch):
 
 
 def test_refits_read_the_first_fit_once_and_count_what_changed(project, lead, monkeypatch):
-    loads, load = [], queries.load_first_fit
-    monkeypatch.setattr(queries, "load_first_fit", lambda file: loads.append(1) or load(file))
-    before = queries.load_links(queries.required_round(project))
+    loads, load = [], loading.load_first_fit
+    monkeypatch.setattr(loading, "load_first_fit", lambda file: loads.append(1) or load(file))
+    before = loading.load_links(queries.required_round(project))
     for pair in before.nsmallest(2, "probability").itertuples():
         verdict = {"id_a": pair.id_a, "id_b": pair.id_b, "verdict": "non_match", "comment": "Twins"}
         assert lead.post(api(project, "overrides/"), verdict).status_code < 300
-        before = queries.load_links(queries.required_round(project))
+        before = loading.load_links(queries.required_round(project))
         run_jobs()
     old, new = (
         set(zip(links["id_a"], links["id_b"], strict=True))
-        for links in (before, queries.load_links(queries.required_round(project)))
+        for links in (before, loading.load_links(queries.required_round(project)))
     )
     changes = lead.get(api(project, "model/")).json()["changes"]
     assert (changes["links_gained"], changes["links_lost"]) == (len(new - old), len(old - new))

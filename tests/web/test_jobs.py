@@ -18,6 +18,11 @@ def job(db):
     return actions.enqueue(kind=Job.Kind.FIT, subject=uuid4())
 
 
+def fall_silent():
+    Job.objects.update(heard_at=timezone.now() - timedelta(hours=1))
+    actions.recover()
+
+
 def test_a_message_delivered_twice_runs_once(job):
     published = []
     for _ in range(2):
@@ -29,7 +34,7 @@ def test_a_worker_given_up_for_dead_cannot_publish(job):
     published = []
 
     def stalls(subject, progress):
-        actions.recover(silence=timedelta(0))
+        fall_silent()
         return lambda: published.append("stale")
 
     runner.run(job.pk, 1, stalls)
@@ -40,7 +45,7 @@ def test_a_worker_given_up_for_dead_cannot_publish(job):
 def test_a_job_that_keeps_crashing_stops_with_a_message(job):
     for _ in range(actions.MOST_CRASHES):
         Job.objects.update(state=Job.State.RUNNING)
-        actions.recover(silence=timedelta(0))
+        fall_silent()
     job.refresh_from_db()
     assert (job.state, job.error) == ("failed", actions.KEEPS_CRASHING)
 

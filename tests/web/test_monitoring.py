@@ -8,9 +8,9 @@ from django.db import OperationalError, connection
 from prometheus_client.parser import text_string_to_metric_families
 
 from linkweb import logs
-from linkweb.cli.server import QUEUES
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
+from linkweb.jobs.queues import QUEUES
 from tests.support.web import answer, lease
 
 SECRET = "Lovelace"
@@ -35,7 +35,7 @@ def test_readiness_names_what_is_missing(db, client):
     alone = client.get("/readyz")
     assert (alone.status_code, alone.json()["status"]) == (200, "degraded")
     assert not alone.json()["checks"]["workers"]
-    jobs.announce(launcher=uuid4(), queues=QUEUES)
+    jobs.report_crew(launcher=uuid4(), queues=QUEUES)
     assert client.get("/readyz").json()["checks"]["workers"]
     with failing(OperationalError()):
         away = client.get("/readyz")

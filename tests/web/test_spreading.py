@@ -38,7 +38,7 @@ def keys(partitions):
 
 
 def test_a_lone_worker_stores_and_sends_nothing(project, planned):
-    jobs.announce(launcher=uuid4(), queues=["fit"])
+    jobs.report_crew(launcher=uuid4(), queues=["fit"])
 
     def progress(stage, done):
         assert not Job.objects.filter(kind="partition").exists()
@@ -54,14 +54,14 @@ def test_what_other_workers_fail_at_or_sit_on_is_compared_by_the_fits_own(
     monkeypatch.setattr(spreading, "LEAST_PATIENCE", 0)
     own, shown, compare = [], [], spreading._Spread._compare
     monkeypatch.setattr(spreading._Spread, "_compare", lambda s, n: own.append(n) or compare(s, n))
-    jobs.announce(launcher=uuid4(), queues=["fit", "partition"])
+    jobs.report_crew(launcher=uuid4(), queues=["fit", "partition"])
 
     def progress(stage, done):
         shown.append(done)
         offered = Job.objects.filter(kind="partition").order_by("pk")[:3]
         if offered and offered[0].state == "queued":
             good, failing, frozen = offered
-            runner.run(good.pk, 1, spreading.compare_share)
+            runner.run(good.pk, 1, spreading.compare_offered)
             runner.run(failing.pk, 1, lambda *_: bytearray(2**62))
             Job.objects.filter(pk=frozen.pk).update(state="running")
 

@@ -8,8 +8,8 @@ import pytest
 import requests
 from rest_framework.test import APIClient
 
-from linkweb.accounts.actions import add_user, invite_user, issue_token
-from linkweb.accounts.actions.people import invite_again, set_active
+from linkweb.accounts.actions.people import add_user, invite_again, invite_user, set_active
+from linkweb.accounts.actions.tokens import issue_token
 from linkweb.accounts.models import User
 from tests.support.logins import choose_password, is_in, log_in, set_up_totp
 from tests.support.provider import CLIENT_ID, SECRET, oidc_provider

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from django.core.files.base import ContentFile
 
 from linkweb.cli import linkclerk
-from linkweb.review.actions import queue_audit
+from linkweb.review.actions.queueing import queue_audit
 from linkweb.review.queries.lookups import locate
 from linkweb.verdicts import queries
 from tests.support.team import ask_about, call, links, send_pairs, set_desk

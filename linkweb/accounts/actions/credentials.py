@@ -3,12 +3,12 @@
 from django.conf import settings
 from django.contrib.auth import authenticate
 from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
+from linkweb.accounts.actions.people import as_input_errors
 from linkweb.accounts.actions.tokens import revoke_every_token
 from linkweb.accounts.models import User
 from linkweb.accounts.signals import announce
@@ -18,13 +18,15 @@ def change_password(*, request: HttpRequest, user: User, old: str, new: str) -> 
     """Their other sessions end. Their tokens stay. A wrong password counts as a failed login."""
     if authenticate(request, username=user.username, password=old) is None:
         raise InputError(_("The current password is not right."))
-    try:
-        validate_password(new, user)
-    except ValidationError as error:
-        raise InputError(" ".join(error.messages)) from error
-    with transaction.atomic():
-        _set_way_in(user, password=new)
-        announce("password_changed", user)
+    set_password(user=user, password=new)
+
+
+@transaction.atomic
+def set_password(*, user: User, password: str) -> None:
+    with as_input_errors():
+        validate_password(password, user)
+    _set_way_in(user, password=password)
+    announce("password_changed", user)
 
 
 @transaction.atomic

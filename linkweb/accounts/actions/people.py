@@ -1,5 +1,8 @@
 """What an administrator does to an account."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from axes.utils import reset
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -16,16 +19,25 @@ from linkweb.accounts.models import User
 from linkweb.accounts.signals import announce
 
 
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(" ".join(error.messages)) from error
+
+
 @transaction.atomic
 def add_user(
     *, username: str, password: str | None, admin: bool = False, creates_projects: bool = False
 ) -> User:
     """Without a password the user can work only through a token."""
     user = User(username=username, is_superuser=admin, creates_projects=creates_projects)
-    if password is not None:
-        validate_password(password, user)
     user.set_password(password)
-    user.full_clean()
+    with as_input_errors():
+        if password is not None:
+            validate_password(password, user)
+        user.full_clean()
     user.save()
     announce("account_created", user, admin=admin, creates_projects=creates_projects)
     return user
@@ -36,10 +48,7 @@ def invite_user(*, username: str, creates_projects: bool = False) -> str:
     """A new account without a password. Returns the path at which its owner takes it over."""
     if User.objects.filter(username__iexact=username).exists():
         raise InputError(f'The name "{username}" is taken. Choose another for a new account.')
-    try:
-        user = add_user(username=username, password=None, creates_projects=creates_projects)
-    except ValidationError as error:
-        raise InputError(" ".join(error.messages)) from error
+    user = add_user(username=username, password=None, creates_projects=creates_projects)
     return invite_again(user=user)
 
 

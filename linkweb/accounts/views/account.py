@@ -11,7 +11,6 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from linkage_core import InputError
 from linkweb.accounts import sessions
 from linkweb.accounts.actions import credentials, tokens, totp
 from linkweb.accounts.forms import CodeForm, PasswordForm, TokenForm
@@ -21,6 +20,7 @@ from linkweb.accounts.queries import current_user, has_totp, must_have_totp
 from linkweb.accounts.views.login import admit, next_page
 from linkweb.accounts.views.sso import to_provider
 from linkweb.common.forms import KeyForm, submitted
+from linkweb.common.pages import refusals_in
 
 
 def account(request: HttpRequest) -> HttpResponse:
@@ -30,12 +30,9 @@ def account(request: HttpRequest) -> HttpResponse:
     if submitted(request, "sso"):
         return _log_in_again(request) or to_provider(request, request.path, connecting=user)
     if password.is_valid():
-        try:
+        with refusals_in(password):
             old, new = password.cleaned_data["old"], password.cleaned_data["new"]
             credentials.change_password(request=request, user=user, old=old, new=new)
-        except InputError as error:
-            password.add_error(None, str(error))
-        else:
             update_session_auth_hash(request, user)
             messages.success(request, _("Your password is changed."))
             return redirect("account")
@@ -70,11 +67,8 @@ def _set_up_totp(request: HttpRequest, user: User) -> HttpResponse:
         CodeForm(request.POST or None),
     )
     if form.is_valid():
-        try:
+        with refusals_in(form, "code"):
             codes = totp.enable_totp(user=user, key=key, **form.cleaned_data)
-        except InputError as error:
-            form.add_error("code", str(error))
-        else:
             del request.session["totp_key"]
             update_session_auth_hash(request, user)
             return _show_recovery_codes(request, codes)

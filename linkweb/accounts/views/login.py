@@ -12,12 +12,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from linkage_core import InputError
 from linkweb.accounts import sessions
 from linkweb.accounts.actions.totp import check_code
 from linkweb.accounts.forms import CodeForm
 from linkweb.accounts.models import User
 from linkweb.accounts.queries import has_totp
+from linkweb.common.pages import refusals_in
 
 CODE_SECONDS = 300
 
@@ -60,11 +60,8 @@ def code(request: HttpRequest) -> HttpResponse:
         return auth.redirect_to_login(waiting["next"])
     form = CodeForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_in(form, "code"):
             check_code(user=user, **form.cleaned_data)
-        except InputError as error:
-            form.add_error("code", str(error))
-        else:
             del request.session["awaiting_code"]
             sessions.begin(request, user)
             return redirect(waiting["next"])

@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from linkage_core import InputError
 from linkweb.accounts import queries
 from linkweb.accounts.actions import people as actions
 from linkweb.accounts.actions.tokens import revoke_token
@@ -12,28 +11,25 @@ from linkweb.accounts.actions.totp import remove_totp
 from linkweb.accounts.forms import InviteForm, RightsForm
 from linkweb.accounts.models import User
 from linkweb.common.forms import KeyForm
+from linkweb.common.pages import refusals_as_messages, refusals_in
 
 
 def people(request: HttpRequest) -> HttpResponse:
     queries.current_admin(request)
     form = InviteForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_in(form, "username"):
             path = actions.invite_user(**form.cleaned_data)
             show_invitation(request, form.cleaned_data["username"], path)
             return redirect("people")
-        except InputError as error:
-            form.add_error("username", str(error))
     return render(request, "accounts/people.html", {"form": form, "people": queries.people()})
 
 
 def person(request: HttpRequest, username: str) -> HttpResponse:
     user = queries.managed_person(request, username)
     if request.method == "POST":
-        try:
+        with refusals_as_messages(request):
             _change(request, user)
-        except InputError as error:
-            messages.error(request, str(error))
         return redirect("person", username)
     rights = {"admin": user.is_superuser, "creates_projects": user.creates_projects}
     context = {"person": user, "form": RightsForm(initial=rights), "tokens": user.tokens.all()}

@@ -1,4 +1,4 @@
-"""Showing a clerk more than their task does. Each time is logged before anything is returned."""
+"""Showing a clerk more than their task does. The trail has it before anything is returned."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from linkage_core import InputError
 from linkweb.review.actions.answering import TooLate
 from linkweb.review.actions.witnessing import record_task
-from linkweb.review.models import Disclosure, Task
+from linkweb.review.models import Task
 from linkweb.review.queries.lookups import catalogues, record_at
-from linkweb.review.queries.presenting import View, shown_records
+from linkweb.review.queries.presenting import Presenter, shown_records
 from linkweb.review.queries.queue import desk_settings, is_at_hand
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
@@ -21,28 +21,23 @@ MOST_FOUND = 8
 
 def reveal_field(*, task: Task, name: str) -> dict[str, Any]:
     _require(task, desk_settings(task.project).allow_reveal)
-    view, records = View(task.project), shown_records(task)
-    line = next((line for line in view.masked if line.name == name), None)
+    presenter, records = Presenter(task.project), shown_records(task)
+    line = next((line for line in presenter.masked if line.name == name), None)
     if line is None:
         raise InputError(_('No masked field is named "%s".') % name)
-    ids = [entry.id for _side, entry in records]
-    with transaction.atomic():
-        task.project.disclosures.create(
-            user=task.clerk, kind=Disclosure.Kind.REVEAL, field=name, ids=ids
-        )
-        record_task(Kind.REVEAL, "Revealed a masked field", task, field=name)
-    return view.unmasked_row(line, records)
+    record_task(Kind.REVEAL, "Revealed a masked field", task, field=name)
+    return presenter.unmasked_row(line, records)
 
 
 def search_records(*, task: Task, text: str) -> dict[str, Any]:
     """Candidates for the task's first record. Hidden and masked columns are not searched."""
     project = task.project
     _require(task, desk_settings(project).allow_search)
-    view, (first, *others) = View(project), shown_records(task)
+    presenter, (first, *others) = Presenter(project), shown_records(task)
     side = 1 - first[0]
     catalogue = catalogues(project)[-side]
     shown = {entry.row for _side, entry in (others if project.dataset_b_id else [first, *others])}
-    columns = [name for name in catalogue.columns if name not in view.withheld]
+    columns = [name for name in catalogue.columns if name not in presenter.withheld]
     rows = [
         r for r in catalogue.search(text, columns, MOST_FOUND + len(shown) + 1) if r not in shown
     ]
@@ -52,12 +47,11 @@ def search_records(*, task: Task, text: str) -> dict[str, Any]:
         current = Task.objects.select_for_update().get(pk=task.pk)
         current.searched |= dict(zip(ids, rows, strict=False))
         current.save(update_fields=["searched"])
-        project.disclosures.create(user=task.clerk, kind=Disclosure.Kind.SEARCH, ids=ids)
         seen = places(project, ((side, entry.row) for side, entry in [first, *found]))
         record(Kind.SEARCH, "Searched from a task", project=project.pk, records=seen)
     return {
         "ids": [first[1].id, *ids],
-        "rows": view.rows([first, *found]),
+        "rows": presenter.rows([first, *found]),
         "more": len(rows) > MOST_FOUND,
     }
 

@@ -1,13 +1,9 @@
 """Answers that come from elsewhere: an earlier review, and test and practice pairs."""
 
-import shutil
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from django.conf import settings
 from django.core.files import File
 from django.db import transaction
 from django.shortcuts import get_object_or_404
@@ -22,6 +18,7 @@ from linkweb.review.actions.queueing import PAIR, refit_if_due
 from linkweb.review.actions.supervising import BATCH
 from linkweb.review.models import KnownPair
 from linkweb.review.queries.lookups import locate
+from linkweb.storage.files import local_copy, upload_name
 from linkweb.trail.actions import Kind, record
 from linkweb.verdicts.models import Source, Verdict
 from linkweb.verdicts.queries import standing
@@ -29,11 +26,8 @@ from linkweb.verdicts.queries import standing
 
 def read_pairs(project: Project, file: "File[Any]") -> pd.DataFrame:
     """A file of id_a, id_b and verdict, checked against the project's records."""
-    name = file.name or "The file"
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        path = Path(folder, "pairs")
-        with path.open("wb") as local:
-            shutil.copyfileobj(file, local)
+    name = upload_name(file)
+    with local_copy(file) as path:
         table = read_table(path, name)
     if lacking := [column for column in COLUMNS if column not in table.columns]:
         raise InputError(f'{name} has no column "{lacking[0]}". It needs {", ".join(COLUMNS)}.')

@@ -3,7 +3,6 @@
 from django.db import transaction
 from django.db.models import Q
 
-from linkage_core import Spec
 from linkage_core.spec import exclusive_sides
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
@@ -30,9 +29,7 @@ def override(
     id_a, id_b = found[["id_a", "id_b"]]
     displaced: set[tuple[str, str]] = set()
     if verdict == Verdict.Answer.MATCH and project.dataset_b_id:
-        only_a, only_b = exclusive_sides(
-            Spec.from_dict(required_round(project).fit.spec).cardinality
-        )
+        only_a, only_b = exclusive_sides(required_round(project).fit.completed_spec.cardinality)
         shares = (Q(id_a=id_a) if only_a else Q(pk=None)) | (Q(id_b=id_b) if only_b else Q(pk=None))
         matches = standing(project).filter(shares, purpose=Purpose.REVIEW, answer=verdict)
         displaced = set(matches.values_list("id_a", "id_b")) - {(id_a, id_b)}

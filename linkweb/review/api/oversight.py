@@ -18,7 +18,7 @@ from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import KNOWN_ANSWERS, KNOWN_PURPOSES, MOST_REASONS
-from linkweb.review.models import DeskSettings, Disclosure, KnownPair, QueuedPair
+from linkweb.review.models import DeskSettings, KnownPair, QueuedPair
 from linkweb.review.queries.oversight import clerk_figures, contributors
 from linkweb.review.queries.queue import desk_settings, disputed_pairs
 from linkweb.verdicts.api import VerdictSerializer
@@ -101,15 +101,6 @@ class DisputeSerializer(serializers.ModelSerializer[QueuedPair]):
     class Meta:
         model = QueuedPair
         fields = ["id_a", "id_b", "purpose", "cause"]
-
-
-class DisclosureSerializer(serializers.ModelSerializer[Disclosure]):
-    user = serializers.CharField(source="user.username")
-    kind = serializers.CharField(help_text="reveal or search")
-
-    class Meta:
-        model = Disclosure
-        fields = ["user", "kind", "field", "ids", "created_at"]
 
 
 class Desk(APIView):
@@ -214,14 +205,3 @@ class Disputes(generics.ListAPIView[QueuedPair]):
     def get_queryset(self) -> QuerySet[QueuedPair]:
         project = supervised_project(self.request, self.kwargs["project_id"])
         return disputed_pairs(project).order_by("rank")
-
-
-class Disclosures(generics.ListAPIView[Disclosure]):
-    """Every reveal of a masked field and every search, newest first."""
-
-    serializer_class = DisclosureSerializer
-    queryset = Disclosure.objects.none()
-
-    def get_queryset(self) -> QuerySet[Disclosure]:
-        project = supervised_project(self.request, self.kwargs["project_id"])
-        return project.disclosures.select_related("user")

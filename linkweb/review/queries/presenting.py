@@ -1,4 +1,4 @@
-"""All that a clerk is shown. Every value passes through `View`, and no score is part of it."""
+"""All that a clerk is shown. Every value passes through `Presenter`, and no score is part of it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,7 +24,7 @@ from linkweb.verdicts.queries import standing
 MOST_RELATED = 20
 
 
-class View:
+class Presenter:
     """A project's records with the hidden columns left out and the masked ones blank."""
 
     def __init__(self, project: Project, *, restricted: bool = True) -> None:
@@ -76,14 +76,14 @@ def shown_records(task: Task) -> list[Placed]:
 
 
 def present(task: Task) -> dict[str, Any]:
-    view, records = View(task.project), shown_records(task)
+    presenter, records = Presenter(task.project), shown_records(task)
     pair = [records[0], records[task.partner]]
     a, b = pair[::-1] if records[0][0] else pair
     return {
         "id": task.pk,
         "expires_at": task.expires_at,
-        "record_a": view.record(a),
-        "record_b": view.record(b),
+        "record_a": presenter.record(a),
+        "record_b": presenter.record(b),
         "layout": task.layout,
         "records": [
             {"id": entry.id, "file": "ab"[side], "group": stored["group"]}
@@ -91,7 +91,7 @@ def present(task: Task) -> dict[str, Any]:
         ],
         "partner": task.partner,
         "left_out": task.left_out,
-        "rows": view.rows(records),
+        "rows": presenter.rows(records),
         "answer": task.answer,
         "dispute": _dispute(task) if task.mode == Mode.ADJUDICATION else None,
     }

@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from linkage_core import InputError
 from linkweb.accounts.queries import current_user
 from linkweb.common.forms import submitted
+from linkweb.common.pages import REFUSALS, page_of, refusals_in
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import importing, supervising
@@ -27,10 +27,9 @@ from linkweb.review.forms import (
 )
 from linkweb.review.queries.lookups import entry_at, locate, pair_table, place_of, record_at
 from linkweb.review.queries.oversight import links_of
-from linkweb.review.queries.presenting import View
+from linkweb.review.queries.presenting import Presenter
 from linkweb.review.queries.queue import disputed_pairs
-from linkweb.review.views.team import PAGE
-from linkweb.runs.queries import NotFitted, required_round
+from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places, side_and_row
 from linkweb.verdicts.queries import verdict_history
@@ -40,20 +39,18 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     form = PairFileForm(submitted(request, "import"), request.FILES or None)
     if form.is_valid():
-        try:
+        with refusals_in(form, "file"):
             count = importing.import_verdicts(
                 project=project, by=current_user(request), **form.cleaned_data
             )
             messages.success(request, _("New verdicts imported: %d.") % count)
             return redirect("pairs", project_id)
-        except (InputError, NotFitted) as error:
-            form.add_error("file", str(error))
     search = HistoryFilterForm(submitted(request, "filter"))
     try:
         if search.is_valid():
             return redirect(_filtered(request, project, search.cleaned_data))
         wanted = _wanted(request, project)
-    except (InputError, NotFitted) as error:
+    except REFUSALS as error:
         messages.error(request, str(error))
         wanted = {}
     search.initial = wanted
@@ -66,7 +63,7 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "pair_form": PairForm(),
         "links": links_of(project, wanted["record"]) if has_links else None,
         "disputes": disputed_pairs(project).count(),
-        "page": Paginator(rows, PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, rows),
     }
     return render(request, "review/verdicts.html", context)
 
@@ -103,7 +100,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     try:
         asked = pair_table([_named_pair(request, project)])
         found = locate(project, asked).iloc[0]
-    except (InputError, NotFitted) as error:
+    except REFUSALS as error:
         messages.error(request, str(error))
         return redirect("pairs", project_id)
     if submitted(request, "open"):
@@ -130,7 +127,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     latest = required_round(project)
     context = ids | {
         "project": project,
-        "rows": View(project, restricted=False).rows(records),
+        "rows": Presenter(project, restricted=False).rows(records),
         "link": next((link for link in links if ids.items() <= link.items()), None),
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),

@@ -3,23 +3,19 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from linkage_core import InputError
 from linkweb.accounts.queries import current_user
 from linkweb.common.forms import KeyForm, submitted
+from linkweb.common.pages import page_of, refusals_in
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import configuring, importing, supervising
 from linkweb.review.forms import DeskForm, KnownFileForm, WhyForm
 from linkweb.review.queries.oversight import clerk_figures, contributors
 from linkweb.review.queries.queue import desk_settings
-from linkweb.runs.queries import NotFitted
 from linkweb.verdicts.queries import agreement
-
-PAGE = 50
 
 
 def clerks(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -66,20 +62,11 @@ def known_pairs(request: HttpRequest, project_id: UUID) -> HttpResponse:
         importing.remove_known_pair(project=project, **removal.cleaned_data)
         return redirect(request.get_full_path())
     if form.is_valid():
-        try:
+        with refusals_in(form, "file"):
             pairs = importing.read_pairs(project, form.cleaned_data["file"])
             purpose = form.cleaned_data["purpose"]
             count = importing.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
             messages.success(request, _("Pairs added: %d.") % count)
             return redirect("known-pairs", project_id)
-        except (InputError, NotFitted) as error:
-            form.add_error("file", str(error))
-    page = Paginator(project.known_pairs.all(), PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, project.known_pairs.all())
     return render(request, "review/known.html", {"project": project, "form": form, "page": page})
-
-
-def disclosures(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = supervised_project(request, project_id)
-    rows = project.disclosures.select_related("user")
-    page = Paginator(rows, PAGE).get_page(request.GET.get("page"))
-    return render(request, "review/disclosures.html", {"project": project, "page": page})

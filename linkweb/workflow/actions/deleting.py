@@ -45,7 +45,7 @@ def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool
         verdicts=verdicts,
     )
     _drop_unshown_messages(project)
-    for guarded in (project.tasks, project.verdicts, project.disclosures):
+    for guarded in (project.tasks, project.verdicts):
         guarded.all().delete()
     discard(f"projects/{project.pk}")
     project.delete()

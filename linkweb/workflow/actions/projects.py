@@ -8,7 +8,7 @@ from linkage_core.pipeline import check_spec
 from linkage_core.planning.preview import check_names
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
-from linkweb.common.forms import refuse_nul
+from linkweb.common.values import refuse_nul
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import profile_of
 from linkweb.jobs import actions as jobs

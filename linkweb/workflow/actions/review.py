@@ -7,7 +7,7 @@ from linkage_core import ReviewRules, Spec
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import complete_audit
-from linkweb.review.actions import refit_if_due, refit_soon
+from linkweb.review.actions.queueing import refit_if_due, refit_soon
 from linkweb.trail.actions import Kind, differences, record
 from linkweb.verdicts.queries import verdicts_spent
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
-from linkweb.common.forms import refuse_nul
+from linkweb.common.values import refuse_nul
 from linkweb.datasets.actions import read_again
 from linkweb.datasets.models import Dataset
 from linkweb.jobs import actions as jobs

@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.common.rest import plain, schema_of, valid
+from linkweb.common.openapi import returning, schema_of
+from linkweb.common.rest import plain_response, valid
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import required_round
@@ -22,7 +23,7 @@ SCHEMA = schema_of(MethodSettings)
 
 def _reply(project: Project) -> Response:
     project.refresh_from_db()
-    return Response(plain(msgspec.structs.asdict(method_settings(project))))
+    return plain_response(msgspec.structs.asdict(method_settings(project)))
 
 
 class MethodDetail(APIView):
@@ -53,8 +54,8 @@ class ReuseWeights(APIView):
 
 
 class Figures(APIView):
-    @extend_schema(responses={200: schema_of(MethodFigures)})
+    @extend_schema(responses=returning(MethodFigures))
     def get(self, request: Request, project_id: UUID) -> Response:
         """Each comparison's information, the admissible μ and λ, and blocking's effect on them."""
         round_ = required_round(supervised_project(request, project_id))
-        return Response(plain(method_figures(round_)))
+        return plain_response(method_figures(round_))

@@ -12,10 +12,11 @@ from rest_framework.views import APIView
 from linkage_core import Spec
 from linkage_core.spec import FileSpec
 from linkweb.accounts.queries import current_user
-from linkweb.common.rest import schema_of, valid
+from linkweb.common.downloads import TOML, FileView, spec_attachment
+from linkweb.common.openapi import schema_of
+from linkweb.common.rest import valid
 from linkweb.datasets.api import DatasetSerializer
 from linkweb.datasets.queries import datasets_of
-from linkweb.exports.api import TOML, Download
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions
 from linkweb.workflow.api.projects import project_reply
@@ -36,12 +37,12 @@ def _setup_reply(setup: Setup) -> Response:
 
 class DatasetSettings(APIView):
     @extend_schema(request={"application/json": schema_of(FileSpec)}, responses=DatasetSerializer)
-    def put(self, request: Request, pk: UUID) -> Response:
+    def put(self, request: Request, dataset_id: UUID) -> Response:
         """Read the file again with these settings. Its projects then run afresh."""
         user = current_user(request)
-        dataset = get_object_or_404(datasets_of(user), pk=pk)
+        dataset = get_object_or_404(datasets_of(user), pk=dataset_id)
         actions.reread_dataset(dataset=dataset, settings=FileSpec.from_dict(request.data), by=user)
-        return Response(DatasetSerializer(datasets_of(user).get(pk=pk)).data)
+        return Response(DatasetSerializer(datasets_of(user).get(pk=dataset_id)).data)
 
 
 class SetupDetail(APIView):
@@ -57,13 +58,13 @@ class SetupDetail(APIView):
         return _setup_reply(actions.save_draft(project=project, spec=_given_spec(request)))
 
 
-class Draft(Download):
-    @extend_schema(responses={(200, "application/toml"): str})
+class Draft(FileView):
+    @extend_schema(responses=TOML)
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The draft, as far as the preview has completed it."""
         project = supervised_project(request, project_id)
         text = draft_text(actions.open_setup(project=project))
-        return self.attachment(project, "spec.toml", TOML, [text])
+        return spec_attachment(project.file_name("spec.toml"), text)
 
 
 class Start(APIView):

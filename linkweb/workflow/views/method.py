@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from linkage_core import InputError
+from linkweb.common.pages import refusals_in
 from linkweb.projects.models import Project
 from linkweb.projects.queries import own_memberships, supervised_project
 from linkweb.runs.queries import latest_round
@@ -22,11 +23,9 @@ def method(request: HttpRequest, project_id: UUID) -> HttpResponse:
         request.POST or None, method_settings(project), deduplicating=not project.dataset_b
     )
     if form.is_valid():
-        try:
+        with refusals_in(form):
             actions.set_method(project=project, **form.cleaned_data)
             return _saved(request, project)
-        except InputError as error:
-            form.add_error(None, str(error))
     round_ = latest_round(project)
     others = own_memberships(request).exclude(project=project).filter(project__rounds__number=0)
     context = {

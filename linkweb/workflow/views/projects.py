@@ -10,45 +10,52 @@ from django.views.decorators.http import require_POST
 from linkage_core import InputError
 from linkage_core.reading.limits import MOST_BYTES
 from linkage_core.spec import FileSpec
+from linkweb.accounts.models import User
 from linkweb.accounts.queries import current_creator
+from linkweb.common.forms import posted
+from linkweb.common.pages import refusals_in
 from linkweb.datasets.actions import upload_dataset
+from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
-from linkweb.workflow.forms.projects import DeletionForm, NewProjectForm, ResumeForm, RulesForm
+from linkweb.workflow.forms.projects import DeletionForm, NewProjectForm, ResumeForm
+from linkweb.workflow.forms.rules import RulesForm
 from linkweb.workflow.queries import datasets_only_of, method_figures
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
     user = current_creator(request)
-    form = NewProjectForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
+    form = NewProjectForm(*posted(request))
     if form.is_valid():
-        given = form.cleaned_data
-        spec, is_guided = given["spec"], "guided" in request.POST
-        a, b = (
-            given[f"file_{side}"]
-            and upload_dataset(
-                file=given[f"file_{side}"],
-                id_column=form.id_column(side),
-                settings=settings,
-                by=user,
-            )
-            for side, settings in (("a", spec.file_a), ("b", spec.file_b))
-        )
-        name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
-        spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
-        project = actions.create_project(
-            name=name, dataset_a=a, dataset_b=b, spec=spec, start=not is_guided, by=user
-        )
-        return redirect("setup" if is_guided else "dashboard", project.pk)
+        is_guided = "guided" in request.POST
+        with refusals_in(form):
+            project = _create(form, user, start=not is_guided)
+            return redirect("setup" if is_guided else "dashboard", project.pk)
     return render(request, "workflow/new_project.html", {"form": form, "most_bytes": MOST_BYTES})
+
+
+def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
+    given = form.cleaned_data
+    spec = given["spec"]
+    a, b = (
+        given[f"file_{side}"]
+        and upload_dataset(
+            file=given[f"file_{side}"], id_column=form.id_column(side), settings=settings, by=user
+        )
+        for side, settings in (("a", spec.file_a), ("b", spec.file_b))
+    )
+    name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
+    spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
+    return actions.create_project(
+        name=name, dataset_a=a, dataset_b=b, spec=spec, start=start, by=user
+    )
 
 
 def delete(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     verdicts = project.verdicts.count()
-    posted = request.POST if request.method == "POST" else None
-    form = DeletionForm(posted, name=project.name if verdicts else None)
+    form = DeletionForm(posted(request)[0], name=project.name if verdicts else None)
     if form.is_valid():
         try:
             actions.delete_project(

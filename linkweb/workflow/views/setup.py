@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from linkage_core import InputError, Spec
 from linkage_core.comparing.levels import known_levels
 from linkweb.accounts.queries import current_user
+from linkweb.common.pages import refusals_as_messages, refusals_in
 from linkweb.datasets.forms import FileSettingsForm
 from linkweb.datasets.models import Dataset
 from linkweb.jobs.queries import latest_job
@@ -64,13 +65,11 @@ def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
     for side, dataset in zip("ab", setup.project.datasets, strict=False):
         form = FileSettingsForm(request.POST if side in request.POST else None, dataset, side)
         if form.is_valid():
-            try:
+            with refusals_in(form):
                 actions.reread_dataset(
                     dataset=dataset, by=current_user(request), **form.cleaned_data
                 )
                 return redirect("setup", project_id)
-            except InputError as error:
-                form.add_error(None, str(error))
         shown.append((dataset, form))
     shown.sort(key=lambda file: not file[0].job.error)
     statuses = {dataset.status for dataset, _ in shown}
@@ -170,10 +169,8 @@ def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
 def replace_draft(request: HttpRequest, project_id: UUID) -> HttpResponse:
     """With an uploaded spec or, without one, with the automatic choices."""
     project = supervised_project(request, project_id)
-    try:
+    with refusals_as_messages(request):
         actions.save_draft(project=project, spec=read_spec(request.FILES.get("spec")))
-    except InputError as error:
-        messages.error(request, str(error))
     return redirect("setup-columns", project_id)
 
 

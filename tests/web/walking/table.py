@@ -75,7 +75,7 @@ def _accounts(world):
 
 def _projects(world):
     file, other = Upload.of(world.files.a[:9]), {"project": str(world.other.pk)}
-    spare, member = {"pk": world.spare.pk}, {"username": "outsider", "role": "clerk"}
+    spare, member = {"dataset_id": world.spare.pk}, {"username": "outsider", "role": "clerk"}
     spec = {"spec": 'cardinality = "one-to-one"'}
     new = {"name": "New", "dataset_a": str(world.spare.pk)}
     return [
@@ -164,8 +164,8 @@ def _oversight(world):
         Call("POST", "API/~/overrides/", SUPERVISORS, {"verdict": "match", **pair, **why}),
         Call("POST", "API/~/verdicts/import/", SUPERVISORS, file),
         Call("POST", "API/~/verdicts/search/", SUPERVISORS, {"record": id_a}),
-        *gets(SUPERVISORS, "~/clerks/ ~/disclosures/ API/~/desk/ API/~/clerks/ API/~/verdicts/"),
-        *gets(SUPERVISORS, "API/~/disputes/ API/~/disclosures/"),
+        *gets(SUPERVISORS, "~/clerks/ API/~/desk/ API/~/clerks/ API/~/verdicts/"),
+        *gets(SUPERVISORS, "API/~/disputes/"),
     ]
 
 

@@ -70,7 +70,7 @@ def url_of(route, world, role="supervisor", **instead):
     """With a real object behind every id. A member is given their own task and token."""
     values = {
         "project_id": world.project.pk,
-        "pk": world.project.dataset_a_id,
+        "dataset_id": world.project.dataset_a_id,
         "task_id": world.tasks.get(role, world.tasks["clerk"]),
         "username": "clerk",
         "token_id": world.tokens["clerk" if "people" in route else role],

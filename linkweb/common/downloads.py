@@ -1,0 +1,54 @@
+"""REST calls that answer with a file."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+from django.http import FileResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from linkage_core.exporting import FORMATS
+from linkweb.storage.files import open_stored
+
+CSV = {(200, "text/csv"): str}
+TOML = {(200, "application/toml"): str}
+"""These and `any_of` are for `extend_schema(responses=...)`."""
+
+
+def any_of(formats: Mapping[str, Any]) -> dict[Any, Any]:
+    return {(200, each.media_type.partition(";")[0]): bytes for each in formats.values()}
+
+
+class FileView(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # The address names the format, whatever the Accept header says.
+        return super().perform_content_negotiation(request, force=True)
+
+
+def attachment(name: str, media_type: str, chunks: Iterable[bytes | str]) -> StreamingHttpResponse:
+    # The first is taken now, so that a fault is answered as one and not with a file cut short.
+    rest = iter(chunks)
+    content = chain([next(rest, b"")], rest)
+    disposition = content_disposition_header(True, name) or ""
+    return StreamingHttpResponse(content, media_type, headers={"Content-Disposition": disposition})
+
+
+def table_attachment(name: str, tables: Iterable[pd.DataFrame]) -> StreamingHttpResponse:
+    """In the format that the name ends in."""
+    form = FORMATS[name.rpartition(".")[2]]
+    return attachment(name, form.media_type, form.chunks(tables))
+
+
+def spec_attachment(name: str, text: str) -> StreamingHttpResponse:
+    return attachment(name, "application/toml; charset=utf-8", [text])
+
+
+def stored_attachment(stored: str, filename: str, content_type: str) -> FileResponse:
+    response = FileResponse(
+        open_stored(stored), content_type, as_attachment=True, filename=filename
+    )
+    response.block_size = 2**20
+    return response

@@ -1,0 +1,19 @@
+"""The core’s values, as JSON columns and answers hold them."""
+
+from typing import Any
+
+import msgspec
+
+from linkage_core import InputError
+from linkage_core.spec import Section
+
+
+def plain(value: object) -> Any:
+    """One of the core's values as JSON holds it."""
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def refuse_nul(settings: Section) -> None:
+    """As every text box does, since PostgreSQL cannot store it."""
+    if b"\\u0000" in msgspec.json.encode(settings):
+        raise InputError("The settings hold a NUL character (\\u0000). Take it out.")
