@@ -11,7 +11,6 @@ from django.db import Error
 
 from linkage_core import InputError, ReviewRules, Run, Spec
 from linkage_core.analysis.questions import Question
-from linkage_core.arrays import Ints, split_keys
 from linkage_core.experiments import Design
 from linkage_core.explaining.thresholds import Curve
 from linkage_core.growing.admitting import Terms
@@ -19,7 +18,6 @@ from linkage_core.planning.preview import Preview
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import FileSpec
 from linkage_core.summary import Summary
-from linkage_core.texts import as_arrow
 from linkweb.archives.arrival import Arrival
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
@@ -28,7 +26,7 @@ from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.quality.queries import sample_of
 from linkweb.review.actions.cataloguing import draft_lookup
-from linkweb.runs.loading import forget_runs, link_batches, load_run, round_run
+from linkweb.runs.loading import forget_runs, link_batches, load_fit_work, round_run
 from linkweb.runs.models import Fit, Round
 
 SHAPES: dict[str, dict[str, Any]] = {
@@ -75,11 +73,10 @@ def inspect(arrival: Arrival) -> Publish:
         fits = {row["id"]: Fit(**row) for row in rows["runs.fit"]}
         for fit in fits.values():
             if fit.file:
-                _check_bounds(load_run(fit))
+                load_fit_work(fit)
         latest = Round(**rounds[-1])
         latest.fit = fits[latest.fit_id]
         run = round_run(latest)
-        _check_pairs(run, run.tally.keys)
         for links in link_batches(latest):
             _check_rows(run, links["row_a"], links["row_b"])
     with _opening(arrival, "its records"):
@@ -96,39 +93,9 @@ def inspect(arrival: Arrival) -> Publish:
     return publish_lookup
 
 
-def _check_bounds(run: Run) -> None:
-    """The compiled loops trust these positions."""
-    evidence, roster = run.evidence, run.roster
-    sizes = [len(ids) for ids in roster.ids]
-    for ids in roster.ids:
-        as_arrow(ids).validate(full=True)
-    _require([*sizes, 0][:2] == [evidence.layout.size_a, evidence.layout.size_b])
-    for rows, size in zip(np.split(roster.rows, np.cumsum(sizes)[:-1]), sizes, strict=True):
-        _require(np.array_equal(np.sort(rows), np.arange(size)))
-    for pairs in (evidence, evidence.outside):
-        _check_pairs(run, pairs.keys)
-        _require(len(pairs.pattern_of) == len(pairs.keys))
-        _within(pairs.pattern_of, 0, len(evidence.patterns))
-    _require(len(evidence.found_by) == len(evidence.keys))
-    for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
-        _within(levels, 0, len(scale.labels))
-    for codes in evidence.codes.values():
-        _require(len(codes) == sum(sizes))
-
-
-def _check_pairs(run: Run, keys: Ints) -> None:
-    layout, (left, right) = run.evidence.layout, split_keys(keys)
-    _within(left, 0, layout.size_a)
-    _within(right, 0 if layout.is_deduplication else layout.size_a, layout.records)
-
-
 def _check_rows(run: Run, a: Any, b: Any) -> None:
-    _within(a, 0, len(run.roster.ids[0]))
-    _within(b, 0, len(run.roster.ids[-1]))
-
-
-def _within(values: Any, low: int, beyond: int) -> None:
-    _require(not len(values) or low <= np.min(values) <= np.max(values) < beyond)
+    for rows, ids in ((a, run.roster.ids[0]), (b, run.roster.ids[-1])):
+        _require(not len(rows) or 0 <= np.min(rows) <= np.max(rows) < len(ids))
 
 
 def _require(holds: bool) -> None:

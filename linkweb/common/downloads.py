@@ -48,7 +48,7 @@ def spec_attachment(name: str, text: str) -> StreamingHttpResponse:
 
 def stored_attachment(stored: str, filename: str, content_type: str) -> FileResponse:
     response = FileResponse(
-        open_stored(stored), content_type, as_attachment=True, filename=filename
+        open_stored(stored), content_type=content_type, as_attachment=True, filename=filename
     )
     response.block_size = 2**20
     return response

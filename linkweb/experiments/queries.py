@@ -13,8 +13,7 @@ from linkweb.experiments.models import Experiment
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
-
-SAMPLERS = ("bayes", "hierarchical-bayes")
+from linkweb.workflow.queries import SAMPLERS
 
 
 @dataclass(frozen=True)

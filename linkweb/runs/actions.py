@@ -3,14 +3,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from linkage_core import Run, summarise
 from linkage_core.explaining.search import count_changes
 from linkage_core.quality.frame import frame_of
 from linkage_core.record_store import write_links
 from linkage_core.resources import in_parallel
-from linkage_core.storage import save_first_fit, save_model, save_work
+from linkage_core.storage import save_first_fit, save_model, save_tally, save_work
 from linkage_core.work import Work
 from linkweb.common.values import plain
 from linkweb.projects.models import Project
@@ -56,7 +54,7 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         rules=run.spec.review.to_dict(),
         last_verdict=last_verdict,
         model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
-        tally_file=store(f"{folder}/tallies", ".npz", partial(np.savez, **vars(run.tally))),
+        tally_file=store(f"{folder}/tallies", ".npz", partial(save_tally, run.tally)),
         links_file=links_file,
         summary=plain(summary),
         links_gained=gained,

@@ -1,16 +1,12 @@
 """A round’s files, opened. A worker keeps the last that it used."""
 
-import dataclasses
 from collections.abc import Iterator
 
-import msgspec
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from linkage_core import ReviewRules, Run
-from linkage_core.review.tally import Tally
-from linkage_core.storage import load_first_fit, load_model, load_work
+from linkage_core.storage import load_first_fit, load_refit, load_work
 from linkage_core.work import Work
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import open_stored
@@ -32,7 +28,7 @@ def load_run(fit: Fit) -> Run:
 def load_fit_work(fit: Fit) -> Work:
     """It has no passes."""
     with open_stored(fit.work_file) as file:
-        return load_work(file)
+        return load_work(file, load_run(fit))
 
 
 def shared_work(name: str) -> Work:
@@ -49,12 +45,7 @@ def round_run(round_: Round) -> Run:
     if round_.model_file not in _rounds:
         first, rules = load_run(round_.fit), ReviewRules.from_dict(round_.rules)
         with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
-            run = dataclasses.replace(
-                first,
-                spec=msgspec.structs.replace(first.spec, review=rules),
-                model=load_model(model, first.spec.method),
-                tally=Tally(**{name: array[()] for name, array in np.load(tally).items()}),
-            )
+            run = load_refit(first, model, tally, rules)
         keep_run(round_, run)
     return _rounds[round_.model_file]
 

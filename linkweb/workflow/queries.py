@@ -20,6 +20,8 @@ from linkweb.runs.models import Round
 from linkweb.runs.queries import latest_round
 from linkweb.workflow.models import Setup
 
+SAMPLERS = ("bayes", "hierarchical-bayes")
+
 
 class MethodSettings(Section, frozen=True):
     """The part of a spec that says how the compared pairs are weighed."""

@@ -1,17 +1,16 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from uuid import UUID
 
 from linkage_core import Run, Spec
-from linkage_core.fitting import first_fit
-from linkage_core.pipeline import plan_work
+from linkage_core.pipeline import link_planned, plan_work
 from linkage_core.planning.preview import preview_spec
-from linkage_core.preparation import gather
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
 from linkage_core.resources import granted, in_parallel
+from linkage_core.work import Work
 from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
@@ -61,23 +60,24 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
     project = Project.objects.get(pk=project_id)
     spec = Spec.from_dict(project.spec)
     forget_runs()
-    progress("Reading", 0)
-    datasets = read_datasets(in_parallel(load_dataset, project.datasets), spec)
-    work = plan_work(*datasets, spec=spec, seed=project.seed, progress=part(progress, 0, 0.3))
-    with ThreadPoolExecutor(1) as aside:
-        catalogue = aside.submit(store_catalogue, project, datasets, work.spec.fields, work.fields)
-        work_file = aside.submit(store_work, project=project, work=work)
-        del datasets
+    stored: dict[str, Future[str]] = {}
+
+    def plan_and_store(planning: Progress) -> Work:
+        planning("Reading", 0)
+        datasets = read_datasets(in_parallel(load_dataset, project.datasets), spec)
+        work = plan_work(*datasets, spec=spec, seed=project.seed, progress=planning)
+        fields = work.spec.fields, work.fields
+        stored["catalogue"] = aside.submit(store_catalogue, project, datasets, *fields)
+        stored["work"] = aside.submit(store_work, project=project, work=work)
         if granted().threads == 1 or granted().memory_gb:
-            work_file.result()
-        partitions = compare_partitions(project, work, part(progress, 0.3, 0.55))
-        progress("Sampling the other pairs", 0.55)
-        evidence, spec = gather(work, partitions)
-        about = work.roster, work.names, work.notes
-        del work, partitions  # They make room for the model.
-        run = first_fit(evidence, spec, project.seed, *about, part(progress, 0.6, 0.9))
-    new_fit = draft_fit(project=project, run=run, work=work_file.result())
-    return new_round(project, new_fit, run, part(progress, 0.9, 1), catalogue.result())
+            stored["work"].result()
+        return work
+
+    with ThreadPoolExecutor(1) as aside:
+        compare = partial(compare_partitions, project)
+        run = link_planned(plan_and_store, compare, part(progress, 0, 0.9))
+    new_fit = draft_fit(project=project, run=run, work=stored["work"].result())
+    return new_round(project, new_fit, run, part(progress, 0.9, 1), stored["catalogue"].result())
 
 
 def refit(project_id: UUID, progress: Progress) -> Publish:

@@ -17,7 +17,8 @@ from tests.support.servers import wait_for
 LAST_JOB = "SELECT state, crashes FROM jobs_job ORDER BY id DESC LIMIT 1"
 PRUNE_NOW = """
 from datetime import timedelta
-from linkweb import holdings, pruning
+from linkweb.processes import pruning
+from linkweb.storage import holdings
 pruning.GRACE = timedelta(0)
 pruning.prune()
 print(*holdings.pointed_to())

@@ -11,10 +11,9 @@ from msgspec import inspect
 from linkage_core import InputError
 from linkage_core.models import METHODS
 from linkage_core.spec import BoundSpec, ModelSpec, SamplerSpec, Section, WeightSpec
-from linkweb.workflow.queries import MethodSettings
+from linkweb.workflow.queries import SAMPLERS, MethodSettings
 
-BOTH_SAMPLERS = ("bayes", "hierarchical-bayes")
-SAMPLERS = {
+HEEDED_BY = {
     "block_field": ("hierarchical-bayes",),
     **dict.fromkeys(("match_share", "patterns", "theta", "phi"), ("bayes",)),
 }
@@ -173,7 +172,7 @@ class MethodForm(forms.Form):
             for field in msgspec.structs.fields(section):
                 self.fields[field.name] = _box(field.name, inspect.type_info(field.type))
                 self.methods_of[field.name] = (
-                    SAMPLERS.get(field.name, BOTH_SAMPLERS)
+                    HEEDED_BY.get(field.name, SAMPLERS)
                     if section is SamplerSpec
                     else tuple(name for name, x in METHODS.items() if field.name in x.options)
                 )

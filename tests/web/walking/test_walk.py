@@ -127,7 +127,7 @@ def test_every_change_every_download_and_every_sight_of_a_value_is_in_the_trail(
         if re.search(r"\.(csv|xlsx|parquet|toml|html)$|/file/$|/answers/", step.call.key):
             return {"export"}
         if is_marked(step.content) or (step.is_listed and step.call.method != "GET"):
-            return {"login", "view", "search", "settings", "work", "verdict"}
+            return {"login", "view", "reveal", "search", "settings", "work", "verdict"}
         return set()
 
     due = [step for step in steps if expected(step)]
