@@ -44,10 +44,19 @@ def check_first_fit(run: Run) -> None:
 
 def check_model(model: Model, evidence: Evidence) -> None:
     """A model is of these comparisons if it can weigh one of their patterns."""
-    none, one = np.zeros(0, np.int64), evidence.patterns[:1]
-    no_pairs = replace(evidence, keys=none, found_by=none, pattern_of=none)
-    scores = model.score(replace(no_pairs, patterns=one, outside=Outside(none, none, np.zeros(0))))
-    _require(scores.weights.shape == scores.spread.shape == (len(one),), "weights")
+    # Where there are no pairs, a sampler would take the sample for the evidence of its own fit.
+    if len(evidence.keys):
+        none = np.zeros(0, np.int64)
+        evidence = replace(
+            evidence,
+            keys=none,
+            found_by=none,
+            pattern_of=none,
+            patterns=evidence.patterns[:1],
+            outside=Outside(none, none, np.zeros(0)),
+        )
+    scores = model.score(evidence)
+    _require(scores.weights.shape == scores.spread.shape == (len(evidence.patterns),), "weights")
 
 
 def check_tally(tally: Tally, layout: Layout) -> None:

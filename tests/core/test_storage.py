@@ -112,3 +112,10 @@ def test_a_file_that_lacks_a_part_or_has_texts_out_of_order_is_refused(run):
     for file in (cut_short, *rewritten):
         with pytest.raises(InputError, match="a part cannot be read"):
             storage.load_first_fit(file)
+
+
+def test_a_sampler_that_had_no_pairs_is_not_taken_for_damaged(files):
+    spec = Spec.from_dict({"pair_budget": 1, "sampler": {"draws": 10, "burn_in": 0}})
+    run = link(files.a, files.b, spec=spec, method="hierarchical-bayes")
+    assert not len(run.evidence.keys)
+    assert storage.load_first_fit(saved(storage.save_first_fit, run)).links().empty
