@@ -65,12 +65,13 @@ def make_table(
     """Empty rows go, as do empty columns with no header, repeated headers and a row of totals."""
     limits.check_shape(cells.num_rows, cells.num_columns, name)
     header = [*header, *[""] * (cells.num_columns - len(header))]
-    columns = {}
+    columns, written = {}, []
     for title, own, column in zip(_distinct(header), header, cells.columns, strict=True):
         column = column.fill_null("") if column.null_count else column
         if own.strip() or not pc.all(_is_blank(column)).as_py():
             _check_length(column, numbers, name)
             columns[title] = column
+            written.append(own)
     values = pd.DataFrame({title: pd.array(c, dtype="str") for title, c in columns.items()})
     values = values.set_axis(numbers[: len(values)])
     blank = np.arange(len(values))
@@ -80,7 +81,7 @@ def make_table(
             blank = blank[_is_blank(rest).to_numpy()]
     if len(blank):
         values = values.drop(index=values.index[blank])
-    if values.shape[1] > 1 and len(again := _repeated_headers(values, header)):
+    if values.shape[1] > 1 and len(again := _repeated_headers(values, written)):
         more = f" and {len(again) - 1:,} more" if len(again) > 1 else ""
         notes = [*notes, f"{name}: the header is repeated on row {again[0]}{more}, and left out."]
         values = values.drop(index=again)
@@ -104,7 +105,7 @@ def _check_length(column: pa.ChunkedArray, numbers: Ints, name: str) -> None:
 def _repeated_headers(values: pd.DataFrame, header: Sequence[str]) -> pd.Index:
     """As where several files were joined end to end."""
     suspects = values.iloc[np.flatnonzero(values.iloc[:, 0] == header[0])]
-    return suspects.index[suspects.eq(list(header[: values.shape[1]])).all(axis=1)]
+    return suspects.index[suspects.eq(list(header)).all(axis=1)]
 
 
 def _is_total(values: pd.DataFrame) -> bool:

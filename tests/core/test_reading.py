@@ -258,3 +258,9 @@ def test_any_bytes_are_read_or_refused_with_a_message(tmp_path_factory, content)
         assert str(error).startswith("anything")
     else:
         assert len(dataset) and dataset.values.notna().all(axis=None)
+
+
+def test_a_repeated_header_is_left_out_also_beside_an_empty_column():
+    found = read_delimited(b"name,,town\nAnn,,Leeds\nname,,town\nCy,,Bath\n", "a.csv", FileSpec())
+    assert found.values.to_numpy().tolist() == [["Ann", "Leeds"], ["Cy", "Bath"]]
+    assert "repeated on row 3" in found.notes[0]
