@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from linkage_core.errors import InputError
 from linkage_core.fitting import first_fit
 from linkage_core.models import check_method
@@ -31,11 +33,12 @@ def link(
 ) -> Run:
     """Link two files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
     settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
+    files = ["file_a"] if b is None else ["file_a", "file_b"]
+    with_ids = {name: getattr(settings, name).changed(id_column=id_column) for name in files}
+    settings = replace(settings, **with_ids)
     with resources(threads, memory_gb):
         return link_planned(
-            lambda planning: plan_work(
-                a, b, id_column=id_column, spec=settings, seed=seed, progress=planning
-            ),
+            lambda planning: plan_work(a, b, spec=settings, seed=seed, progress=planning),
             progress=progress,
         )
 
@@ -59,7 +62,6 @@ def plan_work(
     a: Source,
     b: Source | None = None,
     *,
-    id_column: str | None = None,
     spec: Spec,
     seed: int = 0,
     progress: Progress = silent,
@@ -68,7 +70,7 @@ def plan_work(
     if seed < 0:
         raise InputError("The seed must be 0 or more.")
     progress("Reading", 0)
-    return Work.of(read_datasets([a, b], spec, id_column), spec, seed, part(progress, 0.2, 1))
+    return Work.of(read_datasets([a, b], spec), spec, seed, part(progress, 0.2, 1))
 
 
 def check_spec(spec: Spec, *, deduplicating: bool) -> None:

@@ -45,7 +45,7 @@ def compare_methods(
     reference = reference if labels is None else reference.refit(labels)
     trials = design.trials(reference.spec)
     standard: Standard = Audit(reference, *given) if truth is None else Truth(reference, *given)
-    datasets = cache(lambda: read_datasets([a, b], reference.spec, options.get("id_column")))
+    datasets = cache(lambda: read_datasets([a, b], reference.spec))
     outcomes, refusals = [judge_reference(reference, standard)], []
     for at, levels in enumerate(trials):
         own = part(part(progress, 0.1, 1), at / len(trials), (at + 1) / len(trials))

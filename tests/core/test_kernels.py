@@ -19,7 +19,7 @@ from linkage_core.fitting import first_fit
 from linkage_core.pipeline import plan_work
 from linkage_core.planning import memory
 from linkage_core.preparation import gather
-from linkage_core.spec import ComparisonSpec, FieldSpec, PassSpec
+from linkage_core.spec import ComparisonSpec, FieldSpec, FileSpec, PassSpec
 from linkage_core.texts import text_order
 
 LEVELS = ("edits <= 1", "jaro_winkler >= 0.88", "edits <= 3", "jaro_winkler >= 0.7")
@@ -113,7 +113,7 @@ def test_stored_partitions_and_threads_give_the_links_of_one_go(people, files, m
     whole = link(*tables, id_column="")
     monkeypatch.setattr(work, "PARTITION_PAIRS", 9_000)
     monkeypatch.setattr(work, "CHUNK_PAIRS", 2_000)
-    planned = plan_work(*tables, id_column="", spec=Spec())
+    planned = plan_work(*tables, spec=Spec(file_a=FileSpec(""), file_b=FileSpec("")))
     planned = through_a_file(storage.save_work, storage.load_work, planned)
     parts = [work.compare_partition(planned, number) for number in range(planned.partitions)]
     assert len(parts) > 2 and max(len(part.keys) for part in parts) < 9_500

@@ -96,3 +96,9 @@ def test_the_cleaned_values_are_let_go_before_the_model_is_fitted(files):
 
     link_planned(plan, progress=lambda stage, done: is_held.update({stage: bool(planned)}))
     assert is_held["Comparing pairs"] and not is_held["Fitting the model"]
+
+
+def test_the_spec_of_a_run_repeats_it_with_its_id_column(files):
+    a, b = (table[:300].rename(columns={"id": "key"}) for table in (files.a, files.b))
+    run = link(a, b, id_column="key")
+    assert len(run.links()) and link(a, b, spec=run.spec).links().equals(run.links())
