@@ -57,7 +57,7 @@ def first_fit(
     return Run(
         spec=spec,
         seed=seed,
-        notes=(*cautions(evidence, fit.glance, wanted), *fit.notes, *notes),
+        notes=(*cautions(evidence, fit.glance, wanted), *fit.model.notes, *notes),
         roster=roster,
         evidence=evidence,
         first_model=fit.model,
@@ -72,19 +72,17 @@ class _Fit:
     model: Model
     scores: Scores
     glance: Glance
-    notes: list[str]
 
 
 def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> _Fit:
-    model, remarks = find_method(spec.method).fit(evidence, spec, seed, progress), []
+    model = find_method(spec.method).fit(evidence, spec, seed, progress)
     if spec.method == DEFAULT_METHOD and spec.model.choice == "kullback-leibler":
         from linkage_core.models.kullback_leibler import nearest_candidate
 
-        model, note = nearest_candidate(model, evidence, spec.model.overlap)
-        remarks = [note]
+        model = nearest_candidate(model, evidence, spec.model.overlap)
     scores = model.score(evidence)
     glance = Glance.at(evidence, scores, spec.cardinality or "many-to-many")
-    return _Fit(evidence, model, scores, glance, [*model.notes, *remarks])
+    return _Fit(evidence, model, scores, glance)
 
 
 def _fewer_passes(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from linkage_core.errors import InputError
+from linkage_core.errors import InputError, check_seed
 from linkage_core.fitting import first_fit
 from linkage_core.models import check_method
 from linkage_core.preparation import gather
@@ -67,8 +67,7 @@ def plan_work(
     progress: Progress = silent,
 ) -> Work:
     check_spec(spec, deduplicating=b is None)
-    if seed < 0:
-        raise InputError("The seed must be 0 or more.")
+    check_seed(seed)
     progress("Reading", 0)
     return Work.of(read_datasets([a, b], spec), spec, seed, part(progress, 0.2, 1))
 

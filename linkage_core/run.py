@@ -118,9 +118,10 @@ class Run:
         It starts from the first fit, so a verdict that is left out leaves no trace.
         """
         tally = count_verdicts(verdicts, self.roster)
+        rules = rules.checked() if rules else self.spec.review
         run = dataclasses.replace(
             self,
-            spec=msgspec.structs.replace(self.spec, review=rules or self.spec.review),
+            spec=msgspec.structs.replace(self.spec, review=rules),
             model=self.first_model.refit(self.evidence, tally.labels(self.evidence.keys)),
             tally=tally,
         )

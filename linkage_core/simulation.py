@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.arrays import Ints, positions_in
-from linkage_core.errors import InputError
+from linkage_core.errors import InputError, check_seed
 from linkage_core.progress import Progress, silent
 from linkage_core.run import Run
 
@@ -26,6 +26,7 @@ def simulate(
     """
     if min(error_rate, unsure_rate) < 0 or error_rate + unsure_rate > 1:
         raise InputError("The error and unsure rates are shares that add up to 1 at most.")
+    check_seed(seed)
     matches, rng = run.roster.matches_of(truth), np.random.default_rng(seed)
     batches: list[pd.DataFrame] = []
     rounds = [_score(run, matches)]

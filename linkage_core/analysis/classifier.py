@@ -8,7 +8,7 @@ import pandas as pd
 
 from linkage_core.analysis import variables
 from linkage_core.arrays import Bools, Floats
-from linkage_core.errors import InputError
+from linkage_core.errors import InputError, check_seed
 from linkage_core.quality.unsure import (
     LEAST_SETTLED,
     TILTS,
@@ -114,6 +114,7 @@ def classify(
     estimated unless it is given. `truth` is a column to score against; the fit never sees it.
     """
     check_tilt(gamma, validation)
+    check_seed(seed)
     dataset = read_dataset(table)
     features = [features] if isinstance(features, str) else features
     x = _features(dataset, features)

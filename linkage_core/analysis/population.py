@@ -7,7 +7,7 @@ import pandas as pd
 
 from linkage_core.analysis.mistakes import UNAUDITED, Basis, mistakes_of
 from linkage_core.arrays import Floats
-from linkage_core.errors import InputError
+from linkage_core.errors import InputError, check_seed
 from linkage_core.quality.layers import LINKED
 from linkage_core.quality.rates import TAILS
 from linkage_core.run import Run
@@ -48,6 +48,7 @@ class Population:
 
 def population_size(run: Run, *, audit: pd.DataFrame | None = None, seed: int = 0) -> Population:
     """The files must list a closed population independently, and each unit once at most."""
+    check_seed(seed)
     size_a, size_b = run.evidence.layout.size_a, run.evidence.layout.size_b
     if run.spec.cardinality != "one-to-one":
         raise InputError(

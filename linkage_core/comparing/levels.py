@@ -58,8 +58,8 @@ def parse_rule(level: str, comparison: str) -> Rule:
     )
 
 
-def find_field(fields: Mapping[str, Field], name: str | None, user: str) -> Field:
-    if name is None or name not in fields:
+def find_field(fields: Mapping[str, Field], name: str, user: str) -> Field:
+    if name not in fields:
         raise InputError(f'{user} needs the field "{name}". The fields are {", ".join(fields)}.')
     return fields[name]
 
@@ -72,8 +72,11 @@ class Comparison:
         self.spec = spec
         self.field = find_field(fields, spec.field, user)
         self.inexact = [level for level in spec.levels if level != "exact"]
-        swaps = any(level in SWAP_LEVELS for level in self.inexact)
-        self.partner = find_field(fields, spec.swaps_with, user) if swaps else None
+        self.partner = None
+        if any(level in SWAP_LEVELS for level in self.inexact):
+            if spec.swaps_with is None:
+                raise InputError(f"{user} has a level for swaps. Name its partner as swaps_with.")
+            self.partner = find_field(fields, spec.swaps_with, user)
         self.rules = {
             level: [parse_rule(part, spec.name) for part in level.split(" and ")]
             for level in self.inexact

@@ -70,7 +70,7 @@ class Design(Section, frozen=True):
         return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
 
     def _check(self, spec: Spec) -> None:
-        for method in self.methods:
+        for method in self.checked().methods:
             describe_method(method)
         compared = list(dict.fromkeys(comparison.field for comparison in spec.comparisons))
         if unknown := [name for name in self.fields if name not in compared]:

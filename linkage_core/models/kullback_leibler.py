@@ -47,10 +47,8 @@ def choice_note(distances: Mapping[str, float]) -> str:
     return f'By Kullback–Leibler distance the model is "{best}". Further off are: {behind}.'
 
 
-def nearest_candidate(
-    model: Model, evidence: Evidence, overlap: float | None
-) -> tuple[LarsenRubin, str]:
-    """The default method with one of its candidates in place of their blend, and a note."""
+def nearest_candidate(model: Model, evidence: Evidence, overlap: float | None) -> LarsenRubin:
+    """The default method with one of its candidates in place of their blend."""
     assert isinstance(model, LarsenRubin)
     table = make_table(evidence, lenient_log_odds(evidence), Labels(), model.seed)
     believed, distances = semi_empirical(table, overlap), {}
@@ -62,4 +60,4 @@ def nearest_candidate(
     # The other candidates stop early on purpose.
     classes = replace(best.classes, converged=model.converged)
     chosen = replace(best, classes=classes, is_trusted=True)
-    return replace(model, candidates=(chosen,)), choice_note(distances)
+    return replace(model, candidates=(chosen,), remarks=(choice_note(distances),))

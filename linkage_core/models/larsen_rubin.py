@@ -38,6 +38,7 @@ class LarsenRubin:
     seed: int
     candidates: tuple[Candidate, ...]
     correction: Correction | None = None
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
@@ -111,7 +112,7 @@ class LarsenRubin:
                 f"The candidate models disagree widely: they expect from {min(found):,.0f} to "
                 f"{max(found):,.0f} matches. The pairs that they disagree on go to clerks first."
             )
-        return notes
+        return [*notes, *self.remarks]
 
     def _priors(self, evidence: Evidence) -> Floats:
         matches = [candidate.classes.matches for candidate in self.candidates]

@@ -55,7 +55,8 @@ def read_flags(verdicts: pd.DataFrame, column: str, default: bool) -> Bools:
     if column not in verdicts.columns:
         return np.full(len(verdicts), default)
     words = verdicts[column].astype("str").fillna("").str.strip().str.lower()
-    flags = words.map(FLAGS | {"": default})
+    # A column of 0 and 1 that has gaps holds 0.0 and 1.0.
+    flags = words.str.removesuffix(".0").map(FLAGS | {"": default})
     if flags.isna().any():
         raise InputError(
             f'The verdicts have "{words[flags.isna()].iloc[0]}" in the column "{column}". '

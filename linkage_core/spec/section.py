@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Self
 
 import msgspec
+import numpy as np
 
 from linkage_core.errors import InputError
 
@@ -20,6 +21,11 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         except msgspec.ValidationError as error:
             raise InputError(f"The settings are not valid: {error}.") from error
 
+    def checked(self) -> Self:
+        """The constructor does not hold the values to their types and ranges."""
+        return self.from_dict(self.to_dict())
+
     def to_dict(self) -> dict[str, Any]:
-        values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        encoded = msgspec.json.encode(self, enc_hook=np.generic.item)
+        values: dict[str, Any] = msgspec.json.decode(encoded)
         return {key: value for key, value in values.items() if value != {}}

@@ -311,3 +311,11 @@ def test_a_waterfall_says_which_pairs_keep_their_odds_from_before_the_batch(grow
         key = links[run.intake.batch_of(links) == batch][0]
         names = [step.name for step in explain_pair(run, key, levels, list).steps]
         assert names[names.index("Fields together") + 1 :] == last_steps
+
+
+def test_a_batch_replaces_the_note_on_the_choice_of_model():
+    files = synthetic.two_files(100)
+    spec = Spec.from_dict({"model": {"choice": "kullback-leibler"}})
+    stored = files.a, files.b[:80]
+    grown = Registry.of(link(*stored, spec=spec), *stored).add(files.b[80:], "b")
+    assert sum("Kullback–Leibler" in note for note in grown.run.notes) == 1

@@ -1,10 +1,12 @@
 import weakref
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from linkage_core import InputError, ReviewRules, Spec, link, synthetic
+from linkage_core import InputError, ReviewRules, Spec, link, simulate, synthetic
 from linkage_core.pipeline import link_planned, plan_work
+from linkage_core.spec import ComparisonSpec
 from tests.support.scoring import f1, pair_set, review
 
 
@@ -102,3 +104,19 @@ def test_the_spec_of_a_run_repeats_it_with_its_id_column(files):
     a, b = (table[:300].rename(columns={"id": "key"}) for table in (files.a, files.b))
     run = link(a, b, id_column="key")
     assert len(run.links()) and link(a, b, spec=run.spec).links().equals(run.links())
+
+
+def test_settings_out_of_range_are_refused_however_they_arrive(first, files):
+    with pytest.raises(InputError, match="band_low"):
+        first.refit(pd.DataFrame(), ReviewRules(band_low=np.float64(5)))
+    with pytest.raises(InputError, match="seed"):
+        simulate(first, files.truth, seed=-1)
+    swapping = Spec(comparisons=(ComparisonSpec("surname", "surname", ("swapped",)),))
+    with pytest.raises(InputError, match="swaps_with"):
+        link(files.a[:50], files.b[:50], spec=swapping)
+
+
+def test_a_final_verdict_may_be_flagged_in_a_column_with_gaps(first):
+    pair = first.review_batch(1)
+    verdicts = pd.concat([pair.assign(verdict="non_match", final=1), pair.assign(verdict="match")])
+    assert first.refit(verdicts).tally.lead[0] < 0
