@@ -110,9 +110,9 @@ def compare_all(work: Work, progress: Progress = silent) -> list[Partition]:
 
 def _compare(work: Work, lower_records: range, progress: Progress) -> list[Partition]:
     def compare_chunk(records: range) -> Partition:
-        found = candidates_of(work.passes, records)
-        patterns, pattern_of = distinct_patterns(compare(work.comparisons, *split_keys(found.keys)))
-        return Partition(found.keys, found.found_by, pattern_of, patterns)
+        keys, found_by = candidates_of(work.passes, records)
+        patterns, pattern_of = distinct_patterns(compare(work.comparisons, *split_keys(keys)))
+        return Partition(keys, found_by, pattern_of, patterns)
 
     # No pairs at all make each comparison prepare its values, which threads can share out.
     compare(work.comparisons, *np.zeros((2, 0), np.int32))

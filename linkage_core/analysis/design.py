@@ -21,7 +21,7 @@ MOST_TERMS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignMatrix:
     outcome: str
     terms: list[str]
     """Those of x, then those of z."""
@@ -57,7 +57,7 @@ def design_for(
     allow_linking_columns: bool,
     *,
     means: bool = False,
-) -> Design:
+) -> DesignMatrix:
     """With `means` each category has a term of its own, and there is no intercept."""
     datasets = _linked_datasets(run, sources)
     names = [outcome, *([predictors] if isinstance(predictors, str) else predictors)]
@@ -101,7 +101,7 @@ def design_for(
     terms = [*x.columns, *own.columns[1:]]
     values = Values(_by_record(run, own, side), _by_record(run, x, 1 - side), side)
     _check_fit(run, values, terms)
-    return Design(outcome, terms, values, warnings)
+    return DesignMatrix(outcome, terms, values, warnings)
 
 
 def _linked_datasets(run: Run, sources: Sequence[Source]) -> list[Dataset]:

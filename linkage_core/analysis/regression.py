@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkage_core.analysis import estimators
 from linkage_core.analysis.chances import Chances, chances_of
-from linkage_core.analysis.design import Design, design_for
+from linkage_core.analysis.design import DesignMatrix, design_for
 from linkage_core.analysis.draws import DRAWS, drawn_keys
 from linkage_core.analysis.estimators import LEAST_ATTENUATION, Fit
 from linkage_core.analysis.feedback import joint_fits, recalibrated
@@ -23,8 +23,8 @@ from linkage_core.quality.frame import frame_of
 from linkage_core.reading import Source
 from linkage_core.run import Run
 
-Method = Literal["naive", "lahiri_larsen", "scheuren_winkler", "neter", "pooled_joint", "pooled"]
-CORRECTIONS: dict[Method, Callable[[Linked], Fit]] = {
+Estimator = Literal["naive", "lahiri_larsen", "scheuren_winkler", "neter", "pooled_joint", "pooled"]
+CORRECTIONS: dict[Estimator, Callable[[Linked], Fit]] = {
     "lahiri_larsen": estimators.lahiri_larsen,
     "scheuren_winkler": estimators.scheuren_winkler,
     "neter": estimators.neter,
@@ -35,7 +35,7 @@ DECOY_PROBABILITY = 0.02
 @dataclass(frozen=True)
 class Coefficient:
     term: str
-    method: Method
+    method: Estimator
     estimate: float
     standard_error: float
     low: float
@@ -104,7 +104,7 @@ def mean(
 def _estimate(
     run: Run,
     chances: Chances,
-    design: Design,
+    design: DesignMatrix,
     audit: pd.DataFrame | None,
     draws: int,
     seed: int,
@@ -117,7 +117,7 @@ def _estimate(
     linked, scenarios = recalibrated(linked, frame.stratum[frame.positions(keys)], mistakes)
     if estimators.attenuation(linked.doubt) < LEAST_ATTENUATION:
         raise InputError("Nearly all the links seem to be false. Mend the linkage first.")
-    fits: dict[Method, Fit] = {"naive": estimators.naive(linked)}
+    fits: dict[Estimator, Fit] = {"naive": estimators.naive(linked)}
     for at, (name, correct) in enumerate(CORRECTIONS.items()):
         progress("Correcting for false links", 0.3 + 0.1 * at)
         fit = correct(linked)
@@ -126,7 +126,7 @@ def _estimate(
         fits[name] = replace(fit, covariance=fit.covariance + moves.T @ moves / len(moves))
     progress("Pooling over draws of the links", 0.7)
     warnings = design.warnings + [UNAUDITED] * (mistakes.source == "model")
-    poolings: dict[Method, Iterable[Fit | None]] = {
+    poolings: dict[Estimator, Iterable[Fit | None]] = {
         "pooled_joint": joint_fits(scenarios, draws, seed),
         "pooled": (_fit_draw(keys, design.values, chances) for keys in drawn),
     }
@@ -166,7 +166,7 @@ def _fit_draw(keys: Ints, values: Values, chances: Chances) -> Fit | None:
     return estimators.complete_fit(design, values.own[outcome, 0], groups)
 
 
-def _coefficient(term: str, method: Method, fit: Fit, at: int) -> Coefficient:
+def _coefficient(term: str, method: Estimator, fit: Fit, at: int) -> Coefficient:
     estimate, margin = float(fit.coefficients[at]), float(fit.margins[at])
     error = float(fit.errors[at])
     return Coefficient(term, method, estimate, error, estimate - margin, estimate + margin)

@@ -1,7 +1,6 @@
 """Run the blocking passes. Pairs are counted before they are made, and made a chunk at a time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,14 +16,6 @@ from linkage_core.resources import in_parallel
 from linkage_core.spec import PassSpec
 
 PASS_BITS = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Candidates:
-    keys: Ints
-    """The pairs, sorted."""
-    found_by: Ints
-    """For each pair, one bit for each pass that found it."""
 
 
 class Blocker:
@@ -69,8 +60,8 @@ def cut(passes: Sequence[Partners], records: range, most_pairs: int) -> list[ran
     return list(map(range, edges, edges[1:]))
 
 
-def candidates_of(passes: Sequence[Partners], records: range) -> Candidates:
-    """The pairs whose lower record is one of these."""
+def candidates_of(passes: Sequence[Partners], records: range) -> tuple[Ints, Ints]:
+    """`keys` and `found_by`, as in `Evidence`, of the pairs whose lower record is one of these."""
     within = slice(records.start, records.stop)
     tagged, filled = np.empty(sum(int(p.counts[within].sum()) for p in passes), np.int64), 0
     for number, partners in enumerate(passes):
@@ -84,7 +75,7 @@ def candidates_of(passes: Sequence[Partners], records: range) -> Candidates:
         )
     tagged.sort()
     keys, found_by = _merged(tagged, records.start)
-    return Candidates(keys, found_by.astype(np.min_scalar_type(-(1 << len(passes)))))
+    return keys, found_by.astype(np.min_scalar_type(-(1 << len(passes))))
 
 
 @compiled

@@ -28,7 +28,7 @@ FREQUENCY_STEP = 3
 
 
 @dataclass(frozen=True)
-class Rule:
+class Condition:
     measure: Measure
     least: float = -np.inf
     most: float = np.inf
@@ -44,14 +44,14 @@ def known_levels() -> list[str]:
     return ["exact", *SWAP_LEVELS, *TESTS, *graded]
 
 
-def parse_rule(level: str, comparison: str) -> Rule:
+def parse_condition(level: str, comparison: str) -> Condition:
     if level in TESTS:
-        return Rule(TESTS[level], least=1)
+        return Condition(TESTS[level], least=1)
     if found := re.fullmatch(r"(\w+) *([<>])= *(\d+\.?\d*)", level):
         if found[2] == ">" and found[1] in SIMILARITIES:
-            return Rule(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
+            return Condition(SIMILARITIES[found[1]], least=float(found[3]) - 1e-6)
         if found[2] == "<" and found[1] in DISTANCES:
-            return Rule(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
+            return Condition(DISTANCES[found[1]], most=float(found[3]) + 1e-9)
     known = known_levels()
     raise InputError(
         f'The comparison "{comparison}" has the unknown level "{level}". Use {", ".join(known)}.'
@@ -77,8 +77,8 @@ class Comparison:
             if spec.swaps_with is None:
                 raise InputError(f"{user} has a level for swaps. Name its partner as swaps_with.")
             self.partner = find_field(fields, spec.swaps_with, user)
-        self.rules = {
-            level: [parse_rule(part, spec.name) for part in level.split(" and ")]
+        self.conditions = {
+            level: [parse_condition(part, spec.name) for part in level.split(" and ")]
             for level in self.inexact
             if level not in SWAP_LEVELS
         }
@@ -125,8 +125,11 @@ class Comparison:
     def _inexact_levels(self, x: Ints, y: Ints) -> Ints:
         result = np.full(len(x), len(self.labels) - 1, np.uint8)
         measured = cache(lambda measure: self._measure(measure, x, y))
-        for level, rules in self.rules.items():
-            fails = ~reduce(np.logical_and, [rule.holds(measured(rule.measure)) for rule in rules])
+        for level, conditions in self.conditions.items():
+            fails = ~reduce(
+                np.logical_and,
+                [condition.holds(measured(condition.measure)) for condition in conditions],
+            )
             # 255 where the level fails. The lowest number wins, and so the best level.
             np.minimum(result, -fails.view(np.uint8) | self.labels.index(level), out=result)
         return result
@@ -134,8 +137,16 @@ class Comparison:
     def _measure(self, measure: Measure, x: Ints, y: Ints) -> Floats:
         if measure not in BOUNDED:
             return measure(self.field, x, y)
-        rules = [rule for rules in self.rules.values() for rule in rules if rule.measure is measure]
-        least, most = min(rule.least for rule in rules), max(rule.most for rule in rules)
+        conditions = [
+            condition
+            for conditions in self.conditions.values()
+            for condition in conditions
+            if condition.measure is measure
+        ]
+        least, most = (
+            min(condition.least for condition in conditions),
+            max(condition.most for condition in conditions),
+        )
         return BOUNDED[measure](self.field, x, y, least if most == np.inf else most)
 
     @cached_property

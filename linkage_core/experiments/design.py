@@ -15,7 +15,7 @@ from linkage_core.spec import ComparisonSpec, Count, Section, Spec
 
 Weights = Literal["as-set", "no-frequencies", "exact-only"]
 WEIGHTS: tuple[Weights, ...] = get_args(Weights)
-Probability = Annotated[float, msgspec.Meta(ge=0.01, lt=1)]
+Threshold = Annotated[float, msgspec.Meta(ge=0.01, lt=1)]
 Levels = dict[str, str]
 """For each factor, its level."""
 
@@ -44,7 +44,7 @@ class Design(Section, frozen=True):
     passes: tuple[Count, ...] = ()
     """Blocking passes, numbered from 1. Each is left out of half of the trials."""
     weights: tuple[Weights, ...] = ()
-    thresholds: tuple[Probability, ...] = ()
+    thresholds: tuple[Threshold, ...] = ()
     link_counts: tuple[Count, ...] = ()
     """Belin's kind of threshold: the number of links to declare."""
 

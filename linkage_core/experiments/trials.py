@@ -19,7 +19,7 @@ from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset, Source, read_datasets, read_table
 from linkage_core.run import Run
 
-Table = pd.DataFrame | str | PathLike[str]
+TableOrPath = pd.DataFrame | str | PathLike[str]
 
 
 def compare_methods(
@@ -27,9 +27,9 @@ def compare_methods(
     b: Source | None = None,
     *,
     design: Design,
-    truth: Table | None = None,
-    audit: Table | None = None,
-    verdicts: Table | None = None,
+    truth: TableOrPath | None = None,
+    audit: TableOrPath | None = None,
+    verdicts: TableOrPath | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Results:
@@ -96,5 +96,5 @@ def judge_trial(
     ]
 
 
-def _read(table: Table) -> pd.DataFrame:
+def _read(table: TableOrPath) -> pd.DataFrame:
     return table if isinstance(table, pd.DataFrame) else read_table(table)

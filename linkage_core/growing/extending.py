@@ -11,7 +11,7 @@ from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison, comparisons_of
 from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.evidence import Evidence, Outside
-from linkage_core.growing.pairing import new_candidates, sample_outside
+from linkage_core.growing.pairing import new_candidates, sample_new_outside
 from linkage_core.layout import Layout
 from linkage_core.planning.plan import MOST_PAIRS
 from linkage_core.progress import Progress
@@ -47,7 +47,7 @@ def extended_evidence(
     passes = {bit: each for bit, each in enumerate(spec.passes) if used >> bit & 1}
     candidates, found_by = new_candidates(passes, fields, layout, is_new, room)
     rng = np.random.default_rng([run.seed, layout.records])
-    outside, weights = sample_outside(comparisons, layout, is_new, candidates, rng)
+    outside, weights = sample_new_outside(comparisons, layout, is_new, candidates, rng)
 
     progress("Comparing the new pairs", 0.4)
     new_levels = compare(comparisons, *split_keys(np.append(candidates, outside)))

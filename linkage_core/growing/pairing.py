@@ -84,7 +84,7 @@ def new_candidates(
     return keys, found_by
 
 
-def sample_outside(
+def sample_new_outside(
     comparisons: Sequence[Comparison],
     layout: Layout,
     is_new: Bools,

@@ -139,7 +139,7 @@ class Registry:
         """The likeliest matches of one record in each file: file, id and probability."""
         links = len(self.run.decisions.resolution.link_keys)
         found = search(self._index, self.run.model, links, record, written_as, limit)
-        rows = [(m.file, self.datasets[m.file == "b"].ids[m.row], m.probability) for m in found]
+        rows = [(h.file, self.datasets[h.file == "b"].ids[h.row], h.probability) for h in found]
         return pd.DataFrame(rows, columns=["file", "id", "probability"])
 
     @cached_property

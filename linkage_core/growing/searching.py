@@ -23,7 +23,7 @@ LEAST_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Match:
+class Hit:
     file: str
     row: int
     probability: float
@@ -40,7 +40,7 @@ def search(
     record: Mapping[str, str],
     written_as: str | None = None,
     limit: int = 10,
-) -> list[Match]:
+) -> list[Hit]:
     """The likeliest first, at most `limit` of each file. `links` is the linkage's number of them.
 
     An unlikely record is listed only if its weight is for a match, and near the best in its file.
@@ -67,8 +67,8 @@ def search(
             pattern = zip(about.scales, evidence.patterns[places[at]], strict=True)
             levels = {scale.name: scale.labels[level] for scale, level in pattern}
             row = int(index.rows(records[places[at]]))
-            found.append(Match("ab"[file], row, float(probability[at]), float(bits[at]), levels))
-    return sorted(found, key=lambda match: -match.probability)
+            found.append(Hit("ab"[file], row, float(probability[at]), float(bits[at]), levels))
+    return sorted(found, key=lambda hit: -hit.probability)
 
 
 def _side_of(about: About, record: Mapping[str, str], written_as: str | None) -> int:

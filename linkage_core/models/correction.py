@@ -16,7 +16,7 @@ from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.evidence import STATES
 from linkage_core.models.competition import compete, rival_shares
 from linkage_core.models.protocol import Labels
-from linkage_core.models.table import Table
+from linkage_core.models.table import PatternTable
 from linkage_core.spec import Cardinality
 
 CLERK_ERROR = 0.02
@@ -59,7 +59,7 @@ def features_of(states: Ints, further: Floats | None = None) -> tuple[Floats, In
 
 
 def fit_correction(
-    table: Table,
+    table: PatternTable,
     log_odds: Floats,
     cardinality: Cardinality,
     labels: Labels,

@@ -11,10 +11,10 @@ from linkage_core.evidence import Evidence
 from linkage_core.models.larsen_rubin import LarsenRubin
 from linkage_core.models.protocol import Labels, Model
 from linkage_core.models.starts import lenient_log_odds
-from linkage_core.models.table import Table, make_table
+from linkage_core.models.table import PatternTable, make_table
 
 
-def semi_empirical(table: Table, overlap: float | None) -> Floats:
+def semi_empirical(table: PatternTable, overlap: float | None) -> Floats:
     """The matches believed to be in each of the table's patterns: the pairs that agree most.
 
     There are `overlap` of them for each record of the smaller file. Without that, they are the
@@ -28,7 +28,9 @@ def semi_empirical(table: Table, overlap: float | None) -> Floats:
     return np.bincount(table.rows[best], minlength=len(table.totals)).astype(float)
 
 
-def distance(believed: Floats, table: Table, log_m: Floats, log_u: Floats, matches: float) -> float:
+def distance(
+    believed: Floats, table: PatternTable, log_m: Floats, log_u: Floats, matches: float
+) -> float:
     """Step 4, over the matches and the non-matches.
 
     The fitted probabilities leave out missing values, which moves all models' distances alike.

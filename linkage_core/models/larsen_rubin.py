@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import Evidence
-from linkage_core.models.candidates import Candidate, fit_candidates
+from linkage_core.models.candidate_models import CandidateModel, fit_candidate_models
 from linkage_core.models.cells import Cells
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.correction import Correction, features_of, fit_correction
@@ -36,7 +36,7 @@ WIDE_DISAGREEMENT = 0.15
 class LarsenRubin:
     cardinality: Cardinality
     seed: int
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[CandidateModel, ...]
     correction: Correction | None = None
     remarks: tuple[str, ...] = ()
 
@@ -44,7 +44,7 @@ class LarsenRubin:
     def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
         cardinality = spec.cardinality or "many-to-many"
         table = make_table(evidence, lenient_log_odds(evidence), Labels(), seed, cardinality)
-        return cls(cardinality, seed, tuple(fit_candidates(table, cardinality, progress)))
+        return cls(cardinality, seed, tuple(fit_candidate_models(table, cardinality, progress)))
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         if not len(labels.pairs):

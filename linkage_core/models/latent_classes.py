@@ -16,7 +16,7 @@ from linkage_core.models.constraints import (
 )
 from linkage_core.models.priors import PRIOR_PAIRS, expected_m, expected_u
 from linkage_core.models.protocol import Labels
-from linkage_core.models.table import Table
+from linkage_core.models.table import PatternTable
 from linkage_core.spec import Cardinality
 
 VERDICT_WEIGHT = 8.0
@@ -86,7 +86,9 @@ class LatentClasses:
         return self.m.expect(indicators)[0] - self.u.expect(indicators)[0]
 
 
-def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardinality) -> Floats:
+def match_probabilities(
+    model: LatentClasses, table: PatternTable, cardinality: Cardinality
+) -> Floats:
     """For the table's pairs, with no label held fixed."""
     log_odds = model.weights(table.indicators)[table.rows]
     log_odds += prior_log_odds(model.matches, table.cells.evidence.layout, cardinality)
@@ -97,7 +99,7 @@ def match_probabilities(model: LatentClasses, table: Table, cardinality: Cardina
 
 def run_em(
     model: LatentClasses,
-    table: Table,
+    table: PatternTable,
     cardinality: Cardinality,
     labels: Labels,
     iterations: int,

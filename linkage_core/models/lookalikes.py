@@ -14,7 +14,7 @@ from linkage_core.association import PLACES
 from linkage_core.evidence import ABSENT, CLOSE, NEAR, Evidence
 from linkage_core.models.latent_classes import LatentClasses, Mixture
 from linkage_core.models.relatives import Relatives
-from linkage_core.models.table import Table
+from linkage_core.models.table import PatternTable
 
 GROSS_ERRORS = 0.03
 """The share of matches that may differ wholly in a field that identifies."""
@@ -22,7 +22,7 @@ SHARE_OF_HOUSEMATES = 0.02
 
 
 def with_lookalikes(
-    model: LatentClasses, table: Table, posterior: Floats, relatives: list[Relatives]
+    model: LatentClasses, table: PatternTable, posterior: Floats, relatives: list[Relatives]
 ) -> LatentClasses | None:
     """A start in which the matches' excess of gross errors belongs to look-alikes instead."""
     cells, evidence = table.cells, table.cells.evidence
@@ -80,7 +80,7 @@ def _respects(evidence: Evidence, household: Relatives | None) -> list[Bools]:
     return [own for group in groups if (own := household.tied & np.isin(kinds, group)).any()]
 
 
-def _beyond_usual_clusters(table: Table, posterior: Floats) -> float:
+def _beyond_usual_clusters(table: PatternTable, posterior: Floats) -> float:
     """The matches of records that have over twice the usual number of partners."""
     left, right = table.records
     partners = np.bincount(np.append(left, right), np.tile(posterior, 2))

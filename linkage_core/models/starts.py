@@ -13,7 +13,7 @@ from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.latent_classes import LatentClasses, Mixture, maximise
 from linkage_core.models.priors import expected_m, expected_u
 from linkage_core.models.relatives import Relatives
-from linkage_core.models.table import HOPELESS, Table
+from linkage_core.models.table import HOPELESS, PatternTable
 
 THINNING = 0.3
 
@@ -45,7 +45,7 @@ def _has_nothing_in_common(evidence: Evidence) -> Bools:
 
 
 def start(
-    table: Table,
+    table: PatternTable,
     guesses: Sequence[tuple[float, float]],
     relatives: Sequence[Relatives] = (),
 ) -> LatentClasses:
@@ -80,7 +80,7 @@ def start(
     )
 
 
-def _non_match_shares(table: Table) -> Floats:
+def _non_match_shares(table: PatternTable) -> Floats:
     """With a single field that identifies, no other can show EM which pairs are matches.
 
     Non-matches thin out from each level to the next better one, so matches are the excess.

@@ -23,7 +23,7 @@ WHOLE_PATTERNS = 8_000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class PatternTable:
     cells: Cells
     patterns: Ints
     indicators: sparse.csr_array
@@ -48,7 +48,7 @@ def make_table(
     labels: Labels,
     seed: int,
     cardinality: Cardinality = "many-to-many",
-) -> Table:
+) -> PatternTable:
     """Hopeless patterns are thinned at random, and those kept weigh as much more."""
     totals, rng = evidence.totals, np.random.default_rng(seed)
     is_sampled = cardinality == "one-to-one" and evidence.layout.records > SAMPLED_FROM
@@ -77,7 +77,7 @@ def make_table(
     chance[rows] = 1
     kept = rng.random(len(chance)) < chance
     cells, patterns = Cells(evidence), evidence.patterns[kept]
-    return Table(
+    return PatternTable(
         cells=cells,
         patterns=patterns,
         indicators=cells.indicators(patterns),

@@ -35,7 +35,7 @@ class FieldPreview:
 
 
 @dataclass(frozen=True)
-class Block:
+class LargeBlock:
     values: str
     pairs: int
 
@@ -45,7 +45,7 @@ class PassPreview:
     name: str
     pairs: int
     """For nearest neighbours, the most that there can be."""
-    largest: list[Block]
+    largest: list[LargeBlock]
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _preview_pass(spec: PassSpec, fields: Mapping[str, Field], layout: Layout) -
     for block in np.argsort(-blocks.sizes, kind="stable")[:LARGEST_BLOCKS]:
         record = int(blocks.first_records[block])
         values = " + ".join(_key_value(key, fields, record) for key in spec.keys)
-        largest.append(Block(shortened(values), int(blocks.sizes[block])))
+        largest.append(LargeBlock(shortened(values), int(blocks.sizes[block])))
     return PassPreview(str(spec), blocks.count, largest)
 
 

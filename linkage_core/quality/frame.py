@@ -11,7 +11,7 @@ from scipy.special import expit
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
 from linkage_core.deciding.groups import cluster_numbers
 from linkage_core.models.competition import single_sides
-from linkage_core.quality.layers import LAYERS, LINKED, Part, strata_of
+from linkage_core.quality.layers import LAYERS, LINKED, FramePart, strata_of
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
@@ -104,16 +104,16 @@ def _log_chance_free(run: "Run", keys: Ints) -> Floats:
     return free
 
 
-def _first(part: Part) -> int:
+def _first(part: FramePart) -> int:
     return int(strata_of(part).argmax())
 
 
 def _rank(
-    part: Part,
+    part: FramePart,
     doubt: Floats,
     scale: int,
     is_ruled: Bools | None = None,
-    ruled_part: Part = "clerk_others",
+    ruled_part: FramePart = "clerk_others",
 ) -> Ints:
     """Pairs of equal doubt stay together."""
     reaches = [layer.reach for layer in LAYERS if layer.part == part][:-1]

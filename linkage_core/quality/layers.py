@@ -11,7 +11,9 @@ import numpy as np
 
 from linkage_core.arrays import Bools
 
-Part = Literal["links", "compared", "bordering", "outside", "unseen", "clerk_links", "clerk_others"]
+FramePart = Literal[
+    "links", "compared", "bordering", "outside", "unseen", "clerk_links", "clerk_others"
+]
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Layer:
     """What a stratum is, whatever the run."""
 
     name: str
-    part: Part
+    part: FramePart
     slack: float
     """Its share of the errors that the model does not foresee."""
     reach: float = np.inf
@@ -55,7 +57,7 @@ LAYERS = (
 )
 
 
-def strata_of(*parts: Part) -> Bools:
+def strata_of(*parts: FramePart) -> Bools:
     return np.array([layer.part in parts for layer in LAYERS])
 
 

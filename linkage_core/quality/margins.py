@@ -18,7 +18,7 @@ SIZES = [0, *np.unique(np.geomspace(10, LARGEST_AUDIT, 100).round(-1)).astype(in
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     verdicts: int
     """Beyond those already given."""
     margin: float
@@ -26,11 +26,11 @@ class Plan:
     is_reached: bool
 
 
-def plan_audit(strata: list[Stratum], rate: PlannedRate, margin: float) -> Plan:
+def plan_audit(strata: list[Stratum], rate: PlannedRate, margin: float) -> AuditPlan:
     """The smallest audit that gives the margin, or else the largest that can be asked for."""
     at = bisect_left(SIZES[:-1], True, key=lambda size: margin_after(strata, rate, size) <= margin)
     reached = margin_after(strata, rate, SIZES[at])
-    return Plan(min(SIZES[at], int(_room(strata).sum())), reached, reached <= margin)
+    return AuditPlan(min(SIZES[at], int(_room(strata).sum())), reached, reached <= margin)
 
 
 def margin_after(strata: list[Stratum], rate: PlannedRate, verdicts: int) -> float:

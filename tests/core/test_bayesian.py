@@ -19,9 +19,9 @@ from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.layout import Layout
 from linkage_core.models import find_method
 from linkage_core.models.bayesian import betas, describe_posterior, posterior_mode
-from linkage_core.models.bayesian.design import by_comparison
 from linkage_core.models.bayesian.diagnostics import estimates
 from linkage_core.models.bayesian.links import Graph, Sides
+from linkage_core.models.bayesian.multinomials import by_comparison
 from linkage_core.models.protocol import Labels
 from linkage_core.progress import silent
 from linkage_core.spec import SamplerSpec

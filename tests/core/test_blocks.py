@@ -22,8 +22,8 @@ def test_pairs_are_counted_listed_and_sampled_as_by_brute_force(a, b):
     blocks = Blocks(np.array(both), Layout(len(a), len(b)))
     assert blocks.count == len(expected)
     assert count_pairs(np.array(both), blocks.layout) == len(expected)
-    listed = candidates_of([blocks.partners()], range(len(a)))
-    assert list(zip(*split_keys(listed.keys), strict=True)) == expected
+    listed, _ = candidates_of([blocks.partners()], range(len(a)))
+    assert list(zip(*split_keys(listed), strict=True)) == expected
     assert (
         sorted(zip(*blocks.sample(len(expected), np.random.default_rng(0)), strict=True))
         == expected

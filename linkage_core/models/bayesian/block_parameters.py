@@ -9,15 +9,15 @@ from scipy.special import expit, log_expit
 
 from linkage_core.arrays import Floats, Ints
 from linkage_core.models.bayesian.betas import Betas
-from linkage_core.models.bayesian.blocks import Blocks
-from linkage_core.models.bayesian.parameters import Levels
+from linkage_core.models.bayesian.blocks import ChooserBlocks
+from linkage_core.models.bayesian.parameters import SharedLevels
 
-Counts = tuple[Floats, Floats]
+YesAndNo = tuple[Floats, Floats]
 """Of yes and of no, with a row for each block."""
 
 
 def outcome_weights(m: Floats, u: Floats) -> Floats:
-    """From the log-odds of agreement to log(m / u), in the columns of `Blocks.indicators`."""
+    """From the log-odds of agreement to log(m / u), laid out as `ChooserBlocks.indicators`."""
     return np.hstack([log_expit(m) - log_expit(u), log_expit(-m) - log_expit(-u)]).ravel()
 
 
@@ -25,13 +25,13 @@ def outcome_weights(m: Floats, u: Floats) -> Floats:
 class BlockedPairs:
     """The pairs that the chains may link."""
 
-    blocks: Blocks
+    blocks: ChooserBlocks
     keys: Ints
     pattern_of: Ints
 
     @cached_property
-    def levels(self) -> Levels:
-        return Levels(self.blocks.within, self.pattern_of)
+    def levels(self) -> SharedLevels:
+        return SharedLevels(self.blocks.within, self.pattern_of)
 
     @cached_property
     def block_of(self) -> Ints:
@@ -41,7 +41,7 @@ class BlockedPairs:
     def indicators(self) -> sparse.csr_array:
         return self.blocks.indicators(self.keys, self.pattern_of)
 
-    def count(self, links: Ints) -> tuple[Counts, Counts, Counts]:
+    def count(self, links: Ints) -> tuple[YesAndNo, YesAndNo, YesAndNo]:
         """The matches that agree, the non-matches that differ, and the choosers with a match.
 
         Counted so, m ≥ u puts a lower bound on each of the first two.
@@ -100,7 +100,7 @@ class ByBlock:
             columns.append((pairs * expit(log_odds)) @ belongs / (pairs @ belongs))
         return np.hstack([*columns, expit(self.m), expit(self.u)])
 
-    def _count(self, links: Ints) -> tuple[Counts, Counts, Counts]:
+    def _count(self, links: Ints) -> tuple[YesAndNo, YesAndNo, YesAndNo]:
         if links is not self.links:
             self.links, self.counts = links, self.pairs.count(links)
         return self.counts

@@ -9,9 +9,9 @@ from scipy import sparse
 from linkage_core.arrays import Floats, Ints
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
-from linkage_core.models.bayesian.design import Design, agreeing_cells, by_comparison
 from linkage_core.models.bayesian.dirichlet import Dirichlet
 from linkage_core.models.bayesian.links import Sides
+from linkage_core.models.bayesian.multinomials import Multinomials, agreeing_cells, by_comparison
 from linkage_core.models.cells import Cells
 
 MOST_BLOCKS = 40
@@ -36,7 +36,7 @@ def choose_block_field(evidence: Evidence, sides: Sides, wanted: str | None) -> 
     for name in evidence.codes:
         if kinds.get(name, "category") not in BLOCK_KINDS:
             continue
-        sizes = Blocks(evidence, sides, name).sizes
+        sizes = ChooserBlocks(evidence, sides, name).sizes
         if len(sizes) > 1:
             large = sizes[sizes >= TELLING_SIZE]
             shares = np.append(large, max(sizes.sum() - large.sum(), 1)) / sizes.sum()
@@ -45,7 +45,7 @@ def choose_block_field(evidence: Evidence, sides: Sides, wanted: str | None) -> 
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks:
+class ChooserBlocks:
     """A pair is in the block of its chooser, so a person who has moved can still be linked.
 
     A rate is the chance of agreement in one of the multinomials of `by_comparison`. How the
@@ -87,7 +87,7 @@ class Blocks:
         return Cells(self.evidence)
 
     @cached_property
-    def pooled(self) -> Design:
+    def pooled(self) -> Multinomials:
         return by_comparison(self.evidence)
 
     @cached_property
@@ -120,7 +120,7 @@ class Blocks:
         return sparse.csr_array(entries, shape=(self.cells.size, 2 * rates))
 
     @cached_property
-    def within(self) -> Design:
+    def within(self) -> Multinomials:
         """What all blocks share."""
         row = 2 * self.cells.row + (agreeing_cells(self.cells) & (self.rate_of >= 0))
         m, u = (Dirichlet(row, side.prior) for side in (self.pooled.m, self.pooled.u))

@@ -28,7 +28,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Estimate(Interval):
+class Diagnosed(Interval):
     r_hat: float | None
     """Rank-normalised and split. Like `ess`, it is None for what never varied."""
     ess: float | None
@@ -43,7 +43,7 @@ class Estimate(Interval):
 @dataclass(frozen=True)
 class Trace:
     name: str
-    estimate: Estimate
+    estimate: Diagnosed
     chains: list[list[float]]
     """Each chain's values at the diagnostics' `sweeps`."""
 
@@ -69,7 +69,7 @@ class Diagnostics:
         return [trace for trace in self.traces if not trace.estimate.has_settled]
 
 
-def estimates(samples: Floats) -> list[Estimate]:
+def estimates(samples: Floats) -> list[Diagnosed]:
     """`samples` has three axes: quantity, chain and draw."""
     from arviz_stats.base import array_stats
 
@@ -82,7 +82,7 @@ def estimates(samples: Floats) -> list[Estimate]:
                 folded, bulk = (array_stats.rhat(chains, method=m) for m in ("rank", "z_scale"))
                 r_hat = float(np.nan_to_num(np.fmax(folded, bulk), nan=1).clip(max=99))
                 ess = float(array_stats.ess(chains))
-        rows.append(Estimate(**vars(Interval.of(chains)), r_hat=r_hat, ess=ess))
+        rows.append(Diagnosed(**vars(Interval.of(chains)), r_hat=r_hat, ess=ess))
     return rows
 
 

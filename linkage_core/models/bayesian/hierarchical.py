@@ -11,11 +11,11 @@ from scipy.special import logit
 from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.models.bayesian.block_parameters import BlockedPairs, ByBlock, outcome_weights
-from linkage_core.models.bayesian.blocks import Blocks, choose_block_field
+from linkage_core.models.bayesian.blocks import ChooserBlocks, choose_block_field
 from linkage_core.models.bayesian.chains import Chain
-from linkage_core.models.bayesian.design import Design, by_comparison
 from linkage_core.models.bayesian.diagnostics import Interval
 from linkage_core.models.bayesian.links import Sides
+from linkage_core.models.bayesian.multinomials import Multinomials, by_comparison
 from linkage_core.models.bayesian.parameters import Parameters
 from linkage_core.models.bayesian.sampled import Sampled
 from linkage_core.models.protocol import Scores
@@ -47,7 +47,7 @@ class Hierarchical(Sampled):
         options = msgspec.structs.replace(spec.sampler, block_field=field, match_share=None)
         return super().fit(evidence, msgspec.structs.replace(spec, sampler=options), seed, progress)
 
-    def design(self, evidence: Evidence) -> Design:
+    def multinomials(self, evidence: Evidence) -> Multinomials:
         return by_comparison(evidence)
 
     def parameters(self, evidence: Evidence, pairs: Ints) -> Callable[[], Parameters]:
@@ -66,9 +66,9 @@ class Hierarchical(Sampled):
             )
         return [*super().notes, note]
 
-    def _blocks(self, evidence: Evidence) -> Blocks:
+    def _blocks(self, evidence: Evidence) -> ChooserBlocks:
         sides = Sides.of(evidence, self.cardinality)
-        return Blocks(evidence, sides, self.options.block_field)
+        return ChooserBlocks(evidence, sides, self.options.block_field)
 
     def _with_chains(self, evidence: Evidence, chains: Sequence[Chain]) -> Self:
         blocks = self._blocks(evidence)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import betaln, logit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.models.bayesian.design import Design
 from linkage_core.models.bayesian.dirichlet import log_gamma_draws
+from linkage_core.models.bayesian.multinomials import Multinomials
 
 
 class Parameters(Protocol):
@@ -26,26 +26,30 @@ class Parameters(Protocol):
         """As last drawn, with a row for each block."""
 
 
-class Levels:
-    """The probabilities of a design's cells, which all pairs share."""
+class SharedLevels:
+    """The probabilities of the multinomials' cells, which all pairs share."""
 
-    def __init__(self, design: Design, pattern_of: Ints) -> None:
-        self.design = design
+    def __init__(self, multinomials: Multinomials, pattern_of: Ints) -> None:
+        self.multinomials = multinomials
         patterns, self.row_of = np.unique(pattern_of, return_inverse=True)
-        self.indicators = design.indicators[patterns]
+        self.indicators = multinomials.indicators[patterns]
         self.by_cell = self.indicators.T
 
     def draw(self, links: Ints, rng: np.random.Generator) -> Floats:
-        design, matches = self.design, self._count(links)
-        weights = design.m.draw(matches, rng) - design.u.draw(design.others(matches), rng)
+        multinomials, matches = self.multinomials, self._count(links)
+        weights = multinomials.m.draw(matches, rng) - multinomials.u.draw(
+            multinomials.others(matches), rng
+        )
         return self._of_pairs(weights)
 
     def expect(self, links: Ints) -> Floats:
-        return self._of_pairs(self.design.mean_weights(self._count(links)))
+        return self._of_pairs(self.multinomials.mean_weights(self._count(links)))
 
     def log_marginal(self, links: Ints) -> float:
-        design, matches = self.design, self._count(links)
-        return design.m.log_marginal(matches) + design.u.log_marginal(design.others(matches))
+        multinomials, matches = self.multinomials, self._count(links)
+        return multinomials.m.log_marginal(matches) + multinomials.u.log_marginal(
+            multinomials.others(matches)
+        )
 
     def _count(self, links: Ints) -> Floats:
         counts: Floats = self.by_cell @ np.bincount(
@@ -61,7 +65,7 @@ class Levels:
 class Pooled:
     """One m, one u and one ξ. Unless it is given, ξ has a uniform prior."""
 
-    def __init__(self, levels: Levels, choosers: int, match_share: float | None) -> None:
+    def __init__(self, levels: SharedLevels, choosers: int, match_share: float | None) -> None:
         self.levels, self.choosers, self.match_share = levels, choosers, match_share
 
     def draw(self, links: Ints, rng: np.random.Generator) -> Floats:

@@ -21,10 +21,10 @@ from linkage_core.models.bayesian.chains import (
     first_links,
     run_chain,
 )
-from linkage_core.models.bayesian.design import CellWeights, Design, agreements
 from linkage_core.models.bayesian.diagnostics import Diagnostics, diagnose
 from linkage_core.models.bayesian.links import Graph, Sides
 from linkage_core.models.bayesian.mode import find_mode
+from linkage_core.models.bayesian.multinomials import CellWeights, Multinomials, agreements
 from linkage_core.models.bayesian.parameters import Parameters
 from linkage_core.models.competition import NEGLIGIBLE, compete
 from linkage_core.models.default import default_scores
@@ -72,7 +72,7 @@ class Sampled(ABC):
     kept: Posterior | None
 
     @abstractmethod
-    def design(self, evidence: Evidence) -> Design:
+    def multinomials(self, evidence: Evidence) -> Multinomials:
         """The model for all pairs together, which gives each pattern its weight."""
 
     @abstractmethod
@@ -190,12 +190,18 @@ class Sampled(ABC):
         ]
         draws = [draw for chain in chains for draw in chain.draws]
         probability = np.mean([chain.probability for chain in chains], axis=0).clip(0, 1)
-        design, sides, matches = self.design(evidence), target.graph.sides, probability.sum()
+        multinomials, sides, matches = (
+            self.multinomials(evidence),
+            target.graph.sides,
+            probability.sum(),
+        )
         share = self.options.match_share or (matches + 1) / (len(sides.choosers) + 2)
         posterior = Posterior(
             candidates=_checksum(evidence),
             prior=float(logit(share) - np.log(sides.choices(matches))),
-            cells=design.estimate(probability @ design.indicators[evidence.pattern_of[pairs]]),
+            cells=multinomials.estimate(
+                probability @ multinomials.indicators[evidence.pattern_of[pairs]]
+            ),
             pairs=pairs,
             probability=probability,
             log_odds=np.zeros(len(pairs)),

@@ -9,7 +9,7 @@ import numpy as np
 from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.counts import Counts
-from linkage_core.models.classical.levels import Rates
+from linkage_core.models.classical.levels import LevelRates
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.correction import (
     LEVEL_SD,
@@ -31,7 +31,7 @@ class Classical(ABC):
     cardinality: Cardinality
     seed: int
     options: ModelSpec
-    rates: Rates
+    rates: LevelRates
     matches: float
     converged: bool = True
     remarks: tuple[str, ...] = ()
@@ -40,7 +40,9 @@ class Classical(ABC):
     @classmethod
     def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
         cardinality = spec.cardinality or "many-to-many"
-        guess = cls(cardinality, seed, spec.model, Rates.guess(evidence), guessed_matches(evidence))
+        guess = cls(
+            cardinality, seed, spec.model, LevelRates.guess(evidence), guessed_matches(evidence)
+        )
         progress("Fitting the model", 0)
         return guess.first_estimate(guess._counts(evidence, Labels()), spec, progress)
 

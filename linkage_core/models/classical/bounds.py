@@ -7,7 +7,7 @@ import numpy as np
 from linkage_core.arrays import Bools, Floats
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.given import position_of
-from linkage_core.models.classical.levels import ByLevel, Rates, agreeing_levels
+from linkage_core.models.classical.levels import ByLevel, LevelRates, agreeing_levels
 from linkage_core.spec import BoundSpec
 
 LEAST_PERSONAL = 0.6
@@ -35,10 +35,10 @@ def limits(evidence: Evidence, given: Sequence[BoundSpec]) -> tuple[Floats, Floa
     return least, most
 
 
-def bounded(rates: Rates, evidence: Evidence, given: Sequence[BoundSpec]) -> Rates:
+def bounded(rates: LevelRates, evidence: Evidence, given: Sequence[BoundSpec]) -> LevelRates:
     """Under independence this is the most likely estimate within the limits."""
     (least, most), agrees = limits(evidence, given), agreeing_levels(evidence)
-    return Rates(
+    return LevelRates(
         _clipped(rates.m, agrees, least, 1 + 0 * least), _clipped(rates.u, agrees, 0 * most, most)
     )
 

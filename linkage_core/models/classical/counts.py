@@ -9,11 +9,11 @@ from scipy.special import expit
 from linkage_core.arrays import Floats, Ints
 from linkage_core.association import PLACES
 from linkage_core.evidence import Evidence
-from linkage_core.models.classical.levels import ByLevel, Rates, count_levels
+from linkage_core.models.classical.levels import ByLevel, LevelRates, count_levels
 from linkage_core.models.competition import compete, prior_log_odds
 from linkage_core.models.protocol import Labels
 from linkage_core.models.starts import lenient_log_odds
-from linkage_core.models.table import Table, make_table
+from linkage_core.models.table import PatternTable, make_table
 from linkage_core.spec import Cardinality, ModelSpec
 
 RULED = 100.0
@@ -31,12 +31,12 @@ class Counts:
     seed: int
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> PatternTable:
         return make_table(self.evidence, lenient_log_odds(self.evidence), self.labels, self.seed)
 
     @cached_property
-    def guess(self) -> Rates:
-        return Rates.guess(self.evidence)
+    def guess(self) -> LevelRates:
+        return LevelRates.guess(self.evidence)
 
     @cached_property
     def repeated(self) -> list[int]:

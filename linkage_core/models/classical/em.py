@@ -11,7 +11,7 @@ from linkage_core.models.classical.bounds import bounded
 from linkage_core.models.classical.certain import certain_links, stand_in_note
 from linkage_core.models.classical.counts import Counts, has_settled, total
 from linkage_core.models.classical.given import imposed
-from linkage_core.models.classical.levels import ByLevel, Rates, normalised
+from linkage_core.models.classical.levels import ByLevel, LevelRates, normalised
 from linkage_core.progress import Progress, part, silent
 from linkage_core.spec import Spec
 
@@ -51,7 +51,7 @@ class Independent(Classical):
             matches, before = total(expected), expected
         return replace(self, rates=rates, matches=matches, converged=False)
 
-    def _held(self, rates: Rates, counts: Counts) -> Rates:
+    def _held(self, rates: LevelRates, counts: Counts) -> LevelRates:
         """Whatever has a source of its own is not left to EM (6.1)."""
         rates = bounded(rates, counts.evidence, self.options.bounds)
         m, u, labels = rates.m, rates.u, counts.labels
@@ -61,7 +61,9 @@ class Independent(Classical):
             u = _pooled(counts.levels_of(labels.pairs[~labels.is_match]), counts.guess.u)
         elif self.options.u_from == "random":
             u = counts.guess.u
-        return imposed(Rates(m, u).without(counts.repeated), self.options.weights, counts.evidence)
+        return imposed(
+            LevelRates(m, u).without(counts.repeated), self.options.weights, counts.evidence
+        )
 
 
 def _pooled(seen: ByLevel, stand_in: ByLevel) -> ByLevel:

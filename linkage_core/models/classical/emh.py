@@ -12,7 +12,12 @@ from linkage_core.evidence import Evidence
 from linkage_core.models.classical.bounds import limits, personal
 from linkage_core.models.classical.counts import Counts
 from linkage_core.models.classical.given import position_of
-from linkage_core.models.classical.interactions import MOST_CHOSEN, MOST_JOINT, Design, design_of
+from linkage_core.models.classical.interactions import (
+    MOST_CHOSEN,
+    MOST_JOINT,
+    Interactions,
+    choose_interactions,
+)
 from linkage_core.models.classical.levels import by_rarity
 from linkage_core.models.classical.log_linear import ITERATIONS, Bounds, LogLinear
 from linkage_core.models.classical.scaling import Margins
@@ -28,7 +33,7 @@ class Emh(LogLinear):
     def widened(self, counts: Counts, progress: Progress) -> Self:
         """So general a model must start well: from the fit of the few interactions that show."""
         evidence = counts.evidence
-        narrow = design_of(evidence, self.options)
+        narrow = choose_interactions(evidence, self.options)
         bounded = [position_of(evidence, bound.comparison) for bound in self.options.bounds]
         if len(set(bounded)) > MOST_JOINT:
             raise InputError(f"Bounds can be set on {MOST_JOINT} comparisons at most.")
@@ -41,7 +46,7 @@ class Emh(LogLinear):
             )
             for terms in (narrow.matches, narrow.non_matches)
         )
-        model = self.started(counts, Design(joint, of_matches, of_others), 2)
+        model = self.started(counts, Interactions(joint, of_matches, of_others), 2)
         margins = Margins(len(joint), ())
         classes = tuple(
             replace(one, table=margins.tilted(one.table, *bounds))
@@ -51,7 +56,7 @@ class Emh(LogLinear):
         threes = tuple(combinations(range(len(joint)), min(3, len(joint) - 1))) * (len(joint) > 2)
         names = ", ".join(evidence.scales[at].name for at in joint)
         note = f"The interactions of the model are those of {names}."
-        return replace(model, design=Design(joint, threes, threes), remarks=(note,))
+        return replace(model, design=Interactions(joint, threes, threes), remarks=(note,))
 
     def bounds(self, counts: Counts) -> Sequence[Bounds]:
         joint = list(self.design.joint)

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkage_core.arrays import Bools, Floats
 from linkage_core.evidence import Evidence, Scale
-from linkage_core.models.classical.levels import Rates
+from linkage_core.models.classical.levels import LevelRates
 from linkage_core.models.options import plain_level
 from linkage_core.spec import WeightSpec
 
@@ -22,7 +22,7 @@ def levels_named(scale: Scale, level: str) -> Bools:
     return np.array([plain_level(label) == level for label in scale.labels[1:]])
 
 
-def imposed(rates: Rates, given: Sequence[WeightSpec], evidence: Evidence) -> Rates:
+def imposed(rates: LevelRates, given: Sequence[WeightSpec], evidence: Evidence) -> LevelRates:
     """The levels that are not given share what is left, in the proportions of `rates`."""
     m, u = list(rates.m), list(rates.u)
     for comparison in dict.fromkeys(row.comparison for row in given):
@@ -31,7 +31,7 @@ def imposed(rates: Rates, given: Sequence[WeightSpec], evidence: Evidence) -> Ra
         groups = [levels_named(evidence.scales[at], row.level) for row in rows]
         m[at] = _scaled(m[at], groups, [row.m for row in rows])
         u[at] = _scaled(u[at], groups, [row.u for row in rows])
-    return Rates(tuple(m), tuple(u))
+    return LevelRates(tuple(m), tuple(u))
 
 
 def _scaled(shares: Floats, groups: Sequence[Bools], totals: Sequence[float | None]) -> Floats:

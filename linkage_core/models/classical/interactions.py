@@ -16,15 +16,15 @@ from linkage_core.spec import ModelSpec
 MOST_JOINT, MOST_CHOSEN = 12, 10
 """The comparisons that may take part in interactions: a table has 3 to this power cells."""
 
-Terms = tuple[tuple[int, ...], ...]
+AxisSets = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
-class Design:
+class Interactions:
     joint: tuple[int, ...] = ()
     """The comparisons that take part."""
-    matches: Terms = ()
-    non_matches: Terms = ()
+    matches: AxisSets = ()
+    non_matches: AxisSets = ()
     """The highest interactions, as positions in `joint`."""
 
     def describe(self, evidence: Evidence) -> str:
@@ -36,7 +36,7 @@ class Design:
         return f"Interactions among non-matches: {of_others}. Among matches: {of_matches}."
 
 
-def design_of(evidence: Evidence, options: ModelSpec) -> Design:
+def choose_interactions(evidence: Evidence, options: ModelSpec) -> Interactions:
     """Where the options are silent, comparisons that move together interact, and among the
     non-matches also those that relatives share, as in Thibaudeau's model (6.12)."""
     given = [
@@ -58,7 +58,7 @@ def design_of(evidence: Evidence, options: ModelSpec) -> Design:
                 joint |= term
         chosen.append(kept)
     order = tuple(sorted(joint))
-    return Design(order, _highest(chosen[1], order), _highest(chosen[0], order))
+    return Interactions(order, _highest(chosen[1], order), _highest(chosen[0], order))
 
 
 def further_classes(evidence: Evidence) -> list[Relatives]:
@@ -76,6 +76,6 @@ def _shared(evidence: Evidence) -> list[set[int]]:
     ]
 
 
-def _highest(terms: Sequence[set[int]], joint: tuple[int, ...]) -> Terms:
+def _highest(terms: Sequence[set[int]], joint: tuple[int, ...]) -> AxisSets:
     highest = [term for term in terms if not any(term < other for other in terms)]
     return tuple(dict.fromkeys(tuple(sorted(map(joint.index, term))) for term in highest))

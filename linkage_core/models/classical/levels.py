@@ -19,27 +19,27 @@ PRIOR_NON_MATCHES = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Rates:
+class LevelRates:
     m: ByLevel
     u: ByLevel
 
     @classmethod
-    def guess(cls, evidence: Evidence) -> "Rates":
+    def guess(cls, evidence: Evidence) -> "LevelRates":
         """u is that of all pairs, which are nearly all non-matches (Jaro; Scanu 6.1)."""
         u = tuple(shares[1:] for shares in evidence.shares)
         return cls(tuple(np.split(expected_m(evidence), np.cumsum([len(x) for x in u])[:-1])), u)
 
-    def seen(self, m: ByLevel, u: ByLevel) -> "Rates":
+    def seen(self, m: ByLevel, u: ByLevel) -> "LevelRates":
         """From the levels' counts among matches and non-matches, with these rates as the prior."""
-        return Rates(
+        return LevelRates(
             normalised([x + PRIOR_MATCHES * prior for x, prior in zip(m, self.m, strict=True)]),
             normalised([x + PRIOR_NON_MATCHES for x in u]),
         )
 
-    def without(self, comparisons: Collection[int]) -> "Rates":
+    def without(self, comparisons: Collection[int]) -> "LevelRates":
         """They then weigh nothing."""
         m = (self.u[at] if at in comparisons else m for at, m in enumerate(self.m))
-        return Rates(tuple(m), self.u)
+        return LevelRates(tuple(m), self.u)
 
     def weights(self, patterns: Ints) -> Floats:
         return summed([np.log(m / u) for m, u in zip(self.m, self.u, strict=True)], patterns)

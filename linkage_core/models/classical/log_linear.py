@@ -14,7 +14,11 @@ from linkage_core.association import PLACES
 from linkage_core.evidence import Evidence
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.counts import Counts, has_settled, total
-from linkage_core.models.classical.interactions import Design, design_of, further_classes
+from linkage_core.models.classical.interactions import (
+    Interactions,
+    choose_interactions,
+    further_classes,
+)
 from linkage_core.models.classical.levels import (
     PRIOR_MATCHES,
     PRIOR_NON_MATCHES,
@@ -46,13 +50,13 @@ class LatentClass:
 
 @dataclass(frozen=True, eq=False)
 class LogLinear(Classical):
-    design: Design = field(default_factory=Design)
+    design: Interactions = field(default_factory=Interactions)
     agrees: tuple[Bools, ...] = ()
     classes: tuple[LatentClass, ...] = ()
     """The matches, then the classes of non-matches."""
 
     def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
-        design = design_of(counts.evidence, self.options)
+        design = choose_interactions(counts.evidence, self.options)
         if self.options.choice == "kullback-leibler":
             return self._nearest(counts, design, progress)
         model = self.started(counts, design, self.options.classes).run(counts, ITERATIONS, progress)
@@ -73,7 +77,7 @@ class LogLinear(Classical):
         """For each class, the least and the most that each joint comparison may agree."""
         return ()
 
-    def started(self, counts: Counts, design: Design, classes: int) -> Self:
+    def started(self, counts: Counts, design: Interactions, classes: int) -> Self:
         """Non-matches start from all pairs; a further class, from those with one agreement."""
         evidence, table = counts.evidence, counts.table
         model = replace(self, design=design, agrees=agreeing_levels(evidence))
@@ -131,9 +135,9 @@ class LogLinear(Classical):
     def most_matches(self, evidence: Evidence) -> float:
         return np.inf
 
-    def _nearest(self, counts: Counts, design: Design, progress: Progress) -> Self:
+    def _nearest(self, counts: Counts, design: Interactions, progress: Progress) -> Self:
         """Larsen and Rubin's first phase (7.2.1)."""
-        designs = {"independence": Design(), "interactions": design}
+        designs = {"independence": Interactions(), "interactions": design}
         plans = [(classes, name) for classes in CANDIDATE_CLASSES for name in designs]
         believed = semi_empirical(counts.table, self.options.overlap)
         models, distances = {}, {}

@@ -20,7 +20,7 @@ MOST_VARIANCE = 9.0
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Multinomials:
     indicators: sparse.csr_array
     """A row for each pattern, with a 1 in each of its cells."""
     pattern_totals: Floats
@@ -79,7 +79,7 @@ def agreeing_cells(cells: Cells) -> Bools:
     return is_agreeing
 
 
-def by_comparison(evidence: Evidence) -> Design:
+def by_comparison(evidence: Evidence) -> Multinomials:
     """A multinomial for each comparison, in each state of those that it moves with."""
     cells = Cells(evidence)
     indicators = cells.indicators(evidence.patterns)
@@ -88,7 +88,7 @@ def by_comparison(evidence: Evidence) -> Design:
     guess = expected_m(evidence)[cells.level]
     # Once its parents agree, a comparison adds little.
     guess = np.where(cells.has_parents, (guess + among_all) / 2, guess)
-    return Design(
+    return Multinomials(
         indicators,
         evidence.totals,
         Dirichlet(cells.row, PRIOR_PAIRS * guess + LEAST_M),
@@ -109,7 +109,7 @@ def joint_codes(evidence: Evidence) -> Ints:
     return codes
 
 
-def joint(evidence: Evidence, theta: float, phi: float | None) -> Design:
+def joint(evidence: Evidence, theta: float, phi: float | None) -> Multinomials:
     """The paper's own: a cell for each pattern y of agreements, with α = θ^(Σy − φ) and β = 1 / α.
 
     Pairs that lack the same values share a multinomial, whose prior is summed over what they lack.
@@ -134,4 +134,4 @@ def joint(evidence: Evidence, theta: float, phi: float | None) -> Design:
 
     entries = np.ones(len(cell)), cell, np.arange(len(cell) + 1)
     indicators = sparse.csr_array(entries, shape=(len(cell), len(codes) + len(gaps)))
-    return Design(indicators, evidence.totals, prior(theta), prior(1 / theta), codes)
+    return Multinomials(indicators, evidence.totals, prior(theta), prior(1 / theta), codes)

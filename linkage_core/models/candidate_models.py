@@ -12,7 +12,7 @@ from linkage_core.models.lookalikes import with_lookalikes
 from linkage_core.models.protocol import Labels
 from linkage_core.models.relatives import find_relatives
 from linkage_core.models.starts import start, untied, with_careless_matches
-from linkage_core.models.table import Table
+from linkage_core.models.table import PatternTable
 from linkage_core.progress import Progress, part
 from linkage_core.resources import in_parallel
 from linkage_core.spec import Cardinality
@@ -30,14 +30,16 @@ less than this share of the matches that two others find."""
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidateModel:
     name: str
     classes: LatentClasses
     is_trusted: bool
     """Only the trusted are blended at first. Verdicts can give any of them a say."""
 
 
-def fit_candidates(table: Table, cardinality: Cardinality, progress: Progress) -> list[Candidate]:
+def fit_candidate_models(
+    table: PatternTable, cardinality: Cardinality, progress: Progress
+) -> list[CandidateModel]:
     """The first is the main model, which EM runs to convergence. The others start from it."""
     layout, relatives = table.cells.evidence.layout, find_relatives(table.cells.evidence)
 
@@ -67,18 +69,20 @@ def fit_candidates(table: Table, cardinality: Cardinality, progress: Progress) -
             "all free": flexible,
         }
         enough = TOO_FEW * sorted(model.matches for model in models.values())[-2]
-        return [Candidate(name, model, model.matches >= enough) for name, model in models.items()]
+        return [
+            CandidateModel(name, model, model.matches >= enough) for name, model in models.items()
+        ]
     progress("Fitting the model", 0)
     careless = em(careless_start, 2 * FEW_ITERATIONS)
     progress("Fitting the model", 0.5)
     strict = with_lookalikes(main, table, match_probabilities(main, table, cardinality), relatives)
     candidates = [
-        Candidate("tied relatives", main, strict is None),
-        Candidate("careless matches", careless, False),
+        CandidateModel("tied relatives", main, strict is None),
+        CandidateModel("careless matches", careless, False),
     ]
     if strict is not None:
         strict = em(strict, FEW_ITERATIONS)
-        candidates.append(Candidate("look-alikes", strict, True))
+        candidates.append(CandidateModel("look-alikes", strict, True))
     free = em(untied(strict or main), FEW_ITERATIONS)
     has_collapsed = free.matches < COLLAPSE * (strict or main).matches - 10
-    return [*candidates, Candidate("free relatives", free, not has_collapsed)]
+    return [*candidates, CandidateModel("free relatives", free, not has_collapsed)]
