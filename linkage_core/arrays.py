@@ -65,6 +65,11 @@ def looked_up(flags: Bools, positions: Ints) -> Bools:
     return found
 
 
+def count_codes(codes: Ints, values: int) -> Ints:
+    """How often each code below `values` occurs. A code of -1 is not counted."""
+    return np.bincount(codes + 1, minlength=values + 1)[1:]
+
+
 def stable_order(small: Ints) -> Ints:
     """A stable argsort of numbers from 0 to 2³¹, several times faster than NumPy's own."""
     return np.sort(pair_keys(small, np.arange(len(small)))).astype(np.int32)

@@ -9,7 +9,7 @@ from scipy.special import expit
 from linkage_core.cautions import cautions
 from linkage_core.deciding.kelley import best_passes, with_passes
 from linkage_core.evidence import Evidence
-from linkage_core.models import DEFAULT_METHOD, find_method
+from linkage_core.models import DEFAULT_METHOD, check_method, find_method
 from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Model, Scores
 from linkage_core.models.shortlist import Glance
@@ -31,8 +31,9 @@ def first_fit(
     progress: Progress = silent,
 ) -> Run:
     """`names` are those of the files, for the notes."""
-    check_options(spec)
     is_one_file = evidence.layout.is_deduplication
+    check_method(spec.method, deduplicating=is_one_file)
+    check_options(spec)
     is_open = not is_one_file and spec.cardinality is None
     chosen = spec.cardinality or ("many-to-many" if is_one_file else "one-to-one")
     method, options = spec.method or DEFAULT_METHOD, heeded_options(spec)

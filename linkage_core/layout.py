@@ -18,6 +18,11 @@ class Layout:
         return self.size_a + self.size_b
 
     @property
+    def smaller(self) -> int:
+        """The size of the smaller file, or of the only one."""
+        return min(self.size_a, self.size_b or self.size_a)
+
+    @property
     def all_pairs(self) -> int:
         if self.is_deduplication:
             return self.size_a * (self.size_a - 1) // 2

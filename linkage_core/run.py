@@ -110,7 +110,7 @@ class Run:
         matches = float(resolution.probability @ resolution.stakes)
         if self.cardinality != "one-to-one":
             return matches
-        return min(0.8 * min(layout.size_a, layout.size_b), matches)
+        return min(0.8 * layout.smaller, matches)
 
     def refit(self, verdicts: pd.DataFrame, rules: ReviewRules | None = None) -> "Run":
         """A new run from every verdict in force, oldest first: id_a, id_b and verdict.
@@ -128,8 +128,13 @@ class Run:
         return run.scored_as(self.scores) if run.model is self.model and not self.intake else run
 
     @property
+    def verdicts_before_batch(self) -> int:
+        """The new-match rate starts afresh with each batch."""
+        return self.intake.verdicts_before if self.intake else 0
+
+    @property
     def stop_reason(self) -> StopReason | None:
-        since = self.intake.verdicts_before if self.intake else 0
+        since = self.verdicts_before_batch
         reason = stop_reason(self.tally.votes, self.decisions.work_left, self.spec.review, since)
         return reason or ("band_empty" if self.review_batch(1).empty else None)
 

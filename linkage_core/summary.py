@@ -73,7 +73,7 @@ class Summary:
 def summarise(run: Run) -> Summary:
     decisions, band = run.decisions, run.decisions.band
     thresholds = logit(np.clip([band.low, band.high], 1e-9, 1 - 1e-9))
-    since = run.intake.verdicts_before if run.intake else 0
+    since = run.verdicts_before_batch
     return Summary(
         candidate_pairs=len(run.evidence.keys),
         links=len(decisions.resolution.link_keys),

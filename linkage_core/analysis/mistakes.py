@@ -11,8 +11,8 @@ from linkage_core.quality.findings import interpret
 from linkage_core.quality.frame import frame_of
 from linkage_core.quality.layers import LINKED
 from linkage_core.quality.posterior import Errors, draw_errors, unaudited_errors
-from linkage_core.quality.sampling import read_audit
-from linkage_core.quality.strata import Stratum, column, count_strata
+from linkage_core.quality.sampling import answered_audit
+from linkage_core.quality.strata import Stratum, count_strata, split_errors
 from linkage_core.run import Run
 
 Basis = Literal["model", "audit"]
@@ -32,19 +32,14 @@ class Mistakes:
     """The posterior, then the same under other readings of the unsure verdicts."""
 
     def shares(self) -> tuple[Floats, Floats]:
-        """For each draw and stratum: the share of the model's errors that are real, and the chance
-        of an error that it did not foresee, which may be anywhere in the stratum."""
-        pairs, expected = (column(self.strata, name) for name in ("pairs", "expected_errors"))
-        errors = self.readings[0].means
-        real = np.minimum(errors, expected)
-        unforeseen = (errors - real) / np.maximum(pairs - expected, 1e-9)
-        return real / np.maximum(expected, 1e-300), unforeseen.clip(0, 1)
+        """`split_errors` for each draw."""
+        real, unforeseen = split_errors(self.strata, self.readings[0].means)
+        return real, unforeseen.clip(0, 1)
 
 
 def mistakes_of(run: Run, audit: pd.DataFrame | None) -> Mistakes:
     strata = count_strata(frame_of(run))
-    audited = None if audit is None or audit.empty else read_audit(run, audit)
-    if audited is None or not len(audited.at):
+    if (audited := answered_audit(run, audit)) is None:
         return Mistakes("model", strata, unaudited_errors(strata), [draw_errors(strata)])
     findings = interpret(run, audited)
     answers = (findings.likeliest, *findings.extremes)

@@ -8,20 +8,12 @@ import pandas as pd
 from linkage_core.analysis.mistakes import UNAUDITED, Basis, mistakes_of
 from linkage_core.arrays import Floats
 from linkage_core.errors import InputError, check_seed
+from linkage_core.intervals import TAILS, Estimate
 from linkage_core.quality.layers import LINKED
-from linkage_core.quality.rates import TAILS
 from linkage_core.run import Run
 
 LEAST_LINKS = 10
 SAMPLES = 20_000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    estimate: float
-    low: float
-    high: float
-    """With `low`, a 95% interval."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Ints, compiled
+from linkage_core.arrays import Bools, Ints, compiled, count_codes
 from linkage_core.blocking.partners import Partners
 from linkage_core.layout import Layout
 
@@ -61,12 +61,15 @@ class Blocks:
         return self._members[np.array([last - back, last - to_go + back * (back - 1) // 2])]
 
 
+def counts_by_file(codes: Ints, layout: Layout) -> list[Ints]:
+    """For each of the two files, the records that have each code."""
+    values = int(codes.max(initial=-1)) + 1
+    return [count_codes(side, values) for side in np.split(codes, [layout.size_a])]
+
+
 def count_pairs(codes: Ints, layout: Layout) -> int:
     """The pairs that agree on a small code. It is quicker than `Blocks`, as it lists nothing."""
-    width = int(codes.max(initial=-1)) + 2
-    in_a, in_b = (
-        np.bincount(side + 1, minlength=width)[1:] for side in np.split(codes, [layout.size_a])
-    )
+    in_a, in_b = counts_by_file(codes, layout)
     return int(in_a @ (in_a - 1) // 2 if layout.is_deduplication else in_a @ in_b)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkage_core.arrays import AHEAD, Ints, compiled, prefetch
 from linkage_core.blocking.blocks import Blocks
-from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.blocking.keys import pass_codes
 from linkage_core.blocking.neighbours import nearest_pairs
 from linkage_core.blocking.partners import Partners
 from linkage_core.cleaning import Field
@@ -35,8 +35,7 @@ class Blocker:
         if blocking_pass.neighbours:
             self.pairs[blocking_pass] = blocking_pass.neighbours * self.layout.records
             return
-        keys = combine([key_codes(key, self.fields) for key in blocking_pass.keys])
-        blocks = Blocks(keys, self.layout)
+        blocks = Blocks(pass_codes(blocking_pass, self.fields), self.layout)
         self.pairs[blocking_pass], self._partners[blocking_pass] = blocks.count, blocks.partners()
 
     def partners(self, blocking_pass: PassSpec) -> Partners:

@@ -11,6 +11,7 @@ from linkage_core.arrays import Ints, compiled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import find_field
 from linkage_core.comparing.measures import coded, soundexes, sounds
+from linkage_core.spec import PassSpec
 
 
 def parse_key(key: str, fields: Mapping[str, Field]) -> tuple[Field, str, int]:
@@ -26,6 +27,11 @@ def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
     """A code for each record, or -1."""
     field, how, length = parse_key(key, fields)
     return field.derived(_coder(how, length)) if how else field.codes
+
+
+def pass_codes(blocking_pass: PassSpec, fields: Mapping[str, Field]) -> Ints:
+    """For each record, a number that it shares with those that agree on every key, or -1."""
+    return combine([key_codes(key, fields) for key in blocking_pass.keys])
 
 
 @cache

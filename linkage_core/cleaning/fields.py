@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Ints, Texts
+from linkage_core.arrays import Ints, Texts, count_codes
 from linkage_core.cleaning.columns import Written, column_values, field_values
 from linkage_core.cleaning.dates import MIXED, PLACES, in_known_century, is_real
 from linkage_core.cleaning.readings import choose_readings, clean_values, readings
@@ -40,7 +40,7 @@ class Field:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        return count_codes(self.codes, len(self.values))
 
     def derived(self, compute: Callable[["Field"], Derived]) -> Derived:
         """Something worked out once for all distinct values, such as their phonetic codes."""
@@ -70,11 +70,16 @@ def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
             cleaned[at] = in_known_century(cleaned[at], sides[at].values, years)
             notes += _date_notes(place, sides[at], cleaned[at])
     everything = pd.concat(cleaned, ignore_index=True)
-    missing = set(clean_values(pd.Series(spec.missing, dtype="str"), spec)) - set(ALSO_NAMES)
-    codes, values = _sorted_codes(everything, ["", *missing])
+    codes, values = _sorted_codes(everything, ["", *cleaned_placeholders(spec)])
     offsets = (0, len(cleaned[0]))
     positions = [side.codes + offset for side, offset in zip(sides, offsets, strict=False)]
     return Field(spec, values, codes.take(np.concatenate(positions)), tuple(notes))
+
+
+def cleaned_placeholders(spec: FieldSpec) -> tuple[str, ...]:
+    """The cleaned values that stand for no value."""
+    cleaned = clean_values(pd.Series(spec.missing, dtype="str"), spec)
+    return tuple(sorted(set(cleaned) - set(ALSO_NAMES)))
 
 
 def _sorted_codes(texts: pd.Series, missing: Sequence[str]) -> tuple[Ints, pd.Series]:

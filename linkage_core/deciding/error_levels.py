@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, logit
 
-from linkage_core.arrays import Floats, split_keys
+from linkage_core.arrays import Floats
 from linkage_core.deciding.fellegi_sunter import Distributions
 from linkage_core.deciding.succession import first_pass
-from linkage_core.models.competition import single_sides
+from linkage_core.models.competition import is_taken
 
 if TYPE_CHECKING:
     from linkage_core.run import Run
@@ -90,8 +90,6 @@ def _outside_probability(run: "Run") -> Floats:
     """For the sample of uncompared pairs. A record that has its one link is out of the running."""
     outside, cardinality = run.evidence.outside, run.cardinality
     probability: Floats = expit(run.scores.prior + run.scores.weights[outside.pattern_of])
-    links = single_sides(*split_keys(run.decisions.resolution.link_keys), cardinality)
-    sides = single_sides(*split_keys(outside.keys), cardinality)
-    for records, linked in zip(sides, links, strict=True):
-        probability[np.isin(records, linked)] = 0
+    for taken in is_taken(outside.keys, run.decisions.resolution.link_keys, cardinality):
+        probability[taken] = 0
     return probability

@@ -11,6 +11,7 @@ from linkage_core.arrays import Floats
 from linkage_core.experiments.anova import Analysis, analyse
 from linkage_core.experiments.design import Levels
 from linkage_core.experiments.standards import Judgement
+from linkage_core.intervals import TAILS, Estimate
 
 StandardName = Literal["truth", "audit"]
 
@@ -31,24 +32,17 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """With its 95% interval, which has no width against a truth file."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
 class Ranked:
+    """Against a truth file its intervals have no width."""
+
     rank: int
     levels: Levels
     is_reference: bool
     links: int
-    f1: Figure
-    fmr: Figure
-    missed_match_rate: Figure
-    gain: Figure
+    f1: Estimate
+    fmr: Estimate
+    missed_match_rate: Estimate
+    gain: Estimate
     """Its F1 less the reference run's. The errors that the two share cancel out."""
     chance_best: float
     """The probability that none has a higher F1. Trials that tie are all best."""
@@ -73,7 +67,7 @@ class Results:
             columns: dict[str, object] = {"rank": row.rank}
             columns |= {name: row.levels.get(name, "(reference)") for name in factors}
             for name, value in vars(row).items():
-                if isinstance(value, Figure):
+                if isinstance(value, Estimate):
                     columns[name] = value.estimate
                     if self.standard == "audit":
                         columns |= {f"{name}_low": value.low, f"{name}_high": value.high}
@@ -102,10 +96,10 @@ def rank(
             levels=outcome.levels,
             is_reference=at == 0,
             links=outcome.judgement.links,
-            f1=_figure(f1[at]),
-            fmr=_figure(fmr[at]),
-            missed_match_rate=_figure(missed[at]),
-            gain=_figure(f1[at] - f1[0]),
+            f1=_estimate(f1[at]),
+            fmr=_estimate(fmr[at]),
+            missed_match_rate=_estimate(missed[at]),
+            gain=_estimate(f1[at] - f1[0]),
             chance_best=float((f1[at] == f1.max(axis=0)).mean()),
             disputed=outcome.judgement.disputed,
             disputed_audited=outcome.judgement.disputed_audited,
@@ -139,5 +133,5 @@ def _rates(judgement: Judgement) -> list[Floats]:
     ]
 
 
-def _figure(draws: Floats) -> Figure:
-    return Figure(*np.quantile(draws, [0.5, 0.025, 0.975]).tolist())
+def _estimate(draws: Floats) -> Estimate:
+    return Estimate(*np.quantile(draws, [0.5, *TAILS]).tolist())

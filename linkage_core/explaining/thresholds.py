@@ -9,7 +9,7 @@ from linkage_core.arrays import Floats
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.frame import frame_of
 from linkage_core.quality.layers import LINKED, strata_of
-from linkage_core.quality.strata import column
+from linkage_core.quality.strata import column, split_errors
 from linkage_core.run import Run
 
 REACH = 16.0
@@ -52,15 +52,12 @@ def trace_curve(run: Run, quality: Quality) -> Curve:
     band = logit([decisions.band.low, decisions.band.high]).clip(-REACH, REACH)
     # Just outside the band, since the pairs on its edges belong to it.
     edges = np.unique([*LADDER, *(band + np.array([-1e-6, 1e-6])).clip(-REACH, REACH)])
-    pairs, expected, errors = (
-        column(quality.strata, name) for name in ("pairs", "expected_errors", "estimated_errors")
-    )
+    pairs, errors = (column(quality.strata, name) for name in ("pairs", "estimated_errors"))
     can_move = strata_of("links", "compared", "bordering")
     moving = can_move[frame.stratum]
     stratum, chance = frame.stratum[moving], frame.error_chances(moving)
-    shrink = np.minimum(errors / np.maximum(expected, 1e-300), 1)
-    surplus = np.maximum(errors - expected, 0) / np.maximum(pairs - expected, 1e-9)
-    chance = chance * shrink[stratum] + (1 - chance) * surplus[stratum]
+    real, unforeseen = split_errors(quality.strata, errors)
+    chance = chance * real[stratum] + (1 - chance) * unforeseen[stratum]
     is_link = LINKED[stratum]
     # A non-link stays one even if it is likelier than not, where a rival took its record.
     log_odds = np.where(

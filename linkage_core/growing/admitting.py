@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Bools
+from linkage_core.arrays import Bools, count_codes
 from linkage_core.cleaning import Field
 from linkage_core.errors import InputError
 from linkage_core.growing.habits import Habits
@@ -174,7 +174,7 @@ def refuse_strange(
     for name, each in fields.items():
         sent = batch.cleaned[name][batch.cleaned[name] != ""]
         codes = each.codes[first : first + len(datasets[side])]
-        counts = np.bincount(codes + 1, minlength=len(each.values) + 1)[1:]
+        counts = count_codes(codes, len(each.values))
         # Good and Turing's chance that the next value has been seen before.
         expected = counts[counts > 1].sum() / max(counts.sum(), 1)
         if len(sent) < FEWEST_TO_JUDGE or expected < 0.7:

@@ -11,12 +11,12 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Ints
+from linkage_core.arrays import Ints, count_codes
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.columns import DATE_PARTS, field_values
 from linkage_core.cleaning.dates import in_known_century
-from linkage_core.cleaning.fields import ALSO_NAMES
-from linkage_core.cleaning.readings import clean_values, readings
+from linkage_core.cleaning.fields import cleaned_placeholders
+from linkage_core.cleaning.readings import readings
 from linkage_core.reading import Dataset
 from linkage_core.spec import DateOrder, FieldSpec, FileSpec
 
@@ -94,13 +94,12 @@ def learn_habits(datasets: Sequence[Dataset], fields: Mapping[str, Field], side:
         ]
         fitted = field.values.iloc[field.codes[first + numbers]].reset_index(drop=True)
         reading, order = _as_fitted(field.spec, sample, fitted, side) if len(filled) else ("", None)
-        missing = set(clean_values(pd.Series(field.spec.missing, dtype="str"), field.spec))
         habits[name] = Habit(
             field.spec,
             reading,
             dataset.settings.date_order or order,
             _years(field, field.codes[other]) if field.spec.kind == "date" else {},
-            tuple(sorted(missing - set(ALSO_NAMES))),
+            cleaned_placeholders(field.spec),
         )
     return Habits(side, examples, habits)
 
@@ -140,6 +139,6 @@ def _spread(among: int, count: int) -> Ints:
 
 
 def _years(field: Field, codes: Ints) -> dict[str, int]:
-    counts = pd.Series(np.bincount(codes + 1, minlength=len(field.values) + 1)[1:])
+    counts = pd.Series(count_codes(codes, len(field.values)))
     by_year = counts.groupby(field.values.str[:4]).sum()
     return {str(year): int(n) for year, n in by_year.items() if str(year)[:2] in ("19", "20")}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, ranges, split_keys
-from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.blocking.keys import pass_codes
 from linkage_core.blocking.neighbours import nearest_pairs
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison
@@ -68,7 +68,7 @@ def new_candidates(
             left, right = nearest_pairs(used, layout, each.neighbours)
             found.append(pair_keys(left, right)[is_new[left] | is_new[right]])
             continue
-        pairs = NewPairs(combine([key_codes(key, fields) for key in each.keys]), is_new, layout)
+        pairs = NewPairs(pass_codes(each, fields), is_new, layout)
         if (room := room - pairs.count) < 0:
             raise InputError(
                 f'The blocking pass "{each}" would make {pairs.count:,} pairs of this batch, more '

@@ -48,11 +48,9 @@ def fit_candidate_models(
 
     progress("Fitting the model", 0)
     main = em(start(table, [(0.6, 0.1)], relatives), ITERATIONS)
-    careless_start = with_careless_matches(main, table.cells)
+    careless_start = with_careless_matches(main)
     progress = part(progress, 0.3, 1)
-    if cardinality == "one-to-one" and main.matches > WELL_CONTESTED * min(
-        layout.size_a, layout.size_b
-    ):
+    if cardinality == "one-to-one" and main.matches > WELL_CONTESTED * layout.smaller:
         flexible, careless, freed = in_parallel(
             lambda variant: em(*variant),
             [

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.arrays import Floats, Ints, compiled
+from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys
 from linkage_core.layout import Layout
 from linkage_core.models.knots import enumerate_knots
 from linkage_core.spec import Cardinality, exclusive_sides
@@ -137,6 +137,12 @@ def rival_shares(
 def single_sides(left: Ints, right: Ints, cardinality: Cardinality) -> list[Ints]:
     """The sides whose records can have one link at most."""
     return list(compress((left, right), exclusive_sides(cardinality)))
+
+
+def is_taken(keys: Ints, links: Ints, cardinality: Cardinality) -> list[Bools]:
+    """For each of `single_sides`, the pairs whose record there has one of these links."""
+    wanted, linked = (single_sides(*split_keys(x), cardinality) for x in (keys, links))
+    return list(map(np.isin, wanted, linked))
 
 
 @compiled

@@ -22,7 +22,7 @@ def semi_empirical(table: PatternTable, overlap: float | None) -> Floats:
     """
     evidence = table.cells.evidence
     layout, log_odds = evidence.layout, lenient_log_odds(evidence)[evidence.pattern_of[table.pairs]]
-    smaller = min(layout.size_a, layout.size_b or layout.size_a)
+    smaller = layout.smaller
     guessed = min(int((log_odds > 0).sum()), len(log_odds) if layout.is_deduplication else smaller)
     best = np.argsort(-log_odds, kind="stable")[: round(overlap * smaller) if overlap else guessed]
     return np.bincount(table.rows[best], minlength=len(table.totals)).astype(float)

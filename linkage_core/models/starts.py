@@ -16,11 +16,11 @@ from linkage_core.models.relatives import Relatives
 from linkage_core.models.table import HOPELESS, PatternTable
 
 THINNING = 0.3
+CARELESS_SHARE = 0.3
 
 
 def guessed_matches(evidence: Evidence) -> float:
-    layout = evidence.layout
-    return max(min(layout.size_a, layout.size_b or layout.size_a) / 4, 0.5)
+    return max(evidence.layout.smaller / 4, 0.5)
 
 
 def lenient_log_odds(evidence: Evidence) -> Floats:
@@ -111,8 +111,8 @@ def untied(model: LatentClasses) -> LatentClasses:
     )
 
 
-def with_careless_matches(model: LatentClasses, cells: Cells, share: float = 0.3) -> LatentClasses:
+def with_careless_matches(model: LatentClasses) -> LatentClasses:
     """Errors come together, so add a match class that is half-way to the non-matches."""
     m, u = np.exp(model.m.log_cells), np.exp(model.u.log_cells[:, :1])
     both = np.hstack([m, 0.75 * m + 0.25 * u])
-    return replace(model, m=Mixture(np.log(both), np.log([1 - share, share])))
+    return replace(model, m=Mixture(np.log(both), np.log([1 - CARELESS_SHARE, CARELESS_SHARE])))

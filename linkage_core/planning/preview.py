@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage_core.blocking.blocks import Blocks, count_pairs
-from linkage_core.blocking.keys import combine, key_codes, parse_key
+from linkage_core.blocking.keys import parse_key, pass_codes
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.columns import field_values
 from linkage_core.comparing.levels import comparisons_of, find_field
@@ -107,7 +107,7 @@ def _preview_pass(spec: PassSpec, fields: Mapping[str, Field], layout: Layout) -
         for name in spec.keys:
             find_field(fields, name, "A blocking pass")
         return PassPreview(str(spec), min(spec.neighbours * layout.records, layout.all_pairs), [])
-    blocks = Blocks(combine([key_codes(key, fields) for key in spec.keys]), layout)
+    blocks = Blocks(pass_codes(spec, fields), layout)
     largest = []
     for block in np.argsort(-blocks.sizes, kind="stable")[:LARGEST_BLOCKS]:
         record = int(blocks.first_records[block])

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.arrays import Floats
+from linkage_core.intervals import TAILS
 from linkage_core.quality.calibration import CalibrationBin, calibration
 from linkage_core.quality.findings import Findings, interpret
 from linkage_core.quality.frame import frame_of
 from linkage_core.quality.layers import LINKED, UNCOMPARED
 from linkage_core.quality.model_figures import ModelFigures, belin_rubin, model_figures
 from linkage_core.quality.posterior import draw_errors, unaudited_errors
-from linkage_core.quality.rates import TAILS, Rate, Rates, rates_from, sample_alone
-from linkage_core.quality.sampling import read_audit
+from linkage_core.quality.rates import Rate, Rates, rates_from, sample_alone
+from linkage_core.quality.sampling import answered_audit
 from linkage_core.quality.strata import Stratum, column, count_strata
 from linkage_core.quality.unsure import Tilt
 
@@ -58,8 +59,7 @@ def assess(run: "Run", audit: pd.DataFrame | None) -> Quality:
     frame = frame_of(run)
     strata = count_strata(frame)
     model = model_figures(run, strata)
-    audited = None if audit is None or audit.empty else read_audit(run, audit)
-    if audited is None or not len(audited.at):
+    if (audited := answered_audit(run, audit)) is None:
         rates = rates_from(strata, draw_errors(strata), unaudited_errors(strata))
         return Quality(
             **_headline(rates),

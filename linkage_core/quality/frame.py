@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
 from linkage_core.deciding.groups import cluster_numbers
-from linkage_core.models.competition import single_sides
+from linkage_core.models.competition import is_taken, single_sides
 from linkage_core.quality.layers import LAYERS, LINKED, FramePart, strata_of
 
 if TYPE_CHECKING:
@@ -155,12 +155,8 @@ def _outside(run: "Run", listed: Ints) -> tuple[Ints, Floats, Floats]:
     outside, cardinality = run.evidence.outside, run.cardinality
     keys, firsts, pair = np.unique(outside.keys, return_index=True, return_inverse=True)
     log_odds = run.scores.prior + run.scores.weights[outside.pattern_of[firsts]]
-    links = split_keys(run.decisions.resolution.link_keys)
-    for records, linked in zip(
-        single_sides(*split_keys(keys), cardinality), single_sides(*links, cardinality), strict=True
-    ):
-        is_taken = np.isin(records, linked)
-        log_odds[is_taken] = np.minimum(log_odds[is_taken], 0) - TAKEN
+    for taken in is_taken(keys, run.decisions.resolution.link_keys, cardinality):
+        log_odds[taken] = np.minimum(log_odds[taken], 0) - TAKEN
     is_new = positions_in(np.sort(listed), keys) < 0
     return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new] * 1.0
 

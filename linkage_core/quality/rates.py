@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from linkage_core.arrays import Floats
+from linkage_core.intervals import TAILS
 from linkage_core.quality.layers import LINKED, UNCOMPARED
 from linkage_core.quality.posterior import Errors
 from linkage_core.quality.strata import Stratum, column
 
-TAILS = [0.025, 0.975]
 FEW_ERRORS = 2.5
 EVERY = LINKED | ~LINKED
 

@@ -127,6 +127,12 @@ def read_audit(run: "Run", audit: pd.DataFrame) -> Audited:
     )
 
 
+def answered_audit(run: "Run", audit: pd.DataFrame | None) -> Audited | None:
+    """None until a pair has a verdict that can test the run."""
+    audited = None if audit is None or audit.empty else read_audit(run, audit)
+    return audited if audited is not None and len(audited.at) else None
+
+
 def answered_rows(audit: pd.DataFrame) -> pd.DataFrame:
     return audit[audit["verdict"].astype("str").fillna("").str.strip() != ""]
 

@@ -62,6 +62,14 @@ def count_strata(frame: Frame, within: Bools | None = None) -> list[Stratum]:
     ]
 
 
+def split_errors(strata: list[Stratum], errors: Floats) -> tuple[Floats, Floats]:
+    """For each stratum: the share of the model's errors that are real, and the chance of an error
+    that it did not foresee, which may be anywhere in the stratum."""
+    pairs, expected = (column(strata, name) for name in ("pairs", "expected_errors"))
+    real = np.minimum(errors, expected)
+    return real / np.maximum(expected, 1e-300), (errors - real) / np.maximum(pairs - expected, 1e-9)
+
+
 def never_captured(found_by: Ints) -> float:
     """The matches that no blocking pass found, by capture–recapture (Chao 1989).
 

@@ -13,7 +13,7 @@ from linkage_core.quality.findings import interpret
 from linkage_core.quality.frame import frame_of
 from linkage_core.quality.posterior import draw_errors, unaudited_errors
 from linkage_core.quality.rates import Rate, rates_from
-from linkage_core.quality.sampling import read_audit
+from linkage_core.quality.sampling import answered_audit
 from linkage_core.quality.strata import count_strata
 
 if TYPE_CHECKING:
@@ -50,12 +50,13 @@ def by_subgroup(
     group[first : first + size] = groups.codes[run.roster.rows[first : first + size]]
     left, right = (group[records] for records in split_keys(frame.keys))
     linked = group[np.unique(split_keys(run.decisions.resolution.link_keys))]
-    findings = None if audit is None or audit.empty else interpret(run, read_audit(run, audit))
+    audited = answered_audit(run, audit)
+    findings = interpret(run, audited) if audited else None
     subgroups = []
     for code, name in enumerate(groups.categories):
         within = (left == code) | (right == code)
         strata = count_strata(frame, within)
-        if findings and len(findings.audited.at):
+        if findings:
             kept = within[findings.audited.at]
             elsewhere = findings.count(count_strata(frame, ~within), findings.likeliest, ~kept)
             rates = findings.rates(strata, kept, elsewhere)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage_core.arrays import Floats
+from linkage_core.intervals import TAILS
 from linkage_core.models.bayesian.chains import Chain, evenly
 
 MOST_R_HAT = 1.05
@@ -23,7 +24,7 @@ class Interval:
 
     @staticmethod
     def of(draws: Floats) -> "Interval":
-        low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf").tolist()
+        low, high = np.quantile(draws, TAILS, method="inverted_cdf").tolist()
         return Interval(float(draws.mean()), low, high)
 
 

@@ -28,11 +28,6 @@ class Sides:
     @classmethod
     def of(cls, evidence: Evidence, cardinality: Cardinality | None) -> Self:
         layout = evidence.layout
-        if layout.is_deduplication:
-            raise InputError(
-                "The Bayesian methods link two files, and cannot deduplicate one. "
-                "Choose another method, such as larsen-rubin."
-            )
         if cardinality == "many-to-many":
             raise InputError(
                 "The Bayesian methods need a file whose records have one match at most, but these "

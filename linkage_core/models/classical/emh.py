@@ -64,5 +64,4 @@ class Emh(LogLinear):
         return (least, np.ones(len(joint))), (np.zeros(len(joint)), most)
 
     def most_matches(self, evidence: Evidence) -> float:
-        layout = evidence.layout
-        return min(layout.size_a, layout.size_b) if self.cardinality == "one-to-one" else np.inf
+        return evidence.layout.smaller if self.cardinality == "one-to-one" else np.inf

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from linkage_core.arrays import Floats, Ints
+from linkage_core.blocking.blocks import counts_by_file
 from linkage_core.evidence import Evidence
 from linkage_core.layout import Layout
 from linkage_core.models.classical.counts import Counts
@@ -22,8 +23,7 @@ def value_shares(
     codes: Ints, layout: Layout, agreeing_matches: float, by: Literal["fellegi-sunter", "winkler"]
 ) -> tuple[Floats, Floats]:
     """Each value's share of the matches that agree, and of the non-matches that do."""
-    values = int(codes.max(initial=-1)) + 1
-    f, g = (np.bincount(x[x >= 0], minlength=values) for x in np.split(codes, [layout.size_a]))
+    f, g = counts_by_file(codes, layout)
     pairs = f * (f - 1) / 2 if layout.is_deduplication else f * g * 1.0
     if by == "winkler":
         most = np.maximum(f - 1, 0) if layout.is_deduplication else np.minimum(f, g)

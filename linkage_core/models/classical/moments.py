@@ -99,7 +99,7 @@ class Moments(Classical):
         ])  # fmt: skip
         bases, pairs = _bases(evidence, agrees), max(evidence.totals.sum(), 1)
         most = {
-            "one-to-one": min(layout.size_a, layout.size_b),
+            "one-to-one": layout.smaller,
             "many-to-one": layout.size_a,
             "one-to-many": layout.size_b,
         }.get(self.cardinality, pairs / 2)
