@@ -148,6 +148,21 @@ def _hopeful(is_hopeful: Bools, outlines: Ints, x: Ints, y: Ints) -> tuple[Ints,
 
 
 @compiled
+def _mark(
+    places: Ints, characters: Ints, begin: Any, end: Any, first: Any, length: int
+) -> tuple[Any, Any]:
+    """For each letter, a bit for each place where a value has it. Returns where that value lies.
+
+    The marks of the last value, from `begin` to `end`, are wiped first.
+    """
+    for at in range(begin, end):
+        places[characters[at]] = 0
+    for at in range(first, first + np.uint64(length)):
+        places[characters[at]] |= 1 << np.int64(at - first)
+    return first, first + np.uint64(length)
+
+
+@compiled
 def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, most: float) -> Floats:
     seen = _glance(outlines, x, y)
     shared, one, other = seen[0], seen[1], seen[2]
@@ -161,11 +176,7 @@ def _edits(characters: Ints, outlines: Ints, letters: int, x: Ints, y: Ints, mos
             result[pair] = -1
             continue
         if begin != firsts[number] or begin == end:
-            for at in range(begin, end):
-                places[characters[at]] = 0
-            begin, end = firsts[number], firsts[number] + np.uint64(one[pair])
-            for at in range(begin, end):
-                places[characters[at]] |= 1 << np.int64(at - begin)
+            begin, end = _mark(places, characters, begin, end, firsts[number], one[pair])
         up, down, same, before = -1, 0, 0, 0
         for at in range(seconds[number], seconds[number] + np.uint64(other[pair])):
             here = places[characters[at]]
@@ -197,11 +208,7 @@ def _jaro(
             result[pair] = -1
             continue
         if begin != firsts[number] or begin == end:
-            for at in range(begin, end):
-                places[characters[at]] = 0
-            begin, end = firsts[number], firsts[number] + np.uint64(one[pair])
-            for at in range(begin, end):
-                places[characters[at]] |= 1 << np.int64(at - begin)
+            begin, end = _mark(places, characters, begin, end, firsts[number], one[pair])
         reach = max(max(one[pair], other[pair]) // 2 - 1, 0)
         window, growing, taken, given = (2 << reach) - 1, (1 << reach) - 1, 0, 0
         for at in range(other[pair]):
