@@ -48,14 +48,13 @@ class Registry:
     """The stored records whose cluster it renamed: id, cluster_before and cluster."""
 
     @classmethod
-    def of(cls, run: Run, a: Source, b: Source | None = None, id_column: str | None = None) -> Self:
-        """`a`, `b` and `id_column` are those that the run was made from."""
-        datasets = read_datasets([a, b], run.spec, id_column)
+    def of(cls, run: Run, a: Source, b: Source | None = None) -> Self:
+        """`a` and `b` are the files that the run was made from."""
+        datasets = read_datasets([a, b], run.spec)
         ids = Roster.of(datasets).ids
         if len(ids) != len(run.roster.ids) or not all(map(pd.Index.equals, ids, run.roster.ids)):
             raise InputError(
-                "These are not the records of this run. Give the same files, in the same order, "
-                "with the same id column."
+                "These are not the records of this run. Give the same files, in the same order."
             )
         fields = {spec.name: clean_field(spec, datasets) for spec in run.spec.fields}
         return cls(run, tuple(datasets), fields)
