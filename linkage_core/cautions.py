@@ -31,6 +31,11 @@ def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | 
         return [f"{layout.records} records are too few to learn a model from. Check every link."]
     if not len(evidence.keys):
         return ["Blocking found no pair to compare, so there are no links. Try other passes."]
+    if _are_one_file(evidence):
+        return [
+            "The two files hold the same records, so each is linked to itself. "
+            "To find the duplicates within a file, give it alone."
+        ]
     notes = []
     # The rarest pattern of agreement that a typical record could show.
     bits = sum(
@@ -41,7 +46,13 @@ def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | 
     )
     too_coarse = bits < np.log2(max(layout.size_a, layout.size_b)) + 2
     has_links = (probability > 0.5).any()
-    if too_coarse or (has_links and probability @ probability < WEAK * probability.sum()):
+    identifying = {scale.field for scale in evidence.scales if scale.kind not in CODED_KINDS}
+    if too_coarse and not identifying and not layout.is_deduplication:
+        notes.append(
+            "The files seem to have no identifying column in common, such as a name or a birth "
+            "date, so any links are guesses. Check the files, or pair their columns yourself."
+        )
+    elif too_coarse or (has_links and probability @ probability < WEAK * probability.sum()):
         notes.append(
             "The fields are too weak to tell most records apart, so many links will be wrong or "
             "missing. Add a column that identifies, such as a name or a birth date."
@@ -49,13 +60,17 @@ def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | 
     elif not has_links:
         what = "the file repeats nobody" if layout.is_deduplication else "the files share nobody"
         notes.append(f"No pair agrees well enough to be linked. It seems that {what}.")
-    identifying = {scale.field for scale in evidence.scales if scale.kind not in CODED_KINDS}
     if has_links and len(identifying) == 1 and cardinality == "many-to-many":
         notes.append(
             f'Only "{min(identifying)}" identifies, so nothing shows how often different records '
             "look alike. The probabilities are a guess until clerks have reviewed some pairs."
         )
     return notes
+
+
+def _are_one_file(evidence: Evidence) -> bool:
+    size_a = evidence.layout.size_a
+    return all(np.array_equal(codes[:size_a], codes[size_a:]) for codes in evidence.codes.values())
 
 
 def _links_relatives(evidence: Evidence, glance: Glance) -> list[str]:

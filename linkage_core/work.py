@@ -18,6 +18,7 @@ from linkage_core.layout import Layout
 from linkage_core.planning.plan import make_plan
 from linkage_core.progress import Progress, part, silent
 from linkage_core.reading import Dataset
+from linkage_core.reading.dataset import row_number_notes
 from linkage_core.resources import in_parallel
 from linkage_core.roster import Roster
 from linkage_core.spec import Spec
@@ -53,11 +54,12 @@ class Work:
         plan.check_pairs()
         passes = tuple(map(plan.blocker.partners, plan.spec.passes))
         ranges = cut(passes, range(plan.layout.size_a), PARTITION_PAIRS)
+        on_files = [note for each in datasets for note in (*each.notes, *row_number_notes(each))]
         return cls(
             spec=plan.spec,
             seed=seed,
             names=tuple(dataset.name for dataset in datasets),
-            notes=(*(note for dataset in datasets for note in dataset.notes), *plan.notes),
+            notes=(*on_files, *plan.notes),
             roster=Roster.of(datasets),
             layout=plan.layout,
             fields=plan.fields,

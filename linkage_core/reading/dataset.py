@@ -22,6 +22,10 @@ from linkage_core.texts import text_order
 LONGEST_ID = 200
 
 
+class _NoIdColumnError(InputError):
+    pass
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
@@ -98,7 +102,16 @@ def read_datasets(
         name = f"Table {'AB'[side]}" if isinstance(source, pd.DataFrame) else None
         return read_dataset(source, id_column, name, (spec.file_a, spec.file_b)[side])
 
-    return in_parallel(read, [side for side, source in enumerate(sources) if source is not None])
+    sides = [side for side, source in enumerate(sources) if source is not None]
+    try:
+        return in_parallel(read, sides)
+    except _NoIdColumnError as error:
+        if len(sides) == 1:
+            raise
+        raise InputError(
+            f"{error} Each file can have its own: give --id twice, or set id_column under "
+            "[file_a] and [file_b] in a spec."
+        ) from error
 
 
 def read_dataset(
@@ -136,6 +149,19 @@ def read_dataset(
     return dataset
 
 
+def row_number_notes(dataset: Dataset) -> list[str]:
+    """What its ids are, if it has no column of them."""
+    if dataset.id_column is not None:
+        return []
+    note = f"The ids of {dataset.name} are row numbers: 1 is its first record, under any header."
+    for column in dataset.columns:
+        values = dataset.coded(column)[1]
+        is_id = len(values) == len(dataset) and values.str.len().between(1, LONGEST_ID).all()
+        if is_id and values.is_unique:
+            return [f'{note} "{column}" differs on every row, and could be the id column.']
+    return [note]
+
+
 def _read(path: str | PathLike[str], name: str, settings: FileSpec) -> Table:
     try:
         return read_file(Path(path), name, settings)
@@ -149,7 +175,7 @@ def _find_column(table: pd.DataFrame, wanted: str, name: str) -> str:
     for column in table.columns:
         if column.casefold() == wanted.strip().casefold():
             return column
-    raise InputError(
+    raise _NoIdColumnError(
         f'{name} has no column "{wanted}". Choose the id column among '
         f"{', '.join(table.columns[:30])}, or none to use row numbers."
     )

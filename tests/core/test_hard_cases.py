@@ -269,7 +269,7 @@ def test_without_the_identifying_column_the_result_is_not_confident(files):
     a, b = (table[["id", "surname", "sex", "town"]] for table in (files.a, files.b))
     run = linkage_core.link(a, b.assign(surname=""))
     assert '"surname" is left out: it is empty' in notes(run)
-    assert "weak" in notes(run)
+    assert "no identifying column" in notes(run)
     assert not (run.links()["decision"] == "automatic").any()
 
 
@@ -290,3 +290,22 @@ def test_a_spec_says_how_its_files_are_read(files, clean_links, tmp_path):
     assert (
         pair_set(linkage_core.link(files.a, tmp_path / "b.txt", spec=spec).links()) == clean_links
     )
+
+
+def test_one_file_given_twice_is_pointed_to_deduplication(files):
+    [caution] = linkage_core.link(files.a[:60], files.a[:60][::-1]).cautions
+    assert "give it alone" in caution
+
+
+def test_files_with_no_identifying_column_in_common_say_so(files):
+    budget = pd.DataFrame({"sex": ["F", "M"] * 30, "cost": [n * 1.5 for n in range(60)]})
+    [caution] = linkage_core.link(files.a[:60], budget).cautions
+    assert "no identifying column in common" in caution
+
+
+def test_row_numbers_as_ids_are_explained_and_each_file_may_have_its_id_column(files):
+    a, b = files.a[:60].rename(columns={"id": "Patient No"}), files.b[:60]
+    [note] = [note for note in linkage_core.link(a, b).notes if "row numbers" in note]
+    assert "Table A" in note and '"Patient No" differs on every row' in note
+    with pytest.raises(InputError, match=r"Table B has no column.*Each file can have its own"):
+        linkage_core.link(a, b, id_column="Patient No")
