@@ -73,13 +73,21 @@ def unlock(name: str, reset_two_step: bool) -> None:
 def invite(name: str) -> None:
     """Print an invitation at which a user chooses a new password."""
     user = _user(name)
+    from django.conf import settings
+
     from linkweb.accounts.actions.people import invite_again
 
-    click.echo(f"Open this path on the server within three days: {invite_again(user=user)}")
+    scheme = "https" if settings.BEHIND_HTTPS else "http"
+    server = f"{scheme}://{next(iter(settings.HOSTS), '127.0.0.1:8000')}"
+    click.echo(f"Open this address within three days: {server}{invite_again(user=user)}")
 
 
 def _ask_password() -> str:
-    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))
+    return str(
+        click.prompt(
+            "Password, of 12 characters or more", hide_input=True, confirmation_prompt=True
+        )
+    )
 
 
 def _user(name: str) -> "User":

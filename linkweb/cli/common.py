@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+NOT_WRITTEN = {".xls", ".ods", ".sav", ".sas7bdat", ".json", ".zip", ".gz"}
+"""Under such a name, CSV would mislead."""
 
 
 @contextmanager
@@ -51,6 +53,10 @@ def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None
             )
         if not path.resolve().parent.is_dir():
             raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
+        if path.suffix.lower() in NOT_WRITTEN:
+            raise click.ClickException(
+                f"linkclerk writes no {path.suffix} files. Name a .csv, .xlsx or .parquet file."
+            )
         taken.add(path.resolve())
 
 

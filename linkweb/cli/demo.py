@@ -56,7 +56,7 @@ def _set_up() -> dict[str, str]:
     passwords = {name: secrets.token_urlsafe(12) for name in ("supervisor", "clerk")}
     supervisor = add_user(username="supervisor", password=passwords["supervisor"], admin=True)
     add_user(username="clerk", password=passwords["clerk"])
-    files = synthetic.two_files(PEOPLE, noise=2)
+    files = synthetic.two_files(PEOPLE)
     a, b = (
         upload_dataset(
             file=ContentFile(table.to_csv(index=False).encode(), name),

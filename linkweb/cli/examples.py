@@ -21,7 +21,7 @@ def examples(folder: Path, people: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise click.ClickException(f"{folder} cannot be made: {error.strerror}.") from error
-    files = synthetic.two_files(people, noise=2)
+    files = synthetic.two_files(people)
     for path, table in zip(paths, (files.a, files.b, files.truth), strict=True):
         export(path, [table])
         click.echo(path)

@@ -9,6 +9,7 @@ from linkage_core.quality.rates import Rate
 from linkage_core.summary import Outlook
 from linkweb.projects.models import Project
 from linkweb.quality.queries import AuditProgress, audit_progress, hours_for
+from linkweb.review.queries.queue import disputed_pairs
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job
 from linkweb.verdicts.queries import newest_verdict, verdicts_spent
@@ -56,6 +57,8 @@ class Overview:
     """Those that count towards the budget."""
     review_left: int
     audit: AuditProgress
+    disputes: int
+    """The pairs that wait for an adjudicator."""
     verdicts_left: int
     hours_left: float | None
     """At the clerks' median pace, once there is one."""
@@ -77,7 +80,8 @@ def overview(project: Project, round_: Round) -> Overview:
     )
     if rules.budget is not None:
         review_left = min(review_left, max(rules.budget - spent, 0))
-    audit = audit_progress(project)
+    audit, disputes = audit_progress(project), disputed_pairs(project).count()
+    left = review_left + audit.waiting + disputes
     return Overview(
         round=round_.number,
         fmr=_target(quality, "fmr", rules.target_fmr),
@@ -86,8 +90,9 @@ def overview(project: Project, round_: Round) -> Overview:
         verdicts=spent,
         review_left=review_left,
         audit=audit,
-        verdicts_left=review_left + audit.waiting,
-        hours_left=hours_for(project, review_left + audit.waiting),
+        disputes=disputes,
+        verdicts_left=left,
+        hours_left=hours_for(project, left),
         warnings=quality["warnings"],
     )
 

@@ -22,15 +22,18 @@ from linkweb.dashboards.serializers import (
 )
 from linkweb.datasets.queries import load_records
 from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
+from linkweb.review.queries.queue import disputed_pairs
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
+from linkweb.verdicts.models import Purpose
 
 Context = dict[str, Any]
 Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]
@@ -39,8 +42,14 @@ View = Callable[[HttpRequest, UUID], HttpResponse]
 
 def home(request: HttpRequest) -> HttpResponse:
     charts.warm_up()
-    rows = [(member, project_status(member.project)) for member in own_memberships(request)]
+    rows = [(member, _listed_status(member.project)) for member in own_memberships(request)]
     return render(request, "dashboards/home.html", {"rows": rows})
+
+
+def _listed_status(project: Project) -> str:
+    status = project_status(project)
+    is_audited = status == "finished" and quality_queries.audit_progress(project).waiting
+    return "auditing" if is_audited else status
 
 
 def page(fill: Filler) -> View:
@@ -84,6 +93,7 @@ def dashboard(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"audit": quality_queries.audit_progress(round_.project), "rates": RATES}
+    context["disputes"] = disputed_pairs(round_.project).filter(purpose=Purpose.AUDIT).count()
     context["calibration"] = charts.calibration(context["quality"]["calibration"])
     if "points" in request.GET:
         try:

@@ -42,7 +42,7 @@ class Project(models.Model):
 
     def file_name(self, ending: str) -> str:
         """For a download."""
-        return f"{slugify(self.name) or 'project'}-{ending}"
+        return f"{slugify(self.name.replace('.', ' ')) or 'project'}-{ending}"
 
 
 class Membership(models.Model):

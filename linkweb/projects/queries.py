@@ -43,4 +43,5 @@ def locked(project: Project) -> Project:
 
 
 def locked_by_id(project_id: UUID) -> Project:
-    return Project.objects.select_for_update(no_key=True).get(pk=project_id)
+    """It may have been deleted while the lock was awaited."""
+    return get_object_or_404(Project.objects.select_for_update(no_key=True), pk=project_id)

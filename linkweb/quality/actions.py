@@ -3,6 +3,7 @@ from django.db import transaction
 from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.sampling import default_size, draw_audit
+from linkage_core.quality.second_looks import second_looks
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.jobs.runner import Publish
@@ -32,7 +33,8 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
         sample = draw_audit(run, audit.size, project.seed, sample_of(audits))
         audit.size = len(sample)
         audit.sample_file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
-    quality = run.quality(with_verdicts(sample_of(audits), project))
+    judged = with_verdicts(sample_of(audits), project)
+    quality, doubted = run.quality(judged), second_looks(run, judged)
     figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
 
     def publish() -> None:
@@ -42,7 +44,8 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
             # A supervisor may have stopped the audit meanwhile. A saved draw knows that already.
             audit.drawn_in, audit.is_stopped = round_, is_stopped
             audit.save(update_fields=["size", "sample_file", "drawn_in"] if audit.pk else None)
-        queue_audit(project=project, pairs=sample_of(project.audits.filter(is_stopped=False)))
+        served = sample_of(project.audits.filter(is_stopped=False))
+        queue_audit(project=project, pairs=served, again=set(doubted.itertuples(index=False)))
         if locked(project).ending and not has_ended:
             complete_audit(project=project)
         if project.audits.filter(sample_file="", is_stopped=False).exists():

@@ -67,21 +67,38 @@ export function rivalsTable(task) {
   return table("rivals", headings, rows);
 }
 
-// Many records read better one to a row. The marks already say most, so only named differences are spelt out.
+// Many records read better one to a row. The marks already say most, so differences are spelt out only among a few.
+const FEW_RECORDS = 6;
+
 function listTable(fields, heads, classOf) {
-  const brief = (row, cell) => (row.masked || cell.status === "similar" ? remark(cell) : "");
+  const brief = (row, cell) => (row.masked || (cell.status === "similar" && heads.length <= FEW_RECORDS) ? remark(cell) : "");
   const rows = heads.map((head, at) =>
     element("tr", `${at ? "" : "first"} ${classOf(at)}`, heading("row", ...head), ...fields.map((row) => valueCell(row, row.cells[at], brief(row, row.cells[at])))),
   );
-  return table("list", fields.map((row) => fieldName("col", row)), rows);
+  return table(heads.length > FEW_RECORDS ? "list long" : "list", fields.map((row) => fieldName("col", row)), rows);
+}
+
+// The first record leads, and the smaller group comes next, so that both groups are on screen.
+function readingOrder(records) {
+  const all = records.map((_, at) => at);
+  const others = all.filter((at) => records[at].group !== records[0].group);
+  return 2 * others.length < all.length ? [...new Set([0, ...others, ...all])] : all;
 }
 
 export function clusterTable(task, groups, move) {
-  const heads = task.records.map((_, at) => {
-    const button = keyed(digit(at + 1), fill(gettext("Group %(name)s"), { name: groupName(groups[at]) }), () => move(at));
+  const order = readingOrder(task.records);
+  const heads = order.map((at, place) => {
+    const button = keyed(digit(place + 1), fill(gettext("Group %(name)s"), { name: groupName(groups[at]) }), () => move(at));
     return [button, recordId(task, at)];
   });
-  return listTable(task.rows, heads, (at) => `group-${groups[at]}`);
+  const filled = task.rows.filter((row) => row.masked || row.cells.some((cell) => cell.segments.length));
+  const fields = filled.map((row) => ({ ...row, cells: order.map((at) => row.cells[at]) }));
+  return listTable(fields, heads, (place) => `group-${groups[order[place]]}`);
+}
+
+export function groupSizes(groups) {
+  const size = (group) => groups.filter((other) => other === group).length;
+  return [...new Set(groups)].sort((x, y) => x - y).map((group) => `${fill(gettext("Group %(name)s"), { name: groupName(group) })}: ${size(group)}`);
 }
 
 export function foundTable({ ids, rows }, chosen, choose) {

@@ -3,7 +3,7 @@
 import * as dialogs from "./desk-dialogs.js";
 import { listenToKeys } from "./desk-keys.js";
 import { callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
-import { byId, clusterTable, element, fill, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+import { byId, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
@@ -54,6 +54,7 @@ function draw() {
   byId("answers").replaceChildren(...(task ? answerButtons(task) : []));
   drawDraft();
   drawDispute(task?.dispute);
+  byId("question").textContent = gettext("Review");
   if (!task) return byId("pair").replaceChildren();
   const [question, table] = {
     pair: () => [gettext("Are these the same?"), pairTable(task)],
@@ -62,8 +63,19 @@ function draw() {
   }[task.layout]();
   byId("question").textContent = question;
   byId("pair").replaceChildren(table);
+  markWhatIsOutOfSight();
   if (wasInTable && focused >= 0) byId("desk").querySelectorAll("button")[focused]?.focus();
 }
+
+// The controls may cover the last fields, which a clerk must know of before answering.
+function markWhatIsOutOfSight() {
+  const pair = byId("pair");
+  const lastRow = pair.querySelector("tbody tr:last-child")?.getBoundingClientRect();
+  byId("more-below").hidden = !(lastRow && lastRow.bottom - 12 > document.querySelector(".controls").getBoundingClientRect().top);
+  byId("more-beside").hidden = pair.scrollWidth - pair.scrollLeft - pair.clientWidth < 24;
+}
+new ResizeObserver(markWhatIsOutOfSight).observe(byId("pair"));
+for (const kind of ["scroll", "resize"]) addEventListener(kind, markWhatIsOutOfSight, true);
 
 function answerButtons(task) {
   if (task === marked) return [keyed("enter", gettext("Next pair"), leaveFeedback)];
@@ -90,7 +102,7 @@ function answerButtons(task) {
 function drawDraft() {
   const { reason, comment, found = [] } = shown?.draft ?? {};
   const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
-  if (shown?.layout === "cluster") parts.push(gettext("A record’s number moves it to another group."));
+  if (shown?.layout === "cluster") parts.push(...groupSizes(shown.draft.groups), gettext("A record’s number moves it to another group."));
   if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
   byId("draft").textContent = parts.filter(Boolean).join(" · ");
 }

@@ -13,6 +13,11 @@ function show(form, { isSending = false, fault = "" }) {
   for (const button of form.querySelectorAll("button")) button.disabled = isSending;
 }
 
+function described(error) {
+  const label = error.closest(".field")?.querySelector("label");
+  return label ? `${label.textContent}: ${error.textContent}` : error.textContent;
+}
+
 function send(form, data) {
   const request = new XMLHttpRequest();
   const bar = form.querySelector("progress");
@@ -25,13 +30,10 @@ function send(form, data) {
   request.onload = () => {
     if (request.status === 413) return show(form, { fault: "The server, or a proxy before it, refuses files this large. Pack them as zip." });
     if (request.status !== 200) return failed();
-    if (request.responseURL !== form.action.split("#")[0]) {
-      show(form, {});
-      return location.assign(request.responseURL);
-    }
+    if (request.responseURL !== form.action.split("#")[0]) return location.assign(request.responseURL);
     // The form came back with errors. They are shown here, so that the chosen files stay chosen.
     const errors = request.response.querySelectorAll(".errorlist li, .notice.error:not([hidden])");
-    show(form, { fault: [...errors].map((error) => error.textContent).join(" ") });
+    show(form, { fault: [...errors].map(described).join(" ") });
   };
   request.open("POST", form.action);
   request.responseType = "document";
@@ -48,3 +50,4 @@ sending.closest("form").addEventListener("submit", (event) => {
   if (large) show(form, { fault: `${large.name} is ${size(large.size)}, and the limit is ${size(most)}. Leave out the columns that are not needed, or split it.` });
   else send(form, data);
 });
+addEventListener("pageshow", () => show(sending.closest("form"), {}));

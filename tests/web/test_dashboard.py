@@ -64,6 +64,30 @@ def test_the_default_audit_is_drawn_in_two_parts_and_never_trains(project, lead,
     assert again.fmr.high == pytest.approx(quality["fmr"]["high"])
 
 
+def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
+    project, lead, clerk, files
+):
+    stop_review(project=project)
+    run_jobs()
+    links = round_run(required_round(project)).links().query("probability > 0.999")
+    sure, truth = pair_set(links) & pair_set(files.truth), pair_set(files.truth)
+    while (pair := frozenset(ids(task := lease(clerk, project)))) not in sure:
+        answer(clerk, task, "match" if pair in truth else "non_match")
+    answer(clerk, task, "non_match")
+    while work(clerk, project, files.truth):
+        pass
+    looks = project.verdicts.filter(id_a=ids(task)[0], id_b=ids(task)[1])
+    assert [look.answer for look in looks] == ["non_match", "match"]
+    assert lead.get(api(project, "overview/")).json()["disputes"] == 1
+    assert "1 disputed pair" in text_of(lead.get(f"/projects/{project.pk}/"))
+
+    disputed = lead.post(api(project, "next/"), {"mode": "adjudication"}).json()
+    answer(lead, disputed, "match")
+    run_jobs()
+    assert "disputed pair" not in text_of(lead.get(f"/projects/{project.pk}/"))
+    assert audit_table(project).query("final == True")["verdict"].tolist() == ["match"]
+
+
 def test_a_margin_gives_a_sample_size_which_can_be_drawn_and_stopped(project, lead):
     waiting = lead.get(api(project, "audit/")).json()["waiting"]
     plan = lead.get(api(project, "audit/plan/?margin=0.01")).json()

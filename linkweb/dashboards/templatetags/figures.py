@@ -11,6 +11,8 @@ def percent(share: float | None) -> str:
     """Two significant digits of the share, or of its distance from 100% if that is small."""
     if share is None:
         return "–"
+    if 1 - 1e-6 < share < 1:
+        return ">99.9999%"
     if share > 0.5:
         return f"{100 - Decimal(f'{(1 - share) * 100:.2g}'):f}%"
     return f"{Decimal(f'{share * 100:.2g}'):f}%" if share >= 1e-10 or not share else "<0.00000001%"
@@ -26,6 +28,11 @@ def interval(rate: Any) -> str:
 def about(count: float) -> str:
     """An estimated count."""
     return "<0.1" if 0 < count < 0.1 else f"{count:.2g}" if count < 10 else f"{count:,.0f}"
+
+
+@register.filter
+def total(rows: list[dict[str, float]], name: str) -> float:
+    return sum(row[name] for row in rows)
 
 
 @register.filter

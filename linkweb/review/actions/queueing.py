@@ -1,7 +1,8 @@
 """What waits for clerks and adjudicators, and when the model is refitted."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
@@ -80,12 +81,17 @@ def draft_queue(*, project: Project, run: Run, last_verdict: int, catalogue: str
     return publish
 
 
-def queue_audit(*, project: Project, pairs: pd.DataFrame) -> None:
-    """Replace the audit pairs that wait: id_a, id_b, row_a, row_b, in order. Needs the lock."""
-    answered = standing(project).filter(purpose=Purpose.AUDIT)
-    _replace_queue(
-        project, Purpose.AUDIT, pairs, set(answered.values_list("purpose", "id_a", "id_b"))
-    )
+def queue_audit(
+    *, project: Project, pairs: pd.DataFrame, again: Collection[tuple[Any, ...]] = ()
+) -> None:
+    """Replace the audit pairs that wait: id_a, id_b, row_a, row_b, in order. Needs the lock.
+
+    Those whose ids are in `again` wait until they have two verdicts.
+    """
+    verdicts = standing(project).filter(purpose=Purpose.AUDIT)
+    looks = Counter(verdicts.values_list("purpose", "id_a", "id_b"))
+    answered = {pair for pair, count in looks.items() if count > 1 or pair[1:] not in again}
+    _replace_queue(project, Purpose.AUDIT, pairs, answered)
 
 
 def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict]) -> None:

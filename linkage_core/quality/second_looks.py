@@ -1,0 +1,32 @@
+"""The audit verdicts that are too surprising to rest on one look."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.quality.frame import frame_of
+from linkage_core.quality.layers import LINKED
+from linkage_core.review.tally import read_flags, read_votes
+
+if TYPE_CHECKING:
+    from linkage_core.run import Run
+
+SLIPS = 0.05
+"""Clerks slip about this often. Where the model errs less, a slip is the likelier cause."""
+
+
+def second_looks(run: "Run", audit: pd.DataFrame) -> pd.DataFrame:
+    """id_a and id_b of the pairs whose only verdict contradicts a decision that the model is sure of.
+
+    Such a pair stands for many others, so one wrong key on it would multiply an error rate.
+    """
+    answered = audit[audit["verdict"].fillna("") != ""]
+    lone = answered[~answered.duplicated(["id_a", "id_b"], keep=False)]
+    lone = lone[~read_flags(lone, "final", False)]
+    if lone.empty:
+        return lone[["id_a", "id_b"]]
+    frame = frame_of(run)
+    at = frame.positions(run.roster.keys_of(lone))
+    contradicts = read_votes(lone) == np.where(LINKED[frame.stratum[at]], -1, 1)
+    return lone.loc[(at >= 0) & contradicts & (frame.error_chances(at) < SLIPS), ["id_a", "id_b"]]
