@@ -23,6 +23,7 @@ class Fault:
 
 
 FULL_DISK = Fault("The server’s disk is full", 507, 300)
+FULL_DATABASE = Fault("The database’s disk is full", 507, 300)
 NO_STORE = Fault("The stored files cannot be reached", 503, 300)
 # A job's tries are counted in the database, so none is spent for as long as that is away.
 NO_DATABASE = Fault("The database is not answering", 503, 10)
@@ -38,9 +39,10 @@ def passing_fault(error: BaseException | None) -> Fault | None:
         if (
             number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-            or getattr(error, "pgcode", None) == POSTGRES_DISK_FULL
         ):
             return FULL_DISK
+        if getattr(error, "pgcode", None) == POSTGRES_DISK_FULL:
+            return FULL_DATABASE
         if number == errno.EIO:
             found = found or NO_STORE
         elif isinstance(error, OperationalError | InterfaceError):

@@ -12,6 +12,11 @@ from django.db.models import Model
 from linkage_core import InputError
 from linkweb.archives.container import Archive, Migration
 
+OTHER_RELEASE = (
+    "The database is that of {} release of linkclerk. "
+    "Run this command with the release that last used it."
+)
+
 
 @cache
 def known_migrations() -> frozenset[Migration]:
@@ -31,11 +36,14 @@ def require_current() -> None:
             "There is no linkclerk database here. Set LINKCLERK_HOME and DATABASE_URL as they are "
             "set for the server."
         )
+    refuse_later()
     if applied != known:
-        raise InputError(
-            f"The database is that of {'a later' if applied - known else 'an earlier'} release of "
-            "linkclerk. Run this command with the release that last used it."
-        )
+        raise InputError(OTHER_RELEASE.format("an earlier"))
+
+
+def refuse_later() -> None:
+    if applied_migrations() - known_migrations():
+        raise InputError(OTHER_RELEASE.format("a later"))
 
 
 def require_known(archive: Archive) -> None:

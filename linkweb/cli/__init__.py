@@ -7,6 +7,8 @@ from importlib import import_module
 
 import click
 
+from linkweb.cli.starting import start_django
+
 
 def _commands() -> list[click.Command]:
     """Each module of this package lists its own. They import nothing heavy until they run."""
@@ -32,4 +34,8 @@ def main() -> None:
     else:
         from django.core.management import execute_from_command_line
 
+        try:
+            start_django(migrate=False)
+        except click.ClickException as error:
+            sys.exit(f"Error: {error.message}")
         execute_from_command_line()

@@ -14,7 +14,7 @@ from uuid import UUID
 import click
 
 from linkweb.cli.common import INPUT, progress_bar
-from linkweb.cli.starting import check_store, start_django
+from linkweb.cli.starting import check_store, start_current, start_django
 
 if TYPE_CHECKING:
     from linkage_core.progress import Progress
@@ -29,10 +29,10 @@ TARGET = click.Path(path_type=Path)
 def backup(target: Path, despite_missing: bool) -> None:
     """Write the database and the files to TARGET, while work goes on.
 
-    TARGET is a new file, or a folder in which one is named by the time.
+    TARGET is a new .zip file, or a folder in which one is named by the time.
     """
     with _working() as progress:
-        _start_current()
+        start_current()
 
         from linkweb.archives.packing import pack_installation
         from linkweb.trail import actions as trail
@@ -78,9 +78,9 @@ def restore(file: Path) -> None:
 @click.argument("project")
 @click.argument("target", type=TARGET)
 def export_project(project: str, target: Path) -> None:
-    """Write one project, given by its id or its name, to TARGET: a new file, or a folder."""
+    """Write one project, given by its id or its name, to TARGET: a .zip file or a folder."""
     with _working() as progress:
-        _start_current()
+        start_current()
         from linkweb.archives.packing import pack_project
         from linkweb.trail import actions as trail
 
@@ -100,7 +100,7 @@ def import_project(file: Path, supervisor: str, name: str) -> None:
     if len(name) > 200:
         raise click.BadParameter("It is longer than 200 characters.", param_hint="--name")
     with _working() as progress, _opened(file, "project") as archive:
-        _start_current()
+        start_current()
         from linkweb.accounts.models import User
         from linkweb.archives.unpacking import unpack_project
         from linkweb.storage import files
@@ -143,15 +143,6 @@ def _working() -> Iterator["Progress"]:
             raise click.ClickException(f"The database cannot be used: {error}") from error
 
 
-def _start_current() -> None:
-    """Without migrating: a backup comes before an upgrade, and a server may be running."""
-    start_django(migrate=False)
-    from linkweb.archives.schema import require_current
-
-    require_current()
-    check_store()
-
-
 @contextmanager
 def _opened(path: Path, kind: "Kind | None" = None) -> Iterator["Archive"]:
     from linkweb.archives.container import Archive
@@ -169,6 +160,8 @@ def _new_path(target: Path, stem: str) -> Path:
     path = target / f"{stem}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip" if target.is_dir() else target
     if path.exists():
         raise click.ClickException(f"{path} exists, and is never overwritten. Choose a new name.")
+    if path.suffix != ".zip":
+        raise click.ClickException(f"There is no folder {path}. Make it, or name a .zip file.")
     if not path.parent.is_dir():
         raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
     if any(

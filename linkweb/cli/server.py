@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from linkweb.cli.starting import check_store, start_django
+from linkweb.cli.starting import check_store, start_current, start_django, wait_for_migrations
 from linkweb.jobs.queues import ALL_QUEUES, QUEUES
 
 port_option = click.option(
@@ -67,6 +67,7 @@ def serve(port: int, host: str, no_workers: bool) -> None:
 def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
     """Run the workers alone."""
     start_django(migrate=False)
+    wait_for_migrations()
     check_store()
     from linkweb.processes import launcher
 
@@ -77,7 +78,7 @@ def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
 @click.command()
 def prune() -> None:
     """Delete the files and rows that nothing needs. The workers do so every ten minutes."""
-    start_django(migrate=False)
+    start_current()
     from linkweb.processes import pruning
     from linkweb.storage.holdings import are_files_kept
 

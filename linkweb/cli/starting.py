@@ -1,8 +1,14 @@
 """Django is loaded only once a command that needs the database runs."""
 
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 
 import click
+
+from linkweb.cli.common import refusals_as_errors
 
 
 def start_django(*, migrate: bool = True) -> None:
@@ -10,7 +16,6 @@ def start_django(*, migrate: bool = True) -> None:
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import call_command
-    from django.db import OperationalError
 
     try:
         django.setup()
@@ -18,9 +23,34 @@ def start_django(*, migrate: bool = True) -> None:
         raise click.ClickException(str(error)) from error
     # The web server spools uploads to temporary files, which belong in the private data folder.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
-    try:
-        if migrate:
+    if migrate:
+        with _own_database():
             call_command("migrate", verbosity=0)
+
+
+def wait_for_migrations() -> None:
+    """Only `serve` migrates, and a worker's machine may be up before it."""
+    from linkweb.archives.schema import applied_migrations, known_migrations
+
+    for waited in count():
+        with _own_database():
+            if applied_migrations() == known_migrations():
+                return
+        if not waited:
+            click.echo("Waiting for `linkclerk serve` to migrate the database.", err=True)
+        time.sleep(2)
+
+
+@contextmanager
+def _own_database() -> Iterator[None]:
+    from django.db import OperationalError
+
+    from linkweb.archives.schema import refuse_later
+
+    try:
+        with refusals_as_errors():
+            refuse_later()
+        yield
     except OperationalError as error:
         raise click.ClickException(f"The database cannot be opened: {error}") from error
 
@@ -37,3 +67,13 @@ def check_store() -> None:
             f"The bucket cannot be opened: {error.strerror}. Check LINKCLERK_S3_URL, "
             "LINKCLERK_S3_KEY and LINKCLERK_S3_SECRET."
         ) from error
+
+
+def start_current() -> None:
+    """Without migrating: a backup comes before an upgrade, and a server may be running."""
+    start_django(migrate=False)
+    from linkweb.archives.schema import require_current
+
+    with _own_database(), refusals_as_errors():
+        require_current()
+    check_store()

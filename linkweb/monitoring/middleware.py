@@ -15,8 +15,9 @@ from django.template.loader import render_to_string
 
 from linkweb import logs
 from linkweb.common.middleware import Handler
-from linkweb.faults import Fault, passing_fault
+from linkweb.faults import FULL_DATABASE, FULL_DISK, Fault, passing_fault
 from linkweb.monitoring.metrics import REQUEST_SECONDS, REQUESTS
+from linkweb.monitoring.queries import note_full_disk
 
 ERROR = "linkclerk.error"
 PROBES = ("healthz", "readyz", "metrics")
@@ -38,6 +39,8 @@ def observe(get_response: Handler) -> Handler:
         error = request.META.pop(ERROR, None)
         if (fault := passing_fault(error)) and isinstance(response, HttpResponse):
             _explain(fault, request, response)
+        if fault in (FULL_DISK, FULL_DATABASE):
+            note_full_disk()
         response["X-Request-ID"] = key = uuid4().hex
         # The pattern and never the path, which may hold an invitation's secret or anything typed.
         route = request.resolver_match.route if request.resolver_match else "other"

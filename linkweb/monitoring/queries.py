@@ -1,7 +1,9 @@
 """Whether what linkclerk stands on is there."""
 
+import math
 import os
 import shutil
+import time
 from collections.abc import Callable
 
 from django.conf import settings
@@ -15,6 +17,15 @@ from linkweb.jobs.queues import QUEUES
 LEAST_FREE_BYTES = 100 * 2**20
 VITAL = ("database", "files")
 """Without the others clerks can still work, and jobs only wait."""
+FULL_SECONDS = 60
+
+_last_full = -math.inf
+
+
+def note_full_disk() -> None:
+    """The database's own disk cannot be measured from here, so a refused write is remembered."""
+    global _last_full
+    _last_full = time.monotonic()
 
 
 def checks() -> dict[str, bool]:
@@ -52,4 +63,5 @@ def _workers() -> bool:
 
 
 def _disk() -> bool:
-    return shutil.disk_usage(settings.HOME).free >= LEAST_FREE_BYTES
+    was_full = time.monotonic() - _last_full < FULL_SECONDS
+    return not was_full and shutil.disk_usage(settings.HOME).free >= LEAST_FREE_BYTES

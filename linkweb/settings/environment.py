@@ -2,9 +2,11 @@
 
 import math
 import os
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 Number = TypeVar("Number", int, float)
@@ -29,6 +31,19 @@ def log_level() -> str:
             f'LINKCLERK_LOG_LEVEL is "{text}". Set it to info, warning or error, or unset it.'
         )
     return text.upper()
+
+
+def database(home: Path) -> dict[str, Any]:
+    if not (url := os.environ.get("DATABASE_URL")):
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": home / "linkclerk.sqlite3"}
+    try:
+        return dict(dj_database_url.parse(url, conn_max_age=60, conn_health_checks=True))
+    except ValueError:
+        # Its own message may quote the password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not of the form postgres://user:password@host/name. In the password, "
+            "write / as %2F, # as %23, ? as %3F and @ as %40."
+        ) from None
 
 
 def bucket_options() -> dict[str, str]:

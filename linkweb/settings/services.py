@@ -4,20 +4,12 @@ import os
 from datetime import timedelta
 from typing import Any
 
-import dj_database_url
-
-from linkweb.settings.environment import bucket_options, log_level, number
+from linkweb.settings.environment import bucket_options, database, log_level, number
 from linkweb.settings.home import prepare_home
 
 HOME = prepare_home()
 
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(
-        os.environ["DATABASE_URL"], conn_max_age=60, conn_health_checks=True
-    )
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "linkclerk.sqlite3"}
-}
+DATABASES: dict[str, Any] = {"default": database(HOME)}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # IMMEDIATE makes every transaction a lock, which stands in for SELECT FOR UPDATE.
     DATABASES["default"]["OPTIONS"] = {
@@ -54,6 +46,14 @@ if not BROKER_IS_EMBEDDED:
         "max_retries": 0,
         "socket_connect_timeout": 2,
         "socket_timeout": 5,
+    }
+
+if CELERY_BROKER_URL.startswith("rediss:"):
+    # Left to itself, Celery would accept any certificate.
+    CELERY_BROKER_USE_SSL = {
+        "ssl_cert_reqs": "required",
+        "ssl_check_hostname": True,
+        "ssl_ca_certs": os.environ.get("REQUESTS_CA_BUNDLE") or None,
     }
 
 SILENCE = timedelta(seconds=number("LINKCLERK_SILENCE_SECONDS", float) or 45)

@@ -3,30 +3,54 @@
 import errno
 import io
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, SSLError
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
 LEAST_FETCHED = 2**16
 MOST_AHEAD = 2**24
+ANSWER_SECONDS = 10
+AWAY = "the S3 store cannot be reached"
+
+_is_away = threading.Event()
+_trying = threading.RLock()
 
 
 @contextmanager
 def _as_os_errors() -> Iterator[None]:
     """So that a store fails in the same way as a disk."""
+    with _one_at_a_time() if _is_away.is_set() else nullcontext():
+        try:
+            yield
+        except ClientError as error:
+            _is_away.clear()
+            code = error.response["Error"]["Code"]
+            number = errno.ENOENT if code in ("404", "NoSuchKey", "NoSuchBucket") else errno.EIO
+            raise OSError(number, f"the S3 store answered {code}") from error
+        except SSLError as error:
+            text = "the S3 store's certificate is not trusted (see REQUESTS_CA_BUNDLE)"
+            raise OSError(errno.EIO, text) from error
+        except BotoCoreError as error:
+            _is_away.set()
+            raise OSError(errno.EIO, AWAY) from error
+        _is_away.clear()
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """A store that hangs would otherwise hold every thread of the web server."""
+    if not _trying.acquire(timeout=ANSWER_SECONDS / 20):
+        raise OSError(errno.EIO, AWAY)
     try:
         yield
-    except ClientError as error:
-        code = error.response["Error"]["Code"]
-        number = errno.ENOENT if code in ("404", "NoSuchKey", "NoSuchBucket") else errno.EIO
-        raise OSError(number, f"the S3 store answered {code}") from error
-    except BotoCoreError as error:
-        raise OSError(errno.EIO, "the S3 store cannot be reached") from error
+    finally:
+        _trying.release()
 
 
 class Bucket(S3Storage):
@@ -36,7 +60,8 @@ class Bucket(S3Storage):
         config = Config(
             s3={"addressing_style": "path"},
             connect_timeout=5,
-            retries={"mode": "standard", "max_attempts": 3},
+            read_timeout=ANSWER_SECONDS,
+            retries={"mode": "standard", "total_max_attempts": 2},
             max_pool_connections=32,
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",

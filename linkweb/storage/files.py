@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 from uuid import uuid4
@@ -109,7 +108,8 @@ def discard(name: str) -> None:
     The name is noted in that transaction, so pruning finishes what a crash or a backup puts off.
     """
     Leftover.objects.create(name=name)
-    transaction.on_commit(partial(delete_unused, name), robust=True)
+    # Django logs a robust callback's failure by its name, which a `partial` lacks.
+    transaction.on_commit(lambda: delete_unused(name), robust=True)
 
 
 def delete_unused(name: str, *, before: datetime | None = None, tidy: bool = True) -> bool:

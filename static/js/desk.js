@@ -232,7 +232,7 @@ addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden &&
 function explain({ status, message }) {
   if (status === 401) return gettext("You have been logged out.");
   if (status === 403 || status === 404) return gettext("This work is no longer open to this account. Ask your supervisor.");
-  return status >= 400 && status < 500 ? message : gettext("The server cannot be reached. Trying again…");
+  return (status >= 400 && status < 500) || status === 503 || status === 507 ? message : gettext("The server cannot be reached. Trying again…");
 }
 
 function report(error, wasDropped = false) {

@@ -78,4 +78,5 @@ def test_a_stored_backup_and_archive_pass_through_later_migrations(stored, later
     later = home.command("backup", tmp_path).strip()
     refusal = Home(tmp_path / "earlier").command("restore", later, fails=True)
     assert "verdicts.9999_later" in refusal
-    assert "a later release" in Home(home.folder).command("backup", tmp_path / "no.zip", fails=True)
+    for command in (["backup", tmp_path / "no.zip"], ["serve"], ["worker"], ["prune"]):
+        assert "a later release" in Home(home.folder).command(*command, fails=True)

@@ -10,7 +10,13 @@ from redis import Redis
 
 from linkweb.storage.bucket import Bucket
 from tests.support.rig import ROOT, Machine, Rig, spied_environment
-from tests.support.servers import Installation, postgres_service, redis_service, s3, wait_for
+from tests.support.servers import (
+    Installation,
+    postgres_service,
+    redis_service,
+    s3_service,
+    wait_for,
+)
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 WORKERS = {"main": "worker", "first": "helper", "second": "helper"}
@@ -19,9 +25,9 @@ WORKERS = {"main": "worker", "first": "helper", "second": "helper"}
 class Cluster(Rig):
     """Its partitions are watched through spying/spy_on_partitions.py."""
 
-    def __init__(self, folder, web, main, database, broker):
+    def __init__(self, folder, web, main, database, broker, store):
         super().__init__(folder, web, main)
-        self.database, self.broker = database, broker
+        self.database, self.broker, self.store = database, broker, store
         names = ("URL", "KEY", "SECRET")
         url, key, secret = (self.site.options["env"][f"LINKCLERK_S3_{name}"] for name in names)
         server, name = url.rsplit("/", 1)
@@ -85,7 +91,8 @@ def command_of(service, **options):
 def cluster(folder, partition_pairs):
     with ExitStack() as stack:
         database, broker = map(stack.enter_context, (postgres_service(), redis_service()))
-        shared = stack.enter_context(s3()) | spied_environment(folder)
+        store, shared = stack.enter_context(s3_service())
+        shared |= spied_environment(folder)
         shared |= {"DATABASE_URL": database.url, "CELERY_BROKER_URL": broker.url}
 
         def machine(name, **environment):
@@ -106,4 +113,4 @@ def cluster(folder, partition_pairs):
                 run(worker, command_of(service, heartbeat_file=folder / f"alive-{name}"))
             )
         wait_for(lambda: len([*folder.glob("alive-*")]) == len(WORKERS))
-        yield Cluster(folder, web, workers[0], database, broker)
+        yield Cluster(folder, web, workers[0], database, broker, store)

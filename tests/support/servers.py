@@ -133,6 +133,12 @@ def redis_service():
 @contextmanager
 def s3():
     """Yields the environment that points linkclerk at a bucket on a SeaweedFS of its own."""
+    with s3_service() as (_, environment):
+        yield environment
+
+
+@contextmanager
+def s3_service():
     weed, key, secret = program("weed"), secrets.token_hex(8), secrets.token_hex(16)
     ports = set()
     while len(ports) < 8:
@@ -147,32 +153,25 @@ def s3():
         options |= {"master.volumeSizeLimitMB": 1000, "volume.max": 30}
         command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
         url = f"http://127.0.0.1:{options['s3.port']}"
-        with running(
-            command,
-            cwd=folder,
-            env={
-                "HOME": folder,
-                "TMPDIR": folder,
-                "AWS_EC2_METADATA_DISABLED": "true",
-                "AWS_ACCESS_KEY_ID": key,
-                "AWS_SECRET_ACCESS_KEY": secret,
-            },
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        ) as server:
-            try:
-                wait_for(lambda: requests.get(f"{url}/status").ok)
-                yield {
-                    "LINKCLERK_S3_URL": f"{url}/linkclerk",
-                    "LINKCLERK_S3_KEY": key,
-                    "LINKCLERK_S3_SECRET": secret,
-                }
-            finally:
-                server.kill()
-                # It puts these in /tmp whatever it is told.
-                for part in parts:
-                    port = options[f"{part}.port.grpc"]
-                    Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
+        environment = {"HOME": folder, "TMPDIR": folder, "AWS_EC2_METADATA_DISABLED": "true"}
+        environment |= {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
+        quiet, processes = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL), []
+
+        def start():
+            processes.append(subprocess.Popen(command, cwd=folder, env=environment, **quiet))
+            wait_for(lambda: requests.get(f"{url}/status").ok)
+
+        def stop():
+            processes[-1].kill()
+            processes[-1].wait()
+            # It puts these in /tmp whatever it is told.
+            for part in parts:
+                port = options[f"{part}.port.grpc"]
+                Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
+
+        given = {"URL": f"{url}/linkclerk", "KEY": key, "SECRET": secret}
+        with Service(url, start, stop).up() as service:
+            yield service, {f"LINKCLERK_S3_{name}": value for name, value in given.items()}
 
 
 class Installation:

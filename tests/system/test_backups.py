@@ -83,6 +83,7 @@ def test_a_backup_is_private_and_checked_and_never_half_written(first, tmp_path)
     assert "is whole: a backup" in nowhere.command("verify", first.backup)
     assert not nowhere.folder.exists()
     assert "no linkclerk database" in nowhere.command("backup", tmp_path, fails=True)
+    assert "no folder" in first.home.command("backup", tmp_path / "backups", fails=True)
     assert "never overwritten" in first.home.command("backup", first.backup, fails=True)
 
     home, out = Home(tmp_path / "copy"), tmp_path / "out"

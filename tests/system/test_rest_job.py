@@ -13,7 +13,7 @@ from linkage_core import link, read_dataset, synthetic
 from linkage_core.exporting import csv_chunks
 from linkage_core.record_store import RecordStore, write_records
 from linkage_core.review.catalogue import open_catalogue, write_catalogue
-from linkweb.faults import NO_DATABASE
+from linkweb.faults import NO_DATABASE, NO_STORE
 from tests.support.cluster import COMPOSE, WORKERS, cluster
 from tests.support.crowd import hire
 from tests.support.scoring import f1, pair_set
@@ -218,6 +218,22 @@ class Restarts:
                 )
         office.check(without=unlinked)
         assert (0,) in rig.sql("SELECT crashes FROM jobs_job WHERE faults = 1")
+
+    def test_the_store_is_restarted_during_a_refit_and_a_deletion(self, rig, office, few):
+        other = office.lead.create_project(few.a)
+        rig.pause_at("refit", "stored")
+        unlinked = office.unlink()
+        rig.paused()
+        with office.clerks_at_work(), rig.store.down():
+            rig.resume()
+            reply = office.attempt("GET", f"{office.project}links.csv")
+            assert reply.status_code == 503 and NO_STORE.what in reply.json()["detail"]
+            office.lead.delete(other)
+            wait_for(lambda: rig.logged(message=f"{NO_STORE.what}. The job will be tried again."))
+        office.check(without=unlinked)
+        assert rig.stored(other)
+        rig.site.call("shell", "-v0", "-c", test_crashes.PRUNE_NOW)
+        assert not rig.stored(other)
 
     def test_redis_is_restarted(self, rig, office):
         with office.clerks_at_work(), rig.broker.down():

@@ -2,14 +2,20 @@
 
 import os
 import runpy
+import socket
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from kombu import Connection
+from redis import RedisError
 
-from linkweb.settings import security
+from linkweb.settings import security, services
 from linkweb.settings.home import prepare_home
-from tests.support.servers import LINKCLERK
+from linkweb.storage import bucket
+from tests.support.servers import LINKCLERK, free_port, program, running, wait_for
 
 
 def test_the_deployment_check_is_clean_behind_https(tmp_path):
@@ -69,3 +75,55 @@ def test_a_data_folder_that_was_open_is_closed_but_a_shared_one_is_refused(tmp_p
     with pytest.raises(ImproperlyConfigured, match="meant to be shared"):
         prepare_home()
     assert (tmp_path / "shared").stat().st_mode & 0o7777 == 0o1777
+
+
+def test_a_wrong_setting_is_a_sentence_for_djangos_commands_too(tmp_path):
+    given = {"LINKCLERK_HOME": str(tmp_path), "DATABASE_URL": "postgres://me:se/cr#et@db/x"}
+    ended = subprocess.run([LINKCLERK, "check"], env=os.environ | given, capture_output=True)
+    assert ended.returncode == 1 and b"%2F" in ended.stderr
+    assert b"Traceback" not in ended.stderr and b"cr#et" not in ended.stderr
+
+
+def test_an_unlisted_host_is_told_of_the_setting(client):
+    reply = client.get("/login/", headers={"Host": "other.example.org"})
+    assert reply.status_code == 400 and "LINKCLERK_HOSTS" in reply.text
+
+
+def test_redis_over_tls_must_show_a_trusted_certificate_for_its_name(tmp_path, monkeypatch):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    subprocess.run(
+        [program("openssl"), *making.split(), "-keyout", key, "-out", certificate], check=True
+    )
+    options = f"--port 0 --tls-port {port} --bind 127.0.0.1 --tls-auth-clients no"
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+
+    def connect(host, authority):
+        monkeypatch.setenv("CELERY_BROKER_URL", url := f"rediss://{host}:{port}/0")
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(authority))
+        ssl = runpy.run_path(services.__file__)["CELERY_BROKER_USE_SSL"]
+        with Connection(url, ssl=ssl) as broker:
+            return broker.channel().client.ping()
+
+    with running([program("redis-server"), *options.split(), *files], cwd=tmp_path):
+        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        assert connect("localhost", certificate)
+        for host, authority in (("localhost", ""), ("127.0.0.1", certificate)):
+            with pytest.raises(RedisError, match="certificate verify failed"):
+                connect(host, authority)
+
+
+def test_a_store_that_hangs_holds_up_one_thread_only(monkeypatch):
+    monkeypatch.setattr(bucket, "ANSWER_SECONDS", 0.5)
+    monkeypatch.setattr(bucket, "_is_away", threading.Event())
+
+    def cause(_):
+        with pytest.raises(OSError, match="cannot be reached") as caught:
+            store.reach()
+        return caught.value.__cause__
+
+    with socket.create_server(("127.0.0.1", 0)) as deaf, ThreadPoolExecutor(6) as pool:
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        store = bucket.Bucket(endpoint_url=url, bucket_name="b", access_key="k", secret_key="s")
+        assert cause(None)
+        assert 1 <= sum(map(bool, pool.map(cause, range(6)))) < 6

@@ -1,6 +1,7 @@
 import errno
 import json
 import logging
+import math
 from uuid import uuid4
 
 import pytest
@@ -11,6 +12,7 @@ from linkweb import logs
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queues import QUEUES
+from linkweb.monitoring import queries
 from tests.support.web import answer, lease
 
 SECRET = "Lovelace"
@@ -104,11 +106,13 @@ def test_no_library_or_exception_gets_its_text_into_the_log(log):
     ("error", "status", "words"),
     [
         (OSError(errno.ENOSPC, SECRET), 507, "disk is full"),
+        (type("Full", (OperationalError,), {"pgcode": "53100"})(SECRET), 507, "database’s disk"),
         (OperationalError(SECRET), 503, "database is not answering"),
         (ValueError(SECRET), 500, "Something went wrong"),
     ],
 )
-def test_a_request_that_meets_a_fault_says_which(lead, log, error, status, words):
+def test_a_request_that_meets_a_fault_says_which(lead, log, error, status, words, monkeypatch):
+    monkeypatch.setattr(queries, "_last_full", -math.inf)
     lead.raise_request_exception = False
     with failing(error):
         replies = [lead.get("/"), lead.get("/api/v1/projects/")]
@@ -116,3 +120,4 @@ def test_a_request_that_meets_a_fault_says_which(lead, log, error, status, words
     assert words in replies[0].text and (status == 500 or words in replies[1].json()["detail"])
     assert [line["errors"][0]["type"] for line in log()] == [type(error).__name__] * 2
     assert SECRET not in str(log())
+    assert queries.checks()["disk"] == (status != 507)
