@@ -32,7 +32,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BandOutcome:
     """Once clerks have rightly decided every pair between the thresholds."""
 
     low: float
@@ -83,14 +83,14 @@ def _above(counts: np.ndarray) -> Floats:
     return np.cumsum(counts[::-1])[::-1][1:].astype(float)
 
 
-def at_thresholds(curve: Curve, low: float, high: float) -> Outcome:
+def at_thresholds(curve: Curve, low: float, high: float) -> BandOutcome:
     """At the nearest steps of the curve to these two probabilities."""
     lower, upper = (
         int(np.abs(np.array(curve.log_odds) - np.clip(logit(p) + nudge, -REACH, REACH)).argmin())
         for p, nudge in ((low, -1e-6), (high, 1e-6))
     )
     false_links, missed = curve.false_links[upper], curve.missed[lower]
-    return Outcome(
+    return BandOutcome(
         low=min(float(expit(curve.log_odds[lower])), 0.5),
         high=max(float(expit(curve.log_odds[upper])), 0.5),
         tasks=curve.questions[upper] - curve.questions[lower],
@@ -103,7 +103,7 @@ def at_thresholds(curve: Curve, low: float, high: float) -> Outcome:
     )
 
 
-def at_error_levels(curve: Curve, mu: float, lambda_: float) -> Outcome:
+def at_error_levels(curve: Curve, mu: float, lambda_: float) -> BandOutcome:
     """The narrowest band that keeps within μ and λ, or comes closest to them."""
     edges, false_links, missed = map(np.array, (curve.log_odds, curve.false_links, curve.missed))
     upper = edges[

@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkage_core.explaining import thresholds
 from linkage_core.explaining.search import Cluster, search_clusters
-from linkage_core.explaining.thresholds import Curve, Outcome
+from linkage_core.explaining.thresholds import Curve, BandOutcome
 from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
 from linkage_core.models.protocol import LevelWeight
 from linkage_core.summary import PassReport
@@ -23,8 +23,8 @@ PAGE_SIZE = 20
 
 @dataclass(frozen=True)
 class Exploration:
-    current: Outcome
-    proposed: Outcome
+    current: BandOutcome
+    proposed: BandOutcome
     balance: float | None
     """The single threshold at which false links equal misses, if there is one."""
     curve: Curve

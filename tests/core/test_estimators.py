@@ -145,8 +145,8 @@ def test_em_keeps_within_bounds(plain):
 def test_emh_keeps_its_constraints_at_every_step(dependent):
     # The data would put m at 0.7 and u at 0.1, so both bounds bind.
     fitted = fit("emh", dependent, bounds=(BoundSpec("e", least_m=0.8), BoundSpec("c", None, 0.09)))
-    counts, joint = counts_of(dependent, fitted), fitted.design.joint
-    assert {len(term) for term in fitted.design.non_matches} == {3}
+    counts, joint = counts_of(dependent, fitted), fitted.interactions.joint
+    assert {len(term) for term in fitted.interactions.non_matches} == {3}
     agrees, model = Margins(5, ()).agrees, fitted.widened(counts, silent)
     for _ in range(15):
         m, u = (agrees @ one.table for one in model.classes)

@@ -44,8 +44,8 @@ RESOLVED = 3
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    candidates: int
-    """A checksum of the candidate pairs."""
+    checksum: int
+    """Of the candidate pairs."""
     prior: float
     cells: CellWeights
     """At the posterior's expected counts, for all pairs together."""
@@ -125,7 +125,7 @@ class Sampled(ABC):
         return self.posterior.draws()
 
     def score(self, evidence: Evidence) -> Scores:
-        if _checksum(evidence) != self.posterior.candidates:
+        if _checksum(evidence) != self.posterior.checksum:
             return self._pattern_scores(evidence)
         scores = self._own_scores(evidence)
         posterior = scores.log_odds(evidence).clip(max=NEGLIGIBLE)
@@ -197,7 +197,7 @@ class Sampled(ABC):
         )
         share = self.options.match_share or (matches + 1) / (len(sides.choosers) + 2)
         posterior = Posterior(
-            candidates=_checksum(evidence),
+            checksum=_checksum(evidence),
             prior=float(logit(share) - np.log(sides.choices(matches))),
             cells=multinomials.estimate(
                 probability @ multinomials.indicators[evidence.pattern_of[pairs]]

@@ -56,10 +56,10 @@ class Emh(LogLinear):
         threes = tuple(combinations(range(len(joint)), min(3, len(joint) - 1))) * (len(joint) > 2)
         names = ", ".join(evidence.scales[at].name for at in joint)
         note = f"The interactions of the model are those of {names}."
-        return replace(model, design=Interactions(joint, threes, threes), remarks=(note,))
+        return replace(model, interactions=Interactions(joint, threes, threes), remarks=(note,))
 
     def bounds(self, counts: Counts) -> Sequence[Bounds]:
-        joint = list(self.design.joint)
+        joint = list(self.interactions.joint)
         least, most = (x[joint] for x in limits(counts.evidence, self.options.bounds))
         return (least, np.ones(len(joint))), (np.zeros(len(joint)), most)
 

@@ -41,7 +41,7 @@ class LatentClass:
     share: float
     """Among the matches, or among the non-matches."""
     table: Floats
-    """Of agreement or not on the design's joint comparisons."""
+    """Of agreement or not on the joint comparisons."""
     levels: ByLevel
     """For a joint comparison, each level's share within agreement or within disagreement."""
     tied: tuple[int, ...] = ()
@@ -50,17 +50,19 @@ class LatentClass:
 
 @dataclass(frozen=True, eq=False)
 class LogLinear(Classical):
-    design: Interactions = field(default_factory=Interactions)
+    interactions: Interactions = field(default_factory=Interactions)
     agrees: tuple[Bools, ...] = ()
     classes: tuple[LatentClass, ...] = ()
     """The matches, then the classes of non-matches."""
 
     def first_estimate(self, counts: Counts, spec: Spec, progress: Progress) -> Self:
-        design = choose_interactions(counts.evidence, self.options)
+        interactions = choose_interactions(counts.evidence, self.options)
         if self.options.choice == "kullback-leibler":
-            return self._nearest(counts, design, progress)
-        model = self.started(counts, design, self.options.classes).run(counts, ITERATIONS, progress)
-        return replace(model, remarks=(design.describe(counts.evidence),))
+            return self._nearest(counts, interactions, progress)
+        model = self.started(counts, interactions, self.options.classes).run(
+            counts, ITERATIONS, progress
+        )
+        return replace(model, remarks=(interactions.describe(counts.evidence),))
 
     def estimate(self, counts: Counts) -> Self:
         return self.run(counts, REFIT_ITERATIONS)
@@ -70,19 +72,21 @@ class LogLinear(Classical):
         return log_m - log_u
 
     def log_likelihoods(self, patterns: Ints) -> tuple[Floats, Floats]:
-        logs = self._logs(Margins(len(self.design.joint), ()), patterns, self._places(patterns))
+        logs = self._logs(
+            Margins(len(self.interactions.joint), ()), patterns, self._places(patterns)
+        )
         return logs[0], np.logaddexp.reduce(logs[1:], axis=0)
 
     def bounds(self, counts: Counts) -> Sequence[Bounds]:
         """For each class, the least and the most that each joint comparison may agree."""
         return ()
 
-    def started(self, counts: Counts, design: Interactions, classes: int) -> Self:
+    def started(self, counts: Counts, interactions: Interactions, classes: int) -> Self:
         """Non-matches start from all pairs; a further class, from those with one agreement."""
         evidence, table = counts.evidence, counts.table
-        model = replace(self, design=design, agrees=agreeing_levels(evidence))
+        model = replace(self, interactions=interactions, agrees=agreeing_levels(evidence))
         margins, places = (
-            Margins(len(design.joint), design.non_matches),
+            Margins(len(interactions.joint), interactions.non_matches),
             model._places(table.patterns),
         )
         further = further_classes(evidence)[: classes - 2]
@@ -101,9 +105,9 @@ class LogLinear(Classical):
         return replace(model, classes=tuple(found))
 
     def run(self, counts: Counts, iterations: int, progress: Progress = silent) -> Self:
-        model, patterns, axes = self, counts.table.patterns, len(self.design.joint)
+        model, patterns, axes = self, counts.table.patterns, len(self.interactions.joint)
         of_matches, of_others = (
-            Margins(axes, x) for x in (self.design.matches, self.design.non_matches)
+            Margins(axes, x) for x in (self.interactions.matches, self.interactions.non_matches)
         )
         places, bounds = self._places(patterns), self.bounds(counts)
         expected: Floats = np.full(len(patterns), np.inf)
@@ -135,15 +139,15 @@ class LogLinear(Classical):
     def most_matches(self, evidence: Evidence) -> float:
         return np.inf
 
-    def _nearest(self, counts: Counts, design: Interactions, progress: Progress) -> Self:
+    def _nearest(self, counts: Counts, interactions: Interactions, progress: Progress) -> Self:
         """Larsen and Rubin's first phase (7.2.1)."""
-        designs = {"independence": Interactions(), "interactions": design}
-        plans = [(classes, name) for classes in CANDIDATE_CLASSES for name in designs]
+        choices = {"independence": Interactions(), "interactions": interactions}
+        plans = [(classes, name) for classes in CANDIDATE_CLASSES for name in choices]
         believed = semi_empirical(counts.table, self.options.overlap)
         models, distances = {}, {}
         for done, (classes, name) in enumerate(plans):
             step = part(progress, done / len(plans), (done + 1) / len(plans))
-            model = self.started(counts, designs[name], classes).run(counts, ITERATIONS, step)
+            model = self.started(counts, choices[name], classes).run(counts, ITERATIONS, step)
             title = f"{len(model.classes)} classes with {name}"
             models[title] = model
             distances[title] = distance(
@@ -151,20 +155,20 @@ class LogLinear(Classical):
             )
         best = models[min(distances, key=distances.__getitem__)]
         return replace(
-            best, remarks=(choice_note(distances), best.design.describe(counts.evidence))
+            best, remarks=(choice_note(distances), best.interactions.describe(counts.evidence))
         )
 
     def _tied(self, one: LatentClass, first: LatentClass, margins: Margins) -> LatentClass:
         levels = tuple(
             (first if at in one.tied else one).levels[at] for at in range(len(one.levels))
         )
-        most = np.where(np.isin(self.design.joint, one.tied), margins.agrees @ first.table, 1)
+        most = np.where(np.isin(self.interactions.joint, one.tied), margins.agrees @ first.table, 1)
         return replace(one, levels=levels, table=margins.tilted(one.table, 0 * most, most))
 
     def _places(self, patterns: Ints) -> Ints:
         """Each pattern's place in a table `with_missing`."""
         places = np.zeros(len(patterns), np.int64)
-        for axis, at in enumerate(self.design.joint):
+        for axis, at in enumerate(self.interactions.joint):
             places += 3**axis * np.append(2, self.agrees[at])[patterns[:, at]]
         return places
 
@@ -179,7 +183,7 @@ class LogLinear(Classical):
     def _independent(self, margins: Margins, rates: Sequence[Floats]) -> LatentClass:
         """From each level's count or share."""
         levels, agreement = [x / x.sum() for x in rates], []
-        for at in self.design.joint:
+        for at in self.interactions.joint:
             agrees, shares = self.agrees[at], levels[at]
             agreement.append(shares[agrees].sum())
             levels[at] = shares / np.where(agrees, shares[agrees].sum(), shares[~agrees].sum())
@@ -195,7 +199,7 @@ class LogLinear(Classical):
         with others, and places that differ weigh the same however near they are.
         """
         levels = [x.copy() for x in levels]
-        for at in self.design.joint:
+        for at in self.interactions.joint:
             scale = counts.evidence.scales[at]
             exact = slice(scale.exact_count)
             by_records = is_match and not scale.given
