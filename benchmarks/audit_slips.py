@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import link, synthetic
-from linkage_core.quality.second_looks import second_looks
+from linkage_core.quality.slips import likely_slips
 
 PAIR = ["id_a", "id_b"]
 
@@ -35,7 +35,7 @@ def main() -> None:
     for seed in range(options.audits):
         sample = run.audit_sample(300, seed)
         once = judged(sample, options.slips)
-        twice = judged(sample.merge(second_looks(run, once)), options.slips)
+        twice = judged(sample.merge(likely_slips(run, once)), options.slips)
         settled = judged(sample.merge(twice[PAIR]), 0)
         agreed = twice.merge(once[[*PAIR, "verdict"]])[PAIR].assign(agreed=True)
         disputed = settled.merge(agreed, how="left")["agreed"].isna().to_numpy()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkage_core.explaining import thresholds
 from linkage_core.explaining.search import Cluster, search_clusters
-from linkage_core.explaining.thresholds import Curve, BandOutcome
+from linkage_core.explaining.thresholds import BandOutcome, Curve
 from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
 from linkage_core.models.protocol import LevelWeight
 from linkage_core.summary import PassReport

@@ -3,7 +3,7 @@ from django.db import transaction
 from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.sampling import default_size, draw_audit
-from linkage_core.quality.second_looks import second_looks
+from linkage_core.quality.slips import likely_slips
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.jobs.runner import Publish
@@ -34,7 +34,7 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
         audit.size = len(sample)
         audit.sample_file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
     judged = with_verdicts(sample_of(audits), project)
-    quality, doubted = run.quality(judged), second_looks(run, judged)
+    quality, doubted = run.quality(judged), likely_slips(run, judged)
     figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
 
     def publish() -> None:

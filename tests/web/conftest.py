@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from linkage_core import synthetic
@@ -8,6 +10,12 @@ from tests.support.web import answer_inquiries, person, run_jobs, start_project
 @pytest.fixture(scope="session")
 def files():
     return synthetic.two_files(500, noise=3.5)
+
+
+@pytest.fixture(autouse=True)
+def same_draws():
+    """Whether a clerk gets an audit or a test pair is drawn by lot."""
+    random.seed(0)
 
 
 @pytest.fixture(autouse=True)

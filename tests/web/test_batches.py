@@ -70,6 +70,7 @@ def test_a_stopped_review_goes_on_with_the_new_doubts_alone(project, lead, files
     lead.patch(api(project, "rules/"), {"stop_window": 5, "stop_rate": 1}, format="json")
     run_jobs()
 
+    without = f1(download(lead, project, "links.csv"), files.truth)
     batch = added(lead, project, files.b[STORED:], to="b")
     assert (batch["status"], batch["changes"]["records"]) == ("added", ROWS - STORED)
     assert list(project.verdicts.values()) == before
@@ -84,7 +85,7 @@ def test_a_stopped_review_goes_on_with_the_new_doubts_alone(project, lead, files
     assert asked and {id_b for _, id_b in asked} <= set(files.b["id"][STORED:])
     assert lead.get(api(project)).json()["status"] == "finished"
     assert "has not reached" not in str(lead.get(api(project, "quality/")).json()["warnings"])
-    assert f1(download(lead, project, "links.csv"), files.truth) > 0.9
+    assert f1(download(lead, project, "links.csv"), files.truth) > max(without, 0.85)
     assert "is added" in lead.get(f"/projects/{project.pk}/batches/{batch['id']}/").text
 
     again = send(lead, project, files.b[STORED:], to="b")

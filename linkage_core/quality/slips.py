@@ -16,8 +16,8 @@ SLIPS = 0.05
 """Clerks slip about this often. Where the model errs less, a slip is the likelier cause."""
 
 
-def second_looks(run: "Run", audit: pd.DataFrame) -> pd.DataFrame:
-    """id_a and id_b of the pairs whose only verdict contradicts a decision that the model is sure of.
+def likely_slips(run: "Run", audit: pd.DataFrame) -> pd.DataFrame:
+    """id_a and id_b of the pairs whose only verdict goes against a model that is sure.
 
     Such a pair stands for many others, so one wrong key on it would multiply an error rate.
     """

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import link, synthetic
-from linkage_core.quality.second_looks import second_looks
+from linkage_core.quality.slips import likely_slips
 from tests.support.scoring import pair_set
 
 
@@ -12,8 +12,8 @@ def test_a_slip_on_a_sure_pair_is_asked_again_until_it_has_a_second_verdict():
     sample = run.audit_sample(120, seed=1)
     is_match = [frozenset(pair) in truth for pair in sample[["id_a", "id_b"]].to_numpy()]
     audit = sample.assign(verdict=np.where(is_match, "match", "non_match"))
-    assert second_looks(run, sample.assign(verdict="")).empty
-    before = pair_set(second_looks(run, audit))
+    assert likely_slips(run, sample.assign(verdict="")).empty
+    before = pair_set(likely_slips(run, audit))
 
     links = run.links().query("probability > 0.999")
     sure = links.merge(audit)
@@ -25,7 +25,7 @@ def test_a_slip_on_a_sure_pair_is_asked_again_until_it_has_a_second_verdict():
     ]
 
     def asked(*rows):
-        return pair_set(second_looks(run, pd.concat([others, *rows]))) - before
+        return pair_set(likely_slips(run, pd.concat([others, *rows]))) - before
 
     assert asked(slips) == pair_set(slips)
     assert not asked(slips, right) and not asked(slips, slips)
