@@ -6,7 +6,8 @@ import time
 from tests.support.servers import Client
 
 MAKE_TOKENS = """
-from linkweb.accounts.actions import add_user, issue_token
+from linkweb.accounts.actions.people import add_user
+from linkweb.accounts.actions.tokens import issue_token
 print(*(issue_token(user=add_user(username=name, password=None)) for name in {names}))
 """
 
