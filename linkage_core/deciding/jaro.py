@@ -2,14 +2,16 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
-from linkage_core.arrays import Floats, Ints
+from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.models.competition import single_sides
 from linkage_core.spec import Cardinality
 
 STEPS = 2**16
 """Weights are rounded to this many steps a unit, since the solver can cycle on near ties."""
+PAIRS_AT_ONCE = 2_000
+"""The solver takes quadratic time, so it is given a few separate contests at a time."""
 
 
 def heaviest_links(left: Ints, right: Ints, weights: Floats) -> Ints:
@@ -20,9 +22,22 @@ def heaviest_links(left: Ints, right: Ints, weights: Floats) -> Ints:
     rivals = pairs[~is_alone]
     if not len(rivals):
         return pairs
-    rows, columns = (np.unique(side[~is_alone], return_inverse=True)[1] for side in (rows, columns))
+    rows, columns, size = rows[~is_alone], columns[~is_alone] + len(pairs), 2 * len(pairs)
+    graph = sparse.coo_array((np.ones(len(rivals)), (rows, columns)), (size, size))
+    contest = np.unique(connected_components(graph, directed=False)[1][rows], return_inverse=True)[
+        1
+    ]
+    part = (np.cumsum(np.bincount(contest)) // PAIRS_AT_ONCE)[contest]
+    order = np.argsort(part, kind="stable")
+    parts = np.split(rivals[order], np.flatnonzero(np.diff(part[order])) + 1)
+    won = [each[_solve(left[each], right[each], weights[each])] for each in parts]
+    return np.sort(np.concatenate([pairs[is_alone], *won]))
+
+
+def _solve(left: Ints, right: Ints, weights: Floats) -> Bools:
+    rows, columns = (np.unique(side, return_inverse=True)[1] for side in (left, right))
     height, width = int(rows.max()) + 1, int(columns.max()) + 1
-    gains, own = np.ceil(weights[rivals] * STEPS), np.arange(height)
+    gains, own = np.ceil(weights * STEPS), np.arange(height)
     # Each row has a column of its own, which stands for no link.
     costs = sparse.csr_array(
         (
@@ -31,7 +46,8 @@ def heaviest_links(left: Ints, right: Ints, weights: Floats) -> Ints:
         )
     )
     partner = min_weight_full_bipartite_matching(costs)[1]
-    return np.sort(np.append(pairs[is_alone], rivals[partner[rows] == columns]))
+    is_link: Bools = partner[rows] == columns
+    return is_link
 
 
 def after_assignment(

@@ -9,9 +9,12 @@ Cause = Literal["disagreement", "unsure", "one_to_one", "transitivity"]
 Pair = tuple[str, str]
 
 
-def cause_within(answers: Collection[str]) -> Cause | None:
-    """What is wrong with one pair's own verdicts, none of which is final."""
-    if "match" in answers and "non_match" in answers:
+def cause_within(answers: Collection[str], *, strict: bool = False) -> Cause | None:
+    """What is wrong with one pair's own verdicts, none of which is final.
+
+    With `strict`, being unsure is to disagree with any other verdict.
+    """
+    if {"match", "non_match"} <= set(answers) or (strict and len(set(answers)) > 1):
         return "disagreement"
     return "unsure" if set(answers) == {"unsure"} else None
 
@@ -21,6 +24,7 @@ def find_disputes(
     *,
     exclusive: tuple[bool, bool] = (False, False),
     transitive: bool = False,
+    strict: bool = False,
 ) -> dict[Pair, Cause]:
     """From id_a, id_b, verdict and final, oldest first. A pair with a final verdict is settled.
 
@@ -42,7 +46,8 @@ def find_disputes(
         disputes |= dict.fromkeys(_broken_chains(matches, apart), "transitivity")
     else:
         disputes |= dict.fromkeys(_matched_twice(matches, exclusive), "one_to_one")
-    disputes |= {pair: cause for pair, said in answers.items() if (cause := cause_within(said))}
+    causes = {pair: cause_within(said, strict=strict) for pair, said in answers.items()}
+    disputes |= {pair: cause for pair, cause in causes.items() if cause}
     return {pair: cause for pair, cause in disputes.items() if pair not in finals}
 
 

@@ -24,8 +24,10 @@ def known_migrations() -> frozenset[Migration]:
 
 
 def applied_migrations() -> set[Migration]:
+    """Without those that a library has since squashed into one."""
     loader = MigrationLoader(connection)
-    return {key for key in loader.applied_migrations if key[0] in loader.migrated_apps}
+    squashed = {key for migration in loader.replacements.values() for key in migration.replaces}
+    return set(loader.applied_migrations) - squashed
 
 
 def require_current() -> None:

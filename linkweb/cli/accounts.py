@@ -79,7 +79,8 @@ def invite(name: str) -> None:
 
     scheme = "https" if settings.BEHIND_HTTPS else "http"
     server = f"{scheme}://{next(iter(settings.HOSTS), '127.0.0.1:8000')}"
-    click.echo(f"Open this address within three days: {server}{invite_again(user=user)}")
+    address = server + invite_again(user=user)
+    click.echo(f"Open this within three days, with your own port if that differs: {address}")
 
 
 def _ask_password() -> str:

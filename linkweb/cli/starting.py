@@ -29,12 +29,12 @@ def start_django(*, migrate: bool = True) -> None:
 
 
 def wait_for_migrations() -> None:
-    """Only `serve` migrates, and a worker's machine may be up before it."""
+    """Workers do not migrate, or several would at once. Their machines may be up first."""
     from linkweb.archives.schema import applied_migrations, known_migrations
 
     for waited in count():
         with _own_database():
-            if applied_migrations() == known_migrations():
+            if known_migrations() <= applied_migrations():
                 return
         if not waited:
             click.echo("Waiting for `linkclerk serve` to migrate the database.", err=True)

@@ -64,6 +64,11 @@ def report_crew(*, launcher: UUID, queues: Sequence[str]) -> None:
     Crew.objects.update_or_create(pk=launcher, defaults={"queues": list(queues)})
 
 
+def vouch_for(*, worker: str) -> None:
+    """In place of the heartbeat of a worker that is known to be busy."""
+    Job.objects.filter(worker=worker, state=Job.State.RUNNING).update(heard_at=timezone.now())
+
+
 def recover() -> None:
     """Requeue the jobs whose worker has gone silent."""
     since = timezone.now() - settings.SILENCE

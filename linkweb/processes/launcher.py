@@ -84,12 +84,23 @@ def _release_ended_workers() -> None:
         jobs.release(worker=worker, crashed=True)
 
 
+def _cpu_seconds(pid: int) -> float:
+    try:
+        return psutil.Process(pid).cpu_times().user
+    except psutil.Error:
+        return 0
+
+
 class _Crew:
     def __init__(self, queues: Sequence[str], heartbeat_file: Path | None) -> None:
         self.queues, self.heartbeat_file, self.key = queues, heartbeat_file, uuid4()
         self.running: dict[str, subprocess.Popen[bytes]] = {}
         self.unheard: dict[int, int] = {}
-        """By process, how many times in a row it had sent no pulse."""
+        """By process, how many times in a row it has shown no sign of life."""
+        self.spent: dict[int, float] = {}
+        """By process, its CPU seconds when it was last listened to."""
+        self.engrossed: list[int] = []
+        """Workers that are busy in a library call, which keeps their other threads silent."""
         self.lost: list[int] = []
         """Workers that have died, and whose jobs are not yet requeued."""
         self.lock = threading.Lock()
@@ -119,16 +130,21 @@ class _Crew:
 
         Silences are counted and not timed, since the launcher may have been held up as well.
         """
+        engrossed = []
         for queue, process in list(self.running.items()):
             assert process.stdout
-            if process.stdout.read():
-                self.unheard[process.pid] = 0
-            elif process.pid in self.unheard:
-                self.unheard[process.pid] += 1
-                if self.unheard[process.pid] * LISTEN_SECONDS > settings.SILENCE.total_seconds():
-                    logger.warning("A worker is frozen. Killing it.", extra={"queue": queue})
-                    del self.unheard[process.pid]
-                    process.kill()
+            pid, has_pulse = process.pid, bool(process.stdout.read())
+            before, self.spent[pid] = self.spent.get(pid), _cpu_seconds(pid)
+            if has_pulse or self.spent[pid] != before:
+                self.unheard[pid] = 0
+                engrossed += [] if has_pulse else [pid]
+                continue
+            self.unheard[pid] += 1
+            if self.unheard[pid] * LISTEN_SECONDS > settings.SILENCE.total_seconds():
+                logger.warning("A worker is frozen. Killing it.", extra={"queue": queue})
+                self.unheard[pid] = 0
+                process.kill()
+        self.engrossed = engrossed
 
     def check(self) -> None:
         for queue, process in list(self.running.items()):
@@ -139,6 +155,8 @@ class _Crew:
         is_whole = not self.lost
         since, self.in_touch_since = self.in_touch_since or time.monotonic(), None
         jobs.report_crew(launcher=self.key, queues=self.queues)
+        for pid in self.engrossed:
+            jobs.vouch_for(worker=worker_name(pid))
         jobs.remind(at_once=not is_whole)  # A worker may have taken a message with it.
         while self.lost:
             jobs.release(worker=worker_name(self.lost[-1]), crashed=True)

@@ -1,4 +1,6 @@
+import pandas as pd
 from django.db import transaction
+from django.db.models import Exists, Q
 
 from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
@@ -18,6 +20,7 @@ from linkweb.runs.queries import required_round
 from linkweb.storage.files import store
 from linkweb.trail.actions import Kind, record
 from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import SAME_PAIR, standing
 
 MOST_WAITING = 20_000
 
@@ -44,8 +47,11 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
             # A supervisor may have stopped the audit meanwhile. A saved draw knows that already.
             audit.drawn_in, audit.is_stopped = round_, is_stopped
             audit.save(update_fields=["size", "sample_file", "drawn_in"] if audit.pk else None)
-        served = sample_of(project.audits.filter(is_stopped=False))
-        queue_audit(project=project, pairs=served, again=set(doubted.itertuples(index=False)))
+        # A second look outlasts a stop, since the answer that it checks still counts.
+        stopped = sample_of(project.audits.filter(is_stopped=True))
+        served = [stopped.merge(doubted), sample_of(project.audits.filter(is_stopped=False))]
+        again = set(doubted.itertuples(index=False))
+        queue_audit(project=project, pairs=pd.concat(served), again=again)
         if locked(project).ending and not has_ended:
             complete_audit(project=project)
         if project.audits.filter(sample_file="", is_stopped=False).exists():
@@ -97,6 +103,8 @@ def stop_audit(*, project: Project) -> None:
         # Before the first fit there is none yet. This one keeps the default from being drawn.
         project.audits.create(size=0, is_stopped=True)
     record(Kind.WORK, "Stopped the audit sample", project=project.pk)
-    # Disputes stay, since the answers that count need them settled.
-    project.queue.filter(purpose=Purpose.AUDIT).exclude(stage=QueuedPair.Stage.DISPUTED).delete()
+    # Disputes and second looks stay, since the answers that count need them settled.
+    waiting = project.queue.filter(purpose=Purpose.AUDIT)
+    is_answered = Exists(standing(project).filter(purpose=Purpose.AUDIT, **SAME_PAIR))
+    waiting.filter(Q(stage=QueuedPair.Stage.DOUBLE) | ~is_answered).delete()
     refit_if_due(project=project)

@@ -3,54 +3,56 @@
 import errno
 import io
 import os
-import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, SSLError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    ConnectTimeoutError,
+    ReadTimeoutError,
+    SSLError,
+)
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
 LEAST_FETCHED = 2**16
 MOST_AHEAD = 2**24
 ANSWER_SECONDS = 10
-AWAY = "the S3 store cannot be reached"
 
-_is_away = threading.Event()
-_trying = threading.RLock()
+_next_try = 0.0
+"""While the store hangs, the time before which nothing is asked of it."""
 
 
 @contextmanager
 def _as_os_errors() -> Iterator[None]:
-    """So that a store fails in the same way as a disk."""
-    with _one_at_a_time() if _is_away.is_set() else nullcontext():
-        try:
-            yield
-        except ClientError as error:
-            _is_away.clear()
-            code = error.response["Error"]["Code"]
-            number = errno.ENOENT if code in ("404", "NoSuchKey", "NoSuchBucket") else errno.EIO
-            raise OSError(number, f"the S3 store answered {code}") from error
-        except SSLError as error:
-            text = "the S3 store's certificate is not trusted (see REQUESTS_CA_BUNDLE)"
-            raise OSError(errno.EIO, text) from error
-        except BotoCoreError as error:
-            _is_away.set()
-            raise OSError(errno.EIO, AWAY) from error
-        _is_away.clear()
+    """So that a store fails in the same way as a disk.
 
-
-@contextmanager
-def _one_at_a_time() -> Iterator[None]:
-    """A store that hangs would otherwise hold every thread of the web server."""
-    if not _trying.acquire(timeout=ANSWER_SECONDS / 20):
-        raise OSError(errno.EIO, AWAY)
+    One that hangs is tried only now and then, or it would hold every thread of the web server.
+    """
+    global _next_try
+    if time.monotonic() < _next_try:
+        raise OSError(errno.EIO, "the S3 store does not answer")
+    if _next_try:
+        _next_try = time.monotonic() + ANSWER_SECONDS / 2
     try:
         yield
-    finally:
-        _trying.release()
+    except (ConnectTimeoutError, ReadTimeoutError) as error:
+        _next_try = _next_try or time.monotonic() + ANSWER_SECONDS / 2
+        raise OSError(errno.EIO, "the S3 store does not answer") from error
+    except ClientError as error:
+        _next_try, code = 0, error.response["Error"]["Code"]
+        number = errno.ENOENT if code in ("404", "NoSuchKey", "NoSuchBucket") else errno.EIO
+        raise OSError(number, f"the S3 store answered {code}") from error
+    except SSLError as error:
+        text = "the S3 store's certificate is not trusted (see REQUESTS_CA_BUNDLE)"
+        raise OSError(errno.EIO, text) from error
+    except BotoCoreError as error:
+        raise OSError(errno.EIO, "the S3 store cannot be reached") from error
+    _next_try = 0
 
 
 class Bucket(S3Storage):

@@ -38,7 +38,7 @@ def store(folder: str, suffix: str, write: Callable[[IO[bytes]], object]) -> str
 
 def upload_name(file: "File[Any]") -> str:
     """As a row can hold it. A file that is too large is refused."""
-    name = (file.name or "upload")[-255:]
+    name = Path(file.name or "upload").name[-255:]
     check_size(file.size, name)
     return name
 

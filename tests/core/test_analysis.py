@@ -298,3 +298,4 @@ def test_the_command_line_gives_what_python_gives(tmp_path):
     assert command("draws", "--draws", "2", "--out", str(out)).exit_code == 0
     assert pd.read_csv(out).values.tolist() == analysis.link_draws(run, 2).values.tolist()
     assert "already an input" in command("candidates", "--out", paths[0]).stderr
+    assert "writes no .xls" in command("candidates", "--out", str(out.with_suffix(".xls"))).stderr

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import linprog
+from scipy.optimize import linear_sum_assignment, linprog
 from scipy.special import expit
 
 from linkage_core import InputError, ReviewRules
 from linkage_core.arrays import pair_keys, split_keys
+from linkage_core.deciding import jaro
 from linkage_core.deciding.decisions import decide
 from linkage_core.deciding.fellegi_sunter import Distributions, Rule
 from linkage_core.deciding.jaro import heaviest_links
@@ -152,3 +153,13 @@ def test_kelleys_choice_loses_the_fewest_matches_within_the_budget(pairs, budget
         return
     best = kept[best_passes(found_by, tenths / 10, 4, budget)]
     assert (tenths @ best, -best.sum()) == max((tenths @ x, -x.sum()) for x in kept.values())
+
+
+def test_an_assignment_solved_in_parts_is_as_heavy_as_one_solved_whole(monkeypatch):
+    monkeypatch.setattr(jaro, "PAIRS_AT_ONCE", 7)
+    rng = np.random.default_rng(0)
+    gains = np.where(rng.random((150, 170)) < 0.007, rng.integers(1, 20, (150, 170)), 0)
+    left, right = np.nonzero(gains)
+    links = heaviest_links(left, right, gains[left, right].astype(float))
+    assert len({*left[links]}) == len({*right[links]}) == len(links)
+    assert gains[left, right][links].sum() == gains[linear_sum_assignment(gains, True)].sum()

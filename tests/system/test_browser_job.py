@@ -82,6 +82,15 @@ def test_the_guided_set_up_mends_a_reading_and_links_unlike_files(site, open_pag
     register.get_by_role("button", name="Read it again").click()
     register.get_by_role("cell", name="<script>alert(1)</script>", exact=True).wait_for()
     is_accessible()
+    # A setting that was only typed is applied, and not dropped, by going on.
+    register.get_by_text("Change the id column").click()
+    register.get_by_label("Use row numbers as ids").check()
+    page.get_by_role("link", name="Continue").click()
+    register.get_by_text("numbered by row").wait_for()
+    register.get_by_text("Change the id column").click()
+    register.get_by_label("Use row numbers as ids").uncheck()
+    register.get_by_role("button", name="Read it again").click()
+    register.get_by_text("with their ids in").wait_for()
 
     page.get_by_role("link", name="Continue").click()
     page.get_by_label("town: use").uncheck()

@@ -202,3 +202,13 @@ class TestEmbedded(Crashes):
     def rig(cls, tmp_path_factory):
         with embedded(tmp_path_factory.mktemp("embedded")) as started:
             yield started
+
+    def test_a_worker_that_is_silent_but_computing_keeps_its_job(self, rig, office):
+        rig.pause_at("refit", "ready")
+        unlinked = office.unlink()
+        rig.paused()
+        (mark := rig.folder / "engross").touch()
+        wait_for(lambda: not mark.exists())
+        rig.resume()
+        office.check(without=unlinked)
+        assert rig.sql(LAST_JOB) == [("done", 0)]

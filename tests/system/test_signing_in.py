@@ -48,6 +48,19 @@ def test_a_newcomer_gets_in_by_single_sign_on_and_a_required_code(tmp_path, open
             assert "198.51.100.7" in trail and "192.0.2.1" not in trail
 
 
+def test_a_double_click_sends_a_form_once(site, open_page):
+    page, posts = open_page(), []
+    page.goto(f"{site.url}/login/")
+    # The page stays, as it does while a slow answer is awaited.
+    page.route("**/login/", lambda route: posts.append(route.fulfill(status=204)))
+    page.get_by_label("Username").fill("somebody")
+    page.get_by_label("Password").fill("something")
+    for _ in range(2):
+        page.get_by_role("button", name="Log in").click(no_wait_after=True)
+        page.wait_for_timeout(500)
+    assert len(posts) == 1
+
+
 def test_answers_outlast_a_timeout_and_a_refused_one_holds_up_no_other(site, open_page):
     files, lead = synthetic.two_files(300, noise=3.5), site.client("idle-lead")
     project = lead.create_project(files.a, files.b, spec={"review": {"min_verdicts": 500}})

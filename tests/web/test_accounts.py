@@ -13,6 +13,7 @@ from linkweb.accounts.actions.people import add_user
 from linkweb.accounts.actions.tokens import issue_token
 from linkweb.accounts.models import ApiToken, User
 from linkweb.cli import linkclerk
+from linkweb.trail.models import Event
 from tests.support.logins import choose_password, is_in, log_in, set_up_totp
 from tests.support.servers import PASSWORD, program
 from tests.support.web import api, person, start_project
@@ -122,8 +123,8 @@ def test_the_author_of_an_imported_project_is_no_account(admin):
 def test_the_commands_give_tokens_and_let_an_administrator_back_in(admin, monkeypatch):
     monkeypatch.setattr("linkweb.cli.accounts.start_django", lambda: None)
 
-    def run(*arguments):
-        return CliRunner().invoke(linkclerk, arguments).output
+    def run(*arguments, typed=None):
+        return CliRunner().invoke(linkclerk, arguments, typed).output
 
     assert is_in(robot_with(run("adduser", "script", "--token").split()[-1]))
     assert not User.objects.get(username="script").may_create_projects
@@ -136,6 +137,10 @@ def test_the_commands_give_tokens_and_let_an_administrator_back_in(admin, monkey
     run("unlock", "admin", "--reset-two-step")
     assert is_in(log_in("admin"))
     assert is_in(choose_password(run("invite", "admin").split()[-1]))
+    assert "too short" in run("changepassword", "admin", typed="short\n" * 2)
+    run("changepassword", "admin", typed="quince-and-medlar\n" * 2)
+    assert is_in(log_in("admin", "quince-and-medlar"))
+    assert Event.objects.filter(what="Password changed", account="admin").count() == 1
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,9 @@ def test_the_default_audit_is_drawn_in_two_parts_and_never_trains(project, lead,
     assert again.fmr.high == pytest.approx(quality["fmr"]["high"])
 
 
+@pytest.mark.parametrize(("is_stopped", "second"), [(False, "match"), (True, "unsure")])
 def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
-    project, lead, clerk, files
+    project, lead, clerk, files, is_stopped, second
 ):
     stop_review(project=project)
     run_jobs()
@@ -74,10 +75,17 @@ def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
     while (pair := frozenset(ids(task := lease(clerk, project)))) not in sure:
         answer(clerk, task, "match" if pair in truth else "non_match")
     answer(clerk, task, "non_match")
+    if is_stopped:
+        for _ in range(2):
+            lead.post(api(project, "audit/stop/"))
+            run_jobs()
+        while ids(again := lease(clerk, project)) != ids(task):
+            answer(clerk, again, "match" if frozenset(ids(again)) in truth else "non_match")
+        answer(clerk, again, second)
     while work(clerk, project, files.truth):
         pass
     looks = project.verdicts.filter(id_a=ids(task)[0], id_b=ids(task)[1])
-    assert [look.answer for look in looks] == ["non_match", "match"]
+    assert [look.answer for look in looks] == ["non_match", second]
     assert lead.get(api(project, "overview/")).json()["disputes"] == 1
     assert "1 disputed pair" in text_of(lead.get(f"/projects/{project.pk}/"))
 

@@ -4,7 +4,7 @@ import os
 import runpy
 import socket
 import subprocess
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -113,12 +113,12 @@ def test_redis_over_tls_must_show_a_trusted_certificate_for_its_name(tmp_path, m
                 connect(host, authority)
 
 
-def test_a_store_that_hangs_holds_up_one_thread_only(monkeypatch):
+def test_a_store_that_hangs_is_tried_only_now_and_then(monkeypatch):
     monkeypatch.setattr(bucket, "ANSWER_SECONDS", 0.5)
-    monkeypatch.setattr(bucket, "_is_away", threading.Event())
+    monkeypatch.setattr(bucket, "_next_try", 0)
 
     def cause(_):
-        with pytest.raises(OSError, match="cannot be reached") as caught:
+        with pytest.raises(OSError, match="does not answer") as caught:
             store.reach()
         return caught.value.__cause__
 
@@ -126,4 +126,5 @@ def test_a_store_that_hangs_holds_up_one_thread_only(monkeypatch):
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         store = bucket.Bucket(endpoint_url=url, bucket_name="b", access_key="k", secret_key="s")
         assert cause(None)
+        wait_for(lambda: time.monotonic() > bucket._next_try)
         assert 1 <= sum(map(bool, pool.map(cause, range(6)))) < 6

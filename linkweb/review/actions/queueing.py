@@ -99,7 +99,8 @@ def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict
     project.queue.filter(purpose=pair["purpose"], id_a=pair["id_a"], id_b=pair["id_b"]).delete()
     if awaits_double(project, verdicts):
         project.queue.create(stage=Stage.DOUBLE, rank=0, **pair)
-    cause = cause_within([verdict.answer for verdict in verdicts])
+    answers = [verdict.answer for verdict in verdicts]
+    cause = cause_within(answers, strict=pair["purpose"] == Purpose.AUDIT)
     if cause and not any(verdict.final for verdict in verdicts):
         _dispute(project, pair, cause).save()
 
@@ -135,6 +136,7 @@ def _draft_disputes(project: Project, run: Run) -> list[QueuedPair]:
             verdicts.values_list("id_a", "id_b", "answer", "final"),
             exclusive=exclusive_sides(run.spec.cardinality if is_review else None),
             transitive=is_review and project.dataset_b_id is None,
+            strict=not is_review,
         )
         if causes:
             pairs = run.roster.pairs(run.roster.keys_of(pair_table(list(causes))))

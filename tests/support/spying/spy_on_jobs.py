@@ -4,10 +4,11 @@ The first worker to reach the point that the file `pause KIND POINT` in SPY_FOLD
 it to `paused PID`, and waits until that is gone. A point is the start of a stage's name, or:
 `start`; `stored`, when one file is written; `ready`, when all are; `publishing`, before the commit;
 `failed`, when it has raised an error. While the file `cut off PID` is there, that worker's
-heartbeats do not reach the database.
+heartbeats do not reach the database. The file `engross` sets a paused worker computing.
 """
 
 import os
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,16 @@ FOLDER = Path(os.environ["SPY_FOLDER"])
 kind = ""
 
 
+def hold_the_interpreter(seconds):
+    """As a long call into a library does, so that no other thread runs."""
+    usual, until = sys.getswitchinterval(), time.monotonic() + seconds
+    sys.setswitchinterval(1000)
+    time.sleep(0.5)  # A thread that is waiting already still goes by the usual interval.
+    while time.monotonic() < until:
+        pass
+    sys.setswitchinterval(usual)
+
+
 def reach(point):
     paused = FOLDER / f"paused {os.getpid()}"
     for wish in FOLDER.glob(f"pause {kind} *"):
@@ -25,6 +36,9 @@ def reach(point):
             with suppress(FileNotFoundError):
                 wish.rename(paused)
     while paused.exists():
+        with suppress(FileNotFoundError):
+            (FOLDER / "engross").unlink()
+            hold_the_interpreter(float(os.environ["LINKCLERK_SILENCE_SECONDS"]) + 4)
         time.sleep(0.05)
 
 
