@@ -1,6 +1,8 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from linkweb.common import errors
+
 APPS = [
     "accounts",
     "datasets",
@@ -26,3 +28,5 @@ urlpatterns = [
     ),
     *(path("", include(f"linkweb.{app}.urls")) for app in APPS),
 ]
+
+handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

@@ -9,6 +9,7 @@ from django.shortcuts import render
 
 from linkweb.accounts.models import User
 from linkweb.accounts.signals import announce
+from linkweb.common.errors import is_call
 
 
 def source_of(request: HttpRequest) -> str | None:
@@ -28,7 +29,7 @@ def locked_out(request: HttpRequest, _: HttpResponse, credentials: dict[str, Any
         announce("locked_out", user, cause="passwords")
     seconds = settings.AXES_COOLOFF_TIME.seconds
     response: HttpResponse
-    if request.path.startswith("/api/"):
+    if is_call(request):
         detail = f"Too many wrong passwords. Try again in {seconds // 60} minutes."
         response = JsonResponse({"detail": detail}, status=429)
     else:

@@ -14,6 +14,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
 from linkweb import logs
+from linkweb.common.errors import is_call
 from linkweb.common.middleware import Handler
 from linkweb.faults import FULL_DATABASE, FULL_DISK, Fault, passing_fault
 from linkweb.monitoring.metrics import REQUEST_SECONDS, REQUESTS
@@ -67,8 +68,7 @@ def observe(get_response: Handler) -> Handler:
 def _explain(fault: Fault, request: HttpRequest, response: HttpResponse) -> None:
     """In place of the page for errors, whose headers are kept."""
     response.status_code, response["Retry-After"] = fault.status, "10"
-    if request.path.startswith("/api/v1/"):
-        response["Content-Type"] = "application/json"
+    if is_call(request):
         response.content = json.dumps({"detail": fault.for_request})
     else:
         response.content = render_to_string("monitoring/fault.html", {"fault": fault})

@@ -84,6 +84,11 @@ def test_a_wrong_setting_is_a_sentence_for_djangos_commands_too(tmp_path):
     assert b"Traceback" not in ended.stderr and b"cr#et" not in ended.stderr
 
 
+def test_a_call_with_a_malformed_id_is_refused_in_json(db, client):
+    reply = client.get("/api/v1/projects/not-an-id/")
+    assert reply.status_code == 404 and "Check its ids" in reply.json()["detail"]
+
+
 def test_an_unlisted_host_is_told_of_the_setting(client):
     reply = client.get("/login/", headers={"Host": "other.example.org"})
     assert reply.status_code == 400 and "LINKCLERK_HOSTS" in reply.text

@@ -117,7 +117,7 @@ def test_a_request_that_meets_a_fault_says_which(lead, log, error, status, words
     with failing(error):
         replies = [lead.get("/"), lead.get("/api/v1/projects/")]
     assert [reply.status_code for reply in replies] == [status] * 2
-    assert words in replies[0].text and (status == 500 or words in replies[1].json()["detail"])
+    assert words in replies[0].text and words in replies[1].json()["detail"]
     assert [line["errors"][0]["type"] for line in log()] == [type(error).__name__] * 2
     assert SECRET not in str(log())
     assert queries.checks()["disk"] == (status != 507)
