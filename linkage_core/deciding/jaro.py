@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.deciding.groups import cluster_numbers
 from linkage_core.models.competition import single_sides
 from linkage_core.spec import Cardinality
 
@@ -23,10 +24,7 @@ def heaviest_links(left: Ints, right: Ints, weights: Floats) -> Ints:
     if not len(rivals):
         return pairs
     rows, columns, size = rows[~is_alone], columns[~is_alone] + len(pairs), 2 * len(pairs)
-    graph = sparse.coo_array((np.ones(len(rivals)), (rows, columns)), (size, size))
-    contest = np.unique(connected_components(graph, directed=False)[1][rows], return_inverse=True)[
-        1
-    ]
+    contest = np.unique(cluster_numbers(rows, columns, size)[rows], return_inverse=True)[1]
     part = (np.cumsum(np.bincount(contest)) // PAIRS_AT_ONCE)[contest]
     order = np.argsort(part, kind="stable")
     parts = np.split(rivals[order], np.flatnonzero(np.diff(part[order])) + 1)

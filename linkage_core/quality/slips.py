@@ -7,6 +7,7 @@ import pandas as pd
 
 from linkage_core.quality.frame import frame_of
 from linkage_core.quality.layers import LINKED
+from linkage_core.quality.sampling import answered_rows
 from linkage_core.review.tally import read_flags, read_votes
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def likely_slips(run: "Run", audit: pd.DataFrame) -> pd.DataFrame:
 
     Such a pair stands for many others, so one wrong key on it would multiply an error rate.
     """
-    answered = audit[audit["verdict"].fillna("") != ""]
+    answered = answered_rows(audit)
     lone = answered[~answered.duplicated(["id_a", "id_b"], keep=False)]
     lone = lone[~read_flags(lone, "final", False)]
     if lone.empty:

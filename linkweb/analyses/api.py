@@ -71,7 +71,7 @@ class AnalysisSerializer(serializers.ModelSerializer[Analysis]):
         job = queries.job_of(analysis)
         # The worker may have finished since the row was read.
         is_stale = not (job.error or analysis.result or analysis.file)
-        return "working" if is_stale else queries.status_of(job)
+        return "working" if is_stale else job.status
 
     def get_error(self, analysis: Analysis) -> str:
         return queries.job_of(analysis).error

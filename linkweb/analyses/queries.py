@@ -1,4 +1,3 @@
-from typing import Literal
 from uuid import UUID
 
 import msgspec
@@ -18,7 +17,6 @@ from linkweb.jobs.queries import latest_job
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import NotFitted
 
-Status = Literal["working", "done", "failed"]
 RESULTS: dict[str, type[Result]] = {
     "regression": Regression,
     "mean": Regression,
@@ -33,10 +31,6 @@ def supervised_analysis(request: HttpRequest, project_id: UUID, item_id: UUID) -
 
 def job_of(analysis: Analysis) -> Job:
     return latest_job(analysis.pk) or Job(state=Job.State.CANCELLED, error="It was cancelled.")
-
-
-def status_of(job: Job) -> Status:
-    return "working" if job.is_active else "failed" if job.error else "done"
 
 
 def result_of(analysis: Analysis) -> Result | None:

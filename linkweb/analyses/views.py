@@ -40,7 +40,7 @@ def analyses(request: HttpRequest, project_id: UUID) -> HttpResponse:
     else:
         form = shape(round_, initial=_settings_of(project, request.GET.get("like")))
     page = page_of(request, project.analyses.defer("result"), PAGE_SIZE)
-    earlier = [(each, _title(each), queries.status_of(queries.job_of(each))) for each in page]
+    earlier = [(each, _title(each), queries.job_of(each).status) for each in page]
     context = {
         "kinds": {kind: each.title for kind, each in kinds.items()},
         "form": form,

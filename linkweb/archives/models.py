@@ -44,7 +44,7 @@ class Transfer(models.Model):
 
     @property
     def status(self) -> str:
-        return "working" if self.job.is_active else "failed" if self.job.error else "done"
+        return self.job.status
 
 
 @receiver(post_delete, sender=Transfer)

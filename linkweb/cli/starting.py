@@ -24,16 +24,20 @@ def start_django(*, migrate: bool = True) -> None:
     # The web server spools uploads to temporary files, which belong in the private data folder.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     if migrate:
-        with _own_database():
+        from linkweb.archives.schema import refuse_later
+
+        with _database_errors():
+            refuse_later()
             call_command("migrate", verbosity=0)
 
 
 def wait_for_migrations() -> None:
     """Workers do not migrate, or several would at once. Their machines may be up first."""
-    from linkweb.archives.schema import applied_migrations, known_migrations
+    from linkweb.archives.schema import applied_migrations, known_migrations, refuse_later
 
     for waited in count():
-        with _own_database():
+        with _database_errors():
+            refuse_later()
             if known_migrations() <= applied_migrations():
                 return
         if not waited:
@@ -42,15 +46,12 @@ def wait_for_migrations() -> None:
 
 
 @contextmanager
-def _own_database() -> Iterator[None]:
+def _database_errors() -> Iterator[None]:
     from django.db import OperationalError
-
-    from linkweb.archives.schema import refuse_later
 
     try:
         with refusals_as_errors():
-            refuse_later()
-        yield
+            yield
     except OperationalError as error:
         raise click.ClickException(f"The database cannot be opened: {error}") from error
 
@@ -74,6 +75,6 @@ def start_current() -> None:
     start_django(migrate=False)
     from linkweb.archives.schema import require_current
 
-    with _own_database(), refusals_as_errors():
+    with _database_errors():
         require_current()
     check_store()

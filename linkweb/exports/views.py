@@ -18,9 +18,11 @@ def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     round_, name = latest_round(project), request.GET.get("file", "")
     context: dict[str, Any] = {"project": project, "round": round_, "name": name}
-    fill = partial(_lead_to_file, request, round_, context) if round_ and name else None
-    response = fill and replies.fill_or_wait(request, context, fill)
-    return response or render(request, "exports/exports.html", context)
+    if round_ and name:
+        fill = partial(_lead_to_file, request, round_, context)
+        if response := replies.fill_or_wait(request, context, fill):
+            return response
+    return render(request, "exports/exports.html", context)
 
 
 def _lead_to_file(

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django.db import models
 from django.utils import timezone
 
@@ -53,6 +55,10 @@ class Job(models.Model):
     @property
     def is_active(self) -> bool:
         return self.state in self.ACTIVE
+
+    @property
+    def status(self) -> Literal["working", "done", "failed"]:
+        return "working" if self.is_active else "failed" if self.error else "done"
 
 
 class Crew(models.Model):

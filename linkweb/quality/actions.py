@@ -36,9 +36,12 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
         sample = draw_audit(run, audit.size, project.seed, sample_of(audits))
         audit.size = len(sample)
         audit.sample_file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
-    judged = with_verdicts(sample_of(audits), project)
+    whole = sample_of(audits)
+    judged = with_verdicts(whole, project)
     quality, doubted = run.quality(judged), likely_slips(run, judged)
     figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
+    # A second look outlasts a stop, since the answer that it checks still counts.
+    second_looks, again = whole.merge(doubted), set(doubted.itertuples(index=False))
 
     def publish() -> None:
         Assessment.objects.create(round=round_, **figures)
@@ -47,11 +50,9 @@ def draft_audit(*, project: Project, run: Run, round_: Round) -> Publish:
             # A supervisor may have stopped the audit meanwhile. A saved draw knows that already.
             audit.drawn_in, audit.is_stopped = round_, is_stopped
             audit.save(update_fields=["size", "sample_file", "drawn_in"] if audit.pk else None)
-        # A second look outlasts a stop, since the answer that it checks still counts.
-        stopped = sample_of(project.audits.filter(is_stopped=True))
-        served = [stopped.merge(doubted), sample_of(project.audits.filter(is_stopped=False))]
-        again = set(doubted.itertuples(index=False))
-        queue_audit(project=project, pairs=pd.concat(served), again=again)
+        running = sample_of(project.audits.filter(is_stopped=False))
+        served = pd.concat([second_looks, running]).drop_duplicates(["id_a", "id_b"], keep="last")
+        queue_audit(project=project, pairs=served, again=again)
         if locked(project).ending and not has_ended:
             complete_audit(project=project)
         if project.audits.filter(sample_file="", is_stopped=False).exists():
