@@ -3,29 +3,36 @@
 import numpy as np
 
 from linkage_core.arrays import Floats
-from linkage_core.association import CODED_KINDS
-from linkage_core.evidence import ABSENT, Evidence
+from linkage_core.evidence import ABSENT, APART, NEAR, Evidence
 from linkage_core.models import DEFAULT_METHOD
-from linkage_core.models.constraints import MOST_APART, least_far, personal_comparisons
+from linkage_core.models.protocol import MOST_DOUBT
 from linkage_core.models.shortlist import Glance
-from linkage_core.spec import Cardinality, Spec
+from linkage_core.spec import Spec
+from linkage_core.spec.fields import CODED_KINDS
 
 FEWEST_RECORDS = FEWEST_LINKS = 20
-WEAK = 0.7
-"""The fields are weak if the model gives the average match less than this probability."""
+WEAK, SURE = 0.7, 0.95
+"""Probabilities that the model gives the average match."""
+MOST_APART = 0.3
 CARE = "Take care: "
 """It marks the cautions among a run's notes."""
 
 
 def cautions(evidence: Evidence, glance: Glance, spec: Spec) -> list[str]:
-    """The spec's method and cardinality are those of the fit."""
-    doubts = _doubts(evidence, glance.probability, spec.cardinality)
+    """The spec's method is that of the fit."""
+    doubts = _doubts(evidence, glance.probability)
+    if glance.doubt > MOST_DOUBT:
+        doubts.append(
+            f"A second opinion, from how alike the whole records are, disputes {glance.doubt:.0%} "
+            "of the pairs that it can judge. Review begins with some of them. Do not use the links "
+            "before it has."
+        )
     if spec.method != DEFAULT_METHOD:
         doubts += _links_relatives(evidence, glance)
     return [CARE + note for note in doubts]
 
 
-def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | None) -> list[str]:
+def _doubts(evidence: Evidence, probability: Floats) -> list[str]:
     layout = evidence.layout
     if layout.records < FEWEST_RECORDS:
         return [f"{layout.records} records are too few to learn a model from. Check every link."]
@@ -46,13 +53,14 @@ def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | 
     )
     too_coarse = bits < np.log2(max(layout.size_a, layout.size_b)) + 2
     has_links = (probability > 0.5).any()
+    sureness = probability @ probability / max(probability.sum(), 1e-9)
     identifying = {scale.field for scale in evidence.scales if scale.kind not in CODED_KINDS}
     if too_coarse and not identifying and not layout.is_deduplication:
         notes.append(
             "The files seem to have no identifying column in common, such as a name or a birth "
             "date, so any links are guesses. Check the files, or pair their columns yourself."
         )
-    elif too_coarse or (has_links and probability @ probability < WEAK * probability.sum()):
+    elif too_coarse or (has_links and sureness < WEAK):
         notes.append(
             "The fields are too weak to tell most records apart, so many links will be wrong or "
             "missing. Add a column that identifies, such as a name or a birth date."
@@ -60,7 +68,7 @@ def _doubts(evidence: Evidence, probability: Floats, cardinality: Cardinality | 
     elif not has_links:
         what = "the file repeats nobody" if layout.is_deduplication else "the files share nobody"
         notes.append(f"No pair agrees well enough to be linked. It seems that {what}.")
-    if has_links and len(identifying) == 1 and cardinality == "many-to-many":
+    if has_links and len(identifying) == 1 and sureness < SURE:
         notes.append(
             f'Only "{min(identifying)}" identifies, so nothing shows how often different records '
             "look alike. The probabilities are a guess until clerks have reviewed some pairs."
@@ -74,13 +82,17 @@ def _are_one_file(evidence: Evidence) -> bool:
 
 
 def _links_relatives(evidence: Evidence, glance: Glance) -> list[str]:
-    """Names or birth dates differ in more of the links than the default method would allow."""
+    """Names or birth dates differ in more of the links than errors would explain."""
     linked = evidence.patterns[glance.evidence.pattern_of[glance.probability > 0.5]]
     shares = {}
-    for at in personal_comparisons(evidence):
-        scale, states = evidence.scales[at], evidence.states[at][linked[:, at]]
-        if len(states := states[states != ABSENT]) >= FEWEST_LINKS:
-            shares[scale.field] = float(np.mean(states >= least_far(scale)))
+    if not any(scale.kind == "person_name" for scale in evidence.scales):
+        return []
+    for scale, states in zip(evidence.scales, evidence.states_of(linked), strict=True):
+        states = states[states != ABSENT]
+        if scale.role in ("name", "trait") and len(states) >= FEWEST_LINKS:
+            # Relatives are born close together, but their names are no nearer than strangers'.
+            least = NEAR if scale.kind == "date" else APART
+            shares[scale.field] = float(np.mean(states >= least))
     field = max(shares, key=shares.__getitem__, default=None)
     if field is None or shares[field] <= MOST_APART:
         return []

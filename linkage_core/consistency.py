@@ -7,11 +7,11 @@ import numpy as np
 
 from linkage_core.arrays import Ints
 from linkage_core.evidence import Evidence, Outside
+from linkage_core.growing.intake import Intake
 from linkage_core.layout import Layout
 from linkage_core.models.protocol import Model
 from linkage_core.review.tally import Tally
 from linkage_core.roster import Roster
-from linkage_core.run import Run
 from linkage_core.work import Work
 
 CHUNK_PAIRS = 2**16
@@ -21,9 +21,9 @@ class InconsistentError(ValueError):
     """Its message quotes nothing that was stored, so it can be shown."""
 
 
-def check_first_fit(run: Run) -> None:
-    evidence, layout = run.evidence, run.evidence.layout
-    _check_roster(run.roster, layout)
+def check_evidence(evidence: Evidence, roster: Roster, intake: Intake | None) -> None:
+    layout = evidence.layout
+    _check_roster(roster, layout)
     _check_pairs(evidence.keys, layout, evidence.pattern_of, evidence.found_by)
     outside = evidence.outside
     _check_pairs(outside.keys, layout, outside.pattern_of, outside.weights, is_sorted=False)
@@ -32,14 +32,20 @@ def check_first_fit(run: Run) -> None:
     for scale, levels in zip(evidence.scales, evidence.patterns.T, strict=True):
         _require(len(scale.labels) >= scale.exact_count + 2, "levels")
         _check_positions(levels, len(scale.labels), "levels")
-        _check_positions(np.array(scale.given, int), len(evidence.scales), "comparisons")
+        _check_positions(
+            np.array(scale.given + scale.repeats, int), len(evidence.scales), "comparisons"
+        )
     for codes in evidence.codes.values():
         _check_codes(codes, layout.records, layout)
-    if intake := run.intake:
+    _check_positions(evidence.surplus, layout.records, "copies")
+    if alike := evidence.resemblance:
+        _require(alike.whole.ndim == alike.by_field.ndim == len(alike.whole) == 2, "pairs")
+        _check_pairs(alike.keys, layout, alike.whole.T, alike.by_field.T)
+        _require(np.array_equal(evidence.keys[evidence.plausible], alike.keys), "pairs")
+    if intake:
         _check_pairs(intake.judged, layout)
         lengths = len(intake.arrival), len(intake.standing)
         _require(lengths == (layout.records, len(evidence.keys)), "batches")
-    check_model(run.first_model, evidence)
 
 
 def check_model(model: Model, evidence: Evidence) -> None:
@@ -54,6 +60,7 @@ def check_model(model: Model, evidence: Evidence) -> None:
             pattern_of=none,
             patterns=evidence.patterns[:1],
             outside=Outside(none, none, np.zeros(0)),
+            resemblance=None,
         )
     scores = model.score(evidence)
     _require(scores.weights.shape == scores.spread.shape == (len(evidence.patterns),), "weights")
@@ -63,8 +70,8 @@ def check_tally(tally: Tally, layout: Layout) -> None:
     _check_pairs(tally.keys, layout, tally.lead, tally.decided, tally.looks)
 
 
-def check_work(work: Work, run: Run | None) -> None:
-    """With `run`, it must also be the work from which that run's evidence came."""
+def check_work(work: Work, evidence: Evidence | None) -> None:
+    """With `evidence`, it must also be the work from which that came."""
     layout = work.layout
     _check_roster(work.roster, layout)
     for field in work.fields.values():
@@ -74,10 +81,10 @@ def check_work(work: Work, run: Run | None) -> None:
         for numbers in (partners.firsts, partners.counts, partners.firsts + partners.counts):
             _check_positions(numbers, len(partners.others) + 1, "blocks")
         _check_positions(partners.others, layout.records, "blocks")
-    if run:
+    if evidence:
         levels = [tuple(comparison.labels) for comparison in work.comparisons]
-        _require(layout == run.evidence.layout, "records")
-        _require(levels == [scale.labels for scale in run.evidence.scales], "levels")
+        _require(layout == evidence.layout, "records")
+        _require(levels == [scale.labels for scale in evidence.scales], "levels")
 
 
 def _check_roster(roster: Roster, layout: Layout) -> None:

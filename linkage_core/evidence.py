@@ -1,17 +1,22 @@
 """All that a model needs. It is made once; no refit compares a string again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, looked_up, split_keys
 from linkage_core.layout import Layout
 from linkage_core.spec import Kind
 
 STATES = ABSENT, EQUAL, CLOSE, NEAR, APART = range(5)
 """A level in broad terms. The rarer it is among all pairs, the closer."""
 NEAR_SHARE = 0.01
+Role = Literal["name", "title", "trait", "number", "context"]
+"""What a comparison is about: a person's name, a thing's name, something else of the entity's own
+such as a birth date, a number that no other has, or what may change or be shared, such as a home."""
+NAMES = ("name", "title")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,9 @@ class Scale:
     """The field seems to go along with no other."""
     given: tuple[int, ...] = ()
     """The positions of the comparisons that this one moves with."""
+    role: Role = "context"
+    repeats: tuple[int, ...] = ()
+    """The positions of the comparisons that state the same fact."""
 
     @property
     def exact_count(self) -> int:
@@ -45,6 +53,20 @@ class Outside:
 
 
 @dataclass(frozen=True, eq=False)
+class Resemblance:
+    """TF-IDF cosines of the plausible pairs, which are a few for each record."""
+
+    keys: Ints
+    whole: Floats
+    """Two rows, for the whole records: by character trigrams and by words."""
+    by_field: Floats
+    """A row for each of the most telling fields, by trigrams, with NaN where a value is missing."""
+
+    def among(self, kept: Bools) -> "Resemblance":
+        return Resemblance(self.keys[kept], self.whole[:, kept], self.by_field[:, kept])
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     layout: Layout
     scales: tuple[Scale, ...]
@@ -59,6 +81,16 @@ class Evidence:
     outside: Outside
     codes: dict[str, Ints]
     """For each field, a number for each record's value, or -1 where it has none."""
+    surplus: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The records that a fit leaves out, as further copies of a row that it has several of."""
+    resemblance: Resemblance | None = None
+
+    @cached_property
+    def plausible(self) -> Ints:
+        """The positions of the pairs that have a resemblance."""
+        if self.resemblance is None:
+            return np.zeros(0, np.int64)
+        return np.searchsorted(self.keys, self.resemblance.keys)
 
     @cached_property
     def records(self) -> tuple[Ints, Ints]:
@@ -80,12 +112,28 @@ class Evidence:
         outside = np.bincount(self.outside.pattern_of, self.outside.weights, len(self.patterns))
         return outside.astype(float) + self.candidate_counts
 
+    def has_surplus(self, keys: Ints) -> Bools:
+        """For each of these pairs."""
+        is_surplus = np.zeros(self.layout.records, bool)
+        is_surplus[self.surplus] = True
+        return np.logical_or(*(looked_up(is_surplus, side) for side in split_keys(keys)))
+
+    @cached_property
+    def fitted_totals(self) -> Floats:
+        """`totals`, without the pairs of the surplus records."""
+        if not len(self.surplus):
+            return self.totals
+        outside, size = self.outside, len(self.patterns)
+        sampled = outside.weights * ~self.has_surplus(outside.keys)
+        compared = np.bincount(self.pattern_of[self.has_surplus(self.keys)], minlength=size)
+        return np.bincount(outside.pattern_of, sampled, size) + (self.candidate_counts - compared)
+
     @cached_property
     def shares(self) -> list[Floats]:
         """For each comparison, each level's share of the pairs in which it is not missing."""
         shares = []
         for scale, levels in zip(self.scales, self.patterns.T, strict=True):
-            counts = np.bincount(levels, self.totals, len(scale.labels)) + 0.5
+            counts = np.bincount(levels, self.fitted_totals, len(scale.labels)) + 0.5
             counts[0] = 0
             shares.append(counts / counts.sum())
         return shares

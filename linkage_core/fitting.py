@@ -77,10 +77,6 @@ class _Fit:
 
 def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> _Fit:
     model = find_method(spec.method).fit(evidence, spec, seed, progress)
-    if spec.method == DEFAULT_METHOD and spec.model.choice == "kullback-leibler":
-        from linkage_core.models.kullback_leibler import nearest_candidate
-
-        model = nearest_candidate(model, evidence, spec.model.overlap)
     scores = model.score(evidence)
     glance = Glance.at(evidence, scores, spec.cardinality or "many-to-many")
     return _Fit(evidence, model, scores, glance)

@@ -11,9 +11,13 @@ from linkage_core.arrays import pair_keys
 from linkage_core.cleaning import Field
 from linkage_core.comparing.outside import sample_outside
 from linkage_core.comparing.patterns import compare, distinct_patterns
+from linkage_core.comparing.resemblance import measure_resemblance
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence, Outside, Scale
+from linkage_core.models.priors import lenient_log_odds
+from linkage_core.planning.copies import with_surplus
 from linkage_core.planning.dependence import plan_dependence
+from linkage_core.planning.roles import with_roles
 from linkage_core.spec import ComparisonSpec, Spec
 from linkage_core.work import Partition, Work
 
@@ -45,17 +49,25 @@ def gather(work: Work, partitions: Sequence[Partition]) -> tuple[Evidence, Spec]
         outside=Outside(pair_keys(left, right), position[len(found.patterns) :].copy(), weights),
         codes={name: field.codes for name, field in work.fields.items()},
     )
-    evidence, completed = _with_dependence(evidence, work.spec.comparisons, work.fields)
+    evidence = with_records_weighed(with_roles(evidence, work.fields), work.fields)
+    evidence, completed = _with_dependence(evidence, work.spec.comparisons, work.seed)
     return evidence, replace(work.spec, comparisons=completed)
 
 
+def with_records_weighed(evidence: Evidence, fields: Mapping[str, Field]) -> Evidence:
+    """With what takes whole records to see: the surplus copies, and the resemblances."""
+    evidence = with_surplus(evidence)
+    resemblance = measure_resemblance(evidence, fields, lenient_log_odds(evidence))
+    return dataclasses.replace(evidence, resemblance=resemblance)
+
+
 def _with_dependence(
-    evidence: Evidence, specs: Sequence[ComparisonSpec], fields: Mapping[str, Field]
+    evidence: Evidence, specs: Sequence[ComparisonSpec], seed: int
 ) -> tuple[Evidence, tuple[ComparisonSpec, ...]]:
     """A spec that says `given` anywhere is taken at its word everywhere."""
     names = [spec.name for spec in specs]
     if all(spec.given is None for spec in specs):
-        given = [tuple(names[at] for at in found) for found in plan_dependence(evidence, fields)]
+        given = [tuple(names[at] for at in found) for found in plan_dependence(evidence, seed)]
     else:
         given = [spec.given or () for spec in specs]
     if unknown := {name for parents in given for name in parents} - set(names):

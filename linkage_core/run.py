@@ -18,7 +18,7 @@ from linkage_core.models.protocol import Model, Scores
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.sampling import draw_audit
 from linkage_core.review.selection import choose_pairs
-from linkage_core.review.stopping import StopReason, stop_reason
+from linkage_core.review.stopping import LEAST_VERDICTS, StopReason, outlook, stop_reason
 from linkage_core.review.tally import Tally, count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.spec import Cardinality, ReviewRules, Spec
@@ -96,10 +96,11 @@ class Run:
         keys = choose_pairs(
             self.evidence,
             self.decisions,
-            self.scores.spread,
+            self.scores,
             max(size, 0),
             rng,
             beyond_band=going_on,
+            least_checks=self.checks_left,
             cut=self._cut() if self.spec.review.order == "around-the-cut" else None,
         )
         return self.roster.pairs(keys)
@@ -133,9 +134,22 @@ class Run:
         return self.intake.verdicts_before if self.intake else 0
 
     @property
+    def checks_left(self) -> int:
+        """The verdicts that the first fit needs, even if it is sure of every pair."""
+        rules = self.spec.review
+        if self.intake or rules.rule != "probability" or rules.band_is_fixed:
+            return 0
+        return max(min(LEAST_VERDICTS, len(self.evidence.plausible)) - self.tally.given, 0)
+
+    @property
+    def work_left(self) -> int:
+        return max(self.decisions.work_left, self.checks_left)
+
+    @property
     def stop_reason(self) -> StopReason | None:
         since = self.verdicts_before_batch
-        reason = stop_reason(self.tally.votes, self.decisions.work_left, self.spec.review, since)
+        rules, pays = self.spec.review, outlook(self.decisions, self.spec.review).pays
+        reason = stop_reason(self.tally.votes, self.work_left, rules, since, still_pays=pays)
         return reason or ("band_empty" if self.review_batch(1).empty else None)
 
     @property

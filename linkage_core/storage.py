@@ -3,7 +3,7 @@
 They may come from another installation, so loading refuses those that are damaged or inconsistent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any, TypeVar
@@ -18,16 +18,19 @@ from linkage_core import consistency
 from linkage_core.errors import InputError, check_format
 from linkage_core.evidence import Evidence
 from linkage_core.growing.intake import Intake
-from linkage_core.models import find_method
+from linkage_core.models import DEFAULT_METHOD, find_method
 from linkage_core.models.protocol import Model
+from linkage_core.planning.roles import with_roles
 from linkage_core.review.tally import Tally, count_verdicts
 from linkage_core.roster import Roster
 from linkage_core.run import Run
 from linkage_core.spec import ReviewRules, Spec
 from linkage_core.texts import as_arrow, from_bytes, text_bytes
+from linkage_core.upgrading import fitted_again, with_links
 from linkage_core.work import Partition, Work
 
-FORMAT = 1
+FORMAT = 2
+"""Release 0.1.0 wrote 1, with another default model and with no roles for the comparisons."""
 DAMAGE = (AssertionError, BadZipFile, DecodeError, EOFError, LookupError, TypeError, ValueError)
 """What comes of bad content. A failing disk or store raises others."""
 
@@ -50,38 +53,64 @@ def save_first_fit(run: Run, file: IO[bytes]) -> None:
     _write(file, first=first, model=run.first_model)
 
 
-def load_first_fit(file: IO[bytes]) -> Run:
+def load_first_fit(file: IO[bytes], work: Callable[[], Work]) -> Run:
+    """The work is loaded only for a fit of an earlier format."""
     with _open(file) as archive:
         first = _read(archive, "first", _FirstFit)
-        model = _read(archive, "model", find_method(first.spec.method))
-        tally = count_verdicts(None, first.roster)
-        run = Run(**vars(first), first_model=model, model=model, tally=tally)
-        consistency.check_first_fit(run)
-    return run
+        evidence, model = first.evidence, _read_model(archive, first.spec.method)
+        consistency.check_evidence(evidence, first.roster, first.intake)
+        if archive["format"] < FORMAT:
+            consistency.check_work(cleaned := work(), evidence)
+            evidence = with_roles(evidence, cleaned.fields)
+        if model is None:
+            evidence, model = fitted_again(evidence, first.spec, first.seed, cleaned.fields)
+        consistency.check_model(model, evidence)
+    stored = vars(first) | {"evidence": evidence, "tally": count_verdicts(None, first.roster)}
+    return Run(**stored, first_model=model, model=model)
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:
     _write(file, model=model)
 
 
-def load_model(file: IO[bytes], method: str | None) -> Model:
+def load_model(file: IO[bytes], method: str | None) -> Model | None:
+    """None for a default model of an earlier format."""
     with _open(file) as archive:
-        return _read(archive, "model", find_method(method))
+        return _read_model(archive, method)
+
+
+def _read_model(archive: np.lib.npyio.NpzFile, method: str | None) -> Model | None:
+    if archive["format"] < FORMAT and method in (None, DEFAULT_METHOD):
+        return None
+    return _read(archive, "model", find_method(method))
 
 
 def save_tally(tally: Tally, file: IO[bytes]) -> None:
     np.savez(file, **vars(tally))
 
 
-def load_refit(first: Run, model_file: IO[bytes], tally_file: IO[bytes], rules: ReviewRules) -> Run:
-    """The run whose model and tally these were, without refitting its first fit."""
-    model = load_model(model_file, first.spec.method)
+def load_refit(
+    first: Run,
+    model_file: IO[bytes],
+    tally_file: IO[bytes],
+    rules: ReviewRules,
+    links: Callable[[], pd.DataFrame],
+) -> Run:
+    """The run whose model and tally these were, without refitting its first fit.
+
+    Its links are loaded only if its model is of an earlier format.
+    """
+    model, evidence = load_model(model_file, first.spec.method), first.evidence
     with _refusing_damage(), np.load(tally_file, allow_pickle=False) as arrays:
         tally = Tally(**{name: array[()] for name, array in arrays.items()})
-        consistency.check_tally(tally, first.evidence.layout)
-        consistency.check_model(model, first.evidence)
-    spec = msgspec.structs.replace(first.spec, review=rules)
-    return replace(first, spec=spec, model=model, tally=tally)
+        consistency.check_tally(tally, evidence.layout)
+        if model:
+            consistency.check_model(model, evidence)
+    run = replace(first, spec=msgspec.structs.replace(first.spec, review=rules), tally=tally)
+    if model:
+        return replace(run, model=model)
+    model = first.first_model.refit(evidence, tally.labels(evidence.keys))
+    return with_links(replace(run, model=model), links())
 
 
 def save_work(work: Work, file: IO[bytes]) -> None:
@@ -92,7 +121,7 @@ def load_work(file: IO[bytes], run: Run | None = None) -> Work:
     """`run` is the one that was fitted from it, if there is one yet."""
     with _open(file) as archive:
         work = _read(archive, "work", Work)
-        consistency.check_work(work, run)
+        consistency.check_work(work, run and run.evidence)
     return work
 
 

@@ -10,12 +10,11 @@ from linkage_core.cautions import CARE
 from linkage_core.deciding.band import Band
 from linkage_core.deciding.error_levels import ErrorLevels, error_levels
 from linkage_core.models.protocol import BITS, LevelWeight
-from linkage_core.review.stopping import StopReason, new_match_rate
+from linkage_core.review.stopping import Outlook, StopReason, new_match_rate, outlook
 from linkage_core.run import Run
 
 SHOWN_BITS = 30
 """The weight distribution covers this many bits either side of even odds."""
-NEXT_VERDICTS = 100
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,6 @@ class PassReport:
     pairs: int
     links: int
     links_found_alone: int
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """What the model expects of the next verdicts, on their own pairs alone."""
-
-    verdicts: int
-    pairs_mended: float
-    pays: bool
-    """Whether they would mend pairs at no less than the stop rule's rate."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +68,8 @@ def summarise(run: Run) -> Summary:
         links=len(decisions.resolution.link_keys),
         links_by_decision={str(k): int(n) for k, n in run.link_decisions().value_counts().items()},
         verdicts=run.tally.given,
-        work_left=decisions.work_left,
-        outlook=_outlook(run),
+        work_left=run.work_left,
+        outlook=outlook(decisions, run.spec.review),
         new_match_rate=new_match_rate(run.tally.votes[since:], run.spec.review.stop_window),
         stop_reason=run.stop_reason,
         band=band,
@@ -93,13 +82,6 @@ def summarise(run: Run) -> Summary:
         cautions=run.cautions,
         notes=[note for note in run.notes if not note.startswith(CARE)],
     )
-
-
-def _outlook(run: Run) -> Outlook:
-    errors = run.decisions.resolution.expected_errors[~run.decisions.is_asked]
-    verdicts = min(run.decisions.work_left or NEXT_VERDICTS, NEXT_VERDICTS, len(errors))
-    mended = float(np.partition(errors, -verdicts)[-verdicts:].sum()) if verdicts else 0.0
-    return Outlook(verdicts, mended, mended > run.spec.review.stop_rate * verdicts)
 
 
 def _distribution(run: Run) -> list[Bin]:

@@ -30,6 +30,11 @@ class Blocks:
         self.count = int(self.sizes.sum())
 
     @property
+    def records(self) -> Ints:
+        """In each block."""
+        return np.diff(self._starts)
+
+    @property
     def first_records(self) -> Ints:
         """Of each block."""
         return self._members[self._starts[:-1]]

@@ -1,17 +1,23 @@
 """Blocking keys: a field's value, or a part of it that survives a typo."""
 
 import re
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.arrays import Ints, compiled
+from linkage_core.arrays import Ints, compiled, count_codes
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import find_field
 from linkage_core.comparing.measures import coded, soundexes, sounds
 from linkage_core.spec import PassSpec
+
+PART = 30
+"""The most records in a part of a block that is split."""
+SORTED_BY = 4
+"""The fields by which such a block is sorted first."""
 
 
 def parse_key(key: str, fields: Mapping[str, Field]) -> tuple[Field, str, int]:
@@ -31,7 +37,26 @@ def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
 
 def pass_codes(blocking_pass: PassSpec, fields: Mapping[str, Field]) -> Ints:
     """For each record, a number that it shares with those that agree on every key, or -1."""
-    return combine([key_codes(key, fields) for key in blocking_pass.keys])
+    keys = combine([key_codes(key, fields) for key in blocking_pass.keys])
+    return _split(keys, blocking_pass, fields) if blocking_pass.largest else keys
+
+
+def _split(keys: Ints, blocking_pass: PassSpec, fields: Mapping[str, Field]) -> Ints:
+    """Sort each oversized block by the records' other values, and cut it into small parts.
+
+    Each pass sorts and cuts in a way of its own, so that records which one parts meet in another.
+    """
+    blocks = _renumbered(keys)
+    sizes = np.append(count_codes(blocks, int(blocks.max(initial=-1)) + 1), 0)[blocks]
+    crowded = np.flatnonzero(sizes > (blocking_pass.largest or 0))
+    rng = np.random.default_rng(zlib.crc32(str(blocking_pass).encode()))
+    by_variety = sorted(fields.values(), key=lambda f: len(f.values) * rng.uniform(0.3, 1))
+    values = [field.codes[crowded] for field in by_variety[-SORTED_BY:]]
+    crowded = crowded[np.lexsort([rng.random(len(crowded)), *values, blocks[crowded]])]
+    place = np.arange(len(crowded)) - np.searchsorted(blocks[crowded], blocks[crowded])
+    parts = np.zeros(len(keys), np.int64)
+    parts[crowded] = place * -(-sizes[crowded] // PART) // sizes[crowded]
+    return combine([blocks, parts])
 
 
 @cache

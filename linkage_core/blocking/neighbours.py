@@ -54,11 +54,12 @@ def _nearest(
 
 def _record_vectors(field: Field) -> sparse.csr_array:
     """A field counts for more, the more it tells records apart."""
-    shares = field.counts / max(field.counts.sum(), 1)
-    bits = -float(shares @ np.log2(np.maximum(shares, 1e-300)))
     present = np.flatnonzero(field.codes >= 0).astype(np.int32)
     picks = sparse.csr_array(
-        (np.full(len(present), np.sqrt(bits) + 1e-3, np.float32), (present, field.codes[present])),
+        (
+            np.full(len(present), np.sqrt(field.bits) + 1e-3, np.float32),
+            (present, field.codes[present]),
+        ),
         shape=(len(field.codes), len(field.values)),
     )
     return picks @ field.derived(tfidf_vectors)

@@ -42,6 +42,16 @@ class Field:
     def counts(self) -> Ints:
         return count_codes(self.codes, len(self.values))
 
+    @cached_property
+    def bits(self) -> float:
+        """The entropy of its values, which says how well it tells records apart."""
+        shares = self.counts / max(self.counts.sum(), 1)
+        return -float(shares @ np.log2(np.maximum(shares, 1e-300)))
+
+    @cached_property
+    def words_each(self) -> float:
+        return 1 + float(self.values.str.count(" ") @ self.counts) / max(self.counts.sum(), 1)
+
     def derived(self, compute: Callable[["Field"], Derived]) -> Derived:
         """Something worked out once for all distinct values, such as their phonetic codes."""
         # Locked, so that a second thread waits for the result and does not work it out again.

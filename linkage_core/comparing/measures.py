@@ -21,6 +21,7 @@ from linkage_core.cleaning import Field
 from linkage_core.cleaning.nicknames import nickname_pairs
 from linkage_core.comparing.spelling import common_prefix, edits, jaro, jaro_winkler, may_contain
 from linkage_core.comparing.vectors import bigram_vectors, cosines, tfidf_vectors
+from linkage_core.comparing.words import words_alike
 from linkage_core.texts import as_arrow, from_bytes, text_bytes
 
 LONGEST_SEARCHED = 80
@@ -113,7 +114,7 @@ def contained(field: Field, x: Ints, y: Ints) -> Bools:
     result = may_contain(field, x, y)
     x, y = x[result], y[result]
     shorter = np.minimum(field.derived(lengths)[x], field.derived(lengths)[y])
-    words = field.derived(_words)
+    words = field.derived(word_matrix)
     counts = _row_sizes(words, x), _row_sizes(words, y)
     has_all_words = (np.maximum(*counts) > 1) & (cosines(words, x, y) == np.minimum(*counts))
     result[result] = (shorter >= 3) & ((common_prefix(field, x, y) == shorter) | has_all_words)
@@ -138,7 +139,7 @@ def token_matrix(tokens: pa.Array) -> sparse.csr_array:
     return matrix
 
 
-def _words(field: Field) -> sparse.csr_array:
+def word_matrix(field: Field) -> sparse.csr_array:
     return token_matrix(pc.split_pattern(as_arrow(field.values), " "))
 
 
@@ -227,6 +228,7 @@ TESTS: dict[str, Measure] = {
     "initial": initial,
     "nickname": nickname,
     "contained": contained,
+    "words_alike": words_alike,
     "sounds_alike": _same(sounds),
     "soundex": _same(soundexes),
     "same_numbers": same_numbers,

@@ -42,6 +42,14 @@ def spelling(field: Field) -> Spelling:
     return Spelling(*_spell(points, lengths))
 
 
+def space_of(field: Field) -> int:
+    """The number that stands for a space among the field's characters, or 0 if it has none."""
+    characters, outlines, _ = field.derived(spelling)
+    at = field.values.str.find(" ").to_numpy()
+    spaced = np.flatnonzero(at >= 0)[:1]
+    return int(characters[(outlines[spaced, PLACE] >> LENGTH_BITS) + at[spaced]].sum())
+
+
 @compiled
 def _spell(points: Ints, lengths: Ints) -> tuple[Ints, Ints, int]:
     numbers, letters = np.zeros(0x110000, np.uint16), 0

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from linkage_core.arrays import AHEAD, Floats, Ints, compiled, prefetch
 from linkage_core.cleaning import Field
-from linkage_core.comparing.spelling import LENGTH, LENGTH_BITS, PLACE, spelling
+from linkage_core.comparing.spelling import LENGTH, PLACE, space_of, spelling
 
 LONGEST_TEXT = 400
 MOST_GRAMS = 2**21
@@ -19,10 +19,7 @@ def ngram_matrix(field: Field, n: int) -> sparse.csr_array:
     """A row for each value, with a 1 for each n-gram in it. Spaces are left out."""
     characters, outlines, letters = field.derived(spelling)
     lengths = outlines[:, PLACE] & LENGTH
-    at = field.values.str.find(" ").to_numpy()
-    spaced = np.flatnonzero(at >= 0)[:1]
-    space = characters[(outlines[spaced, PLACE] >> LENGTH_BITS) + at[spaced]].sum()
-    grams, starts = _grams(characters, lengths, int(space), letters, n)
+    grams, starts = _grams(characters, lengths, space_of(field), letters, n)
     if letters**n > MOST_GRAMS:
         grams = pd.factorize(grams)[0]
     columns, starts, width = _numbered(grams, starts)
@@ -94,8 +91,11 @@ def bigram_vectors(field: Field) -> sparse.csr_array:
 
 
 def tfidf_vectors(field: Field) -> sparse.csr_array:
-    """Trigrams, each weighted by how few records have it."""
-    matrix = ngram_matrix(field, 3)
+    return weighted_by_rarity(ngram_matrix(field, 3), field)
+
+
+def weighted_by_rarity(matrix: sparse.csr_array, field: Field) -> sparse.csr_array:
+    """In place: each term is weighted by how few records have it, and each row has length 1."""
     records_with = matrix.T @ field.counts.astype(np.float32)
     rarity = np.log1p(field.counts.sum() / np.maximum(records_with, 1))
     matrix.data = rarity.astype(np.float32)[matrix.indices]

@@ -3,30 +3,38 @@
 import numpy as np
 
 from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.deciding.adoption import uncontested
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.models.competition import LARGEST_LOG_ODDS, compete, single_sides
 from linkage_core.spec import Cardinality
 
 TIE = 1e-6
+KNEE = 50.0
+"""Log-odds beyond this are squeezed, in their order, into as much again."""
+SURE_ALONE = 10.0
+"""The log-odds that rivals must have on their own to be taken for copies of one record."""
+
+
+def squeezed(log_odds: Floats) -> Floats:
+    """So that products of odds stay finite, and every verdict outweighs them."""
+    result, large = np.array(log_odds, float), np.flatnonzero(log_odds > KNEE)
+    result[large] = 2 * KNEE - KNEE**2 / log_odds[large]
+    return result
 
 
 def assign(keys: Ints, log_odds: Floats, rulings: Ints, cardinality: Cardinality) -> Resolution:
     """Link the pairs that are likelier than not. `rulings` is above 0 where clerks said match."""
     left, right = split_keys(keys)
+    held, ruled = squeezed(log_odds), np.flatnonzero(rulings)
     # Where clerks matched a record twice, more verdicts win, and then the model's preference.
-    ruled = np.clip(log_odds, -10, 10) + LARGEST_LOG_ODDS - 10 - 20 / np.maximum(rulings, 1)
-    held = np.where(rulings == 0, np.minimum(log_odds, 100), np.where(rulings > 0, ruled, -np.inf))
+    matched = held[ruled].clip(-10, 10) + LARGEST_LOG_ODDS - 10 - 20 / np.abs(rulings[ruled])
+    held[ruled] = np.where(rulings[ruled] > 0, matched, -np.inf)
     posterior = compete(left, right, held, cardinality)
-    links = np.flatnonzero(posterior > TIE)
-    for records in single_sides(left, right, cardinality):
-        # Approximate probabilities can put two rivals above a half. The likelier one stays.
-        is_shared = np.bincount(records[links])[records[links]] > 1
-        rivals = links[is_shared][np.argsort(-posterior[links[is_shared]], kind="stable")]
-        winners = rivals[np.unique(records[rivals], return_index=True)[1]]
-        links = np.sort(np.append(links[~is_shared], winners))
-    is_link = np.zeros(len(keys), bool)
-    is_link[links] = True
-    everyone = np.arange(len(keys))
+    is_claimed = posterior > TIE
+    is_claimed[_tied_copies(left, right, held, posterior, cardinality)] = True
+    # Approximate probabilities can also put two rivals above a half. The likelier one stays.
+    is_link = uncontested(keys, is_claimed, posterior, np.zeros_like(rulings), cardinality)
+    links, everyone = np.flatnonzero(is_link), np.arange(len(keys))
     return Resolution(
         pairs=everyone,
         log_odds=posterior,
@@ -36,3 +44,18 @@ def assign(keys: Ints, log_odds: Floats, rulings: Ints, cardinality: Cardinality
         link_questions=links,
         question_of=everyone,
     )
+
+
+def _tied_copies(
+    left: Ints, right: Ints, own: Floats, posterior: Floats, cardinality: Cardinality
+) -> Ints:
+    """The pairs of a record whose match is in the other file several times, with equal odds.
+
+    None of them is likelier than not, but together they are, and one is as good as another.
+    """
+    pairs = np.flatnonzero((own > SURE_ALONE) & (posterior <= TIE) & (posterior > -SURE_ALONE))
+    is_tied = np.zeros(len(pairs), bool)
+    for records in single_sides(left[pairs], right[pairs], cardinality):
+        tie = np.unique([records, own[pairs]], axis=1, return_inverse=True)[1].ravel()
+        is_tied |= np.bincount(tie, 1 / (1 + np.exp(-posterior[pairs])))[tie] > 0.75
+    return pairs[is_tied]

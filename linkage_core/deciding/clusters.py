@@ -14,6 +14,11 @@ from linkage_core.deciding.resolution import Resolution
 FLOOR, CEILING = -8.0, 14.0
 """No single pair says more than this for or against a merge. A pair never compared says FLOOR."""
 BEST_PAIR_SHARE = 0.25
+MOST_UNCOMPARED = 8
+"""Blocking leaves out most pairs of a large cluster, so no more than this many count against it."""
+LARGE = 3
+"""Partners."""
+HOPELESS = -30.0
 RULED = 1e6
 
 
@@ -25,6 +30,7 @@ class Borders:
     other: Ints
     excess: Floats
     """The sum, over the pairs, of their log-odds above FLOOR."""
+    compared: Ints
     best: Floats
     best_pair: Ints
     ruling: Floats
@@ -43,20 +49,37 @@ class Borders:
         leaders = order[self.best[order] == best[became[order]]]
         best_pair = np.empty(len(firsts), np.int64)
         best_pair[became[leaders]] = self.best_pair[leaders]
-        excess, ruling = (np.add.reduceat(x[order], firsts) for x in (self.excess, self.ruling))
-        return Borders(*split_keys(keys[order[firsts]]), excess, best, best_pair, ruling), became
+        excess, compared, ruling = (
+            np.add.reduceat(x[order], firsts) for x in (self.excess, self.compared, self.ruling)
+        )
+        groups = split_keys(keys[order[firsts]])
+        return Borders(*groups, excess, compared, best, best_pair, ruling), became
 
     def log_odds(self, sizes: Ints) -> Floats:
-        mean = FLOOR + self.excess / (sizes[self.one] * sizes[self.other])
+        uncompared = sizes[self.one] * sizes[self.other] - self.compared
+        mean = FLOOR + self.excess / (self.compared + np.minimum(uncompared, MOST_UNCOMPARED))
         return BEST_PAIR_SHARE * self.best + (1 - BEST_PAIR_SHARE) * mean + self.ruling
 
 
 def cluster(keys: Ints, log_odds: Floats, rulings: Ints, records: int) -> Resolution:
     """`rulings` is above 0 where clerks said match, and below 0 where they said non-match."""
-    pairs = np.flatnonzero((log_odds > FLOOR) | (rulings != 0))
+    left, right = split_keys(keys)
+    # Between small groups, a hopeless pair says the same as one that was never compared.
+    partners = np.bincount(np.append(left[log_odds > 0], right[log_odds > 0]), minlength=records)
+    is_large = partners >= LARGE
+    pairs = np.flatnonzero((log_odds > FLOOR) | (rulings != 0) | is_large[left] | is_large[right])
     bounded = np.clip(log_odds[pairs], FLOOR, CEILING)
     ruling = np.where(rulings[pairs] < 0, -np.inf, RULED * rulings[pairs])
-    borders = Borders(*split_keys(keys[pairs]), bounded - FLOOR, bounded, pairs, ruling)
+    once = np.ones(len(pairs), np.int64)
+    borders = Borders(
+        left[pairs],
+        right[pairs],
+        bounded - FLOOR,
+        once,
+        log_odds[pairs].clip(HOPELESS, CEILING),
+        pairs,
+        ruling,
+    )
     border_of: Ints = np.arange(len(pairs))
     group, sizes = np.arange(records), np.ones(records, np.int64)
     question_of = np.full(len(keys), -1)

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.arrays import Bools, Ints, positions_in, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, positions_in, split_keys
 from linkage_core.deciding.adoption import adopt
-from linkage_core.deciding.assignment import assign
+from linkage_core.deciding.assignment import assign, squeezed
 from linkage_core.deciding.band import Band, find_band
+from linkage_core.deciding.calibration import calibrated
 from linkage_core.deciding.clusters import cluster
 from linkage_core.deciding.fellegi_sunter import Rule
 from linkage_core.deciding.given_rules import given_rule, relinked
-from linkage_core.deciding.hedging import hedged
 from linkage_core.deciding.jaro import after_assignment
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.deciding.second_looks import needs_second_look
@@ -57,7 +57,8 @@ def decide(
     evidence: Evidence, scores: Scores, tally: Tally, cardinality: Cardinality, rules: ReviewRules
 ) -> Decisions:
     # A rule from μ and λ, or a threshold of the user's, may reach down to any pair.
-    fewer, pairs = shortlist(evidence, scores, tally.keys, everyone=rules.rule != "probability")
+    everyone = rules.rule != "probability"
+    fewer, scores, pairs = shortlist(evidence, scores, tally.keys, everyone=everyone)
     found = _decide(fewer, scores, tally, cardinality, rules)
     if fewer is evidence:
         return found
@@ -79,11 +80,11 @@ def _decide(
     own = scores.competed(evidence, cardinality) if has_competed else scores.log_odds(evidence)
     # A pair that blocking left out was never scored, so the model has no say on its verdict.
     log_odds = np.append(own, np.zeros(len(extra)))
-    spread = np.append(scores.spread[evidence.pattern_of], np.zeros(len(extra)))
+    spread = np.append(scores.spread_at(evidence), np.zeros(len(extra)))
     rulings = np.zeros(len(keys), np.int64)
 
     def resolve() -> Resolution:
-        contested = None
+        contested: Floats | float = 0.0
         held = in_succession(evidence, log_odds, rulings, cardinality, rules)
         if is_one_file:
             found = cluster(keys, held, rulings, evidence.layout.records)
@@ -94,11 +95,11 @@ def _decide(
             found = adopt(keys, held, rulings, cardinality)
         else:
             found = assign(keys, held, rulings, cardinality)
-            alone = held[found.pairs]
+            alone = squeezed(held)
             contested = np.where(found.log_odds < alone - 2, alone, 0)
         if has_competed or rules.rule != "probability":
             return found
-        return replace(found, log_odds=hedged(found.log_odds, spread[found.pairs], contested))
+        return replace(found, log_odds=calibrated(found.log_odds, spread[found.pairs], contested))
 
     resolution = resolve()
     waiting = needs_second_look(tally, resolution, judged)

@@ -39,8 +39,10 @@ def with_passes(evidence: Evidence, kept: int, seed: int) -> Evidence:
     stays, outside = (evidence.found_by & kept) > 0, evidence.outside
     gone = np.flatnonzero(~stays)
     drawn = np.random.default_rng(seed).choice(gone, min(len(gone), MOST_SAMPLED), replace=False)
+    resemblance = evidence.resemblance and evidence.resemblance.among(stays[evidence.plausible])
     return replace(
         evidence,
+        resemblance=resemblance,
         keys=evidence.keys[stays],
         found_by=evidence.found_by[stays] & kept,
         pattern_of=evidence.pattern_of[stays],

@@ -10,9 +10,16 @@ from scipy.special import expit
 from linkage_core.arrays import pair_keys, positions_in, split_keys
 from linkage_core.comparing.patterns import compare
 from linkage_core.errors import InputError
+from linkage_core.models import DEFAULT_METHOD
 from linkage_core.models.protocol import BITS, LevelWeight
 from linkage_core.run import Run
 from linkage_core.work import Work
+
+CAUSES = {
+    DEFAULT_METHOD: ("Learnt from verdicts", "on similar pairs"),
+    "hierarchical-bayes": ("Its block", "the rates there"),
+}
+"""For some methods, why a pair's weight differs from its pattern's."""
 
 
 @dataclass(frozen=True)
@@ -99,8 +106,7 @@ def _pair_steps(run: Run, pair: int, term: float) -> list[tuple[str, str, float]
     own = (run.model.score(run.evidence) if run.intake else run.scores).pair_terms
     steps = []
     if own is not None:
-        by_block = run.spec.method == "hierarchical-bayes"
-        cause = ("Its block", "the rates there") if by_block else ("These values", "their rarity")
+        cause = CAUSES.get(run.spec.method or DEFAULT_METHOD, ("These values", "their rarity"))
         steps.append((*cause, own[pair] * BITS))
         term -= own[pair]
     return [*steps, ("Held", "as before the batch", term * BITS)] if term else steps

@@ -14,6 +14,7 @@ from linkage_core.evidence import Evidence, Outside
 from linkage_core.growing.pairing import new_candidates, sample_new_outside
 from linkage_core.layout import Layout
 from linkage_core.planning.plan import MOST_PAIRS
+from linkage_core.preparation import with_records_weighed
 from linkage_core.progress import Progress
 from linkage_core.run import Run
 
@@ -60,7 +61,7 @@ def extended_evidence(
     patterns, pattern_of = distinct_patterns(np.concatenate(levels))
     keys = np.append(old_keys, candidates)
     order = np.argsort(keys, kind="stable")
-    return Evidence(
+    evidence = Evidence(
         layout=layout,
         scales=tuple(
             replace(scale, labels=tuple(each.labels), exact_shares=each.exact_shares)
@@ -77,6 +78,7 @@ def extended_evidence(
         ),
         codes={name: field.codes for name, field in fields.items()},
     )
+    return with_records_weighed(evidence, fields)
 
 
 def _carried_over(

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.deciding.hedging import hedged
+from linkage_core.deciding.calibration import calibrated
 from linkage_core.errors import InputError
 from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.index import About, Index
@@ -102,13 +102,13 @@ def _log_odds(about: About, scores: Scores, places: Ints, file: int, links: int)
     sizes = layout.size_a, layout.size_b
     if layout.is_deduplication:
         each = max(2 * links / layout.size_a, LEAST_CHANCE) / layout.size_a
-        return hedged(weights + np.log(each), scores.spread[places], None)
+        return calibrated(weights + np.log(each), scores.spread[places])
     matches = max(links / sizes[1 - file], LEAST_CHANCE)
     if not exclusive_sides(about.spec.cardinality)[1 - file]:
-        return hedged(weights + np.log(matches / sizes[file]), scores.spread[places], 0 * weights)
+        return calibrated(weights + np.log(matches / sizes[file]), scores.spread[places])
     chance = min(matches, 1 - LEAST_CHANCE)
     alone = weights + np.log(chance / (1 - chance) / sizes[file])
     others = np.where(np.eye(len(alone), dtype=bool), 0, alone)
     contested = alone - np.logaddexp.reduce(others, axis=1) if len(alone) else alone
     doubt = np.where(contested < alone - 2, alone, 0)
-    return hedged(contested, scores.spread[places], doubt)
+    return calibrated(contested, scores.spread[places], doubt)

@@ -27,8 +27,8 @@ _INTERACTIONS = ("match_interactions", "non_match_interactions")
 DEFAULT_METHOD = "larsen-rubin"
 METHODS = {
     DEFAULT_METHOD: Method(
-        "larsen_rubin:LarsenRubin",
-        "Several latent class models, blended and corrected by verdicts (Larsen and Rubin)",
+        "default.larsen_rubin:LarsenRubin",
+        "Latent classes for matches and for related non-matches, refitted by verdicts (Larsen and Rubin)",
         _CHOICE,
     ),
     "em": Method("classical.em:Independent", "Independent comparisons, by EM (Jaro)", _SOURCES),

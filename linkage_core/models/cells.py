@@ -21,6 +21,7 @@ class Cells:
         self.size = int(self.widths @ heights)
         self.comparison = np.repeat(np.arange(len(scales)), self.widths * heights)
         self.row = np.repeat(np.arange(heights.sum()), np.repeat(self.widths, heights))
+        self.row_starts = np.flatnonzero(np.diff(self.row, prepend=-1))
         within = (np.arange(self.size) - self.starts[self.comparison]) % self.widths[
             self.comparison
         ]
@@ -59,7 +60,11 @@ class Cells:
         return counts / _sums(self.level_comparison, counts)[self.level_comparison]
 
     def probabilities(self, counts: Floats) -> Floats:
-        return counts / _sums(self.row, counts)[self.row]
+        return counts / self.row_sums(counts)
+
+    def row_sums(self, counts: Floats) -> Floats:
+        """For each cell, the sum over its row."""
+        return np.add.reduceat(counts, self.row_starts)[self.row]
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

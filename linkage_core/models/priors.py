@@ -1,35 +1,48 @@
-"""What m and u are expected to be before any fit."""
+"""What m and u are expected to be before any fit, and the log-odds that this guess gives."""
 
 import numpy as np
 
 from linkage_core.arrays import Floats
 from linkage_core.evidence import Evidence
+from linkage_core.models.competition import prior_log_odds
 
-PRIOR_PAIRS = 5.0
-"""The weight, in pairs, of the prior on each comparison of each class."""
+AGREEMENT, CONTEXT_AGREEMENT = 0.75, 0.55
+"""The share of matches expected at the best level of a comparison, by its role."""
+BEST_LEVEL_RANGE = (1e-4, 0.1)
+MOST_AGAINST = -5.0
+"""All the context together, which may well have changed, says no more against a match."""
 
 
-def expected_m(evidence: Evidence, exact: float = 0.6, different: float = 0.1) -> Floats:
-    """What matches look like before seeing any: mostly exact, and the closer the likelier."""
+def expected_m(evidence: Evidence) -> Floats:
+    """If a share t of all pairs reach a level, then a share t^α of the matches do."""
     levels = []
     for scale, shares in zip(evidence.scales, evidence.shares, strict=True):
-        graded = (1 if scale.kind == "text" else 0.85) ** np.arange(
-            len(scale.labels) - scale.exact_count - 2
-        )
-        # A level that few pairs are left to take is as unlikely among matches.
-        inexact = shares[scale.exact_count + 1 : -1]
-        graded = graded * inexact / np.maximum.accumulate(inexact)
-        # Two sources seldom word a long text alike.
-        equal = exact / 3 if scale.kind == "text" else exact
-        guess = np.concatenate([
-            equal * np.array(scale.exact_shares),
-            (1 - equal - different) * graded / max(graded.sum(), 1),
-            [different * shares[-1]],
-        ])  # fmt: skip
-        guess += different * shares[1:] * (1 - shares[-1])
-        levels.append(shares[1:] if scale.is_stray else guess / guess.sum())
+        reached, exact = np.cumsum(shares[1:]), scale.exact_count
+        best = np.clip(reached[max(exact - 1, 0)], *BEST_LEVEL_RANGE)
+        agreement = CONTEXT_AGREEMENT if scale.role == "context" else AGREEMENT
+        m = np.diff(reached ** (np.log(agreement) / np.log(best)), prepend=0)
+        m[:exact] = m[:exact].sum() * np.array(scale.exact_shares)
+        levels.append(shares[1:] if scale.is_stray else m / m.sum())
     return np.concatenate(levels)
 
 
 def expected_u(evidence: Evidence) -> Floats:
     return np.concatenate([shares[1:] for shares in evidence.shares])
+
+
+def guessed_matches(evidence: Evidence) -> float:
+    return max(evidence.layout.smaller / 4, 0.5)
+
+
+def lenient_log_odds(evidence: Evidence) -> Floats:
+    """For each pattern. Independence overstates agreement, and the guess forgives differences."""
+    weights = np.log(expected_m(evidence) / expected_u(evidence))
+    ends = np.cumsum([len(scale.labels) - 1 for scale in evidence.scales])
+    own, context = np.zeros((2, len(evidence.patterns)))
+    for scale, terms, levels in zip(
+        evidence.scales, np.split(weights, ends[:-1]), evidence.patterns.T, strict=True
+    ):
+        total = context if scale.role == "context" else own
+        total += np.append(0, terms)[levels]
+    prior = prior_log_odds(guessed_matches(evidence), evidence.layout, "many-to-many")
+    return prior + own + np.maximum(context, MOST_AGAINST)

@@ -13,6 +13,10 @@ from linkage_core.spec import Cardinality, Spec
 
 BITS = 1 / np.log(2)
 """Bits in one unit of natural log-odds."""
+MOST_DOUBT = 0.3
+"""A fit is in doubt if a second opinion disputes more than this share of what it can judge."""
+CLERICAL_ERROR = 0.02
+"""The share of verdicts that a refit takes to be slips."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +38,20 @@ class Scores:
     spread: Floats
     """For each pattern, the standard deviation of its weight, as far as the method knows it."""
     pair_terms: Floats | None = None
-    """For each candidate pair, what it adds to its pattern's weight, by its values or its block."""
+    """For each candidate pair, what its values, its block or verdicts add to its pattern's weight."""
     posterior: Floats | None = None
     """For each candidate pair, its log-odds after rivals, from a method that weighs them itself."""
+    pair_spread: Floats | None = None
+    """For each candidate pair, in place of its pattern's `spread`."""
+    disputed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The keys of the pairs on which a second opinion differs."""
+    doubt: float = 0.0
+    """Their share of the pairs on which it could."""
+
+    def spread_at(self, evidence: Evidence, pairs: Ints | slice = slice(None)) -> Floats:
+        if self.pair_spread is None:
+            return self.spread[evidence.pattern_of[pairs]]
+        return self.pair_spread[pairs]
 
     def log_odds(self, evidence: Evidence) -> Floats:
         """For each candidate pair, before its rivals and its own verdict are considered."""

@@ -1,19 +1,46 @@
-"""A sample of the likely pairs of a large one-to-one linkage, in which rivals stay together.
+"""Samples of the likely pairs. EM learns as much from some tens of thousands as from millions.
 
-EM learns as much from some tens of thousands of pairs as from millions. Pairs that lose to a rival
-by far are held as non-matches. The others then fall into small groups, which are drawn whole.
+Where pairs compete, those that lose to a rival by far are held as non-matches. The others then
+fall into small groups, which are drawn whole. Where they do not, patterns are drawn.
 """
 
 import numpy as np
+from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, compiled, split_keys, stable_order
 from linkage_core.evidence import Evidence
 from linkage_core.models.knots import rival_groups
 
 SAMPLED_PAIRS = 40_000
+SAMPLED_PATTERNS = 8_000
 LARGE_GROUP = 100
 LOST = 14.0
 """In lenient log-odds, summed over the pair's two records."""
+
+
+def inclusion(importance: Floats, whole: int) -> Floats:
+    """Chances that keep the `whole` most important items, and the rest in proportion."""
+    if np.count_nonzero(importance) <= whole:
+        return np.ones(len(importance))
+    return np.minimum(importance / np.partition(importance, -whole)[-whole], 1)
+
+
+def draw_patterns(
+    evidence: Evidence, log_odds: Floats, pairs: Ints, certain: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """The `certain` pairs and one of each pattern drawn, and the pairs that each stands for."""
+    others = np.setdiff1d(pairs, certain, assume_unique=True)
+    patterns = evidence.pattern_of[others]
+    counts, example = np.bincount(patterns, minlength=len(log_odds)), np.zeros(len(log_odds), int)
+    example[patterns] = others
+    chance = inclusion(counts * np.sqrt(expit(log_odds)), SAMPLED_PATTERNS)
+    drawn = np.flatnonzero((rng.random(len(chance)) < chance) & (counts > 0))
+    pairs = np.append(certain, example[drawn])
+    weights, order = (
+        np.append(np.ones(len(certain)), counts[drawn] / chance[drawn]),
+        pairs.argsort(),
+    )
+    return pairs[order], weights[order]
 
 
 def contested_pairs(evidence: Evidence, log_odds: Floats, floor: float) -> Bools:

@@ -19,22 +19,29 @@ LEAST_IN_CLUSTERS = -8.0
 
 def shortlist(
     evidence: Evidence, scores: Scores, also: Ints | None = None, *, everyone: bool = False
-) -> tuple[Evidence, Ints]:
-    """The evidence on those pairs and on the keys in `also`, and the pairs' positions.
+) -> tuple[Evidence, Scores, Ints]:
+    """The evidence and scores of those pairs and of the keys in `also`, and the pairs' positions.
 
     It serves for deciding, not for fitting, as its totals lack the other pairs.
     """
-    is_by_pattern = scores.pair_terms is None and scores.posterior is None
-    if everyone or len(evidence.keys) <= ALL_UP_TO or not is_by_pattern:
-        return evidence, np.arange(len(evidence.keys))
+    if everyone or len(evidence.keys) <= ALL_UP_TO or scores.posterior is not None:
+        return evidence, scores, np.arange(len(evidence.keys))
     least = LEAST_IN_CLUSTERS if evidence.layout.is_deduplication else LEAST_LOG_ODDS
-    has_chance = looked_up(scores.prior + scores.weights > least, evidence.pattern_of)
+    by_pattern = scores.prior + scores.weights
+    has_chance = looked_up(by_pattern > least, evidence.pattern_of)
+    if scores.pair_terms is not None:
+        raised = np.flatnonzero(scores.pair_terms > 0)
+        has_chance[raised] = (
+            by_pattern[evidence.pattern_of[raised]] + scores.pair_terms[raised] > least
+        )
     if also is not None:
         wanted = positions_in(evidence.keys, also)
         has_chance[wanted[wanted >= 0]] = True
     pairs = np.flatnonzero(has_chance)
     kept = {name: getattr(evidence, name)[pairs] for name in ("keys", "found_by", "pattern_of")}
-    return replace(evidence, **kept), pairs
+    of_pairs = {name: getattr(scores, name) for name in ("pair_terms", "pair_spread")}
+    fewer = replace(scores, **{name: x[pairs] for name, x in of_pairs.items() if x is not None})
+    return replace(evidence, **kept), fewer, pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +51,9 @@ class Glance:
     evidence: Evidence
     probability: Floats
     """For each of its pairs."""
+    doubt: float
 
     @classmethod
     def at(cls, evidence: Evidence, scores: Scores, cardinality: Cardinality) -> Self:
-        fewer, _ = shortlist(evidence, scores)
-        return cls(fewer, expit(scores.competed(fewer, cardinality, exact=False)))
+        fewer, scores, _ = shortlist(evidence, scores)
+        return cls(fewer, expit(scores.competed(fewer, cardinality, exact=False)), scores.doubt)

@@ -1,16 +1,18 @@
 """The pattern counts of all of A×B, cut down to what EM needs to see."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from linkage_core.arrays import Floats, Ints, split_keys
-from linkage_core.evidence import Evidence
+from linkage_core.evidence import ABSENT, CLOSE, Evidence
 from linkage_core.models.cells import Cells
+from linkage_core.models.priors import lenient_log_odds
 from linkage_core.models.protocol import Labels
-from linkage_core.models.sampling import contested_pairs, draw_groups
+from linkage_core.models.sampling import contested_pairs, draw_groups, draw_patterns, inclusion
 from linkage_core.spec import Cardinality
 
 HOPELESS = -10.0
@@ -24,84 +26,118 @@ WHOLE_PATTERNS = 8_000
 
 @dataclass(frozen=True, eq=False)
 class PatternTable:
-    cells: Cells
+    evidence: Evidence
     patterns: Ints
-    indicators: sparse.csr_array
     totals: Floats
+    lenient: Floats
+    """For each pattern, its log-odds before any fit."""
     pairs: Ints
     """The candidate pairs that may be matches. All others are held as non-matches."""
     rows: Ints
     """Each such pair's row of the table."""
     records: tuple[Ints, Ints]
-    """Each such pair's two records. Where the pairs are a sample, they are numbered afresh."""
+    """Each such pair's two records. Where the pairs are a sample, they may be numbered afresh."""
     weights: Floats
     """The number of pairs that each such pair stands for."""
 
-    @property
-    def is_sample(self) -> bool:
-        return bool((self.weights > 1).any())
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.evidence)
+
+    @cached_property
+    def indicators(self) -> sparse.csr_array:
+        return self.cells.indicators(self.patterns)
+
+    @cached_property
+    def states(self) -> Ints:
+        return self.evidence.states_of(self.patterns)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """For each comparison, the share of all pairs that agree, where both have a value."""
+        present = self.states != ABSENT
+        agreeing = (present & (self.states <= CLOSE)) @ self.totals
+        shares: Floats = (agreeing + 0.5) / (present @ self.totals + 1)
+        return shares
+
+    def by_pattern(self, of_pairs: Floats) -> Floats:
+        return np.bincount(self.rows, of_pairs * self.weights, len(self.totals)).astype(float)
 
 
-def make_table(
-    evidence: Evidence,
-    lenient_log_odds: Floats,
-    labels: Labels,
-    seed: int,
-    cardinality: Cardinality = "many-to-many",
+def whole_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable:
+    """With every pair that may be a match."""
+    lenient = lenient_log_odds(evidence)
+    floor = _floor(evidence, lenient)
+    is_live = (lenient >= floor)[evidence.pattern_of]
+    is_live[labels.pairs] = True
+    pairs, rng = np.flatnonzero(is_live), np.random.default_rng(seed)
+    return _table(evidence, evidence.totals, lenient, floor, pairs, np.ones(len(pairs)), rng)
+
+
+def sampled_table(
+    evidence: Evidence, labels: Labels, seed: int, cardinality: Cardinality
 ) -> PatternTable:
-    """Hopeless patterns are thinned at random, and those kept weigh as much more."""
-    totals, rng = evidence.totals, np.random.default_rng(seed)
-    is_sampled = cardinality == "one-to-one" and evidence.layout.records > SAMPLED_FROM
-    if is_sampled:
-        floor = SAMPLED_FLOOR
-        is_live = contested_pairs(evidence, lenient_log_odds, floor)
-    else:
-        floor = _floor(evidence, lenient_log_odds)
-        is_live = (lenient_log_odds >= floor)[evidence.pattern_of]
+    """Without the surplus copies of any row, and with a sample of the pairs where they are many."""
+    lenient, rng = lenient_log_odds(evidence), np.random.default_rng(seed)
+    is_large = cardinality == "one-to-one" and evidence.layout.records > SAMPLED_FROM
+    floor = SAMPLED_FLOOR if is_large else _floor(evidence, lenient)
+    is_live = (
+        contested_pairs(evidence, lenient, floor)
+        if is_large
+        else (lenient >= floor)[evidence.pattern_of]
+    )
+    if len(evidence.surplus):
+        is_live &= ~evidence.has_surplus(evidence.keys)
     is_live[labels.pairs] = True
     pairs: Ints = np.flatnonzero(is_live)
-    weights: Floats = np.ones(len(pairs))
-    if is_sampled:
-        totals = totals - np.bincount(evidence.pattern_of[pairs], minlength=len(totals))
-        pairs, weights = draw_groups(evidence, lenient_log_odds, pairs, labels.pairs, rng)
-        totals += np.bincount(evidence.pattern_of[pairs], weights, len(totals))
-    rows, (left, right) = evidence.pattern_of[pairs], split_keys(evidence.keys[pairs])
-    if is_sampled:
-        left, right = np.split(pd.factorize(np.append(left, right))[0].astype(np.int32), 2)
-    others = totals.copy()
+    live = np.bincount(evidence.pattern_of[pairs], minlength=len(lenient))
+    totals = np.maximum(evidence.fitted_totals - live, 0)
+    if is_large:
+        pairs, weights = draw_groups(evidence, lenient, pairs, labels.pairs, rng)
+    elif cardinality == "many-to-many":
+        pairs, weights = draw_patterns(evidence, lenient, pairs, labels.pairs, rng)
+    else:
+        weights = np.ones(len(pairs))
+    totals += np.bincount(evidence.pattern_of[pairs], weights, len(totals))
+    return _table(evidence, totals, lenient, floor, pairs, weights, rng)
+
+
+def _table(
+    evidence: Evidence,
+    totals: Floats,
+    lenient: Floats,
+    floor: float,
+    pairs: Ints,
+    weights: Floats,
+    rng: np.random.Generator,
+) -> PatternTable:
+    """Patterns that hold none of the pairs are thinned at random. Those kept weigh as much more."""
+    rows, others = evidence.pattern_of[pairs], totals.copy()
     others[rows] = 0
-    importance = others * np.exp(np.minimum(lenient_log_odds - floor, 0) / 2)
-    chance = np.maximum(_chances(importance), _chances(others))
-    if is_sampled:
-        chance = np.maximum(chance, _chances(others * (lenient_log_odds >= floor))) * (others > 0)
+    importances = others, others * np.exp(np.minimum(lenient - floor, 0) / 2)
+    chance = np.maximum(*(inclusion(each, WHOLE_PATTERNS) for each in importances)) * (others > 0)
     chance[rows] = 1
     kept = rng.random(len(chance)) < chance
-    cells, patterns = Cells(evidence), evidence.patterns[kept]
+    # Records that are numbered closely make the arrays of the competition short.
+    records = pd.factorize(np.concatenate(split_keys(evidence.keys[pairs])))[0].astype(np.int32)
     return PatternTable(
-        cells=cells,
-        patterns=patterns,
-        indicators=cells.indicators(patterns),
+        evidence=evidence,
+        patterns=evidence.patterns[kept],
         totals=totals[kept] / chance[kept],
+        lenient=lenient[kept],
         pairs=pairs,
         rows=(np.cumsum(kept) - 1)[rows],
-        records=(left, right),
+        records=(records[: len(pairs)], records[len(pairs) :]),
         weights=weights,
     )
 
 
-def _floor(evidence: Evidence, lenient_log_odds: Floats) -> float:
+def _floor(evidence: Evidence, lenient: Floats) -> float:
     """The log-odds down to which the likeliest pairs fill the table."""
     records = evidence.layout.records
     most = int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
-    best_first = np.argsort(-lenient_log_odds)
-    last = np.searchsorted(np.cumsum(evidence.candidate_counts[best_first]), most)
     if len(evidence.keys) <= most:
         return HOPELESS
-    return float(np.clip(lenient_log_odds[best_first[last]], HOPELESS, 0))
-
-
-def _chances(importance: Floats) -> Floats:
-    """Keep the most important patterns whole, and the rest in proportion."""
-    if np.count_nonzero(importance) <= WHOLE_PATTERNS:
-        return np.ones(len(importance))
-    return np.minimum(importance / np.partition(importance, -WHOLE_PATTERNS)[-WHOLE_PATTERNS], 1)
+    best_first = np.argsort(-lenient)
+    last = np.searchsorted(np.cumsum(evidence.candidate_counts[best_first]), most)
+    return float(np.clip(lenient[best_first[last]], HOPELESS, 0))

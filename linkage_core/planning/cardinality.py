@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkage_core.models.competition import prior_log_odds
+from linkage_core.models.knots import rival_groups
 from linkage_core.models.protocol import Scores
 from linkage_core.models.shortlist import Glance
 from linkage_core.spec import Cardinality
@@ -31,7 +32,12 @@ def count_repeats(glance: Glance, scores: Scores) -> tuple[float, int, int]:
     median = np.quantile(weights[likely], 0.5, weights=probability[likely], method="inverted_cdf")
     prior = prior_log_odds(matches, evidence.layout, "many-to-many")
     strong = np.flatnonzero(weights >= max(float(median) - 1, SURE - prior))
-    repeats_a, repeats_b = (int((np.bincount(side[strong]) > 1).sum()) for side in (right, left))
+    # A person counts once, however many rows each file has of them.
+    person = rival_groups(left[strong], right[strong], evidence.layout.records)
+    repeats_a, repeats_b = (
+        len(np.unique(person[np.flatnonzero(np.bincount(side[strong]) > 1)]))
+        for side in (right, left)
+    )
     return matches, repeats_a, repeats_b
 
 

@@ -43,7 +43,12 @@ NUMBERED_ADDRESS_LEVELS = (
     *_graded("tfidf >=", 0.7, 0.45, 0.25),
     "shared_number",
 )
-SEVERAL_WORDS_LEVELS = ("edits <= 1", "edits <= 2", *_graded("tfidf >=", 0.8, 0.65, 0.5, 0.35, 0.2))
+SEVERAL_WORDS_LEVELS = (
+    "edits <= 1",
+    "edits <= 2",
+    "words_alike",
+    *_graded("tfidf >=", 0.8, 0.65, 0.5, 0.35, 0.2),
+)
 NUMBERS_LEVELS = (*_graded("code_rows <=", 2, 4, 10), "same_numbers", "shared_number")
 
 
@@ -56,7 +61,7 @@ def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
         has_numbers = field.values.str.contains(r"\d").mean() > 0.3
         if kind == "address" and has_numbers:
             levels = NUMBERED_ADDRESS_LEVELS
-        if kind in ("person_name", "name") and _words_each(field) > 1.6:
+        if kind in ("person_name", "name") and field.words_each > 1.6:
             levels = SEVERAL_WORDS_LEVELS
         if kind == "category" and field.values.str.len().median() >= 5:
             levels = ("edits <= 1", "bigrams >= 0.6")
@@ -71,10 +76,6 @@ def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
                 ComparisonSpec(f"numbers in {name}", name, NUMBERS_LEVELS, frequencies=False)
             )
     return tuple(comparisons)
-
-
-def _words_each(field: Field) -> float:
-    return 1 + float(field.values.str.count(" ") @ field.counts) / max(field.counts.sum(), 1)
 
 
 def _swaps(fields: Mapping[str, Field]) -> dict[str, str]:
@@ -92,7 +93,7 @@ def _can_swap(one: Field, other: Field) -> bool:
         return all(np.nanmedian(field.derived(numbers)) <= 31 for field in (one, other))
     if not kinds <= {"person_name", "name", "address"}:
         return False
-    if "person_name" in kinds and max(_words_each(one), _words_each(other)) > 1.6:
+    if "person_name" in kinds and max(one.words_each, other.words_each) > 1.6:
         return False
     return _overlap(one, other) > 0.05
 

@@ -1,97 +1,91 @@
-"""Find the comparisons that move together, so that one fact is not counted twice."""
+"""Find the comparisons that move together, so that one fact is not counted twice.
 
-from collections.abc import Mapping
-from itertools import permutations
+Matches make every comparison look dependent on every other. So two comparisons are tested on the
+pairs that differ on the other witnesses, which are non-matches whatever these two say.
+"""
+
+from itertools import combinations
 
 import numpy as np
 
-from linkage_core.arrays import Texts
-from linkage_core.association import INDIVIDUAL, PLACES, Association, measure_association
-from linkage_core.cleaning import Field
-from linkage_core.comparing.measures import numbers
-from linkage_core.evidence import Evidence
+from linkage_core.arrays import Floats, Ints
+from linkage_core.evidence import ABSENT, APART, NAMES, NEAR, STATES, Evidence
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.witnesses import Witnesses, sure_pairs
+from linkage_core.models.protocol import Labels
+from linkage_core.models.table import PatternTable, sampled_table
+from linkage_core.spec import Cardinality
 
 MOST_GIVEN = 2
-COMMON = 0.03
-SAMPLED_RECORDS = 500
-TOO_MANY_FOR_MATCHES = 20
-"""Agreeing pairs for each record."""
+LEAST_TWICE = 0.5
+"""The weight, in nats, that independence would count twice for the average match."""
+REPEATED = 6.0
+"""The same, for two comparisons that state one fact."""
+STRAY_MATCHES = 0.15
+"""The share of the matches that may be among the pairs that differ on the other witnesses."""
+LEAST_OTHERS = 0.15
+"""The share of the witnesses' evidence that the others must have to speak for a pair."""
+MOST_MATCHES = 2.0
+"""For each sure pair. Where no others can speak, only more pairs than that show a dependence."""
+PRIOR_PAIRS = 5
 
 
-def plan_dependence(evidence: Evidence, fields: Mapping[str, Field]) -> list[tuple[int, ...]]:
+def plan_dependence(evidence: Evidence, seed: int) -> list[tuple[int, ...]]:
     """For each comparison, the positions of those that it is counted after."""
-    scales, association = evidence.scales, measure_association(evidence)
-    strength = np.zeros_like(association.follows)
-    for one, other in permutations(range(len(scales)), 2):
-        whole, part = fields[scales[one].field], fields[scales[other].field]
-        if whole is part:
-            strength[one, other] = 3
-        elif _contains(whole, part) or _is_age(whole, part):
-            strength[one, other] = 2
-        elif _moves_with(evidence, association, one, other):
-            strength[one, other] = association.follows[one, other]
-    strength = np.maximum(strength, strength.T) * np.sqrt(association.seen)
-    # Rarer agreement comes first: a street says more about the town than the town about it.
+    cardinality: Cardinality = "many-to-many" if evidence.layout.is_deduplication else "one-to-one"
+    table, assumed = sampled_table(evidence, Labels(), seed, cardinality), Assumptions()
+    witnesses = Witnesses.find(table, cardinality, assumed).shares
+    sure = table.by_pattern(sure_pairs(table, witnesses, cardinality, assumed))
+    twice, scales, present = (
+        _counted_twice(table, witnesses, sure),
+        evidence.scales,
+        table.states > 0,
+    )
+    for at, scale in enumerate(scales):
+        for other in scale.repeats:
+            both = sure @ (present[at] & present[other]) / (sure.sum() + 1e-9)
+            twice[at, other] = max(twice[at, other], REPEATED * both)
+    # Names come first, and then rarer agreement: a street says more of the town than the reverse.
     # But a field that is often empty comes last, or the others would lean on nothing.
-    is_sparse = evidence.totals @ (evidence.patterns == 0) > 0.5 * evidence.totals.sum()
-    is_long = [fields[scale.field].values.str.len().mean() > 100 for scale in scales]
-    is_detail = [scale.name != scale.field for scale in scales]
-    rank = np.argsort(np.lexsort(np.array([association.chance, is_detail, is_sparse, is_long])))
+    is_sparse = present @ table.totals < 0.5 * table.totals.sum()
+    is_detail = [not scale.exact_count for scale in scales]
+    is_prose = [scale.kind == "text" and scale.role != "title" for scale in scales]
+    is_no_name = [scale.role not in NAMES for scale in scales]
+    rank = np.argsort(
+        np.lexsort(np.array([table.chances, is_no_name, is_detail, is_sparse, is_prose]))
+    )
     given = []
     for child in range(len(scales)):
-        parents = np.flatnonzero((strength[child] > 0.02) & (rank < rank[child]))
-        strongest = parents[np.argsort(-strength[child, parents], kind="stable")][:MOST_GIVEN]
+        parents = np.flatnonzero((twice[child] > LEAST_TWICE) & (rank < rank[child]))
+        strongest = parents[np.argsort(-twice[child, parents], kind="stable")][:MOST_GIVEN]
         given.append(tuple(sorted(strongest.tolist())))
     return given
 
 
-def _moves_with(evidence: Evidence, association: Association, one: int, other: int) -> bool:
-    if evidence.scales[one].is_stray or evidence.scales[other].is_stray:
-        return False
-    kinds = {evidence.scales[at].kind for at in (one, other)}
-    follows = association.follows[one, other]
-    # A common agreement carries too little weight for a slight dependence to matter.
-    if association.chance[other] > COMMON and follows < 0.25:
-        return False
-    if (
-        follows > 0.1
-        and follows * association.pairs[one] > TOO_MANY_FOR_MATCHES * evidence.layout.records
-    ):
-        return True
-    if follows > 0.1 and kinds == {"text"}:
-        return True
-    if kinds <= INDIVIDUAL and ("name" not in kinds or "date" in kinds):
-        return False
-    return bool(association.stands_out[one, other] or (kinds <= PLACES and follows > 0.7))
+def _counted_twice(table: PatternTable, witnesses: Floats, sure: Floats) -> Floats:
+    """For each two comparisons, the mean over the sure pairs of log(u(x, y) / u(x) u(y))."""
+    states, scales = table.states, table.evidence.scales
+    # Positive where a comparison differs: a sum over some is positive if three quarters do.
+    against = witnesses[:, None] * ((states == APART) - 0.75 * (states != ABSENT))
+    all_against = against.sum(axis=0)
+    twice = np.zeros((len(states), len(states)))
+    telling = [at for at, scale in enumerate(scales) if not scale.is_stray]
+    for one, other in combinations(telling, 2):
+        matches = _crossed(states[one], states[other], sure)
+        if witnesses[one] + witnesses[other] < 1 - LEAST_OTHERS:
+            pairs = table.totals * (all_against - against[one] - against[other] > 1e-9)
+            most_matches = STRAY_MATCHES * matches
+        else:
+            pairs, most_matches = table.totals, np.full_like(matches, MOST_MATCHES * matches.sum())
+        seen = _crossed(states[one], states[other], pairs)
+        by_chance = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / (seen.sum() + 1)
+        excess = np.maximum(seen - most_matches - by_chance, 0)
+        lift = np.log1p(excess / (by_chance + PRIOR_PAIRS))
+        twice[one, other] = (matches * lift)[:NEAR, :NEAR].sum() / (sure.sum() + 1)
+    return twice + twice.T
 
 
-def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:
-    """The value codes of some records that have both fields."""
-    spaced = np.arange(0, len(one.codes), max(len(one.codes) // (10 * SAMPLED_RECORDS), 1))
-    both = spaced[(one.codes[spaced] >= 0) & (other.codes[spaced] >= 0)]
-    both = both[:: max(len(both) // SAMPLED_RECORDS, 1)]
-    return one.codes[both], other.codes[both]
-
-
-def _contains(whole: Field, part: Field) -> bool:
-    """Whether, within a record, one field's value usually repeats the other's."""
-    of_whole, of_part = _sampled(whole, part)
-    wholes, parts = whole.values.iloc[of_whole].to_numpy(), part.values.iloc[of_part].to_numpy()
-
-    def share(texts: Texts) -> float:
-        pairs = zip(parts, texts, strict=True)
-        return sum(all(word in text for word in words.split()) for words, text in pairs) / len(
-            parts
-        )
-
-    return len(parts) >= 10 and share(wholes) - share(np.roll(wholes, len(wholes) // 2)) > 0.3
-
-
-def _is_age(born: Field, age: Field) -> bool:
-    if born.spec.kind not in ("date", "date_part") or age.spec.kind != "number":
-        return False
-    of_born, of_age = _sampled(born, age)
-    years = born.derived(numbers)[of_born] // (10_000 if born.spec.kind == "date" else 1)
-    # The files may be of different years, and their records come one file after the other.
-    steps = np.abs(np.diff(years + age.derived(numbers)[of_age]))
-    return len(steps) >= 10 and np.mean(steps <= 1) > 0.7 > np.mean(np.abs(np.diff(years)) <= 1)
+def _crossed(one: Ints, other: Ints, pairs: Floats) -> Floats:
+    """The pairs in each state of two comparisons, where neither is missing."""
+    size = len(STATES)
+    return np.bincount(one * size + other, pairs, size**2).reshape(size, size)[1:, 1:]

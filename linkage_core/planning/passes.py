@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage_core.arrays import Bools, Ints
-from linkage_core.association import CODED_KINDS
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import Blocker
-from linkage_core.blocking.keys import combine, key_codes
+from linkage_core.blocking.keys import PART, combine, key_codes
 from linkage_core.cleaning import Field
 from linkage_core.layout import Layout
 from linkage_core.resources import in_parallel
 from linkage_core.spec import PassSpec
+from linkage_core.spec.fields import CODED_KINDS
 
 IMAGINED_MATCHES = 4_000
 MOST_PASSES = 24
@@ -25,6 +25,10 @@ MOST_KEYS = 6
 MOST_FIELDS = 16
 BEAM = 80
 COUNTED_RECORDS = 20_000
+LARGEST_BLOCK = 0.05
+"""The share of the budget beyond which one block is split."""
+MOST_SPLIT = 0.7
+"""A key that has more than this share of the records in such blocks is too coarse altogether."""
 NEIGHBOURS = 10
 MOST_SEARCHED = 300_000
 """Among more records the search for neighbours is too shallow to pay, except on long text."""
@@ -39,8 +43,16 @@ class Option:
     keys: tuple[str, ...]
     fields: frozenset[str]
     pairs: float
-    finds: Bools
+    agrees: Bools
     """Which of the imagined matches agree on all the keys."""
+    finds: Bools
+    """Those of them that the pass finds. It loses half of those in a block that is split."""
+    largest: int | None
+    """The size above which its blocks are split, if any is that large."""
+
+    @property
+    def spec(self) -> PassSpec:
+        return PassSpec(self.keys, largest=self.largest)
 
 
 def plan_passes(
@@ -74,8 +86,8 @@ def _choose(
         if gains[at] < 1:
             break
         best = options.pop(at)
-        if (pairs := counted.get(PassSpec(best.keys), best.pairs)) <= budget:
-            passes.append(PassSpec(best.keys))
+        if (pairs := counted.get(best.spec, best.pairs)) <= budget:
+            passes.append(best.spec)
             budget -= pairs
             unfound &= ~best.finds
             options = [option for option in options if option.pairs <= budget]
@@ -99,22 +111,29 @@ def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[O
         for name in sorted(fields, key=lambda name: -len(fields[name].values))[:MOST_FIELDS]
         for key, finds in _imagined_keys(name, fields[name], care, rng).items()
     ]
+    luck = rng.random(IMAGINED_MATCHES)
+    largest = int(np.sqrt(LARGEST_BLOCK * budget * (2 if layout.is_deduplication else 4))) + PART
     names = [key for (key,), _, _ in imagined]
     codes = dict(
         zip(names, in_parallel(lambda k: key_codes(k, fields)[records], names), strict=True)
     )
 
     def option(conjunction: tuple[tuple[str, ...], frozenset[str], Bools]) -> Option:
-        keys, used, finds = conjunction
-        pairs = Blocks(combine([codes[key] for key in keys]), counted).count
-        return Option(keys, used, pairs * scale, finds)
+        keys, used, agrees = conjunction
+        blocks = Blocks(combine([codes[key] for key in keys]), counted)
+        is_oversized = blocks.records * layout.records > largest * counted.records
+        share = blocks.records[is_oversized].sum() / counted.records
+        if not 0 < share < MOST_SPLIT:
+            return Option(keys, used, blocks.count * scale, agrees, agrees, None)
+        pairs = blocks.sizes[~is_oversized].sum() * scale + share * layout.records * PART / 2
+        return Option(keys, used, pairs, agrees, agrees & (luck > share / 2), largest)
 
     singles = in_parallel(option, imagined)
     fitting, layer, tried = [], singles, set[frozenset[str]]()
     for _ in range(MOST_KEYS - 1):
         fitting += [o for o in layer if 0 < o.pairs <= budget]
         large = [o for o in layer if o.pairs > budget / 8]
-        large.sort(key=lambda o: np.log(o.pairs) / 8 - np.log(o.finds.mean() + 1e-9))
+        large.sort(key=lambda o: np.log(o.pairs) / 8 - np.log(o.agrees.mean() + 1e-9))
         longer = []
         for base in large[:BEAM]:
             for extra in singles:
@@ -122,7 +141,7 @@ def _options(fields: Mapping[str, Field], layout: Layout, budget: int) -> list[O
                 if extra.fields <= base.fields or extra.pairs <= budget / 8 or {*keys} in tried:
                     continue
                 tried.add(frozenset(keys))
-                longer.append((keys, base.fields | extra.fields, base.finds & extra.finds))
+                longer.append((keys, base.fields | extra.fields, base.agrees & extra.agrees))
         layer = in_parallel(option, longer)
     return fitting + [o for o in layer if 0 < o.pairs <= budget]
 

@@ -155,7 +155,9 @@ def _outside(run: "Run", listed: Ints) -> tuple[Ints, Floats, Floats]:
     outside, cardinality = run.evidence.outside, run.cardinality
     keys, firsts, pair = np.unique(outside.keys, return_index=True, return_inverse=True)
     log_odds = run.scores.prior + run.scores.weights[outside.pattern_of[firsts]]
-    for taken in is_taken(keys, run.decisions.resolution.link_keys, cardinality):
+    takers = is_taken(keys, run.decisions.resolution.link_keys, cardinality)
+    log_odds += _log_chance_free(run, keys) * ~np.any(takers, axis=0)
+    for taken in takers:
         log_odds[taken] = np.minimum(log_odds[taken], 0) - TAKEN
     is_new = positions_in(np.sort(listed), keys) < 0
     return keys[is_new], log_odds[is_new], np.bincount(pair, outside.weights)[is_new] * 1.0

@@ -3,33 +3,38 @@
 import numpy as np
 from scipy.special import ndtr
 
-from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, positions_in, split_keys
 from linkage_core.deciding.decisions import Decisions
 from linkage_core.deciding.resolution import Resolution
 from linkage_core.evidence import Evidence
+from linkage_core.models.protocol import Scores
 
 SHORTLIST = 50
 """How many questions are considered for each place in the batch."""
-PROBE_EVERY = 10
-LINKS_PROBED_UNTIL = 60
-PROBE_DOUBT = 2.5
-"""Probes suppose the model to be this many times less sure than it says."""
+CHECKED_UNTIL = 40
+"""Until this many questions are answered, the checks come oftener and cover the whole range."""
+EARLY_CHECK_EVERY, CHECK_EVERY = 5, 20
+CHECK_DOUBT = 2.5
+"""Later checks suppose the model to be this many times less sure than it says."""
+EARLY_DOUBT = 6.0
+"""The standard deviation that early checks suppose, in log-odds."""
 
 
 def choose_pairs(
     evidence: Evidence,
     decisions: Decisions,
-    spread: Floats,
+    scores: Scores,
     size: int,
     rng: np.random.Generator,
     *,
     beyond_band: bool,
+    least_checks: int = 0,
     cut: float | None = None,
 ) -> Ints:
-    """Second looks, then the questions with most expected errors, with a probe now and then.
+    """Second looks, then the questions with most expected errors, with a check now and then.
 
     A question that earlier verdicts settle, through a rival or a cluster, is no longer in doubt.
-    With `cut`, the questions nearest to that rank come first instead, and there are no probes.
+    With `cut`, the questions nearest to that rank come first instead, and there are no checks.
     """
     resolution = decisions.resolution
     is_open = ~decisions.is_asked & (resolution.pairs < len(evidence.keys))
@@ -40,16 +45,18 @@ def choose_pairs(
     questions = questions[
         np.lexsort((-worth, ~decisions.is_uncertain[questions]))[: size * SHORTLIST]
     ]
-    places = np.arange(PROBE_EVERY - 1, min(len(questions), size), PROBE_EVERY - 1)
-    if len(places) and cut is None:
+    is_early = decisions.is_asked.sum() < CHECKED_UNTIL or least_checks > 0
+    every = EARLY_CHECK_EVERY if is_early else CHECK_EVERY
+    count = max(min(len(questions), size) // every, min(least_checks, size) - len(questions))
+    if count > 0 and cut is None:
         is_open[questions[:size]] = False
-        # Probed links are nearly all matches, and would keep the new-match rate from falling.
-        is_open &= ~resolution.is_link | (decisions.is_asked.sum() < LINKS_PROBED_UNTIL)
-        probes = _probes(evidence, decisions, np.flatnonzero(is_open), spread, len(places), rng)
-        questions = np.insert(questions, places[: len(probes)], probes)
+        checks = _checks(evidence, decisions, scores, is_open, count, rng, is_early=is_early)
+        places = np.minimum((every - 1) * np.arange(1, len(checks) + 1), len(questions))
+        questions = np.insert(questions, places, checks)
     pairs = resolution.pairs[questions]
     order = _varied_first(*split_keys(evidence.keys[pairs]), evidence.pattern_of[pairs], size)
-    return np.append(decisions.second_looks, evidence.keys[pairs[order]])[:size]
+    chosen = np.append(decisions.second_looks, evidence.keys[pairs[order]])
+    return chosen[np.sort(np.unique(chosen, return_index=True)[1])][:size]
 
 
 def _ranks(resolution: Resolution) -> Floats:
@@ -60,30 +67,38 @@ def _ranks(resolution: Resolution) -> Floats:
     return ranks
 
 
-def _probes(
+def _checks(
     evidence: Evidence,
     decisions: Decisions,
-    questions: Ints,
-    spread: Floats,
+    scores: Scores,
+    is_open: Bools,
     count: int,
     rng: np.random.Generator,
+    *,
+    is_early: bool,
 ) -> Ints:
-    """Decided pairs, drawn where a confidently wrong model would do most harm.
+    """Decided questions, drawn where a confidently wrong model would do most harm.
 
-    Links and non-links take turns, or the far more numerous non-links would get every probe.
+    Those that a second opinion disputes, the links and the non-links take turns, or the far more
+    numerous non-links would get every check.
     """
     resolution = decisions.resolution
-    questions = questions[np.abs(resolution.log_odds[questions]) < 30]
-    doubt = PROBE_DOUBT * spread[evidence.pattern_of[resolution.pairs[questions]]] + 1e-9
-    harm = resolution.stakes[questions] * ndtr(-np.abs(resolution.log_odds[questions]) / doubt) ** 2
+    questions = np.flatnonzero(is_open & (resolution.log_odds > -30) & ~decisions.is_ruled)
+    spread = scores.spread_at(evidence, resolution.pairs[questions])
+    doubt = EARLY_DOUBT if is_early else CHECK_DOUBT * spread + 1e-9
+    distance = np.minimum(np.abs(resolution.log_odds[questions]), 15)
+    harm = resolution.stakes[questions] * ndtr(-distance / doubt) ** 2
+    disputed = positions_in(evidence.keys, scores.disputed)
+    is_disputed = np.isin(questions, resolution.question_of[disputed[disputed >= 0]]) & is_early
+    is_link = resolution.is_link[questions]
     arrival = rng.exponential(size=len(questions)) / (harm + 1e-300)
     drawn = []
-    for side in (resolution.is_link[questions], ~resolution.is_link[questions]):
-        side &= harm > 1e-4
-        drawn.append(questions[side][np.argsort(arrival[side])[:count]])
-    turns = np.concatenate([np.arange(len(side)) for side in drawn])
-    probes: Ints = np.concatenate(drawn)[np.argsort(turns, kind="stable")][:count]
-    return probes
+    for kind in (is_disputed, ~is_disputed & ~is_link, ~is_disputed & is_link):
+        kind &= is_early | (harm > 1e-4)
+        drawn.append(questions[kind][np.argsort(arrival[kind])[:count]])
+    turns = np.concatenate([np.arange(len(kind)) for kind in drawn])
+    checks: Ints = np.concatenate(drawn)[np.argsort(turns, kind="stable")][:count]
+    return checks
 
 
 def _varied_first(left: Ints, right: Ints, patterns: Ints, size: int) -> list[int]:

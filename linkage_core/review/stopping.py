@@ -1,11 +1,35 @@
 """When review ends (Scanu 7.2.2, step 6)."""
 
+from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from linkage_core.arrays import Ints
+from linkage_core.deciding.decisions import Decisions
 from linkage_core.spec import ReviewRules
 
 StopReason = Literal["rate_fell_off", "band_empty", "budget_spent"]
+LEAST_VERDICTS = 10
+"""A model can be sure of every pair, and wrong. So this many are checked in any case."""
+NEXT_VERDICTS = 100
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the model expects of the next verdicts, on their own pairs alone."""
+
+    verdicts: int
+    pairs_mended: float
+    pays: bool
+    """Whether they would mend pairs at no less than the stop rule's rate."""
+
+
+def outlook(decisions: Decisions, rules: ReviewRules) -> Outlook:
+    errors = decisions.resolution.expected_errors[~decisions.is_asked]
+    verdicts = min(decisions.work_left or NEXT_VERDICTS, NEXT_VERDICTS, len(errors))
+    mended = float(np.partition(errors, -verdicts)[-verdicts:].sum()) if verdicts else 0.0
+    return Outlook(verdicts, mended, mended > rules.stop_rate * verdicts)
 
 
 def new_match_rate(votes: Ints, window: int) -> float | None:
@@ -14,9 +38,13 @@ def new_match_rate(votes: Ints, window: int) -> float | None:
 
 
 def stop_reason(
-    votes: Ints, work_left: int, rules: ReviewRules, since: int = 0
+    votes: Ints, work_left: int, rules: ReviewRules, since: int = 0, *, still_pays: bool = False
 ) -> StopReason | None:
-    """The new-match rate looks only at the verdicts from number `since` on."""
+    """The new-match rate looks only at the verdicts from number `since` on.
+
+    It also falls off while clerks reject false links, or while a wrong model hides the matches.
+    So it ends nothing as long as review `still_pays`.
+    """
     if rules.budget is not None and len(votes) >= rules.budget:
         return "budget_spent"
     if len(votes) < rules.min_verdicts:
@@ -25,6 +53,5 @@ def stop_reason(
         return "band_empty"
     votes = votes[since:]
     rate = new_match_rate(votes, rules.stop_window)
-    if rate is not None and len(votes) >= rules.stop_window and rate < rules.stop_rate:
-        return "rate_fell_off"
-    return None
+    has_fallen = rate is not None and len(votes) >= rules.stop_window and rate < rules.stop_rate
+    return "rate_fell_off" if has_fallen and not still_pays else None

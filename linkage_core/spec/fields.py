@@ -20,7 +20,8 @@ Kind = Literal[
     "number",
     "text",
 ]
-
+CODED_KINDS = {"category", "number", "date_part"}
+"""Those whose values are not spelled out, and identify nobody on their own."""
 
 Part = Literal[
     "first word",
@@ -79,8 +80,10 @@ class PassSpec(Section, frozen=True):
 
     keys: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     neighbours: Annotated[int, msgspec.Meta(ge=1, le=200)] | None = None
+    largest: Annotated[int, msgspec.Meta(ge=2, le=10**9)] | None = None
+    """A block of more records is split into small parts, each of similar records."""
 
     def __str__(self) -> str:
         if self.neighbours:
             return f"{self.neighbours} nearest on {', '.join(self.keys)}"
-        return " + ".join(self.keys)
+        return " + ".join(self.keys) + (f", split above {self.largest}" if self.largest else "")

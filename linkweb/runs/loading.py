@@ -21,22 +21,25 @@ def load_run(fit: Fit) -> Run:
     if fit.file not in _first_fits:
         forget_runs()
         with open_stored(fit.file) as file:
-            _first_fits[fit.file] = load_first_fit(file)
+            _first_fits[fit.file] = load_first_fit(file, lambda: _read_work(fit.work_file))
     return _first_fits[fit.file]
 
 
 def load_fit_work(fit: Fit) -> Work:
     """It has no passes."""
-    with open_stored(fit.work_file) as file:
-        return load_work(file, load_run(fit))
+    return _read_work(fit.work_file, load_run(fit))
+
+
+def _read_work(name: str, run: Run | None = None) -> Work:
+    with open_stored(name) as file:
+        return load_work(file, run)
 
 
 def shared_work(name: str) -> Work:
     """That of another worker's fit, kept for its next partition."""
     if name not in _works:
         forget_runs()
-        with open_stored(name) as file:
-            _works[name] = load_work(file)
+        _works[name] = _read_work(name)
     return _works[name]
 
 
@@ -45,7 +48,7 @@ def round_run(round_: Round) -> Run:
     if round_.model_file not in _rounds:
         first, rules = load_run(round_.fit), ReviewRules.from_dict(round_.rules)
         with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
-            run = load_refit(first, model, tally, rules)
+            run = load_refit(first, model, tally, rules, lambda: load_links(round_))
         keep_run(round_, run)
     return _rounds[round_.model_file]
 

@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 import pytest
+from linkage_core.models.latent_classes import run_em
+from linkage_core.models.starts import lenient_log_odds, start
 
 from linkage_core.arrays import pair_keys
 from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.layout import Layout
-from linkage_core.models.latent_classes import run_em
 from linkage_core.models.protocol import Labels
-from linkage_core.models.starts import lenient_log_odds, start
 from linkage_core.models.table import make_table
 
 M, U = np.array([0.95, 0.9, 0.8, 0.85, 0.7]), np.array([0.01, 0.05, 0.1, 0.02, 0.3])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from linkage_core.models.starts import lenient_log_odds
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -12,7 +13,6 @@ from linkage_core import link, synthetic
 from linkage_core.models import sampling, shortlist, table
 from linkage_core.models.knots import rival_groups
 from linkage_core.models.protocol import Labels
-from linkage_core.models.starts import lenient_log_odds
 
 
 @pytest.fixture(scope="module")

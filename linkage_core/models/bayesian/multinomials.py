@@ -11,8 +11,10 @@ from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
 from linkage_core.models.bayesian.dirichlet import Dirichlet
 from linkage_core.models.cells import Cells
-from linkage_core.models.priors import PRIOR_PAIRS, expected_m, expected_u
+from linkage_core.models.priors import expected_m, expected_u
 
+PRIOR_PAIRS = 5.0
+"""The weight, in pairs, of the prior on each multinomial."""
 LEAST_M, LEAST_U = 0.05, 0.5
 """Added to each cell's prior, in pairs, so that an empty cell is not closed for good."""
 MOST_JOINT = 16

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.association import CODED_KINDS
 from linkage_core.evidence import CLOSE, EQUAL, NEAR, Evidence
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.certain import certain_links, known_matches, stand_in_note
@@ -17,6 +16,7 @@ from linkage_core.models.classical.levels import ByLevel, count_levels, summed
 from linkage_core.models.protocol import BITS, LevelWeight
 from linkage_core.progress import Progress, silent
 from linkage_core.spec import Spec
+from linkage_core.spec.fields import CODED_KINDS
 
 IDENTIFYING_BITS, OTHER_BITS = 2.0, 1.0
 """Belin's weights, for agreement and, with the other sign, for disagreement."""
@@ -119,8 +119,8 @@ class IteratedWeights(Classical):
             above, below = self.options.match_above, self.options.non_match_below
             is_match = log_odds > (SURE if above is None else above / BITS + prior)
             is_other = ~is_match & (log_odds < (-SURE if below is None else below / BITS + prior))
-            in_m = counts.by_pattern(is_match * 1.0)
-            in_u = counts.others(counts.by_pattern(~is_other * 1.0))
+            in_m = counts.table.by_pattern(is_match * 1.0)
+            in_u = counts.others(counts.table.by_pattern(~is_other * 1.0))
             if has_settled(before, in_m):
                 return replace(self, rates=rates, matches=matches, converged=True)
             rates = counts.guess.seen(counts.by_level(in_m), counts.by_level(in_u))

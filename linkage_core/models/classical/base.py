@@ -8,18 +8,18 @@ import numpy as np
 
 from linkage_core.arrays import Floats, Ints
 from linkage_core.evidence import Evidence
-from linkage_core.models.classical.counts import Counts
-from linkage_core.models.classical.levels import LevelRates
-from linkage_core.models.competition import prior_log_odds
-from linkage_core.models.correction import (
+from linkage_core.models.classical.correction import (
     LEVEL_SD,
     SHIFT_SD,
     Correction,
     features_of,
     fit_correction,
 )
+from linkage_core.models.classical.counts import Counts
+from linkage_core.models.classical.levels import LevelRates
+from linkage_core.models.competition import prior_log_odds
+from linkage_core.models.priors import guessed_matches
 from linkage_core.models.protocol import Labels, LevelWeight, Scores
-from linkage_core.models.starts import guessed_matches
 from linkage_core.progress import Progress
 from linkage_core.spec import Cardinality, ModelSpec, Spec
 

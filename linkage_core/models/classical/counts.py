@@ -7,13 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints
-from linkage_core.association import PLACES
 from linkage_core.evidence import Evidence
+from linkage_core.models.classical.association import PLACES
 from linkage_core.models.classical.levels import ByLevel, LevelRates, count_levels
 from linkage_core.models.competition import compete, prior_log_odds
 from linkage_core.models.protocol import Labels
-from linkage_core.models.starts import lenient_log_odds
-from linkage_core.models.table import PatternTable, make_table
+from linkage_core.models.table import PatternTable, whole_table
 from linkage_core.spec import Cardinality, ModelSpec
 
 RULED = 100.0
@@ -32,7 +31,7 @@ class Counts:
 
     @cached_property
     def table(self) -> PatternTable:
-        return make_table(self.evidence, lenient_log_odds(self.evidence), self.labels, self.seed)
+        return whole_table(self.evidence, self.labels, self.seed)
 
     @cached_property
     def guess(self) -> LevelRates:
@@ -77,10 +76,7 @@ class Counts:
     def expect(self, weights: Floats, matches: float) -> Floats:
         """The E-step: the matches expected in each of the table's patterns, from its weight."""
         log_odds = weights[self.table.rows] + self.prior(matches)
-        return self.by_pattern(expit(self.posterior(log_odds)))
-
-    def by_pattern(self, of_pairs: Floats) -> Floats:
-        return np.bincount(self.table.rows, of_pairs, len(self.table.totals)).astype(float)
+        return self.table.by_pattern(expit(self.posterior(log_odds)))
 
     def others(self, of_patterns: Floats) -> Floats:
         return np.maximum(self.table.totals - of_patterns, 0)

@@ -65,7 +65,7 @@ class HitMiss(Classical):
             for at, scale in enumerate(evidence.scales)
             if scale.exact_count and at not in counts.repeated
         )
-        of_known = counts.by_pattern(np.isin(counts.table.pairs, pairs) * 1.0)
+        of_known = counts.table.by_pattern(np.isin(counts.table.pairs, pairs) * 1.0)
         rates = counts.guess.seen(counts.levels_of(pairs), counts.by_level(counts.others(of_known)))
         rates = rates.without(counts.repeated)
         matches = counts.count_matches(rates.weights(counts.table.patterns), max(len(pairs), 1e-3))

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.association import measure_association
 from linkage_core.errors import InputError
 from linkage_core.evidence import Evidence
+from linkage_core.models.classical.association import measure_association
 from linkage_core.models.classical.given import position_of
 from linkage_core.models.classical.levels import by_rarity
-from linkage_core.models.relatives import Relatives, find_relatives
+from linkage_core.models.classical.relatives import Relatives, find_relatives
 from linkage_core.spec import ModelSpec
 
 MOST_JOINT, MOST_CHOSEN = 12, 10

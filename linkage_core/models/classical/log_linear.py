@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints
-from linkage_core.association import PLACES
 from linkage_core.evidence import Evidence
+from linkage_core.models.classical.association import PLACES
 from linkage_core.models.classical.base import Classical
 from linkage_core.models.classical.counts import Counts, has_settled, total
 from linkage_core.models.classical.interactions import (

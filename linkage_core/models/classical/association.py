@@ -12,7 +12,6 @@ from linkage_core.arrays import Bools, Floats
 from linkage_core.evidence import ABSENT, CLOSE, Evidence
 
 INDIVIDUAL = {"person_name", "name", "date", "date_part", "identifier", "email", "text"}
-CODED_KINDS = {"category", "number", "date_part"}
 PLACES = {"address", "postcode", "phone"}
 PRIOR_PAIRS = 30
 STANDS_OUT = 1.7

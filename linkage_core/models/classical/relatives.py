@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage_core.arrays import Bools
-from linkage_core.association import measure_association
 from linkage_core.evidence import Evidence
+from linkage_core.models.classical.association import measure_association
 
 MOST_CLASSES = 6
 FEWEST_PAIRS = 0.05

@@ -1,4 +1,4 @@
-"""The default method's view of the pairs, from which some other methods start."""
+"""The default method, and its view of the pairs, from which some other methods start."""
 
 from msgspec.structs import replace
 

@@ -1,0 +1,76 @@
+"""How alike the two records of each plausible pair are, on a continuous scale.
+
+Levels drop some of what a person sees at once. Measuring it costs more than they do, so it is done
+for a few pairs a record.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+
+from linkage_core.arrays import Floats, Ints, looked_up, split_keys
+from linkage_core.cleaning import Field
+from linkage_core.comparing.measures import word_matrix
+from linkage_core.comparing.vectors import cosines, tfidf_vectors, weighted_by_rarity
+from linkage_core.evidence import Evidence, Resemblance, Role
+from linkage_core.resources import in_parallel
+from linkage_core.spec.fields import CODED_KINDS
+
+LIKELY, POSSIBLE, NEAR_BEST = -6.0, -14.0, 3.0
+"""A pair is plausible above the first log-odds, or above the second if it is near a record's best."""
+PAIRS_PER_RECORD, LEAST_PAIRS = 2, 200_000
+MOST_FIELDS = 8
+SAY: dict[Role, float] = {"name": 3, "title": 3, "trait": 1, "number": 1, "context": 0.3}
+"""In the resemblance of whole records, for each bit by which a field tells records apart."""
+
+
+def measure_resemblance(
+    evidence: Evidence, fields: Mapping[str, Field], log_odds: Floats
+) -> Resemblance:
+    """`log_odds` holds a rough guess for each pattern."""
+    keys = evidence.keys[_plausible(evidence, log_odds)]
+    say = {
+        scale.field: SAY[scale.role] * fields[scale.field].bits
+        for scale in reversed(evidence.scales)
+        if scale.kind not in CODED_KINDS and not scale.is_stray
+    }
+    names = sorted(say, key=lambda name: (-say[name], name))[:MOST_FIELDS]
+    records, whole, compared = split_keys(keys), np.zeros((2, len(keys))), np.full(len(keys), 1.0)
+    by_field = np.empty((len(names), len(keys)), np.float16)
+    measured = in_parallel(lambda name: _cosines(fields[name], *records), names)
+    for row, name, both in zip(by_field, names, measured, strict=True):
+        row[:] = both[0]
+        whole += say[name] * np.nan_to_num(both)
+        compared += say[name] * ~np.isnan(both[0])
+    return Resemblance(keys, (whole / compared).astype(np.float16), by_field)
+
+
+def _plausible(evidence: Evidence, log_odds: Floats) -> Ints:
+    """Positions among the candidate pairs."""
+    pairs = np.flatnonzero(looked_up(log_odds > POSSIBLE, evidence.pattern_of))
+    own, records = log_odds.astype(np.float32)[evidence.pattern_of[pairs]], evidence.layout.records
+    best, sides = np.full(records, POSSIBLE, np.float32), split_keys(evidence.keys[pairs])
+    for side in sides:
+        np.maximum.at(best, side, own)
+    merit = own + (LIKELY - POSSIBLE) * (own > np.minimum(*(best[x] for x in sides)) - NEAR_BEST)
+    most, least = max(PAIRS_PER_RECORD * records, LEAST_PAIRS), LIKELY
+    if len(pairs) > most:
+        least = max(least, np.partition(merit, -most)[-most])
+    return pairs[merit >= least]
+
+
+def _cosines(field: Field, left: Ints, right: Ints) -> Floats:
+    """By trigrams and by words, or NaN where a value is missing."""
+    x, y = field.codes[left], field.codes[right]
+    is_present = (x >= 0) & (y >= 0)
+    both = np.tile(np.where(is_present, np.float32(1), np.float32(np.nan)), (2, 1))
+    differ = np.flatnonzero(is_present & (x != y))
+    both[:, differ] = cosines(field.derived(tfidf_vectors), x[differ], y[differ])
+    if field.spec.kind == "text" or field.words_each > 1.6:
+        both[1, differ] = cosines(field.derived(_word_vectors), x[differ], y[differ])
+    return both
+
+
+def _word_vectors(field: Field) -> sparse.csr_array:
+    return weighted_by_rarity(word_matrix(field), field)

@@ -1,0 +1,60 @@
+"""All that the default model takes for granted. The value is stored with each fit."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    sure_agreement: float = 0.7
+    """The share of the witnesses' evidence that the pairs agree on from which EM starts."""
+    vouching_agreement: float = 0.9
+    """The same share, of the other witnesses, for a pair to count towards a comparison's m."""
+    own_say: float = 0.1
+    """A witness has this much of its usual say in vouching for itself. It matters if it is alone."""
+    overlap_power: float = 6.0
+    """The share of the smaller file that has a match, to this power, needs no vouching."""
+    steepness: float = 20.0
+    """Of the logistic curve that stands in for each of those two thresholds."""
+    names_apart: float = 0.1
+    """At most this share of the matches are far apart on a name."""
+    context_weight: float = 0.05
+    """What a comparison counts as a witness if its role does not make it one."""
+    sharing_power: float = 2.0
+    """How fast a comparison stops being a witness when non-matches share it."""
+    capped_share: float = 0.75
+    """Related non-matches are held near chance on witnesses that carry this share of evidence."""
+    related_lift: float = 0.5
+    """There they may go this far from u towards m, on the scale of weights."""
+    related_classes: int = 6
+    match_classes: int = 2
+    prior_pairs: float = 5.0
+    """The weight, in pairs, of the prior on each row of probabilities."""
+    prior_share: float = 0.03
+    """The prior on m also weighs as this share of the matches, so that m cannot shrink to a few
+    patterns, however many matches there are."""
+    pooled_share: float = 0.03
+    """Each class of non-matches is this much like all of them. A sample cannot show that a class
+    never takes a level."""
+    gross_error: float = 0.02
+    """The share of matches that are expected to differ wholly on a name or a birth date."""
+    gross_error_weight: float = 0.1
+    """That expectation weighs as this share of the matches."""
+    thinning: float = 0.3
+    """Where only a name can tell, non-matches fall by this factor from each level to the next."""
+    plainly_alike: float = 0.85
+    plainly_unlike: float = 0.2
+    plain_lead: float = 0.25
+    """Three resemblances of whole records, at which the second opinion is sure."""
+    weight_deviation: float = 0.5
+    """The standard deviation of a pair's log-odds before any verdict."""
+    correction_sizes: tuple[float, ...] = (0.75, 1.5, 3.0, 6.0)
+    """The prior standard deviations of the correction, among which the verdicts choose."""
+    usual_correction: float = 1.2
+    surest_log_odds: float = 12.0
+    """Against the verdicts, the model counts as no surer than this."""
+    first_iterations: int = 12
+    """With one class of matches. A second class that came sooner could take relatives."""
+    iterations: int = 100
+    refit_iterations: int = 3
+    tolerance: float = 3e-4
+    """EM has converged when the match probabilities move by less than this share of their sum."""

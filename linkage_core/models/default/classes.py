@@ -1,0 +1,41 @@
+"""Fellegi–Sunter's m and u, each a mixture of classes (Scanu 6.4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from linkage_core.arrays import Floats
+from linkage_core.models.default.lookalikes import LookAlikes
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    log_cells: Floats
+    """A column of log-probabilities for each class."""
+    log_shares: Floats
+
+    @classmethod
+    def of(cls, cells: Floats, sizes: Floats) -> "Mixture":
+        sizes = sizes + 1e-3
+        return cls(np.log(cells), np.log(sizes / sizes.sum()))
+
+    def expect(self, indicators: sparse.csr_array) -> tuple[Floats, Floats]:
+        """Each pattern's log-likelihood, and a row for each class with its part in that."""
+        if self.log_cells.shape != (indicators.shape[1], *self.log_shares.shape):
+            raise ValueError("The classes were fitted to other comparisons.")
+        parts = np.ascontiguousarray((indicators @ self.log_cells).T)
+        parts += self.log_shares[:, None]
+        top = parts.max(axis=0)
+        parts = np.exp(parts - top, out=parts)
+        total = parts.sum(axis=0)
+        return top + np.log(total), parts / total
+
+
+@dataclass(frozen=True, eq=False)
+class LatentClasses:
+    m: Mixture
+    u: Mixture
+    lookalikes: LookAlikes
+    matches: float
+    converged: bool = False

@@ -1,0 +1,140 @@
+"""The default method: an anchored latent class model, refitted and corrected by verdicts (7.2)."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.evidence import Evidence
+from linkage_core.models.cells import Cells
+from linkage_core.models.competition import compete, prior_log_odds
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.classes import LatentClasses
+from linkage_core.models.default.correction import Correction
+from linkage_core.models.default.em import Estimator
+from linkage_core.models.default.lookalikes import discounted
+from linkage_core.models.default.second_opinion import SecondOpinion
+from linkage_core.models.default.witnesses import Witnesses
+from linkage_core.models.protocol import MOST_DOUBT, Labels, LevelWeight, Scores, level_weights
+from linkage_core.models.shortlist import shortlist
+from linkage_core.models.table import PatternTable, sampled_table
+from linkage_core.progress import Progress
+from linkage_core.resources import in_parallel
+from linkage_core.spec import Cardinality, Spec
+
+CHUNK_PATTERNS = 20_000
+ASSUMED = Assumptions()
+
+
+@dataclass(frozen=True, eq=False)
+class LarsenRubin:
+    cardinality: Cardinality
+    seed: int
+    assumed: Assumptions
+    witnesses: Witnesses
+    classes: LatentClasses
+    disputed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The keys of the pairs on which the first fit and the second opinion differ."""
+    doubt: float = 0.0
+    """Their share of the pairs on which the two could."""
+    correction: Correction | None = None
+    remarks: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Self:
+        cardinality, assumed = spec.cardinality or "many-to-many", ASSUMED
+        progress("Fitting the model", 0)
+        table = sampled_table(evidence, Labels(), seed, cardinality)
+        witnesses = Witnesses.find(table, cardinality, assumed)
+        progress("Fitting the model", 0.2)
+        classes = Estimator(table, witnesses, cardinality, assumed).fit()
+        model = cls(cardinality, seed, assumed, witnesses, classes)
+        if spec.model.choice == "kullback-leibler":
+            from linkage_core.models.default.variants import nearest_variant
+
+            assumed, classes, note = nearest_variant(table, witnesses, spec, assumed)
+            model = replace(model, assumed=assumed, classes=classes, remarks=(note,))
+        progress("Fitting the model", 0.8)
+        return model._checked(table)
+
+    def _checked(self, table: PatternTable) -> Self:
+        """If the second opinion doubts this fit, EM starts again from that opinion's matches."""
+        opinion = SecondOpinion.of(table.evidence, self.cardinality, self.assumed)
+        model = self._judged(table.evidence, opinion)
+        if model.doubt < MOST_DOUBT:
+            return model
+        start = np.isin(table.pairs, table.evidence.plausible[opinion.matches]).astype(float)
+        witnesses = Witnesses.find(table, self.cardinality, self.assumed, start)
+        classes = Estimator(table, witnesses, self.cardinality, self.assumed).fit(start)
+        note = "The first fit differed widely from a second opinion, so EM started again from that."
+        other = replace(self, witnesses=witnesses, classes=classes, remarks=(*self.remarks, note))
+        other = other._judged(table.evidence, opinion)
+        return other if other.doubt < model.doubt / 2 else model
+
+    def _judged(self, evidence: Evidence, opinion: SecondOpinion) -> Self:
+        keys, own = evidence.keys[evidence.plausible], self._of_plausible(evidence)
+        log_odds = compete(*split_keys(keys), own, self.cardinality, exact=False)
+        return replace(
+            self, disputed=keys[opinion.disputed(log_odds)], doubt=opinion.doubt(log_odds)
+        )
+
+    def refit(self, evidence: Evidence, labels: Labels) -> Self:
+        if not len(labels.pairs):
+            return self
+        table = sampled_table(evidence, labels, self.seed, self.cardinality)
+        estimator = Estimator(table, self.witnesses, self.cardinality, self.assumed)
+        model = replace(
+            self, classes=estimator.run(self.classes, labels, self.assumed.refit_iterations)
+        )
+        own = model._of_plausible(evidence)
+        correction = Correction.learn(evidence, own, labels, self.cardinality, self.assumed)
+        return replace(model, correction=correction)
+
+    def score(self, evidence: Evidence) -> Scores:
+        prior, weights = self._prior(evidence), self._log_odds(evidence, evidence.patterns)
+        spread = np.full(len(weights), self.assumed.weight_deviation)
+        scores = Scores(prior, weights - prior, spread, disputed=self.disputed, doubt=self.doubt)
+        if self.correction is None or not len(pairs := evidence.plausible):
+            return scores
+        terms, spread = np.zeros((2, len(evidence.keys)), np.float32)
+        spread[:] = self.assumed.weight_deviation
+        terms[pairs], spread[pairs] = self.correction.terms, self.correction.deviations
+        return replace(scores, pair_terms=terms, pair_spread=spread)
+
+    def levels(self, evidence: Evidence) -> list[LevelWeight]:
+        fewer, scores, pairs = shortlist(evidence, self.score(evidence))
+        probability = np.zeros(len(evidence.keys))
+        probability[pairs] = expit(scores.competed(fewer, self.cardinality))
+        return level_weights(evidence, probability)
+
+    @property
+    def converged(self) -> bool:
+        return self.classes.converged
+
+    @property
+    def notes(self) -> list[str]:
+        unsettled = ["EM reached its limit of iterations before it converged."]
+        return [*([] if self.converged else unsettled), *self.remarks]
+
+    def _prior(self, evidence: Evidence) -> float:
+        return prior_log_odds(self.classes.matches, evidence.layout, self.cardinality)
+
+    def _of_plausible(self, evidence: Evidence) -> Floats:
+        position, patterns = pd.factorize(evidence.pattern_of[evidence.plausible])
+        return self._log_odds(evidence, evidence.patterns[patterns])[position]
+
+    def _log_odds(self, evidence: Evidence, patterns: Ints) -> Floats:
+        """By the classes alone."""
+        cells, classes, prior = Cells(evidence), self.classes, self._prior(evidence)
+
+        def of_chunk(start: int) -> Floats:
+            some = patterns[start : start + CHUNK_PATTERNS]
+            indicators, states = cells.indicators(some), evidence.states_of(some)
+            weights = classes.m.expect(indicators)[0] - classes.u.expect(indicators)[0]
+            genuine = classes.lookalikes.genuine_shares(evidence, some, states)
+            return discounted(prior + weights, genuine)
+
+        return np.concatenate(in_parallel(of_chunk, range(0, len(patterns) or 1, CHUNK_PATTERNS)))

@@ -1,0 +1,82 @@
+"""Non-matches that are like matches but for one witness: twins, or a son named after his father.
+
+They share a home, while a gross error is as common among the matches that have moved. So the
+matches that have moved give the rate of such errors, and any excess at home is look-alikes.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints
+from linkage_core.evidence import ABSENT, APART, CLOSE, Evidence
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.witnesses import Witnesses
+from linkage_core.models.table import PatternTable
+
+LEAST_SHARE = 0.15
+"""Of the witnesses' evidence, for a comparison to be all that tells two entities apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class LookAlikes:
+    home: int
+    """The comparison that they share."""
+    respects: tuple[int, ...]
+    """For each class of look-alikes, the comparison in which they differ wholly."""
+    numbers: tuple[int, ...]
+    """Even twins have numbers of their own, so a pair that agrees on one is no look-alike."""
+    genuine: tuple[float, ...]
+    """For each class, the share of the seeming matches with its patterns that are matches."""
+
+    @classmethod
+    def possible(cls, evidence: Evidence, witnesses: Witnesses) -> Self:
+        """The classes that these comparisons allow for, as yet empty."""
+        roles = np.array([scale.role for scale in evidence.scales])
+        homes = witnesses.information * (roles == "context")
+        can_differ = ~np.isin(roles, ["number", "context"]) & (witnesses.shares > LEAST_SHARE)
+        respects = tuple(np.flatnonzero(can_differ & (homes.max() >= 1)).tolist())
+        numbers = np.flatnonzero((roles == "number") & (witnesses.shares > LEAST_SHARE / 3))
+        return cls(int(homes.argmax()), respects, tuple(numbers.tolist()), (1.0,) * len(respects))
+
+    def estimated(self, table: PatternTable, seeming: Floats, assumed: Assumptions) -> Self:
+        """`seeming` has a row for each comparison, with the matches and look-alikes in each pattern
+        that the other witnesses vouch for."""
+        has_moved, genuine = table.states[self.home] == APART, []
+        gross = self._gross(table.evidence, table.patterns, table.states)
+        for respect, is_gross in zip(self.respects, gross, strict=True):
+            compared = seeming[respect] * (table.states[respect] != ABSENT)
+            prior = assumed.prior_pairs + assumed.gross_error_weight * compared.sum()
+            moved, at_home = compared * has_moved, compared * ~has_moved
+            # A field that matches often get badly wrong, they often get wholly wrong too.
+            is_bad = table.states[respect] == APART
+            is_bad &= table.patterns[:, respect] < len(table.evidence.scales[respect].labels) - 1
+            usual = max(assumed.gross_error, compared @ is_bad / (compared.sum() + 1))
+            errors = moved @ is_gross + prior * usual
+            expected = errors / (moved.sum() + prior - errors) * (at_home @ ~is_gross)
+            found = at_home @ is_gross
+            genuine.append(float(min((expected + 1) / (found + 1), 1)))
+        return replace(self, genuine=tuple(genuine))
+
+    def genuine_shares(self, evidence: Evidence, patterns: Ints, states: Ints) -> Floats:
+        """For each pattern, the share of its seeming matches that are no look-alikes."""
+        shares, is_home = np.ones(len(patterns)), states[self.home] != APART
+        for share, is_gross in zip(
+            self.genuine, self._gross(evidence, patterns, states), strict=True
+        ):
+            shares[is_gross & is_home] *= share
+        return shares
+
+    def _gross(self, evidence: Evidence, patterns: Ints, states: Ints) -> list[Bools]:
+        numbers = states[list(self.numbers)]
+        shares_none = ((numbers == ABSENT) | (numbers > CLOSE)).all(axis=0)
+        last_levels = [len(evidence.scales[at].labels) - 1 for at in self.respects]
+        return list((patterns[:, list(self.respects)] == last_levels).T & shares_none)
+
+
+def discounted(log_odds: Floats, genuine: Floats) -> Floats:
+    """The log-odds of probabilities that are multiplied by these shares."""
+    result, hit = log_odds.copy(), np.flatnonzero(genuine < 1)
+    result[hit] = np.log(genuine[hit]) - np.logaddexp(-log_odds[hit], np.log1p(-genuine[hit]))
+    return result

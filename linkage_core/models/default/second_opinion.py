@@ -1,0 +1,54 @@
+"""A view of the pairs that owes nothing to levels, m, u or EM: how alike the whole records are.
+
+It speaks only where the case is plain, and checks the fit there.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from linkage_core.arrays import Bools, Floats, Ints, split_keys
+from linkage_core.evidence import Evidence
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.features import margins
+from linkage_core.spec import Cardinality, exclusive_sides
+
+FEW_PAIRS = 20
+"""Added to the pairs of which a share is disputed, so that a handful proves nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class SecondOpinion:
+    matches: Ints
+    """Among the plausible pairs, those that are all but identical, with no close rival."""
+    non_matches: Ints
+    """Those that have little in common, or a far better rival."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, cardinality: Cardinality, assumed: Assumptions) -> Self:
+        resemblance = evidence.resemblance
+        if resemblance is None or not len(resemblance.by_field):
+            return cls(*np.zeros((2, 0), np.int64))
+        alike = resemblance.whole.mean(axis=0, dtype=np.float32)
+        leads = margins(alike, *split_keys(resemblance.keys), evidence.layout.records)
+        lead = leads[list(exclusive_sides(cardinality))].min(axis=0, initial=1)
+        # Records that have few values may be equal in those by chance.
+        is_full: Bools = np.isnan(resemblance.by_field).mean(axis=0) < 0.5
+        is_match = is_full & (alike > assumed.plainly_alike) & (lead > assumed.plain_lead / 2)
+        is_other = (alike < assumed.plainly_unlike) | (lead < -assumed.plain_lead)
+        return cls(np.flatnonzero(is_match), np.flatnonzero(is_other))
+
+    def disputed(self, log_odds: Floats) -> Ints:
+        """Its matches that a fit rejects, and the fit's links that it rejects."""
+        return np.union1d(*self._disputes(log_odds))
+
+    def doubt(self, log_odds: Floats) -> float:
+        """The larger of the shares that are disputed: of its matches, and of the fit's links."""
+        missed, false = map(len, self._disputes(log_odds))
+        links = int(np.count_nonzero(log_odds > 0))
+        return max(missed / (len(self.matches) + FEW_PAIRS), false / (links + FEW_PAIRS))
+
+    def _disputes(self, log_odds: Floats) -> tuple[Ints, Ints]:
+        matches, others = self.matches, self.non_matches
+        return matches[log_odds[matches] < 0], others[log_odds[others] > 0]

@@ -1,0 +1,30 @@
+"""Larsen and Rubin's first phase (Scanu 7.2.1): several models, of which the nearest is taken."""
+
+from dataclasses import replace
+
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.classes import LatentClasses
+from linkage_core.models.default.em import Estimator
+from linkage_core.models.default.witnesses import Witnesses
+from linkage_core.models.kullback_leibler import choice_note, distance, semi_empirical
+from linkage_core.models.table import PatternTable
+from linkage_core.spec import Spec
+
+
+def nearest_variant(
+    table: PatternTable, witnesses: Witnesses, spec: Spec, assumed: Assumptions
+) -> tuple[Assumptions, LatentClasses, str]:
+    """By Kullback–Leibler distance. Also returns a note that says so."""
+    variants = {
+        "two classes of matches": assumed,
+        "one class of matches": replace(assumed, match_classes=1),
+        "no related non-matches": replace(assumed, related_classes=0),
+    }
+    believed, fits, distances = semi_empirical(table, spec.model.overlap), {}, {}
+    for name, variant in variants.items():
+        estimator = Estimator(table, witnesses, spec.cardinality or "many-to-many", variant)
+        fits[name] = classes = estimator.fit()
+        log_m, log_u = (side.expect(table.indicators)[0] for side in (classes.m, classes.u))
+        distances[name] = distance(believed, table, log_m, log_u, classes.matches)
+    best = min(distances, key=distances.__getitem__)
+    return variants[best], fits[best], choice_note(distances)

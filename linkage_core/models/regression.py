@@ -1,0 +1,65 @@
+"""Bayesian logistic regression of the verdicts, with a model's own log-odds as the offset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from linkage_core.arrays import Floats, Ints, split_keys
+from linkage_core.deciding.clusters import clustered_log_odds
+from linkage_core.layout import Layout
+from linkage_core.models.competition import compete, rival_shares
+from linkage_core.models.protocol import CLERICAL_ERROR, Labels
+from linkage_core.spec import Cardinality
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The posterior mode, with Laplace's approximation around it."""
+
+    coefficients: Floats
+    root: Floats
+    """Its product with its transpose is the covariance of the coefficients."""
+    log_evidence: float
+
+
+def before_verdicts(
+    keys: Ints, log_odds: Floats, labelled: Ints, layout: Layout, cardinality: Cardinality
+) -> tuple[Floats, sparse.csr_array]:
+    """Each pair's log-odds among its rivals or in its cluster; and for each labelled pair, how
+    those follow from a change in any pair's. A verdict on one of two rivals speaks only of what
+    sets them apart."""
+    records = split_keys(keys)
+    if layout.is_deduplication:
+        posterior = clustered_log_odds(keys, log_odds, layout.records)
+    else:
+        posterior = compete(*records, log_odds, cardinality)
+    return posterior, rival_shares(*records, posterior, labelled, cardinality)
+
+
+def regress(
+    features: Floats | sparse.csr_array, offset: Floats, labels: Labels, width: int
+) -> Regression:
+    """The coefficients have a standard normal prior, and any verdict may be a slip.
+
+    The covariance is that of the first `width` of them.
+    """
+    from scipy.optimize import minimize  # Slow to import, and a first fit does without it.
+
+    sign = np.where(labels.is_match, 1.0, -1.0)
+
+    def loss(terms: Floats, slip: Floats) -> tuple[float, Floats]:
+        agreement = expit(sign * (offset + features @ terms))
+        likelihood = slip + (1 - 2 * slip) * agreement + 1e-300
+        slope = sign * (1 - 2 * slip) * agreement * (1 - agreement) / likelihood
+        return float(terms @ terms / 2 - np.log(likelihood).sum()), terms - slope @ features
+
+    # Slips make the loss flat far from the verdicts, so the search starts by believing them all.
+    start, slip = np.zeros(features.shape[1]), CLERICAL_ERROR**labels.votes
+    believing = minimize(loss, start, (0 * slip,), jac=True, method="L-BFGS-B").x
+    mode = minimize(loss, believing, (slip,), jac=True, method="L-BFGS-B")
+    fitted = expit(offset + features @ mode.x)
+    first = features[:, :width].toarray() if isinstance(features, sparse.csr_array) else features
+    lower = np.linalg.cholesky(np.eye(width) + (first.T * fitted * (1 - fitted)) @ first)
+    return Regression(mode.x, np.linalg.inv(lower).T, -mode.fun - np.log(lower.diagonal()).sum())
