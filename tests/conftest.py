@@ -1,8 +1,21 @@
+import tempfile
+
 import hypothesis
 import pytest
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
+
+
+SHARED_TEMPORARY_FOLDER = tempfile.gettempdir()
+
+
+@pytest.fixture(autouse=True)
+def shared_temporary_folder():
+    """A command that runs in this process moves it into a private home, which PostgreSQL's own
+    user cannot enter."""
+    yield
+    tempfile.tempdir = SHARED_TEMPORARY_FOLDER
 
 
 def pytest_addoption(parser):

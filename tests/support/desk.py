@@ -22,7 +22,10 @@ def look(page):
 
 
 def answer_shown(page, truth):
-    """Answer the task on screen by keyboard. `truth` holds frozensets of two ids."""
+    """Answer the task on screen by keyboard, and return its ids.
+
+    `truth` holds frozensets of two ids.
+    """
     first, *others = look(page)
     count = int(page.locator("#answered").inner_text())
     matches = [n for n, other in enumerate(others, 1) if frozenset((first, other)) in truth]
@@ -31,3 +34,4 @@ def answer_shown(page, truth):
     else:
         page.keyboard.press("m" if len(matches) == len(others) else "n")
     expect(page.locator("#answered")).to_have_text(str(count + 1))
+    return {first, *others}

@@ -37,8 +37,7 @@ def test_from_upload_through_keyboard_review_and_a_refit_to_export(site, open_pa
     clerk = log_in(open_page(), site.url, "typist")
     clerk.get_by_role("link", name="Review pairs").click()
     truth = pair_set(files.truth)
-    for _ in range(20):
-        answer_shown(clerk, truth)
+    screens = [answer_shown(clerk, truth) for _ in range(20)]
 
     lead.get_by_text("Round 1, fitted with").wait_for()
     lead.get_by_role("link", name="Export").click()
@@ -46,7 +45,10 @@ def test_from_upload_through_keyboard_review_and_a_refit_to_export(site, open_pa
     assert f1(links, files.truth) > 0.93
     assert pair_set(links[links["decision"] == "clerk"]) <= truth
     assert (links["decision"] == "clerk").any()
-    assert len(download(lead, "Verdicts")) >= 20
+    # Some tasks are drawn by lot from the audit, whose verdicts are exported with its sample.
+    audit = download(lead, "Audit sample")
+    judged = pair_set(download(lead, "Verdicts")) | pair_set(audit[audit["verdict"] != ""])
+    assert all(any(pair <= screen for pair in judged) for screen in screens)
     originals = records[records["id_a"] != ""].set_index("id_a")["a_surname"].sort_index()
     assert originals.tolist() == files.a["surname"].tolist()
 
