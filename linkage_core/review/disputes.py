@@ -30,25 +30,42 @@ def find_disputes(
 
     `exclusive` says for each file whether its records have at most one match.
     """
-    answers: dict[Pair, list[str]] = defaultdict(list)
-    finals: dict[Pair, str] = {}
-    for id_a, id_b, answer, is_final in verdicts:
-        answers[id_a, id_b].append(answer)
-        if is_final:
-            finals[id_a, id_b] = answer
-    answers.update({pair: [answer] for pair, answer in finals.items()})
-    lead = {pair: said.count("match") - said.count("non_match") for pair, said in answers.items()}
-    matches = [pair for pair in lead if lead[pair] > 0]
+    answers, finals = _answers(verdicts)
+    decided = _majorities(answers)
+    matches = [pair for pair, is_match in decided.items() if is_match]
 
     disputes: dict[Pair, Cause] = {}
     if transitive:
-        apart = [pair for pair in lead if lead[pair] < 0]
+        apart = [pair for pair, is_match in decided.items() if not is_match]
         disputes |= dict.fromkeys(_broken_chains(matches, apart), "transitivity")
     else:
         disputes |= dict.fromkeys(_matched_twice(matches, exclusive), "one_to_one")
     causes = {pair: cause_within(said, strict=strict) for pair, said in answers.items()}
     disputes |= {pair: cause for pair, cause in causes.items() if cause}
     return {pair: cause for pair, cause in disputes.items() if pair not in finals}
+
+
+def decided_pairs(verdicts: Iterable[tuple[str, str, str, bool]]) -> dict[Pair, bool]:
+    """Whether each pair is a match, where its last final verdict or a majority says either."""
+    return _majorities(_answers(verdicts)[0])
+
+
+def _answers(
+    verdicts: Iterable[tuple[str, str, str, bool]],
+) -> tuple[dict[Pair, list[str]], dict[Pair, str]]:
+    """The answers that count on each pair, and the last word on those that have one."""
+    answers: dict[Pair, list[str]] = defaultdict(list)
+    finals: dict[Pair, str] = {}
+    for id_a, id_b, answer, is_final in verdicts:
+        answers[id_a, id_b].append(answer)
+        if is_final:
+            finals[id_a, id_b] = answer
+    return answers | {pair: [answer] for pair, answer in finals.items()}, finals
+
+
+def _majorities(answers: dict[Pair, list[str]]) -> dict[Pair, bool]:
+    lead = {pair: said.count("match") - said.count("non_match") for pair, said in answers.items()}
+    return {pair: votes > 0 for pair, votes in lead.items() if votes}
 
 
 def _matched_twice(matches: list[Pair], exclusive: tuple[bool, bool]) -> Iterator[Pair]:

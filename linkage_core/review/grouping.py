@@ -1,30 +1,35 @@
 """From records sorted into groups, to verdicts on pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
-Judged = tuple[int, int, bool]
-"""Two positions among the records shown, and whether they match."""
+Positions = tuple[int, int]
+"""Of two records among those shown, the lower first."""
 
 
-def rival_verdicts(groups: Sequence[int]) -> list[Judged]:
-    """The first record against each of its candidates."""
-    return [(0, at, group == groups[0]) for at, group in enumerate(groups) if at]
+def spanning_pairs(
+    groups: Sequence[int], required: Sequence[Positions], likeness: Callable[[int, int], float]
+) -> list[Positions]:
+    """The required pairs, and the fewest more whose verdicts hold the groups under any model.
 
-
-def cluster_verdicts(groups: Sequence[int], clusters: Sequence[int], partner: int) -> list[Judged]:
-    """The fewest verdicts that turn the present clusters into the groups.
-
-    The pair asked about is the first record and `partner`. Where the clerk only joined the
-    clusters or left them as they were, that pair says it all, and no more is put in their mouth.
+    Matches must connect each group, and a non-match must stand between each two groups. The most
+    alike pairs are taken (Kruskal), since a clerk is surest of those within a group, and the model
+    is likeliest to link those between two.
     """
-    asked = (0, partner, groups[0] == groups[partner])
-    is_unchanged = (
-        len(set(groups)) == len(set(clusters)) == len(set(zip(groups, clusters, strict=True)))
-    )
-    if len(set(groups)) == 1 or is_unchanged:
-        return [asked]
-    heads = {group: groups.index(group) for group in groups}
-    within = [(heads[group], at, True) for at, group in enumerate(groups) if heads[group] != at]
-    between = [(one, other, False) for one, other in combinations(heads.values(), 2)]
-    return [asked, *(judged for judged in within + between if judged != asked)]
+    chosen = dict.fromkeys(required)
+    rest = sorted(combinations(range(len(groups)), 2), key=lambda pair: -likeness(*pair))
+    component = list(range(len(groups)))
+    parted: set[frozenset[int]] = set()
+    for one, other in [*chosen, *rest]:
+        if groups[one] == groups[other]:
+            kept, merged = component[one], component[other]
+            is_needed = kept != merged
+            if is_needed:
+                component = [kept if each == merged else each for each in component]
+        else:
+            border = frozenset((groups[one], groups[other]))
+            is_needed = border not in parted
+            parted.add(border)
+        if is_needed:
+            chosen[one, other] = None
+    return list(chosen)

@@ -24,6 +24,7 @@ OF_A_PROJECT = {
     "review.queuedpair": "project",
     "review.knownpair": "project",
     "review.task": "project",
+    "review.seenrecord": "project",
     "quality.audit": "project",
     "quality.assessment": "round__project",
     "batches.batch": "project",

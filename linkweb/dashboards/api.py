@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkweb.common.downloads import FileView, attachment
+from linkweb.common.downloads import attachment
 from linkweb.common.openapi import returning
 from linkweb.common.rest import plain_response, valid
 from linkweb.dashboards import explanations, queries
@@ -16,6 +16,8 @@ from linkweb.dashboards.serializers import (
     PairIdsSerializer,
     ThresholdSerializer,
 )
+from linkweb.exports.api import RoundDownload
+from linkweb.exports.serializers import UpToSerializer
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.inquiries import ask
@@ -23,6 +25,7 @@ from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
+from linkweb.verdicts.queries import REAL_WORK
 
 
 class ProjectOverview(APIView):
@@ -83,10 +86,10 @@ class ExplainPair(APIView):
         return response
 
 
-class Report(FileView):
-    @extend_schema(responses={(200, "text/html"): str})
+class Report(RoundDownload):
+    @extend_schema(parameters=[UpToSerializer], responses={(200, "text/html"): str, **SEE_OTHER})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """One file, with no record in it, to keep with a publication."""
-        round_ = required_round(supervised_project(request, project_id))
+        round_ = self.round_of(supervised_project(request, project_id), REAL_WORK)
         name = f"linkage-report-round-{round_.number}.html"
         return attachment(name, "text/html; charset=utf-8", [write_report(round_)])

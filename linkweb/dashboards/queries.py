@@ -9,7 +9,7 @@ from linkage_core.quality.rates import Rate
 from linkage_core.summary import Outlook
 from linkweb.projects.models import Project
 from linkweb.quality.queries import AuditProgress, audit_progress, hours_for
-from linkweb.review.queries.queue import disputed_pairs
+from linkweb.review.queries.queue import Waiting, count_waiting, disputed_pairs
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job
 from linkweb.verdicts.queries import newest_verdict, verdicts_spent
@@ -58,7 +58,8 @@ class Overview:
     review_left: int
     audit: AuditProgress
     disputes: int
-    """The pairs that wait for an adjudicator."""
+    """The review and audit pairs that wait for an adjudicator or a supervisor."""
+    waiting: Waiting
     verdicts_left: int
     hours_left: float | None
     """At the clerks' median pace, once there is one."""
@@ -81,6 +82,8 @@ def overview(project: Project, round_: Round) -> Overview:
     if rules.budget is not None:
         review_left = min(review_left, max(rules.budget - spent, 0))
     audit, disputes = audit_progress(project), disputed_pairs(project).count()
+    waiting = count_waiting(project)
+    review_left = max(review_left, waiting.second_look)
     left = review_left + audit.waiting + disputes
     return Overview(
         round=round_.number,
@@ -91,6 +94,7 @@ def overview(project: Project, round_: Round) -> Overview:
         review_left=review_left,
         audit=audit,
         disputes=disputes,
+        waiting=waiting,
         verdicts_left=left,
         hours_left=hours_for(project, left),
         warnings=quality["warnings"],

@@ -26,14 +26,12 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
-from linkweb.review.queries.queue import disputed_pairs
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, latest_round, project_status
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
-from linkweb.verdicts.models import Purpose
 
 Context = dict[str, Any]
 Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]
@@ -93,7 +91,6 @@ def dashboard(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"audit": quality_queries.audit_progress(round_.project), "rates": RATES}
-    context["disputes"] = disputed_pairs(round_.project).filter(purpose=Purpose.AUDIT).count()
     context["calibration"] = charts.calibration(context["quality"]["calibration"])
     if "points" in request.GET:
         try:

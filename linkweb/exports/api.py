@@ -1,29 +1,49 @@
+from collections.abc import Collection
 from uuid import UUID
 
 from django.http import FileResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from linkage_core.exporting import FORMATS
 from linkweb.common.downloads import TOML, FileView, any_of, spec_attachment, table_attachment
-from linkweb.exports.queries import TABLES, is_streamed, question_for, spec_text
+from linkweb.common.rest import valid
+from linkweb.exports.actions import Behind, round_holding
+from linkweb.exports.queries import TABLES, awaited_purposes, is_streamed, question_for, spec_text
+from linkweb.exports.serializers import UpToSerializer
 from linkweb.jobs.models import Job
+from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.inquiries import ask, find_inquiry
+from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
-from linkweb.runs.replies import SEE_OTHER, reply
+from linkweb.runs.replies import API_SECONDS, SEE_OTHER, reply, see_other
 from linkweb.trail.actions import Kind, record
 
 
-class TableDownload(FileView):
+class RoundDownload(FileView):
+    """A file that waits for a refit, if there are verdicts that the latest round has not seen."""
+
+    def round_of(self, project: Project, purposes: Collection[str]) -> Round:
+        given = valid(UpToSerializer, self.request.query_params)
+        return round_holding(project=project, purposes=purposes, seconds=API_SECONDS, **given)
+
+    def handle_exception(self, error: Exception) -> Response:
+        if isinstance(error, Behind):
+            return see_other(error.job, f"{self.request.path}?up_to={error.up_to}")
+        return super().handle_exception(error)
+
+
+class TableDownload(RoundDownload):
     table = ""
     suffix = ""
 
-    @extend_schema(responses={**any_of(FORMATS), **SEE_OTHER})
+    @extend_schema(parameters=[UpToSerializer], responses={**any_of(FORMATS), **SEE_OTHER})
     def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
-        """As of the latest round. 409 before the first fit is done."""
+        """With every verdict given so far. 409 before the first fit is done."""
         project = supervised_project(request, project_id)
-        round_ = required_round(project)
+        round_ = self.round_of(project, awaited_purposes(self.table))
         if not is_streamed(self.table, self.suffix):
             question = question_for(project, self.table, self.suffix)
             return reply(ask(round_=round_, kind=Job.Kind.EXPORT, question=question))

@@ -9,8 +9,10 @@ from django.http import Http404
 from linkage_core import Spec, exporting
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
+from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs.loading import link_batches, load_links
 from linkweb.runs.models import Round
+from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 
 Tables = Iterable[pd.DataFrame]
@@ -37,6 +39,11 @@ def verdicts(round_: Round) -> Tables:
     return [verdicts_in_force(round_.project)]
 
 
+def waiting(round_: Round) -> Tables:
+    rows = [(p.id_a, p.id_b, p.waits_for, p.cause) for p in waiting_pairs(round_.project)]
+    return [pd.DataFrame(rows, columns=["id_a", "id_b", "waits_for", "cause"], dtype="str")]
+
+
 def spec_text(round_: Round) -> str:
     spec = round_.completed_spec
     return with_file_settings(spec, round_.project).to_toml()
@@ -51,13 +58,18 @@ def with_file_settings(spec: Spec, project: Project) -> Spec:
 
 
 TABLES: dict[str, Callable[[Round], Tables]] = {
-    export.__name__: export for export in (links, records, deduplicated, verdicts)
+    export.__name__: export for export in (links, records, deduplicated, verdicts, waiting)
 }
+
+
+def awaited_purposes(table: str) -> list[str]:
+    """Those of the verdicts that a refit must have taken in before the table is written."""
+    return [] if table == "verdicts" else [Purpose.REVIEW]
 
 
 def is_streamed(table: str, suffix: str) -> bool:
     """Whether the web process sends it as it reads it. A worker writes the others."""
-    return table in ("links", "verdicts") and suffix != "xlsx"
+    return table in ("links", "verdicts", "waiting") and suffix != "xlsx"
 
 
 def question_for(project: Project, table: str, suffix: str) -> dict[str, Any]:
@@ -66,7 +78,7 @@ def question_for(project: Project, table: str, suffix: str) -> dict[str, Any]:
         raise Http404("There is no such export.")
     if table == "deduplicated" and project.dataset_b:
         raise Http404("Only a deduplication has this export.")
-    up_to = newest_verdict(project) if table == "verdicts" else None
+    up_to = newest_verdict(project) if table in ("verdicts", "waiting") else None
     return {"table": table, "suffix": suffix, "up_to": up_to}
 
 

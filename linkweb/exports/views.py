@@ -4,13 +4,20 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
-from linkweb.exports.queries import is_streamed, question_for
+from linkweb.common.rest import valid
+from linkweb.exports.actions import Behind, round_holding
+from linkweb.exports.queries import awaited_purposes, is_streamed, question_for
+from linkweb.exports.serializers import UpToSerializer
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
+from linkweb.review.queries.queue import count_waiting
 from linkweb.runs import replies
 from linkweb.runs.models import Round
 from linkweb.runs.queries import latest_round
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import newest_verdict
 
 
 def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -22,18 +29,32 @@ def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
         fill = partial(_lead_to_file, request, round_, context)
         if response := replies.fill_or_wait(request, context, fill):
             return response
+    if round_:
+        context["waiting"] = count_waiting(project)
+        context["is_behind"] = newest_verdict(project, [Purpose.REVIEW]) > round_.last_verdict
     return render(request, "exports/exports.html", context)
 
 
 def _lead_to_file(
     request: HttpRequest, round_: Round, context: dict[str, Any]
 ) -> HttpResponse | None:
-    table, _, suffix = context["name"].partition(".")
-    question = question_for(round_.project, table, suffix)
+    """A page that has shown progress stays, and starts the download itself."""
+    project, (table, _, suffix) = round_.project, context["name"].partition(".")
+    question, given = question_for(project, table, suffix), valid(UpToSerializer, request.GET)
+    has_waited = given["up_to"] is not None or "inquiry" in request.GET
+    try:
+        if "inquiry" not in request.GET:
+            seconds = 0 if has_waited else replies.PAGE_SECONDS
+            purposes = awaited_purposes(table)
+            round_ = round_holding(project=project, purposes=purposes, seconds=seconds, **given)
+    except Behind as behind:
+        return replies.wait_at(request, context, behind.job, up_to=str(behind.up_to))
     if is_streamed(table, suffix):
-        return redirect(f"export-{table}-{suffix}", round_.project_id)
-    inquiry = replies.for_page(request, round_, Job.Kind.EXPORT, question)
-    if "inquiry" not in request.GET:
-        return redirect(replies.address_of(inquiry))
-    context |= {"ready": inquiry, "address": replies.address_of(inquiry)}
+        address = reverse(f"export-{table}-{suffix}", args=[project.pk]) + "?up_to=0"
+    else:
+        inquiry = replies.for_page(request, round_, Job.Kind.EXPORT, question)
+        address, round_ = replies.address_of(inquiry), inquiry.round
+    if not has_waited:
+        return redirect(address)
+    context |= {"ready": round_, "address": address}
     return None

@@ -15,12 +15,13 @@ from linkage_core.record_store import RecordStore
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.review.models import QueuedPair
+from linkweb.review.queries.queue import disputed_pairs
 from linkweb.runs.loading import round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import load_table, open_stored
-from linkweb.verdicts.models import Purpose, Source
-from linkweb.verdicts.queries import audit_verdicts, median_seconds, standing
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import answered_pairs, audit_verdicts, median_seconds, standing
 
 PAIR = ["id_a", "id_b"]
 
@@ -30,6 +31,7 @@ class AuditProgress:
     answered: int
     waiting: int
     """Those still to be drawn included."""
+    disputed: int
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,18 @@ def audit_table(project: Project) -> pd.DataFrame:
 
 
 def audit_progress(project: Project) -> AuditProgress:
-    asked = standing(project).filter(purpose=Purpose.AUDIT).exclude(source=Source.SEARCH)
-    answered = asked.order_by().values(*PAIR).distinct()
+    verdicts = standing(project).filter(purpose=Purpose.AUDIT)
+    answered = set(answered_pairs(project).filter(purpose=Purpose.AUDIT).values_list(*PAIR))
+    # Of the other pairs that an answer was about, only some are in the sample.
+    if others := set(verdicts.values_list(*PAIR)) - answered:
+        answered |= others.intersection(
+            sample_of(project.audits.all())[PAIR].itertuples(index=False, name=None)
+        )
     undrawn = sum(audit.size for audit in project.audits.filter(sample_file="", is_stopped=False))
     return AuditProgress(
-        answered.count(),
+        len(answered),
         undrawn + project.queue.filter(purpose=Purpose.AUDIT, stage=QueuedPair.Stage.OPEN).count(),
+        disputed_pairs(project).filter(purpose=Purpose.AUDIT).count(),
     )
 
 

@@ -9,6 +9,7 @@ from linkweb.projects.models import Project
 from linkweb.storage.fields import StoredName
 from linkweb.verdicts.models import Purpose, Verdict
 
+PAIR = ["id_a", "id_b", "row_a", "row_b"]
 SHARE = [MinValueValidator(0), MaxValueValidator(1)]
 PART_SHARE = [MinValueValidator(0), MaxValueValidator(0.9)]
 
@@ -65,8 +66,10 @@ class Cause(models.TextChoices):
 class QueuedPair(Pair):
     class Stage(models.TextChoices):
         OPEN = "open", "For any clerk; replaced after every refit"
+        SECOND_LOOK = "second_look", "Its lone verdict is held back; asked before all others"
         DOUBLE = "double", "For a clerk who has not seen it"
         DISPUTED = "disputed", "For an adjudicator"
+        REFERRED = "referred", "For a supervisor"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="queue")
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.OPEN)
@@ -81,6 +84,10 @@ class QueuedPair(Pair):
 
     def __str__(self) -> str:
         return f"pair {self.rank} in the queue"
+
+    @property
+    def waits_for(self) -> str:
+        return {"disputed": "adjudicator", "referred": "supervisor"}.get(self.stage, self.stage)
 
 
 class KnownPair(Pair):
@@ -107,7 +114,7 @@ class Mode(models.TextChoices):
 
 
 class Task(Pair):
-    """A pair handed to one clerk. Until the lease expires, nobody else is given that pair."""
+    """Records handed to one clerk. Until the lease expires, no other task shows any of them."""
 
     class Layout(models.TextChoices):
         PAIR = "pair"
@@ -147,3 +154,19 @@ class Task(Pair):
         """Where the pair's other record stands among those shown. Its first is always first."""
         rows = [record["row"] for record in self.records]
         return rows.index(self.row_a if self.records[0]["side"] else self.row_b, 1)
+
+
+class SeenRecord(models.Model):
+    """A record that a clerk's answer or skip was about. They get its task's pairs again last."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="seen")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    file = models.PositiveSmallIntegerField(help_text="0 for the first, 1 for the second.")
+    row = models.PositiveBigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "file", "row"])]
+        constraints = [models.UniqueConstraint(fields=["task", "file", "row"], name="seen_once")]
+
+    def __str__(self) -> str:
+        return f"record of task {self.task_id}"

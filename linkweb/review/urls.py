@@ -16,6 +16,7 @@ urlpatterns = [
     ),
     path(f"{PROJECT}/review/", desk.desk, name="desk"),
     path(f"{PROJECT}/verdicts/", pairs.verdicts, name="pairs"),
+    path(f"{PROJECT}/verdicts/waiting/", pairs.waiting, name="waiting-pairs"),
     path(f"{PROJECT}/verdicts/pair/", pairs.pair, name="pair"),
     path(f"{PROJECT}/clerks/", team.clerks, name="clerks"),
     path(f"{PROJECT}/clerks/<str:username>/withdrawal/", team.withdrawal, name="withdrawal"),

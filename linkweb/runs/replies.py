@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -30,14 +31,15 @@ def reply(inquiry: Inquiry) -> HttpResponseBase:
     try:
         inquiry = answered(inquiry, API_SECONDS)
     except Pending as pending:
-        return Response(
-            {"stage": pending.job.stage, "progress": pending.job.progress},
-            status.HTTP_303_SEE_OTHER,
-            headers={"Location": address_of(inquiry)},
-        )
+        return see_other(pending.job, address_of(inquiry))
     if not inquiry.file:
         return Response(answer_of(inquiry, object))
     return stored_attachment(inquiry.file, **answer_of(inquiry, dict[str, str]))
+
+
+def see_other(job: Job, address: str) -> Response:
+    progress = {"stage": job.stage, "progress": job.progress}
+    return Response(progress, status.HTTP_303_SEE_OTHER, headers={"Location": address})
 
 
 def address_of(inquiry: Inquiry) -> str:
@@ -60,6 +62,16 @@ def for_page(
     return answered(ask(round_=round_, kind=kind, question=question), PAGE_SECONDS)
 
 
+def wait_at(
+    request: HttpRequest, context: dict[str, Any], job: Job, **query: str
+) -> HttpResponse | None:
+    """Lead to an address that names what is awaited or, once there, show the job's progress."""
+    if not query.items() <= request.GET.dict().items():
+        return redirect(f"{request.path}?{urlencode(request.GET.dict() | query)}")
+    context["awaited"] = job
+    return None
+
+
 def fill_or_wait(
     request: HttpRequest, context: dict[str, Any], fill: Callable[[], HttpResponse | None]
 ) -> HttpResponse | None:
@@ -70,11 +82,7 @@ def fill_or_wait(
     try:
         return fill()
     except Pending as pending:
-        if request.GET.get("inquiry") != str(pending.inquiry.pk):
-            query = request.GET.copy()
-            query["inquiry"] = str(pending.inquiry.pk)
-            return redirect(f"{request.path}?{query.urlencode()}")
-        context["awaited"] = pending.job
+        return wait_at(request, context, pending.job, inquiry=str(pending.inquiry.pk))
     except ValidationError as error:
         faults: Any = error.detail
         context["problem"] = " ".join(f"{name}: {texts[0]}" for name, texts in faults.items())

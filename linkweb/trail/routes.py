@@ -15,6 +15,7 @@ SHOWING: dict[str, tuple[Kind, str]] = {
     "~/setup/comparisons/": (Kind.VIEW, "Viewed the set-up"),
     "~/verdicts/": (Kind.VIEW, "Listed verdicts"),
     "~/verdicts/search/": (Kind.SEARCH, "Searched the verdicts"),
+    "~/verdicts/waiting/": (Kind.VIEW, "Listed the pairs that wait"),
     "~/known-pairs/": (Kind.VIEW, "Listed the test and practice pairs"),
     "~/disputes/": (Kind.VIEW, "Listed the disputed pairs"),
     "~/history/": (Kind.VIEW, "Listed their own answers"),
@@ -35,7 +36,7 @@ SHOWING: dict[str, tuple[Kind, str]] = {
 DOWNLOADS = [
     *(
         f"~/{t}.{suffix}"
-        for t in ("links", "records", "deduplicated", "verdicts")
+        for t in ("links", "records", "deduplicated", "verdicts", "waiting")
         for suffix in FORMATS
     ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),

@@ -15,7 +15,9 @@ from linkweb.verdicts.queries import verdict_history
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
-    verdict = serializers.CharField(source="answer", help_text="Empty in a withdrawal.")
+    verdict = serializers.CharField(
+        source="answer", help_text="Empty in a row that only supersedes."
+    )
     by = serializers.CharField(source="by.username")
     stands = serializers.BooleanField(help_text="Neither superseded nor withdrawn.")
 

@@ -23,6 +23,7 @@ class Source(models.TextChoices):
     OVERRIDE = "override", _("Override")
     IMPORT = "import", _("Imported")
     WITHDRAWAL = "withdrawal", _("Withdrawal")
+    RESTORATION = "restoration", _("Restoration")
     REVISION = "revision", _("Taken back by the clerk")
 
 

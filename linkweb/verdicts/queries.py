@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from statistics import median
 
 import pandas as pd
@@ -20,11 +21,16 @@ def standing(project: Project) -> QuerySet[Verdict]:
     return project.verdicts.filter(superseded_by=None).exclude(answer="")
 
 
+def answered_pairs(project: Project) -> QuerySet[Verdict]:
+    """The standing verdict on each task's own pair. Only that one is timed."""
+    return standing(project).filter(seconds__isnull=False)
+
+
 def verdict_history(project: Project, *, record: str = "", by: str = "") -> QuerySet[Verdict]:
     """Every row, or those on one record, or those by one person."""
     rows = project.verdicts.select_related("by")
     rows = rows.filter(Q(id_a=record) | Q(id_b=record)) if record else rows
-    return rows.filter(by__username=by) if by else rows
+    return rows.filter(by__username__iexact=by) if by else rows
 
 
 def verdicts_in_force(project: Project) -> pd.DataFrame:
@@ -48,9 +54,10 @@ def verdicts_spent(project: Project) -> int:
     return standing(project).filter(purpose=Purpose.REVIEW, counted=True).count()
 
 
-def newest_verdict(project: Project) -> int:
+def newest_verdict(project: Project, purposes: Collection[str] = Purpose.values) -> int:
     """It grows with every change to the verdicts in force. Read it before reading them."""
-    return project.verdicts.aggregate(key=Max("pk", default=0))["key"]
+    rows = project.verdicts.filter(purpose__in=purposes)
+    return rows.aggregate(key=Max("pk", default=0))["key"]
 
 
 def double_looks(project: Project) -> list[tuple[Look, Look]]:
@@ -58,7 +65,9 @@ def double_looks(project: Project) -> list[tuple[Look, Look]]:
 
     Second looks are left out: they were chosen for being odd, and would understate agreement.
     """
-    verdicts = standing(project).filter(source__in=[Source.TASK, Source.DOUBLE])
+    verdicts = standing(project).filter(
+        purpose__in=REAL_WORK, source__in=[Source.TASK, Source.DOUBLE]
+    )
     doubles = verdicts.filter(source=Source.DOUBLE, purpose=OuterRef("purpose"), **SAME_PAIR)
     rows = verdicts.filter(Exists(doubles)).values_list(
         "source", "by", "answer", "purpose", "id_a", "id_b", named=True
@@ -77,6 +86,6 @@ def agreement(project: Project) -> Agreement:
 
 def median_seconds(project: Project) -> float | None:
     """The time that a task takes, over the latest ones."""
-    timed = standing(project).filter(purpose__in=REAL_WORK, seconds__isnull=False).reverse()
+    timed = answered_pairs(project).filter(purpose__in=REAL_WORK).reverse()
     seconds = [s for s in timed.values_list("seconds", flat=True)[:TIMED_VERDICTS] if s is not None]
     return median(seconds) if seconds else None

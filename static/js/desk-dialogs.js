@@ -7,7 +7,7 @@ export const verdictName = (verdict) =>
   ({ match: gettext("Match"), non_match: gettext("Non-match"), unsure: gettext("Unsure") })[verdict];
 
 export function answerName({ layout, answer: { verdict, groups } }) {
-  if (layout === "pair" || !groups?.length) return verdictName(verdict);
+  if (layout === "pair" || verdict === "unsure" || !groups?.length) return verdictName(verdict);
   if (layout === "cluster") return new Set(groups).size > 1 ? gettext("Split") : gettext("All the same");
   const number = groups.indexOf(groups[0], 1);
   return number > 0 ? fill(gettext("Candidate %(number)s"), { number }) : gettext("None of these");

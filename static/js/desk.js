@@ -12,9 +12,9 @@ const SHORTEST_LOOK_MS = 300;
 const { mode, lease } = byId("desk").dataset;
 
 let hand = []; // Leased and unanswered. The first is on screen, unless one is reopened.
-let reopened = null; // An answered task that the clerk is looking at again.
+let reopened = null; // An answered or skipped task that the clerk is looking at again.
 let marked = null; // In practice: the answered task whose feedback is on screen.
-let done = []; // Answered since the page was opened, oldest first.
+let done = []; // Answered or skipped since the page was opened, oldest first.
 let shown = null;
 let shownAt = 0;
 let lookedSince = 0;
@@ -31,14 +31,16 @@ function show() {
   byId("waiting").hidden = Boolean(task);
   byId("feedback").hidden = true;
   byId("changing").hidden = !reopened;
-  if (reopened) {
+  if (reopened?.answer) {
     const text = gettext("You answered “%(answer)s”. Answer again to change it, or press Esc to keep it.");
     const keep = keyed("", gettext("Keep it"), keepAnswer);
     byId("changing").replaceChildren(fill(text, { answer: dialogs.answerName(task) }), " ", keep);
+  } else if (reopened) {
+    byId("changing").replaceChildren(gettext("You skipped this. Answer it now, or press Esc to leave it."));
   }
   if (task) {
     const { reason = "", comment = "", found = [], groups = [] } = task.answer ?? {};
-    const wasSplit = new Set(groups).size > 1;
+    const wasSplit = task.answer?.verdict !== "unsure" && new Set(groups).size > 1;
     task.draft ??= { reason, comment, found, groups: wasSplit ? [...groups] : task.records.map(({ group }) => group) };
   }
   draw();
@@ -85,8 +87,8 @@ function answerButtons(task) {
     return node;
   };
   const grouped = (key, label, groups) => button(key, label, groups[0] === groups[task.partner] ? "match" : "non_match", groups);
-  const unsure = button("u", gettext("Unsure"), "unsure");
   const apart = task.records.map((_, at) => at);
+  const unsure = button("u", gettext("Unsure"), "unsure", task.layout === "pair" ? [] : apart);
   if (task.layout === "rivals") {
     const picks = apart.slice(1).map((number) => grouped(String(number), fill(gettext("Candidate %(number)s"), { number }), apart.with(number, 0)));
     return [...picks, grouped("n", gettext("None of these"), apart), unsure];
@@ -113,7 +115,7 @@ function drawDispute(dispute) {
   const items = dispute.verdicts.map(({ id_a, id_b, verdict, reason, comment }) =>
     element("li", "", element("strong", "", dialogs.verdictName(verdict)), " ", element("bdi", "", [id_a, id_b, reason, comment].filter(Boolean).join(" · "))),
   );
-  byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final.")}`, element("ul", "notes", ...items));
+  byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final. Unsure leaves it to a supervisor.")}`, element("ul", "notes", ...items));
 }
 
 function drawFeedback(letter, receipt) {
@@ -145,15 +147,16 @@ function hasLooked() {
 function answer(verdict, groups = []) {
   if (!hasLooked()) return;
   const task = shown;
+  const isChange = Boolean(task.answer);
   task.answer = { ...task.draft, verdict, groups };
-  post(task, reopened ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
+  post(task, isChange ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
   byId("last").textContent = fill(gettext("Last: %(answer)s"), { answer: dialogs.answerName(task) });
   byId("welcome")?.remove();
-  done = [...done.filter(({ id }) => id !== task.id).slice(-9), task];
-  if (reopened) {
-    reopened = null;
-  } else {
-    hand.shift();
+  remember(task);
+  reopened = null;
+  if (!isChange) {
+    // A skipped pair may have come back meanwhile, as another task.
+    hand = hand.filter((other) => !isSamePair(other, task));
     byId("answered").textContent = Number(byId("answered").textContent) + 1;
   }
   if (mode === "practice") {
@@ -162,6 +165,13 @@ function answer(verdict, groups = []) {
   }
   show();
   wake();
+}
+
+const isSamePair = (one, other) => one.record_a.id === other.record_a.id && one.record_b.id === other.record_b.id;
+
+function remember(task) {
+  const isReplaced = (earlier) => earlier.id === task.id || (!earlier.answer && isSamePair(earlier, task));
+  done = [...done.filter((earlier) => !isReplaced(earlier)).slice(-9), task];
 }
 
 function move(at) {
@@ -177,6 +187,7 @@ function move(at) {
 function skip() {
   if (reopened) return keepAnswer();
   if (!hasLooked()) return;
+  remember(hand[0]);
   post(hand.shift(), "skip");
   byId("last").textContent = gettext("Last: skipped");
   show();
@@ -199,10 +210,13 @@ async function reopen({ id }) {
   show();
 }
 
-// Each press goes one answer further back. The latest ones need no server.
+// Each press goes one answer or skip further back. The latest ones need no server.
 async function undo() {
-  const before = (tasks) => tasks[reopened ? tasks.findIndex(({ id }) => id === reopened.id) + 1 || Infinity : 0];
-  const task = before(done.toReversed()) ?? before(await recentAnswers());
+  const before = (tasks) => tasks[tasks.findIndex(({ id }) => id === reopened?.id) + 1];
+  const latest = done.toReversed();
+  const isLatest = ({ id }) => latest.some((task) => task.id === id);
+  const local = !reopened || isLatest(reopened) ? before(latest) : null;
+  const task = local ?? before((await recentAnswers()).filter((answered) => !isLatest(answered)));
   if (task) await reopen(task);
 }
 

@@ -11,7 +11,7 @@ from linkage_core import InputError, read_dataset
 from linkage_core.deciding.clusters import cluster
 from linkage_core.review.agreement import measure_agreement
 from linkage_core.review.disputes import find_disputes
-from linkage_core.review.grouping import cluster_verdicts
+from linkage_core.review.grouping import spanning_pairs
 from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
 
@@ -65,12 +65,18 @@ def test_a_non_match_is_disputed_exactly_when_matches_join_its_records(said):
 
 
 @given(st.lists(st.integers(0, 2), min_size=3, max_size=7), st.data())
-def test_the_verdicts_of_a_split_break_a_certain_cluster_into_the_clerks_groups(groups, data):
-    size = len(groups)
-    judged = cluster_verdicts(groups, [0] * size, data.draw(st.integers(1, size - 1)))
-    said = {(i, j): 1 if same else -1 for i, j, same in judged}
-    pairs = list(combinations(range(size), 2))
+def test_the_verdicts_on_a_cluster_give_the_clerks_groups_whatever_the_model_says(groups, data):
+    pairs = list(combinations(range(len(groups)), 2))
+    likeness, log_odds = (
+        data.draw(st.lists(st.floats(-20, 20), min_size=len(pairs), max_size=len(pairs)))
+        for _ in range(2)
+    )
+    asked = data.draw(st.sampled_from(pairs))
+    judged = spanning_pairs(groups, [asked], lambda *pair: likeness[pairs.index(pair)])
+    assert judged[0] == asked
+    kinds = len(set(groups))
+    assert len(judged) == len(groups) - kinds + kinds * (kinds - 1) // 2
+    rulings = [(1 if groups[i] == groups[j] else -1) * ((i, j) in judged) for i, j in pairs]
     keys = np.array([i << 32 | j for i, j in pairs])
-    rulings = np.array([said.get(pair, 0) for pair in pairs])
-    links = cluster(keys, np.full(len(pairs), 15.0), rulings, size).link_keys
+    links = cluster(keys, np.array(log_odds), np.array(rulings), len(groups)).link_keys
     assert set(links.tolist()) == {i << 32 | j for i, j in pairs if groups[i] == groups[j]}

@@ -85,9 +85,9 @@ def furnish(lead):
 
 
 def results(client, project):
-    """What must be the same wherever the project is."""
+    """What must be the same wherever the project is. Nothing is refitted for it."""
     found = {
-        name: ok(client.get(api(project, name))).getvalue().decode()
+        name: ok(client.get(api(project, name), {"up_to": 0})).getvalue().decode()
         for name in ("links.csv", "verdicts.csv", "audit.csv", "spec.toml")
     }
     return found | {"quality": ok(client.get(api(project, "quality/"))).json()}

@@ -23,10 +23,41 @@ def send_pairs(client, project, path, table, **fields):
     return client.post(api(project, path), {"file": file, **fields})
 
 
+def exported(client, project, name):
+    reply = client.get(api(project, name))
+    assert reply.status_code == 200
+    return pd.read_csv(io.BytesIO(reply.getvalue()), dtype=str, keep_default_na=False)
+
+
 def links(client, project):
     """How each link was decided."""
-    table = pd.read_csv(io.BytesIO(client.get(api(project, "links.csv")).getvalue()))
-    return table.set_index(["id_a", "id_b"])["decision"].to_dict()
+    return exported(client, project, "links.csv").set_index(["id_a", "id_b"])["decision"].to_dict()
+
+
+def waiting(client, project):
+    table = exported(client, project, "waiting.csv")
+    return table.set_index(["id_a", "id_b"])["waits_for"].to_dict()
+
+
+def shown(task):
+    return [record["id"] for record in task["records"]]
+
+
+def group(client, task, groups, action="verdict"):
+    """Answer about every record of the task, as the desk does."""
+    verdict = "match" if groups[0] == groups[task["partner"]] else "non_match"
+    reply = call(client, task, action, verdict=verdict, groups=groups)
+    assert reply.status_code == 200, reply.text
+
+
+def adjudicate(client, project):
+    reply = client.post(api(project, "next/"), {"mode": "adjudication"})
+    return reply.json() if reply.status_code == 200 else None
+
+
+def override(lead, project, pair, verdict):
+    body = {"id_a": pair[0], "id_b": pair[1], "verdict": verdict, "comment": "Rang them"}
+    return lead.post(api(project, "overrides/"), body)
 
 
 def ask_about(client, project, id_a, id_b, purpose="review"):

@@ -24,8 +24,9 @@ def run_jobs(*kinds):
 
 
 def answer_inquiries():
-    if kinds := set(Inquiry.objects.values_list("kind", flat=True)):
-        run_jobs(*kinds)
+    """Or, if none is waiting, make the refit that an export waits for."""
+    asked = Job.objects.filter(state=Job.State.QUEUED, subject__in=Inquiry.objects.values("pk"))
+    run_jobs(*asked.values_list("kind", flat=True) or ["refit"])
 
 
 def person(name, project=None, role="clerk"):

@@ -87,7 +87,7 @@ def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
     looks = project.verdicts.filter(id_a=ids(task)[0], id_b=ids(task)[1])
     assert [look.answer for look in looks] == ["non_match", second]
     assert lead.get(api(project, "overview/")).json()["disputes"] == 1
-    assert "1 disputed pair" in text_of(lead.get(f"/projects/{project.pk}/"))
+    assert "1 disputed audit pair" in text_of(lead.get(f"/projects/{project.pk}/"))
 
     disputed = lead.post(api(project, "next/"), {"mode": "adjudication"}).json()
     answer(lead, disputed, "match")

@@ -120,7 +120,8 @@ def test_an_audit_pair_has_its_rivals_too_but_teaches_the_model_nothing(twins, l
     assert {**audit, "id": 0, "expires_at": 0} == {**review, "id": 0, "expires_at": 0}
     call(lead, audit, "verdict", verdict="non_match", groups=[0, 1, 0])
     assert verdicts_in_force(project).empty
-    assert audit_verdicts(project)["verdict"].tolist() == ["non_match"]
+    assert audit_verdicts(project)["verdict"].tolist() == ["non_match", "match"]
+    assert lead.get(api(project, "audit/")).json()["answered"] == 1
 
 
 def test_a_cluster_is_shown_whole_and_a_split_holds(lead):

@@ -14,9 +14,9 @@ from linkage_core.review.tally import COLUMNS, VOTES, read_flags, read_votes
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.review.actions.queueing import PAIR, refit_if_due
+from linkweb.review.actions.queueing import refit_if_due
 from linkweb.review.actions.supervising import BATCH
-from linkweb.review.models import KnownPair
+from linkweb.review.models import PAIR, KnownPair
 from linkweb.review.queries.lookups import locate
 from linkweb.storage.files import local_copy, upload_name
 from linkweb.trail.actions import Kind, record

@@ -1,33 +1,42 @@
 """Which pair a clerk gets next, and for how long."""
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Any
+from itertools import chain
+from typing import TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, Q, QuerySet, Subquery
 from django.utils import timezone
-from rapidfuzz import fuzz
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked_by_id
-from linkweb.review.actions.queueing import PAIR, is_spent
+from linkweb.review.actions.queueing import is_spent
 from linkweb.review.actions.witnessing import record_task
-from linkweb.review.models import KnownPair, Mode, QueuedPair, Task
-from linkweb.review.queries.lookups import contenders, record_at
-from linkweb.review.queries.queue import desk_settings, first_fresh_pair, held_tasks, unheld_pairs
+from linkweb.review.models import KnownPair, Mode, QueuedPair, SeenRecord, Task
+from linkweb.review.queries.arranging import task_on
+from linkweb.review.queries.queue import (
+    desk_settings,
+    file_of,
+    fresh_pairs,
+    held_tasks,
+    is_seen,
+    records_in,
+    tasks_showing_pair,
+    unheld_pairs,
+)
 from linkweb.trail.actions import Kind
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import SAME_PAIR
 
 MOST_HELD = 2
 """The pair on screen and the one after it."""
-LARGEST_CLUSTER_SHOWN = 40
 Stage = QueuedPair.Stage
+Pairs = TypeVar("Pairs", QueuedPair, KnownPair)
 
 
 @transaction.atomic
@@ -59,17 +68,11 @@ def _lease(project: Project, clerk: User, mode: str, holding: Collection[UUID]) 
         task.save(update_fields=["expires_at"])
         return task
     choose = {Mode.REVIEW: _work, Mode.PRACTICE: _practice, Mode.ADJUDICATION: _dispute}
-    pair = choose[Mode(mode)](project, clerk) if len(own) < MOST_HELD else None
-    if pair is None:
+    if len(own) >= MOST_HELD or (task := choose[Mode(mode)](project, clerk)) is None:
         return None
-    return project.tasks.create(
-        clerk=clerk,
-        mode=mode,
-        expires_at=_lease_end(),
-        cause=getattr(pair, "cause", ""),
-        **{name: getattr(pair, name) for name in [*PAIR, "purpose"]},
-        **_arrange(project, pair.row_a, pair.row_b),
-    )
+    task.clerk, task.mode, task.expires_at = clerk, mode, _lease_end()
+    task.save(force_insert=True)
+    return task
 
 
 @transaction.atomic
@@ -82,17 +85,28 @@ def renew_leases(*, project_id: UUID, clerk: User, tasks: Collection[UUID]) -> l
 
 @transaction.atomic
 def skip_task(*, task: Task) -> None:
-    """The pair is free for others at once, and comes back to this clerk only after all the rest."""
-    unanswered = Task.objects.filter(pk=task.pk, verdict=None)
-    if unanswered.update(skipped=True, expires_at=timezone.now()):
+    """Its records are free for others at once, and come back to this clerk after all the rest."""
+    project = locked_by_id(task.project_id)
+    if project.tasks.filter(pk=task.pk, verdict=None).update(
+        skipped=True, expires_at=timezone.now()
+    ):
+        mark_seen(task, task.records)
         record_task(Kind.VERDICT, "Skipped a task", task)
+
+
+def mark_seen(task: Task, records: Iterable[Mapping[str, int]]) -> None:
+    rows = [
+        SeenRecord(task=task, project_id=task.project_id, file=file, row=row)
+        for file, row in records_in(task.project, records)
+    ]
+    SeenRecord.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
-def _work(project: Project, clerk: User) -> QueuedPair | KnownPair | None:
+def _work(project: Project, clerk: User) -> Task | None:
     """Review, audit and test pairs, in an order from which a clerk cannot tell them apart."""
     desk = desk_settings(project)
     purposes = [Purpose.REVIEW, Purpose.AUDIT]
@@ -103,88 +117,69 @@ def _work(project: Project, clerk: User) -> QueuedPair | KnownPair | None:
         and is_spent(project, promised=_review_in_hand(project).count())
     ):
         purposes.remove(Purpose.REVIEW)
-    pair = next(filter(None, (first_fresh_pair(project, clerk, p) for p in purposes)), None)
-    if pair is None:
-        # A second look is better taken by someone else, but a clerk who works alone must take it.
-        allowed = Q(stage=Stage.OPEN) | Q(~_seen(project, clerk), stage=Stage.DOUBLE)
-        pairs = unheld_pairs(project).filter(allowed, purpose__in=purposes)
-        pair = _least_skipped(pairs, project, clerk)
-    if pair and random.random() < desk.test_share:
-        return _unseen_known(project, clerk, Purpose.TEST).order_by("?").first() or pair
-    return pair
+    task = _first_free(project, Mode.REVIEW, _pairs_for(project, clerk, purposes))
+    if task and random.random() < desk.test_share:
+        given = _was_given(project, clerk, Q(skipped=True) | Q(verdict__isnull=False))
+        tests = project.known_pairs.filter(~given, purpose=Purpose.TEST)
+        if test := tests.order_by("?").first():
+            return task_on(project, test)
+    return task
+
+
+def _pairs_for(project: Project, clerk: User, purposes: list[Purpose]) -> Iterator[QueuedPair]:
+    """Second looks come first, and outlast review: until then a verdict has no effect."""
+    yield from fresh_pairs(project, clerk, Purpose.REVIEW, second_looks=True)
+    for purpose in purposes:
+        yield from fresh_pairs(project, clerk, purpose)
+    # A second look is better taken by someone else, but a clerk who works alone must take it.
+    allowed = Q(stage=Stage.OPEN) | Q(~is_seen(project, clerk), stage=Stage.DOUBLE)
+    wanted = Q(allowed, purpose__in=purposes) | Q(stage=Stage.SECOND_LOOK)
+    yield from _least_skipped(unheld_pairs(project).filter(wanted), project, clerk)
 
 
 def _review_in_hand(project: Project) -> QuerySet[Task]:
     return held_tasks(project).filter(purpose=Purpose.REVIEW, mode=Mode.REVIEW)
 
 
-def _practice(project: Project, clerk: User) -> KnownPair | None:
-    return _unseen_known(project, clerk, Purpose.PRACTICE).first()
+def _practice(project: Project, clerk: User) -> Task | None:
+    given = _was_given(project, clerk, Q(verdict__isnull=False), mode=Mode.PRACTICE)
+    pairs = project.known_pairs.filter(~given, purpose=Purpose.PRACTICE)
+    pair = _least_skipped(pairs, project, clerk, then="pk").first()
+    return task_on(project, pair) if pair else None
 
 
-def _dispute(project: Project, clerk: User) -> QueuedPair | None:
-    pairs = unheld_pairs(project).filter(stage=Stage.DISPUTED).order_by("rank")
-    fresh = pairs.filter(~_seen(project, clerk), ~_skipped(project, clerk))
-    return fresh.first() or _least_skipped(pairs, project, clerk)
+def _was_given(project: Project, clerk: User, is_done: Q, **more: str) -> Exists:
+    is_given = is_done | Q(expires_at__gt=timezone.now())
+    return Exists(project.tasks.filter(is_given, clerk=clerk, **SAME_PAIR, **more))
 
 
-def _least_skipped(pairs: QuerySet[QueuedPair], project: Project, clerk: User) -> QueuedPair | None:
-    skips = project.tasks.filter(clerk=clerk, skipped=True, **SAME_PAIR).order_by("-leased_at")
+def _dispute(project: Project, clerk: User) -> Task | None:
+    wanted = Q(stage=Stage.DISPUTED)
+    if project.memberships.get(user=clerk).supervises:
+        # One on which they were unsure themselves returns only after a while.
+        lately = _was_given(project, clerk, Q(pk=None), mode=Mode.ADJUDICATION)
+        wanted |= Q(~lately, stage=Stage.REFERRED)
+    pairs = unheld_pairs(project).filter(wanted)
+    fresh = pairs.filter(~is_seen(project, clerk), ~Exists(tasks_showing_pair(project, clerk)))
+    in_turn = chain.from_iterable([fresh.order_by("rank"), _least_skipped(pairs, project, clerk)])
+    return _first_free(project, Mode.ADJUDICATION, in_turn)
+
+
+def _least_skipped(
+    pairs: QuerySet[Pairs], project: Project, clerk: User, then: str = "rank"
+) -> QuerySet[Pairs]:
+    skips = tasks_showing_pair(project, clerk).filter(skipped=True).order_by("-leased_at")
     last_skip = pairs.annotate(last_skip=Subquery(skips.values("leased_at")[:1]))
-    return last_skip.order_by(F("last_skip").asc(nulls_first=True), "rank").first()
+    return last_skip.order_by(F("last_skip").asc(nulls_first=True), then)
 
 
-def _unseen_known(project: Project, clerk: User, purpose: Purpose) -> QuerySet[KnownPair]:
-    is_given = Q(skipped=True) | Q(verdict__isnull=False) | Q(expires_at__gt=timezone.now())
-    given = project.tasks.filter(is_given, clerk=clerk, **SAME_PAIR)
-    if purpose == Purpose.PRACTICE:
-        given = given.filter(mode=Mode.PRACTICE)
-    return project.known_pairs.filter(~Exists(given), purpose=purpose)
-
-
-def _seen(project: Project, clerk: User) -> Exists:
-    return Exists(project.verdicts.filter(by=clerk, **SAME_PAIR))
-
-
-def _skipped(project: Project, clerk: User) -> Exists:
-    return Exists(project.tasks.filter(clerk=clerk, skipped=True, **SAME_PAIR))
-
-
-def _arrange(project: Project, row_a: int, row_b: int) -> dict[str, Any]:
-    """The records to show. They are fixed now, so that an answer means what the clerk saw."""
-    if desk_settings(project).show_contenders:
-        found = contenders(project)
-        if project.dataset_b_id is None:
-            if mates := found.mates(row_a, row_b):
-                return _cluster(project, [row_a, row_b, *mates], found.cluster)
-        elif (contest := found.rivals(row_a, row_b))[1]:
-            side, rivals = contest
-            pair = row_a, row_b
-            # In the file's order, so that a candidate's place says nothing of its score.
-            rows = [pair[side], *sorted([pair[1 - side], *rivals])]
-            records = [
-                {"side": 1 - side if at else side, "row": row, "group": at}
-                for at, row in enumerate(rows)
-            ]
-            return {"layout": Task.Layout.RIVALS, "records": records}
-    return {"records": [{"side": n, "row": r, "group": n} for n, r in enumerate((row_a, row_b))]}
-
-
-def _cluster(project: Project, rows: list[int], cluster_of: Any) -> dict[str, Any]:
-    """Always offered in two groups, which does not tell whether the model has joined them."""
-    shown = rows[:LARGEST_CLUSTER_SHOWN]
-    clusters = [int(cluster_of[row]) for row in shown]
-    groups = [int(cluster != clusters[0]) for cluster in clusters]
-    if clusters[0] == clusters[1]:
-        texts = [" ".join(record_at(project, 0, row)[1].cleaned) for row in shown]
-        groups = [
-            0,
-            1,
-            *(int(fuzz.ratio(t, texts[1]) > fuzz.ratio(t, texts[0])) for t in texts[2:]),
-        ]
-    records = [
-        {"side": 0, "row": row, "group": group, "cluster": cluster}
-        for row, group, cluster in zip(shown, groups, clusters, strict=True)
-    ]
-    records.sort(key=lambda record: record["group"])
-    return {"layout": Task.Layout.CLUSTER, "records": records, "left_out": len(rows) - len(shown)}
+def _first_free(project: Project, mode: Mode, pairs: Iterable[QueuedPair]) -> Task | None:
+    """No record is on two screens at once, since either answer may settle the other's question."""
+    held = held_tasks(project).filter(mode=mode).values_list("records", flat=True)
+    taken = records_in(project, chain.from_iterable(held))
+    for pair in pairs:
+        if taken.isdisjoint([(0, pair.row_a), (file_of(project, 1), pair.row_b)]):
+            task = task_on(project, pair)
+            if taken.isdisjoint(records_in(project, task.records)):
+                return task
+    return None

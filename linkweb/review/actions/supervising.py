@@ -56,11 +56,7 @@ def withdraw_verdicts(*, project: Project, clerk: User, comment: str, by: User) 
     """All of one person's review and audit verdicts. Their pairs are asked about again."""
     project = locked(project)
     old = list(standing(project).filter(by=clerk, purpose__in=REAL_WORK))
-    why = {"source": Source.WITHDRAWAL, "comment": comment, "by": by, "counted": False}
-    _supersede(
-        old,
-        [Verdict(project=project, id_a=v.id_a, id_b=v.id_b, purpose=v.purpose, **why) for v in old],
-    )
+    _mark(old, source=Source.WITHDRAWAL, by=by, comment=comment)
     _record("Withdrew a person’s verdicts", project, clerk, len(old))
     # A review that ended by itself may have ended on the strength of these verdicts.
     if old and project.ending != Project.Ending.STOPPED:
@@ -71,29 +67,41 @@ def withdraw_verdicts(*, project: Project, clerk: User, comment: str, by: User) 
 
 
 @transaction.atomic
-def restore_verdicts(*, project: Project, clerk: User) -> int:
-    """Undo a withdrawal. The verdicts come back as copies, so that the history shows both steps."""
+def restore_verdicts(*, project: Project, clerk: User, by: User) -> int:
+    """Undo a withdrawal: the verdicts stand again as they were given, and the history shows both.
+
+    Where the clerk has answered the pair again since, that later verdict supersedes the old one.
+    """
     project = locked(project)
     old = list(withdrawals(project).filter(by=clerk).select_related("superseded_by"))
-    kept = ["id_a", "id_b", "answer", "purpose", "source", "final", "counted"]
-    kept += ["reason", "comment", "seconds"]
-    copies = [Verdict(project=project, by=clerk, **{n: getattr(v, n) for n in kept}) for v in old]
-    # A copy is the newest row of its pair, and would outrank a last word that came after it.
-    finals = standing(project).filter(final=True).values_list("purpose", "id_a", "id_b", "pk")
-    last_word = {row[:3]: row[3] for row in finals}
-    for verdict, copy in zip(old, copies, strict=True):
-        copy.final &= verdict.pk > last_word.get((copy.purpose, copy.id_a, copy.id_b), 0)
-    _supersede([verdict.superseded_by for verdict in old if verdict.superseded_by], copies)
+    lifted = [verdict.superseded_by for verdict in old if verdict.superseded_by]
+    own = standing(project).filter(by=clerk)
+    latest = {_pair(verdict): verdict for verdict in sorted([*old, *own], key=lambda v: v.pk)}
+    for verdict, withdrawal in zip(old, lifted, strict=True):
+        later = latest[_pair(verdict)]
+        verdict.superseded_by = later if later.pk > withdrawal.pk else None
+    Verdict.objects.bulk_update(old, ["superseded_by"], BATCH)
+    _mark(lifted, source=Source.RESTORATION, by=by)
     _record("Restored a person’s verdicts", project, clerk, len(old))
     refit_if_due(project=project)
     return len(old)
+
+
+def _pair(verdict: Verdict) -> tuple[str, str, str]:
+    return verdict.purpose, verdict.id_a, verdict.id_b
 
 
 def _record(what: str, project: Project, clerk: User, count: int) -> None:
     record(Kind.VERDICT, what, project=project.pk, account=clerk.username, count=count)
 
 
-def _supersede(old: list[Verdict], new: list[Verdict]) -> None:
+def _mark(old: list[Verdict], *, source: Source, by: User, comment: str = "") -> None:
+    """Supersede each by a row that has no answer, and says who did so and why."""
+    why = {"source": source, "comment": comment, "by": by, "counted": False}
+    new = [
+        Verdict(project_id=v.project_id, id_a=v.id_a, id_b=v.id_b, purpose=v.purpose, **why)
+        for v in old
+    ]
     for verdict, successor in zip(old, Verdict.objects.bulk_create(new, BATCH), strict=True):
         verdict.superseded_by = successor
     Verdict.objects.bulk_update(old, ["superseded_by"], BATCH)

@@ -19,6 +19,7 @@ from linkweb.review.actions import answering, disclosing, leasing
 from linkweb.review.actions.witnessing import record_task
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task
+from linkweb.review.queries.findings import Answer
 from linkweb.review.queries.presenting import feedback, present
 from linkweb.review.queries.queue import is_at_hand, recent_tasks
 from linkweb.trail.actions import Kind
@@ -99,7 +100,7 @@ class TaskVerdict(APIView):
         """Answer a task. It is safe to send the same answer twice."""
         task, given = _own_task(request, task_id), valid(shapes.FirstAnswerSerializer, request.data)
         seconds, holding = given.pop("seconds", None), given.pop("holding", None)
-        work = {"task": task, "answer": answering.Answer(**given), "seconds": seconds}
+        work = {"task": task, "answer": Answer(**given), "seconds": seconds}
         if holding is None:
             return _receipt(answering.record_verdict(**work))
         return _receipt(*answering.record_and_lease(**work, holding=holding))
@@ -111,7 +112,7 @@ class TaskRevision(APIView):
         """Change a recent answer. The old verdicts are kept, superseded."""
         task, given = _own_task(request, task_id), valid(shapes.AnswerSerializer, request.data)
         given.pop("seconds", None)
-        return _receipt(answering.revise_verdict(task=task, answer=answering.Answer(**given)))
+        return _receipt(answering.revise_verdict(task=task, answer=Answer(**given)))
 
 
 class TaskSkip(APIView):

@@ -97,10 +97,11 @@ class KnownPairSerializer(serializers.ModelSerializer[KnownPair]):
 
 class DisputeSerializer(serializers.ModelSerializer[QueuedPair]):
     purpose = serializers.CharField()
+    waits_for = serializers.CharField(help_text="adjudicator or supervisor")
 
     class Meta:
         model = QueuedPair
-        fields = ["id_a", "id_b", "purpose", "cause"]
+        fields = ["id_a", "id_b", "purpose", "cause", "waits_for"]
 
 
 class Desk(APIView):
@@ -143,7 +144,8 @@ class Withdrawal(APIView):
         """Restore them."""
         project = supervised_project(request, project_id)
         clerk = get_object_or_404(contributors(project), username=username)
-        return Response({"count": supervising.restore_verdicts(project=project, clerk=clerk)})
+        count = supervising.restore_verdicts(project=project, clerk=clerk, by=current_user(request))
+        return Response({"count": count})
 
 
 class Override(APIView):

@@ -44,7 +44,8 @@ class AnswerSerializer(s.Serializer[Any]):
     groups = s.ListField(
         child=s.IntegerField(min_value=0, max_value=1000),
         required=False,
-        help_text="For each of `records`, a number that it shares with those that are the same.",
+        help_text="For each of `records`, a number that it shares with those that are the same. "
+        "The answer is then about them all, even if it is unsure.",
     )
     found = s.ListField(
         child=s.CharField(), required=False, help_text="Matches that a search in this task showed."

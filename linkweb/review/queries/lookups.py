@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from linkage_core.review.catalogue import Catalogue, Entry, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
 from linkweb.projects.models import Project
-from linkweb.review.models import Lookup
+from linkweb.review.models import PAIR, Lookup
 from linkweb.runs.queries import NotFitted
 from linkweb.storage.files import mapped, sliceable
 from linkweb.trail.places import places
@@ -115,3 +116,9 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
 
 def pair_table(ids: Sequence[tuple[str, str]]) -> pd.DataFrame:
     return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")
+
+
+def pair_rows(pairs: pd.DataFrame, purpose: str) -> list[dict[str, Any]]:
+    """Located pairs, as the queue holds them."""
+    rows = pairs[PAIR].itertuples(index=False)
+    return [dict(zip(PAIR, row, strict=True), purpose=purpose) for row in rows]

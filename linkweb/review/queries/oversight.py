@@ -14,9 +14,7 @@ from linkweb.projects.models import Project
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import open_stored
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import REAL_WORK, SAME_PAIR, double_looks, standing
-
-AT_THE_DESK = [Source.TASK, Source.DOUBLE, Source.ADJUDICATION]
+from linkweb.verdicts.queries import REAL_WORK, SAME_PAIR, answered_pairs, double_looks, standing
 
 
 @dataclass(frozen=True)
@@ -48,20 +46,18 @@ def contributors(project: Project) -> QuerySet[User]:
 
 
 def clerk_figures(project: Project) -> list[ClerkFigures]:
-    verdicts = standing(project).order_by()
-    work = verdicts.filter(purpose__in=REAL_WORK)
+    asked = answered_pairs(project).order_by()
+    work = standing(project).filter(purpose__in=REAL_WORK)
     answers: dict[int, Counter[str]] = defaultdict(Counter)
     seconds: dict[int, list[float]] = defaultdict(list)
-    for by, answer, took in work.filter(source__in=AT_THE_DESK).values_list(
+    for by, answer, took in asked.filter(purpose__in=REAL_WORK).values_list(
         "by", "answer", "seconds"
     ):
         answers[by][answer] += 1
         seconds[by].append(took or 0)
 
     known = project.known_pairs.filter(purpose=OuterRef("purpose"), **SAME_PAIR)
-    checked = verdicts.exclude(purpose__in=REAL_WORK).annotate(
-        known=Subquery(known.values("answer"))
-    )
+    checked = asked.exclude(purpose__in=REAL_WORK).annotate(known=Subquery(known.values("answer")))
     marks: dict[tuple[int, str], list[bool]] = defaultdict(list)
     for by, purpose, answer, right in checked.values_list("by", "purpose", "answer", "known"):
         if right:

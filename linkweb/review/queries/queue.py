@@ -1,33 +1,60 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+
 from django.db import connection
-from django.db.models import Exists, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.review.models import DeskSettings, Mode, QueuedPair, Task
+from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import SAME_PAIR
 
+Stage = QueuedPair.Stage
 RECENT_TASKS = 30
+PAGE = 10
 # Written out because the ORM takes several times longer to build it than the database takes to
 # answer, and every other clerk waits for the lock meanwhile.
-FIRST_FRESH_PAIR = """
+FRESH_PAIRS = """
     SELECT * FROM review_queuedpair q
-    WHERE q.project_id = %(project)s AND q.purpose = %(purpose)s AND q.stage <> 'disputed'
+    WHERE q.project_id = %(project)s AND q.purpose = %(purpose)s
+    AND q.stage IN (%(stage)s, %(or_stage)s)
     AND NOT EXISTS (
         SELECT 1 FROM review_task t
         WHERE t.project_id = q.project_id AND t.id_a = q.id_a AND t.id_b = q.id_b
-        AND (
-            (t.verdict_id IS NULL AND t.expires_at > %(now)s)
-            OR (t.skipped AND t.clerk_id = %(clerk)s)
-        )
+        AND t.verdict_id IS NULL AND t.expires_at > %(now)s
     )
     AND NOT EXISTS (
         SELECT 1 FROM verdicts_verdict v
         WHERE v.project_id = q.project_id AND v.id_a = q.id_a AND v.id_b = q.id_b
         AND v.by_id = %(clerk)s
     )
-    ORDER BY q.rank LIMIT 1
+    AND NOT EXISTS (
+        SELECT 1 FROM review_seenrecord a
+        WHERE a.project_id = q.project_id AND a.file = 0 AND a."row" = q.row_a
+        AND EXISTS (
+            SELECT 1 FROM review_task t WHERE t.id = a.task_id AND t.clerk_id = %(clerk)s
+        )
+        AND EXISTS (
+            SELECT 1 FROM review_seenrecord b
+            WHERE b.task_id = a.task_id AND b.file = %(file_b)s AND b."row" = q.row_b
+        )
+    )
+    ORDER BY q.rank, q.id LIMIT %(limit)s OFFSET %(offset)s
 """
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The pairs whose verdicts the links may not follow yet, and whom they wait for."""
+
+    pairs: int
+    second_look: int
+    adjudicator: int
+    supervisor: int
 
 
 def desk_settings(project: Project) -> DeskSettings:
@@ -47,22 +74,69 @@ def unheld_pairs(project: Project) -> QuerySet[QueuedPair]:
 
 def free_pairs(project: Project) -> QuerySet[QueuedPair]:
     """Those that any clerk could be given now."""
-    return unheld_pairs(project).filter(stage=QueuedPair.Stage.OPEN)
+    return unheld_pairs(project).filter(stage=Stage.OPEN)
 
 
-def first_fresh_pair(project: Project, clerk: User, purpose: str) -> QueuedPair | None:
-    """The best pair that nobody holds, and that this clerk has neither answered nor skipped."""
+def fresh_pairs(
+    project: Project, clerk: User, purpose: str, *, second_looks: bool = False
+) -> Iterator[QueuedPair]:
+    """The best first, of those that nobody holds and that this clerk has not seen."""
+    stage, or_stage = [Stage.SECOND_LOOK] * 2 if second_looks else [Stage.OPEN, Stage.DOUBLE]
     values = {
         "project": Project._meta.pk.get_db_prep_value(project.pk, connection),
         "purpose": str(purpose),
+        "stage": str(stage),
+        "or_stage": str(or_stage),
         "clerk": clerk.pk,
+        "file_b": file_of(project, 1),
         "now": connection.ops.adapt_datetimefield_value(timezone.now()),
+        "limit": PAGE,
     }
-    return next(iter(QueuedPair.objects.raw(FIRST_FRESH_PAIR, values)), None)
+    for offset in count(0, PAGE):
+        page = list(QueuedPair.objects.raw(FRESH_PAIRS, values | {"offset": offset}))
+        yield from page
+        if len(page) < PAGE:
+            return
+
+
+def file_of(project: Project, side: int) -> int:
+    """In a deduplication both sides of a pair are the one file."""
+    return side if project.dataset_b_id else 0
+
+
+def records_in(project: Project, shown: Iterable[Mapping[str, int]]) -> set[tuple[int, int]]:
+    """The file and the row of each of a task's `records`."""
+    return {(file_of(project, record["side"]), record["row"]) for record in shown}
+
+
+def tasks_showing_pair(project: Project, clerk: User) -> QuerySet[Task]:
+    """For a subquery on pairs: the clerk's answered or skipped tasks that showed both records."""
+    own = project.tasks.filter(clerk=clerk, seen__file=0, seen__row=OuterRef("row_a"))
+    return own.filter(seen__file=file_of(project, 1), seen__row=OuterRef("row_b"))
+
+
+def is_seen(project: Project, clerk: User) -> Q:
+    """A condition on pairs: the clerk has answered about the two records."""
+    judged = project.verdicts.filter(by=clerk, **SAME_PAIR)
+    return Q(Exists(judged)) | Q(Exists(tasks_showing_pair(project, clerk).filter(skipped=False)))
 
 
 def disputed_pairs(project: Project) -> QuerySet[QueuedPair]:
-    return project.queue.filter(stage=QueuedPair.Stage.DISPUTED)
+    return project.queue.filter(stage__in=[Stage.DISPUTED, Stage.REFERRED])
+
+
+def waiting_pairs(project: Project) -> QuerySet[QueuedPair]:
+    """Once each, the pairs whose verdicts the links may not follow until somebody decides."""
+    disputes = disputed_pairs(project).filter(purpose=Purpose.REVIEW)
+    is_held_back = Q(stage=Stage.SECOND_LOOK) & ~Exists(disputes.filter(**SAME_PAIR))
+    return (disputes | project.queue.filter(is_held_back)).order_by("-stage", "id_a", "id_b")
+
+
+def count_waiting(project: Project) -> Waiting:
+    stages = Counter(waiting_pairs(project).order_by().values_list("stage", flat=True))
+    return Waiting(
+        stages.total(), stages[Stage.SECOND_LOOK], stages[Stage.DISPUTED], stages[Stage.REFERRED]
+    )
 
 
 def answered_tasks(project: Project, clerk: User, mode: str) -> QuerySet[Task]:

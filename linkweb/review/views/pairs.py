@@ -28,7 +28,7 @@ from linkweb.review.forms import (
 from linkweb.review.queries.lookups import entry_at, locate, pair_table, place_of, record_at
 from linkweb.review.queries.oversight import links_of
 from linkweb.review.queries.presenting import Presenter
-from linkweb.review.queries.queue import disputed_pairs
+from linkweb.review.queries.queue import count_waiting, disputed_pairs, waiting_pairs
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places, side_and_row
@@ -63,9 +63,17 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "pair_form": PairForm(),
         "links": links_of(project, wanted["record"]) if has_links else None,
         "disputes": disputed_pairs(project).count(),
+        "waiting": count_waiting(project),
         "page": page_of(request, rows),
     }
     return render(request, "review/verdicts.html", context)
+
+
+def waiting(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    page = page_of(request, waiting_pairs(project))
+    context = {"project": project, "page": page, "waiting": count_waiting(project)}
+    return render(request, "review/waiting.html", context)
 
 
 def _filtered(request: HttpRequest, project: Project, given: dict[str, str]) -> str:
@@ -131,6 +139,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "link": next((link for link in links if ids.items() <= link.items()), None),
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
+        "waits": waiting_pairs(project).filter(**ids).first(),
         "history": history,
         "places": list(zip(ids.values(), seen, strict=True)),
         "override": override,

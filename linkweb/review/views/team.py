@@ -37,7 +37,7 @@ def withdrawal(request: HttpRequest, project_id: UUID, username: str) -> HttpRes
         )
         messages.success(request, _("Verdicts withdrawn: %d. The model is being refitted.") % count)
     elif submitted(request, "restore"):
-        count = supervising.restore_verdicts(project=project, clerk=clerk)
+        count = supervising.restore_verdicts(project=project, clerk=clerk, by=current_user(request))
         messages.success(request, _("Verdicts restored: %d. The model is being refitted.") % count)
     else:
         context = {"project": project, "form": form, "clerk": clerk}

@@ -165,7 +165,7 @@ def _oversight(world):
         Call("POST", "API/~/verdicts/import/", SUPERVISORS, file),
         Call("POST", "API/~/verdicts/search/", SUPERVISORS, {"record": id_a}),
         *gets(SUPERVISORS, "~/clerks/ API/~/desk/ API/~/clerks/ API/~/verdicts/"),
-        *gets(SUPERVISORS, "API/~/disputes/"),
+        *gets(SUPERVISORS, "API/~/disputes/ ~/verdicts/waiting/"),
     ]
 
 
@@ -192,6 +192,7 @@ def _results(world):
                 ("links", 200),
                 ("records", 200),
                 ("verdicts", 200),
+                ("waiting", 200),
                 ("deduplicated", 404),
             ]
             for suffix in ("csv", "xlsx", "parquet")

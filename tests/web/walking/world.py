@@ -158,6 +158,7 @@ def _add_review(world, lead):
     task = ask_about(clerk, project, *pairs.iloc[0])
     call(clerk, task, "reveal", name="address")
     answer(clerk, task, "unsure")
+    run_jobs()
     roles = ("clerk", "adjudicator", "supervisor")
     world.tasks = {
         role: ask_about(world.people[role], project, *pairs.iloc[at])["id"]

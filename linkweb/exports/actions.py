@@ -1,0 +1,57 @@
+"""An export holds every verdict that was given before it was asked for."""
+
+import time
+from collections.abc import Collection
+
+from django.db import transaction
+
+from linkweb.jobs.models import Job
+from linkweb.jobs.queries import latest_job
+from linkweb.projects.models import Project
+from linkweb.projects.queries import locked
+from linkweb.review.actions.queueing import refit_soon
+from linkweb.runs import inquiries
+from linkweb.runs.models import Round
+from linkweb.runs.queries import required_round
+from linkweb.verdicts.queries import newest_verdict
+
+
+class Behind(Exception):
+    """No round has taken in the verdict yet. The job is on its way there."""
+
+    def __init__(self, up_to: int, job: Job) -> None:
+        self.up_to, self.job = up_to, job
+
+
+def round_holding(
+    *, project: Project, purposes: Collection[str], up_to: int | None, seconds: float
+) -> Round:
+    """The latest round, once it has taken in the verdicts up to that one, by default the newest.
+
+    A request that goes on waiting names its verdict, or clerks at work would keep it waiting.
+    """
+    newest, started = newest_verdict(project, purposes), time.monotonic()
+    wanted, is_first_try = (newest, True) if up_to is None else (min(up_to, newest), False)
+    while (round_ := required_round(project)).last_verdict < wanted:
+        job = latest_job(project.pk)
+        if not (job and job.is_active):
+            _refit(project, wanted, after_failure=is_first_try)
+        elif time.monotonic() - started >= seconds:
+            raise Behind(wanted, job)
+        else:
+            inquiries.pause(inquiries.LONGEST_PAUSE / 2)
+        is_first_try = False
+    return round_
+
+
+@transaction.atomic
+def _refit(project: Project, wanted: int, *, after_failure: bool) -> None:
+    project = locked(project)
+    if required_round(project).last_verdict >= wanted:
+        return
+    job = latest_job(project.pk)
+    if job and job.kind == Job.Kind.REFIT and job.error and not after_failure:
+        raise inquiries.Unanswered(
+            f"The newest verdicts are not in the links yet: the refit did not finish. {job.error}"
+        )
+    refit_soon(project=project)

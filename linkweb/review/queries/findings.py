@@ -1,0 +1,110 @@
+"""What an answer says about each pair of the records on the screen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from linkage_core import InputError
+from linkage_core.review.grouping import Positions, spanning_pairs
+from linkage_core.review.side_by_side import Placed
+from linkweb.review.models import PAIR, Task
+from linkweb.review.queries.arranging import likeness
+from linkweb.review.queries.lookups import pair_of, record_at
+from linkweb.review.queries.presenting import shown_records
+from linkweb.verdicts.models import Purpose, Source, Verdict
+from linkweb.verdicts.queries import standing
+
+MATCH, NON_MATCH, UNSURE = Verdict.Answer.MATCH, Verdict.Answer.NON_MATCH, Verdict.Answer.UNSURE
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: str
+    """On the task's own pair."""
+    groups: list[int] = field(default_factory=list)
+    """For each record shown, a number that it shares with those that are the same. Without them
+    the answer is about the task's own pair alone."""
+    found: list[str] = field(default_factory=list)
+    """The ids of matches for the first record, from a search."""
+    reason: str = ""
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    pair: dict[str, Any]
+    """With its purpose."""
+    answer: str
+    source: Source
+    """How the clerk came to see it."""
+
+
+def findings_of(task: Task, answer: Answer) -> list[Finding]:
+    """The task's own pair comes first."""
+    _check(task, answer)
+    asked = {name: getattr(task, name) for name in [*PAIR, "purpose"]}
+    findings = [Finding(asked, answer.verdict, Source.TASK)]
+    if not (answer.groups or answer.found):
+        return findings
+    project, records, groups = task.project, shown_records(task), answer.groups
+    for one, other in _judged_positions(task, answer, records)[1:]:
+        said = MATCH if groups[one] == groups[other] else NON_MATCH
+        pair = pair_of(project, records[one], records[other]) | {"purpose": task.purpose}
+        findings.append(Finding(pair, UNSURE if answer.verdict == UNSURE else said, Source.BESIDE))
+    # A match found from an audit pair would mend the very errors that the audit is counting.
+    kept_for = {"purpose": Purpose.REVIEW if task.purpose == Purpose.TEST else task.purpose}
+    for key in dict.fromkeys(answer.found):
+        match = record_at(project, 1 - records[0][0], task.searched[key])
+        pair = pair_of(project, records[0], match) | kept_for
+        findings.append(Finding(pair, MATCH, Source.SEARCH))
+    return findings
+
+
+def pairs_on_screen(task: Task, records: Sequence[Placed]) -> dict[tuple[Any, Any], Positions]:
+    """By their ids, those that an answer with groups is about."""
+    positions = combinations(range(len(records)), 2)
+    found = {}
+    for one, other in positions:
+        if one == 0 or task.layout == Task.Layout.CLUSTER:
+            pair = pair_of(task.project, records[one], records[other])
+            found[pair["id_a"], pair["id_b"]] = one, other
+    return found
+
+
+def _judged_positions(task: Task, answer: Answer, records: list[Placed]) -> list[Positions]:
+    """A pair on screen that waits in the queue gets its verdict now, and is not asked again.
+
+    So does one that has a verdict already, which this answer confirms or contradicts.
+    """
+    asked = (0, task.partner)
+    if not answer.groups:
+        return [asked]
+    on_screen, ids = pairs_on_screen(task, records), [entry.id for _side, entry in records]
+    among = {"id_a__in": ids, "id_b__in": ids, "purpose": task.purpose}
+    known = set(task.project.queue.filter(**among).values_list("id_a", "id_b"))
+    if answer.verdict != UNSURE:
+        known |= set(standing(task.project).filter(**among).values_list("id_a", "id_b"))
+    required = [asked, *(at for pair, at in on_screen.items() if pair in known and at != asked)]
+    if answer.verdict == UNSURE:
+        return required
+    if task.layout == Task.Layout.CLUSTER:
+        return spanning_pairs(
+            answer.groups, required, lambda one, other: likeness(records[one], records[other])
+        )
+    return list(dict.fromkeys([asked, *on_screen.values()]))
+
+
+def _check(task: Task, answer: Answer) -> None:
+    if unknown := [key for key in answer.found if key not in task.searched]:
+        raise InputError(_('No search in this task showed the id "%s".') % unknown[0])
+    if not (groups := answer.groups):
+        return
+    if len(groups) != len(task.records):
+        raise InputError(_("Give one group for each of the %d records.") % len(task.records))
+    if answer.verdict not in (UNSURE, MATCH if groups[0] == groups[task.partner] else NON_MATCH):
+        raise InputError(_("The verdict and the groups contradict each other."))
+    if task.layout == Task.Layout.RIVALS and groups.count(groups[0]) > 2:
+        raise InputError(_("At most one of the candidates can be the match."))
