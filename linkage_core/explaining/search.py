@@ -90,9 +90,18 @@ def _holds(dataset: Dataset, text: str) -> Bools:
 
 def count_changes(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
     """The links gained and the links lost."""
-    old, new = (
-        np.sort(pair_keys(links["row_a"].to_numpy(), links["row_b"].to_numpy()))
-        for links in (before, after)
+    gained = int(_is_absent(after, before).sum())
+    return gained, len(before) - len(after) + gained
+
+
+def list_changes(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """The links that are `undone`, then those that are `made`, with that word as their `change`."""
+    undone, made = before[_is_absent(before, after)], after[_is_absent(after, before)]
+    return pd.concat(
+        [undone.assign(change="undone"), made.assign(change="made")], ignore_index=True
     )
-    kept = int(np.count_nonzero(positions_in(old, new) >= 0))
-    return len(after) - kept, len(before) - kept
+
+
+def _is_absent(links: pd.DataFrame, others: pd.DataFrame) -> Bools:
+    own, theirs = (pair_keys(x["row_a"].to_numpy(), x["row_b"].to_numpy()) for x in (links, others))
+    return positions_in(np.sort(theirs), own) < 0

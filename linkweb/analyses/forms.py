@@ -17,6 +17,7 @@ class AnalysisForm(forms.Form):
 
     def __init__(self, round_: Round, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self.sources = round_.project.sources
         self.datasets, spec = round_.project.datasets, round_.fit.completed_spec
         columns = []
         for side, dataset in enumerate(self.datasets):
@@ -26,7 +27,7 @@ class AnalysisForm(forms.Form):
                 (f"{'ab'[side]}.{name}", name + " (linked on)" * (name in linking))
                 for name in sorted(names, key=linking.__contains__)
             ]
-            columns.append((f"{'AB'[side]}: {dataset.name}", choices))
+            columns.append((self.sources[side].label, choices))
         for name in {"outcome", "by", "predictors", "categorical"} & self.fields.keys():
             field: Any = self.fields[name]
             field.choices = [*field.choices, *columns]
@@ -143,7 +144,7 @@ class ClassifyForm(AnalysisForm):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        own = [(side, dataset.name) for side, dataset in zip("ab", self.datasets, strict=False)]
+        own = [(source.key, source.label) for source in self.sources]
         table: Any = self.fields["table"]
         table.choices = [("", "Upload a file"), *own]
 

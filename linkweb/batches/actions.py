@@ -13,7 +13,7 @@ from linkage_core import InputError
 from linkage_core.growing.admitting import Terms, side_of
 from linkweb.accounts.models import User
 from linkweb.batches.models import Batch, SearchIndex
-from linkweb.batches.queries import Findings, batches_of, find_matches, index_of, is_fitting
+from linkweb.batches.queries import Findings, batches_of, find_matches, index_of
 from linkweb.common.values import plain, refuse_nul
 from linkweb.datasets.actions import describe_upload
 from linkweb.jobs import actions as jobs
@@ -22,7 +22,7 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.runs import inquiries
 from linkweb.runs.models import Fit, Round
-from linkweb.runs.queries import required_round
+from linkweb.runs.queries import is_fitting, required_round
 from linkweb.storage.erasure import erase_deleted_rows
 from linkweb.storage.files import discard, store_upload
 from linkweb.trail.actions import Kind, record
@@ -41,13 +41,17 @@ class NotIndexed(APIException):
 def send_batch(
     *, project: Project, file: "File[Any]", to: str | None, terms: Terms, by: User
 ) -> tuple[Batch, bool]:
-    """The batch, and whether it is new. The same file sent again is not added again."""
+    """The batch, and whether it is new. The same part of the same file is added only once."""
     _require_ready(project, terms)
     key, to = uuid4(), "ab"[side_of(to, len(project.datasets))]
     name, sha256 = describe_upload(file)
     upload = store_upload(f"batches/{key}", file)
     with transaction.atomic():
-        for earlier in batches_of(locked(project)).filter(to=to, sha256=sha256):
+        project = locked(project)
+        # Again under the lock: a rerun waits only for the batches that came before it.
+        _require_ready(project, terms)
+        same_file = batches_of(project).filter(to=to, sha256=sha256)
+        for earlier in (b for b in same_file if _part(Terms.from_dict(b.terms)) == _part(terms)):
             if earlier.status != Batch.Status.FAILED:
                 discard(f"batches/{key}")
                 return earlier, False
@@ -66,10 +70,15 @@ def send_batch(
         ), True
 
 
+def _part(terms: Terms) -> tuple[str | None, str | None]:
+    """Which of a file's tables is taken. Other settings only read the same records otherwise."""
+    return terms.settings.member, terms.settings.sheet
+
+
 def _require_ready(project: Project, terms: Terms) -> None:
     refuse_nul(terms)
     required_round(project)
-    if is_fitting(project):
+    if is_fitting(project) or any(dataset.job.is_active for dataset in project.datasets):
         raise InputError(BEING_FITTED)
 
 
@@ -97,6 +106,7 @@ def remove_batch(*, batch: Batch) -> None:
                 "To do without it, start a new project."
             )
         current.delete()
+        jobs.wake(subject=batch.project_id)
         record(Kind.DATA, "Took back a batch", project=batch.project_id, file=batch.name)
         erase_deleted_rows()
 

@@ -99,7 +99,7 @@ class BatchList(generics.ListAPIView[Batch]):
         request=NewBatchSerializer, responses={200: BatchSerializer, 201: BatchSerializer}
     )
     def post(self, request: Request, project_id: UUID) -> Response:
-        """Add new records; poll the batch's status. A file sent before gives 200 and that batch."""
+        """Add new records; poll the batch's status. A repeat gives 200 and the earlier batch."""
         project = supervised_project(request, project_id)
         given = valid(NewBatchSerializer, request.data)
         file, to = given.pop("file"), given.pop("to", None)
@@ -147,6 +147,18 @@ class RenamedClusters(FileView):
         if not batch.renamed_file:
             raise Http404
         return table_attachment(project.file_name("renamed.csv"), [load_table(batch.renamed_file)])
+
+
+class ChangedLinks(FileView):
+    @extend_schema(responses=CSV)
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
+        """The links that the batch changed, as in links.csv, with `change`: undone or made."""
+        project = supervised_project(request, project_id)
+        batch = batch_in(project, item_id)
+        if not batch.links_file:
+            raise Http404
+        links = load_table(batch.links_file).drop(columns=["row_a", "row_b"])
+        return table_attachment(project.file_name("batch-links.csv"), [links])
 
 
 class Search(APIView):

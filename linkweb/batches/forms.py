@@ -59,7 +59,7 @@ class BatchForm(TermsForm):
 
     def __init__(self, project: Project, data: Any = None, files: Any = None) -> None:
         super().__init__(data, files)
-        names = list(zip("ab", (dataset.name for dataset in project.datasets), strict=False))
+        names = [(source.key, source.label) for source in project.sources]
         if len(names) > 1:
             self.fields["to"] = forms.ChoiceField(
                 label="Add them to", choices=[("", "Choose a file"), *names]

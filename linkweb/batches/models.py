@@ -31,6 +31,7 @@ class Batch(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     changes = models.JSONField(null=True, help_text="What it did, once it is added.")
     renamed_file = StoredName(blank=True)
+    links_file = StoredName(blank=True, help_text="The links that it made and undid.")
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

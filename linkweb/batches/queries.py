@@ -1,8 +1,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
+import pyarrow.parquet as pq
 from django.db.models import QuerySet
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
@@ -13,7 +15,6 @@ from linkage_core.growing.index import Index
 from linkage_core.models.protocol import Model
 from linkage_core.storage import load_model
 from linkweb.batches.models import Batch, SearchIndex
-from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.review.queries.lookups import record_at
 from linkweb.runs.models import Fit, Round
@@ -49,8 +50,13 @@ def batch_in(project: Project, batch_id: UUID) -> Batch:
     return get_object_or_404(batches_of(project), pk=batch_id)
 
 
-def is_fitting(project: Project) -> bool:
-    return any(job.is_active for job in Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT))
+def changed_links(batch: Batch, most: int) -> list[dict[Any, Any]]:
+    """The first of the links that it undid and made."""
+    if not batch.links_file:
+        return []
+    with open_stored(batch.links_file) as file:
+        first = next(pq.ParquetFile(file).iter_batches(most), None)
+    return first.to_pylist() if first else []
 
 
 def index_of(fit: Fit) -> SearchIndex | None:

@@ -13,5 +13,6 @@ urlpatterns = [
     path(f"api/v1/{BATCH}/", api.BatchDetail.as_view()),
     path(f"api/v1/{BATCH}/retry/", api.BatchRetry.as_view()),
     path(f"api/v1/{BATCH}/renamed.csv", api.RenamedClusters.as_view(), name="renamed-clusters"),
+    path(f"api/v1/{BATCH}/links.csv", api.ChangedLinks.as_view(), name="batch-links"),
     path(f"api/v1/{PROJECT}/search/", api.Search.as_view()),
 ]

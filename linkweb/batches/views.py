@@ -13,6 +13,7 @@ from linkweb.batches.queries import (
     Found,
     batch_in,
     batches_of,
+    changed_links,
     compared_columns,
     index_of,
 )
@@ -25,6 +26,7 @@ from linkweb.runs.models import Fit
 from linkweb.runs.queries import latest_round
 
 SHOWN_MATCHES = 10
+SHOWN_LINKS = 50
 
 
 def _live(request: HttpRequest, template: str, jobs: list[Job], **context: Any) -> HttpResponse:
@@ -47,7 +49,10 @@ def batches(request: HttpRequest, project_id: UUID) -> HttpResponse:
                 by=current_user(request),
             )
             if not is_new:
-                messages.info(request, "This file was sent before, and is not added again.")
+                messages.info(
+                    request,
+                    "This file was sent before, and is not added again.",
+                )
             return redirect("batch", project_id, sent.pk)
     page = page_of(request, batches_of(project))
     return _live(
@@ -77,9 +82,16 @@ def batch(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpResponse
     except REFUSALS as error:
         messages.error(request, str(error))
         return redirect("batch", project_id, item_id)
-    dataset = project.datasets["ab".index(sent.to)]
+    source = project.sources["ab".index(sent.to)]
     return _live(
-        request, "batch", [sent.job], project=project, batch=sent, dataset=dataset, form=form
+        request,
+        "batch",
+        [sent.job],
+        project=project,
+        batch=sent,
+        source=source,
+        links=changed_links(sent, SHOWN_LINKS),
+        form=form,
     )
 
 
@@ -118,4 +130,4 @@ def _table(project: Project, fit: Fit, side: int, matches: list[Found]) -> tuple
             levels = [match.levels.get(shown_by.get(name, ""), "missing") for name in columns]
             odd = ["" if level.startswith(("exact", "missing")) else level for level in levels]
             rows.append((match, list(zip(map(match.values.get, columns), odd, strict=True))))
-    return project.datasets[side], columns, rows
+    return project.sources[side], columns, rows

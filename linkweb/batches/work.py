@@ -8,15 +8,15 @@ from uuid import UUID
 import msgspec
 
 from linkage_core import InputError
+from linkage_core.explaining.search import list_changes
 from linkage_core.growing.admitting import Terms
 from linkage_core.growing.index import write_index
 from linkage_core.growing.registry import Registry
 from linkage_core.progress import Progress, part
 from linkage_core.reading import read_datasets
 from linkage_core.work import Work
-from linkweb.batches.actions import BEING_FITTED, ask_for_index
+from linkweb.batches.actions import ask_for_index
 from linkweb.batches.models import Batch, SearchIndex
-from linkweb.batches.queries import is_fitting
 from linkweb.common.values import plain
 from linkweb.datasets.actions import delete_dataset
 from linkweb.datasets.queries import load_dataset
@@ -43,13 +43,12 @@ from linkweb.workflow.work import new_round
 def batch(batch_id: UUID, progress: Progress) -> Publish:
     sent = Batch.objects.get(pk=batch_id)
     project, side = sent.project, "ab".index(sent.to)
-    if is_fitting(project) or not project.rounds.exists():
-        raise InputError(BEING_FITTED)
     basis, old_fit = _basis(project), required_round(project).fit
     progress("Opening the project", 0)
     forget_runs(but=old_fit)
     work = load_fit_work(old_fit)
-    grown = _grow(sent, _registry(project, old_fit, work), part(progress, 0.1, 0.75))
+    stored = _registry(project, old_fit, work).refit(verdicts_in_force(project), project.rules)
+    grown = _grow(sent, stored, part(progress, 0.1, 0.75))
     run = grown.run
 
     progress("Storing the records", 0.75)
@@ -64,13 +63,18 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     publish_round = new_round(ahead, fit, run, part(progress, 0.8, 1), catalogue)
     audit = _draft_audit(sent, grown)
     renamed = store(f"batches/{sent.pk}", ".parquet", grown.renamed.to_parquet)
+    changed = list_changes(stored.run.links(rows=True), run.links(rows=True))
+    files = {
+        "renamed_file": renamed,
+        "links_file": store(f"batches/{sent.pk}", ".parquet", changed.to_parquet),
+    }
 
     def publish() -> None:
         # A refit that is under way knows nothing of the batch, and must not come after it.
         # One that is publishing holds its job and waits for the project, so the job comes first.
         list(Job.objects.select_for_update().filter(subject=project.pk))
         current = locked(project)
-        if _basis(current) != basis or is_fitting(current):
+        if _basis(current) != basis:
             again = jobs.enqueue(kind=Job.Kind.BATCH, subject=sent.pk)
             Batch.objects.filter(pk=sent.pk).update(job=again)
             return
@@ -85,7 +89,8 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
             audit.save()
         publish_round()
         drop_preview(current)
-        Batch.objects.filter(pk=sent.pk).update(changes=plain(grown.changes), renamed_file=renamed)
+        Batch.objects.filter(pk=sent.pk).update(changes=plain(grown.changes), **files)
+        jobs.wake(subject=project.pk)
         if SearchIndex.objects.filter(fit__project=project).exists():
             ask_for_index(fit=fit)
         if old.batch_starts and not projects_on(old.pk).exists():
@@ -110,7 +115,6 @@ def _registry(project: Project, fit: Fit, work: Work) -> Registry:
 
 def _grow(sent: Batch, registry: Registry, progress: Progress) -> Registry:
     project, terms = sent.project, Terms.from_dict(sent.terms)
-    registry = registry.refit(verdicts_in_force(project), project.rules)
     with local_copy(sent.upload) as path:
         return registry.add(
             path,

@@ -28,6 +28,8 @@ class Exploration:
     balance: float | None
     """The single threshold at which false links equal misses, if there is one."""
     curve: Curve
+    out_of_reach: list[str]
+    """`mu` or `lambda_`, if it was given and no thresholds keep within it."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,12 @@ def explore(round_: Round, given: dict[str, Any]) -> Exploration:
         proposed = thresholds.at_error_levels(curve, levels["mu"], levels["lambda_"])
     else:
         proposed = thresholds.at_thresholds(curve, **band | given)
-    return Exploration(current, proposed, thresholds.balance_point(curve), curve)
+    missed = [
+        name
+        for name in ("mu", "lambda_")
+        if getattr(proposed, name) > given.get(name, 1) * 1.001 + 1e-15
+    ]
+    return Exploration(current, proposed, thresholds.balance_point(curve), curve, missed)
 
 
 def model_report(round_: Round) -> ModelReport:

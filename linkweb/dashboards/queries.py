@@ -5,14 +5,16 @@ from typing import Any, Literal
 import msgspec
 from django.db.models import F
 
+from linkage_core.models import DEFAULT_METHOD
 from linkage_core.quality.rates import Rate
 from linkage_core.summary import Outlook
 from linkweb.projects.models import Project
 from linkweb.quality.queries import AuditProgress, audit_progress, hours_for
 from linkweb.review.queries.queue import Waiting, count_waiting, disputed_pairs
 from linkweb.runs.models import Round
-from linkweb.runs.queries import current_job
-from linkweb.verdicts.queries import newest_verdict, verdicts_spent
+from linkweb.runs.queries import current_job, is_working
+from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import REAL_WORK, newest_verdict, standing, verdicts_spent
 
 TRENDS = ["verdicts", "links", "work_left", "new_match_rate"]
 RATES = ["fmr", "fnr", "missed_match_rate", "source"]
@@ -50,13 +52,20 @@ class Target:
 @dataclass(frozen=True)
 class Overview:
     round: int
+    method: str
+    is_behind: bool
+    """Whether review or audit verdicts have come since the round."""
     fmr: Target
     missed_match_rate: Target
     outlook: Outlook
     verdicts: int
     """Those that count towards the budget."""
+    further_verdicts: int
+    """The other review verdicts in force."""
     review_left: int
     audit: AuditProgress
+    is_audit_complete: bool
+    """Review has ended, and the round's rates rest on an audit with nothing left to answer."""
     disputes: int
     """The review and audit pairs that wait for an adjudicator or a supervisor."""
     waiting: Waiting
@@ -84,15 +93,21 @@ def overview(project: Project, round_: Round) -> Overview:
     audit, disputes = audit_progress(project), disputed_pairs(project).count()
     waiting = count_waiting(project)
     review_left = max(review_left, waiting.second_look)
+    is_behind = newest_verdict(project, REAL_WORK) > round_.last_verdict
+    is_open = audit.waiting or audit.disputed or is_behind or is_working(project)
     left = review_left + audit.waiting + disputes
     return Overview(
         round=round_.number,
+        method=round_.fit.spec.get("method") or DEFAULT_METHOD,
+        is_behind=is_behind,
         fmr=_target(quality, "fmr", rules.target_fmr),
         missed_match_rate=_target(quality, "missed_match_rate", rules.target_missed_match_rate),
         outlook=Outlook(**round_.summary["outlook"]),
         verdicts=spent,
+        further_verdicts=standing(project).filter(purpose=Purpose.REVIEW, counted=False).count(),
         review_left=review_left,
         audit=audit,
+        is_audit_complete=bool(project.ending and audit.answered) and not is_open,
         disputes=disputes,
         waiting=waiting,
         verdicts_left=left,

@@ -12,6 +12,7 @@ from linkweb.dashboards import charts
 from linkweb.dashboards.explanations import model_report
 from linkweb.dashboards.queries import history, overview
 from linkweb.exports.queries import spec_text
+from linkweb.projects.models import Project
 from linkweb.runs.models import Round
 from linkweb.verdicts.queries import REAL_WORK, agreement, median_seconds, standing
 
@@ -34,11 +35,11 @@ def write_report(round_: Round) -> str:
         "spec": spec,
         "spec_text": spec_text(round_),
         "version": version("linkclerk"),
-        "command": shlex.join(reproducing_command(round_)),
+        "command": shlex.join(reproducing_command(project)),
+        "files": zip(project.sources, local_paths(project), strict=True),
         "has_grown": any(dataset.batch_starts for dataset in project.datasets),
         "clerks": verdicts.values("by").distinct().count(),
         "unsure": verdicts.filter(answer="unsure").count(),
-        "later_verdicts": verdicts.filter(pk__gt=round_.last_verdict).count(),
         "agreement": agreement(project),
         "seconds": median_seconds(project),
         "charts": charts.overview(round_.summary, history(project), spec.review)
@@ -47,8 +48,16 @@ def write_report(round_: Round) -> str:
     return render_to_string("dashboards/report.html", context)
 
 
-def reproducing_command(round_: Round) -> list[str]:
-    project = round_.project
-    command = ["linkclerk", "link", *(dataset.name for dataset in project.datasets)]
-    command += ["--seed", str(project.seed)]
-    return [*command, "--spec", "spec.toml", "--verdicts", "verdicts.csv", "--out", "links.csv"]
+def local_paths(project: Project) -> list[str]:
+    """Where the command expects each file. Two of one name need a folder each."""
+    names = [dataset.name for dataset in project.datasets]
+    if len({name.casefold() for name in names}) < len(names):
+        return [f"{source.key}/{source.dataset.name}" for source in project.sources]
+    return [f"./{name}" if name.startswith("-") else name for name in names]
+
+
+def reproducing_command(project: Project) -> list[str]:
+    """The spec and the verdicts have the names under which they are downloaded."""
+    spec, verdicts = map(project.file_name, ("spec.toml", "verdicts.csv"))
+    command = ["linkclerk", "link", *local_paths(project), "--seed", str(project.seed)]
+    return [*command, "--spec", spec, "--verdicts", verdicts, "--out", "links.csv"]

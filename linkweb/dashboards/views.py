@@ -26,12 +26,14 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
+from linkweb.review.models import QueuedPair
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
-from linkweb.runs.queries import current_job, latest_round, project_status
+from linkweb.runs.queries import current_job, is_cancelled, latest_round, project_status
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
+from linkweb.verdicts.queries import verdicts_spent
 
 Context = dict[str, Any]
 Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]
@@ -46,6 +48,10 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def _listed_status(project: Project) -> str:
     status = project_status(project)
+    if status == "failed" and is_cancelled(project):
+        return "cancelled"
+    if status == "finished" and project.queue.filter(stage=QueuedPair.Stage.SECOND_LOOK).exists():
+        return "reviewing"
     is_audited = status == "finished" and quality_queries.audit_progress(project).waiting
     return "auditing" if is_audited else status
 
@@ -115,6 +121,8 @@ def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def thresholds(request: HttpRequest, round_: Round, context: Context) -> None:
     context["explored"] = explanations.explore(round_, {})
+    if (budget := round_.project.rules.budget) is not None:
+        context["budget_left"] = max(budget - verdicts_spent(round_.project), 0)
     try:
         context["explored"] = explanations.explore(round_, valid(ThresholdSerializer, request.GET))
     finally:

@@ -47,6 +47,12 @@ def _nudge(job: Job) -> None:
     transaction.on_commit(send, robust=True)
 
 
+def wake(*, subject: UUID) -> None:
+    """What its job was waiting for has ended, so it need not wait for `remind`."""
+    for job in Job.objects.filter(subject=subject, state=Job.State.QUEUED):
+        _nudge(job)
+
+
 def cancel(*, subject: UUID) -> None:
     """The worker notices at its next report of progress."""
     active = Job.objects.filter(subject=subject, state__in=[Job.State.HELD, *Job.ACTIVE])

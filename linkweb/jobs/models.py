@@ -31,6 +31,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     ACTIVE = (State.QUEUED, State.RUNNING)
+    UNFINISHED = (State.FAILED, State.CANCELLED)
 
     kind = models.CharField(max_length=16, choices=Kind)
     subject = models.UUIDField(db_index=True, help_text="The row that it works on.")

@@ -38,6 +38,10 @@ class Superseded(Exception):
     """The job was cancelled, or given to another worker."""
 
 
+class NotYet(Exception):
+    """Other work must end first. The job goes back to the queue, with this text as its stage."""
+
+
 def worker_name(process: int) -> str:
     return f"{socket.gethostname()[:80]}:{process}"
 
@@ -58,6 +62,9 @@ def run(job_id: int, attempt: int, work: Work) -> None:
             outcome = "done"
         except Superseded:
             outcome = "superseded"
+        except NotYet as reason:
+            _update(mine, state=Job.State.QUEUED, attempt=attempt + 1, stage=str(reason))
+            outcome = "queued"
         except Exception as error:
             outcome = _give_up(job, mine, error, stored)
     _delete_unpublished(stored)

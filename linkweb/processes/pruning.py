@@ -102,7 +102,7 @@ def _prune_files(settled: datetime) -> None:
 
 
 def _prune_jobs() -> None:
-    """A subject keeps its last job and a failed fit, since its page tells of them."""
+    """A subject keeps its last job and a fit that did not finish, since its page tells of them."""
     since = timezone.now() - JOBS_KEPT
     for silent in (Crew, Keeper):
         silent.objects.filter(heard_at__lt=since).delete()
@@ -112,7 +112,7 @@ def _prune_jobs() -> None:
         if isinstance(model._meta.pk, models.UUIDField):
             orphaned = orphaned.exclude(subject__in=model._base_manager.values("pk"))
     newer = Job.objects.filter(subject=OuterRef("subject"), pk__gt=OuterRef("pk"))
-    replaced = ended.filter(Exists(newer)).exclude(kind=Job.Kind.FIT, state=Job.State.FAILED)
+    replaced = ended.filter(Exists(newer)).exclude(kind=Job.Kind.FIT, state__in=Job.UNFINISHED)
     unneeded = orphaned | replaced
     for model in own_models():
         for field in model._meta.fields:

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from uuid import uuid4
 
 from django.db import models
@@ -8,21 +9,38 @@ from linkage_core import ReviewRules, Spec
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
 
+LONGEST_LABEL = 60
+
+
+@dataclass(frozen=True)
+class Source:
+    """One of a project's files."""
+
+    key: str
+    """What calls and columns name it by: a or b."""
+    label: str
+    """What pages name it by."""
+    dataset: Dataset
+
 
 class Project(models.Model):
     class Ending(models.TextChoices):
-        RATE_FELL_OFF = "rate_fell_off", "The new-match rate has fallen off"
-        BAND_EMPTY = "band_empty", "No uncertain pair is left to review"
-        BUDGET_SPENT = "budget_spent", "The budget of verdicts is spent"
-        STOPPED = "stopped", "A supervisor stopped the review"
+        RATE_FELL_OFF = "rate_fell_off", _("The new-match rate has fallen off")
+        BAND_EMPTY = "band_empty", _("No uncertain pair is left to review")
+        BUDGET_SPENT = "budget_spent", _("The budget of verdicts is spent")
+        STOPPED = "stopped", _("A supervisor stopped the review")
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     name = models.CharField(max_length=200)
     dataset_a = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
     dataset_b = models.ForeignKey(Dataset, models.PROTECT, related_name="+", null=True)
+    labels = models.JSONField(default=list, help_text="For each file; empty for the file's name.")
     spec = models.JSONField(default=dict, help_text="What the supervisor set; the rest is chosen.")
     seed = models.PositiveIntegerField(default=0)
     ending = models.CharField(max_length=20, choices=Ending, blank=True)
+    before_thresholds = models.JSONField(
+        null=True, help_text="The rules and the ending that applied thresholds replaced."
+    )
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -35,6 +53,17 @@ class Project(models.Model):
     @property
     def datasets(self) -> list[Dataset]:
         return [self.dataset_a, self.dataset_b] if self.dataset_b else [self.dataset_a]
+
+    @property
+    def sources(self) -> list[Source]:
+        """Files that would have the same label are told apart by their letters."""
+        datasets = self.datasets
+        given = [*self.labels, "", ""]
+        labels = [label or each.name for label, each in zip(given, datasets, strict=False)]
+        return [
+            Source(key, f"{label} ({key.upper()})" if labels.count(label) > 1 else label, dataset)
+            for key, label, dataset in zip("ab", labels, datasets, strict=False)
+        ]
 
     @property
     def rules(self) -> ReviewRules:

@@ -4,6 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from linkweb.common.forms import PercentField
+from linkweb.projects.models import Project
 from linkweb.review.models import DeskSettings
 from linkweb.trail.places import PLACE
 from linkweb.verdicts.models import Purpose, Verdict
@@ -110,6 +111,11 @@ class KnownFileForm(PairFileForm):
 class PairForm(forms.Form):
     id_a = forms.CharField(label=_("First id"))
     id_b = forms.CharField(label=_("Second id"))
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        for source in project.sources if project.dataset_b_id else ():
+            self.fields[f"id_{source.key}"].label = f"Id in {source.label}"
 
 
 class PairAddressForm(forms.Form):

@@ -24,6 +24,7 @@ urlpatterns = [
     path(f"{PROJECT}/known-pairs/", team.known_pairs, name="known-pairs"),
     path(f"{API}/next/", clerk.NextTask.as_view(), name="next"),
     path(f"{API}/renew/", clerk.RenewLeases.as_view()),
+    path(f"{API}/desk/state/", clerk.DeskState.as_view(), name="desk-state"),
     path(f"{API}/history/", clerk.History.as_view()),
     path(f"{TASK}/", clerk.TaskDetail.as_view(), name="task"),
     path(f"{TASK}/verdict/", clerk.TaskVerdict.as_view(), name="verdict"),

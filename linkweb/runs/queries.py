@@ -29,12 +29,27 @@ def required_round(project: Project) -> Round:
 def current_job(project: Project) -> Job | None:
     """The project's latest job or, before its first, the reading that it waits for.
 
-    A failed rerun comes first: refits go on under the old set-up, and must not hide that.
+    An unfinished rerun comes first: refits go on under the old set-up, and must not hide it.
     """
-    failed = Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT, state=Job.State.FAILED)
+    failed = Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT, state__in=Job.UNFINISHED)
     readings = [dataset.job for dataset in project.datasets if not dataset.records]
     job = failed.first() or latest_job(project.pk)
     return job or min(readings, key=lambda job: job.is_active, default=None)
+
+
+def is_working(project: Project) -> bool:
+    """Whether a fit or a refit is under way, and so a new round is to come."""
+    return Job.objects.filter(subject=project.pk, state__in=Job.ACTIVE).exists()
+
+
+def is_fitting(project: Project) -> bool:
+    return Job.objects.filter(subject=project.pk, kind=Job.Kind.FIT, state__in=Job.ACTIVE).exists()
+
+
+def is_cancelled(project: Project) -> bool:
+    """Whether a project whose status is `failed` was only stopped by a supervisor."""
+    job = current_job(project)
+    return job is not None and job.state == Job.State.CANCELLED
 
 
 def project_status(project: Project) -> Status:

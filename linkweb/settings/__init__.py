@@ -97,7 +97,7 @@ LOCALE_PATHS = [PACKAGE / "locale"]
 # The addresses, by name, that every language covers. The others stay wholly in English.
 TRANSLATED_VIEWS = {
     *("login", "login-code", "sso", "sso-done", "invitation", "account", "two-step"),
-    *("home", "desk", "script-messages"),
+    *("home", "desk", "desk-state", "script-messages"),
     *("next", "task", "verdict", "revision", "reveal", "search"),
 }
 TIME_ZONE = os.environ.get("LINKCLERK_TIME_ZONE", "UTC")

@@ -40,7 +40,8 @@ DOWNLOADS = [
         for suffix in FORMATS
     ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
-    *("~/batches/*/renamed.csv", "~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
+    *("~/batches/*/renamed.csv", "~/batches/*/links.csv"),
+    *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
 ]
 SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}
 
@@ -61,7 +62,7 @@ WITHOUT_RECORDS = {
     *("projects/import/", "projects/import/*/", "imports/", "imports/*/"),
     # The team and its desk
     *("~/team/", "~/team/*/remove/", "~/members/", "~/members/*/", "~/trail/"),
-    *("~/review/", "~/renew/", "~/desk/", "~/clerks/", "~/clerks/*/withdrawal/"),
+    *("~/review/", "~/renew/", "~/desk/", "~/desk/state/", "~/clerks/", "~/clerks/*/withdrawal/"),
     *("~/overrides/", "~/verdicts/import/"),
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
@@ -71,6 +72,7 @@ WITHOUT_RECORDS = {
     *("~/settings/", "~/settings/method/", "~/settings/method/reuse/", "~/rules/", "~/method/"),
     *("~/method/reuse/", "~/spec/", "~/setup/spec/", "~/setup/start/", "~/audit/", "~/audit/stop/"),
     *("~/cancel/", "~/retry/", "~/stop/", "~/resume/", "~/delete/", "~/archive/"),
+    *("~/thresholds/apply/", "~/thresholds/revert/"),
     *("~/batches/*/retry/", "~/experiments/*/stop/", "~/analyses/*/delete/"),
 }
 LISTED = {*SHOWING, *SELF_RECORDING, *WITHOUT_RECORDS}

@@ -68,6 +68,10 @@ def is_held(project: Project) -> bool:
     return job is not None and job.state == Job.State.HELD
 
 
+def is_adding_batch(project_id: UUID) -> bool:
+    return Project.objects.filter(pk=project_id, batches__job__state__in=Job.ACTIVE).exists()
+
+
 def is_reviewed(project: Project) -> bool:
     """Whether anybody's work refers to its records."""
     return project.verdicts.exists() or project.tasks.exists() or project.known_pairs.exists()
@@ -91,9 +95,16 @@ def awaited_job(setup: Setup) -> Job | None:
     return None if setup.preview else latest_job(setup.pk)
 
 
+def drafted_rules(project: Project) -> ReviewRules | None:
+    """Those of a spec that was uploaded to the set-up, and has not been started yet."""
+    setup = Setup.objects.filter(project=project).first()
+    rules = setup and Spec.from_dict(setup.draft).review
+    return rules if rules != ReviewRules() else None
+
+
 def draft_text(setup: Setup) -> str:
     preview = preview_of(setup)
     spec = preview.spec if preview else Spec.from_dict(setup.draft)
-    if spec.review == ReviewRules():
-        spec = msgspec.structs.replace(spec, review=setup.project.rules)
+    rules = drafted_rules(setup.project) or setup.project.rules
+    spec = msgspec.structs.replace(spec, review=rules)
     return with_file_settings(spec, setup.project).to_toml()

@@ -13,7 +13,7 @@ from linkweb.common.openapi import schema_of
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.jobs.models import Job
-from linkweb.projects.models import Membership
+from linkweb.projects.models import LONGEST_LABEL, Membership
 from linkweb.runs.queries import current_job, project_status
 
 RULES_SCHEMA = schema_of(ReviewRules)
@@ -33,7 +33,16 @@ class SpecField(serializers.JSONField):
         return Spec.from_toml(data) if isinstance(data, str) else Spec.from_dict(data)
 
 
-class NewProjectSerializer(serializers.Serializer[Any]):
+class LabelsSerializer(serializers.Serializer[Any]):
+    labels = serializers.ListField(
+        child=serializers.CharField(max_length=LONGEST_LABEL, allow_blank=True),
+        max_length=2,
+        required=False,
+        help_text="What the pages call each file, the desk included. By default its name.",
+    )
+
+
+class NewProjectSerializer(LabelsSerializer):
     name = serializers.CharField(max_length=200)
     dataset_a = OwnDatasetField()
     dataset_b = OwnDatasetField(default=None, allow_null=True, help_text="Omit to deduplicate.")
@@ -70,6 +79,7 @@ class ProjectSerializer(serializers.Serializer[Membership]):
         source="project.ending",
         help_text="Why review ended: rate_fell_off, band_empty, budget_spent, stopped, or blank.",
     )
+    labels = serializers.SerializerMethodField(help_text="What the pages call each file.")
     datasets = serializers.SerializerMethodField()
     job = serializers.SerializerMethodField()
 
@@ -78,6 +88,9 @@ class ProjectSerializer(serializers.Serializer[Membership]):
 
     def get_round(self, member: Membership) -> int:
         return max(member.project.rounds.count() - 1, 0)
+
+    def get_labels(self, member: Membership) -> list[str]:
+        return [source.label for source in member.project.sources]
 
     def get_datasets(self, member: Membership) -> list[str]:
         return [str(dataset.pk) for dataset in member.project.datasets if member.supervises]
@@ -105,6 +118,11 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 class ResumeSerializer(serializers.Serializer[Any]):
     verdicts = serializers.IntegerField(default=100, min_value=1, max_value=10**9)
+
+
+class BandSerializer(serializers.Serializer[Any]):
+    low = serializers.FloatField(min_value=0, max_value=0.5)
+    high = serializers.FloatField(min_value=0.5, max_value=1)
 
 
 class DeletionSerializer(serializers.Serializer[Any]):

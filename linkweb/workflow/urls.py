@@ -9,7 +9,12 @@ from linkweb.workflow.views import projects as project_views
 from linkweb.workflow.views import setup as setup_views
 
 PROJECT = "projects/<uuid:project_id>"
-COMMANDS = {"cancel": actions.cancel_job, "retry": actions.retry_job, "stop": actions.stop_review}
+COMMANDS = {
+    "cancel": actions.cancel_job,
+    "retry": actions.retry_job,
+    "stop": actions.stop_review,
+    "thresholds/revert": actions.revert_thresholds,
+}
 
 urlpatterns = [
     path("projects/new/", project_views.new_project, name="new-project"),
@@ -17,6 +22,7 @@ urlpatterns = [
     path(f"{PROJECT}/settings/method/", method_views.method, name="method"),
     path(f"{PROJECT}/settings/method/reuse/", method_views.reuse, name="reuse-weights"),
     path(f"{PROJECT}/resume/", project_views.resume, name="resume"),
+    path(f"{PROJECT}/thresholds/apply/", project_views.apply_thresholds, name="apply-thresholds"),
     path(f"{PROJECT}/delete/", project_views.delete, name="delete-project"),
     path(f"{PROJECT}/setup/", setup_views.files, name="setup"),
     path(f"{PROJECT}/setup/columns/", setup_views.columns, name="setup-columns"),
@@ -31,6 +37,7 @@ urlpatterns = [
     path("api/v1/projects/", project_api.ProjectList.as_view()),
     path(f"api/v1/{PROJECT}/", project_api.ProjectDetail.as_view()),
     path(f"api/v1/{PROJECT}/rules/", project_api.Rules.as_view()),
+    path(f"api/v1/{PROJECT}/thresholds/apply/", project_api.AppliedThresholds.as_view()),
     path(f"api/v1/{PROJECT}/method/", method_api.MethodDetail.as_view()),
     path(f"api/v1/{PROJECT}/method/reuse/", method_api.ReuseWeights.as_view()),
     path(f"api/v1/{PROJECT}/method/figures/", method_api.Figures.as_view()),

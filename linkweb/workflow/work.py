@@ -15,7 +15,7 @@ from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.datasets.work import read_upload
-from linkweb.jobs.runner import Publish
+from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
@@ -31,7 +31,7 @@ from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
 from linkweb.workflow.actions.setup import take_new_records
 from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import projects_on
+from linkweb.workflow.queries import is_adding_batch, projects_on
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
@@ -57,6 +57,9 @@ def plan(setup_id: UUID, progress: Progress) -> Publish:
 
 
 def fit(project_id: UUID, progress: Progress) -> Publish:
+    # Asked before the project is read, since a batch that ends gives it another dataset.
+    if is_adding_batch(project_id):
+        raise NotYet("Waiting for a batch to be added")
     project = Project.objects.get(pk=project_id)
     spec = Spec.from_dict(project.spec)
     forget_runs()

@@ -68,7 +68,7 @@ export function search(task, draft, changed, explain) {
     status.textContent = gettext("Searching…");
     try {
       const found = await call("POST", `tasks/${task.id}/search/`, { text: byId("search-text").value });
-      byId("found").replaceChildren(foundTable(found, draft.found, choose));
+      byId("found").replaceChildren(foundTable(found, task.records[0].file, draft.found, choose));
       if (found.ids.length === 1) status.textContent = gettext("No other record has all of these words.");
       else status.textContent = found.more ? gettext("There are more. Add a word to narrow them down.") : "";
       byId("found").querySelector("button")?.focus();
@@ -77,7 +77,7 @@ export function search(task, draft, changed, explain) {
     }
   };
   const own = task.rows.map((row) => ({ ...row, cells: [{ segments: row.cells[0].segments.map(({ text }) => ({ text })) }] }));
-  byId("found").replaceChildren(foundTable({ ids: [task.records[0].id], rows: own }));
+  byId("found").replaceChildren(foundTable({ ids: [task.records[0].id], rows: own }, task.records[0].file));
   byId("search-text").value = status.textContent = "";
   byId("search").showModal();
 }

@@ -6,7 +6,7 @@ function keyOf({ key, code }) {
   return /^([a-z0-9]|Enter|Escape)$/i.test(key) ? key.toLowerCase() : code.match(/^(?:Key|Digit)(.)$/)?.[1].toLowerCase();
 }
 
-function press(event, onEscape) {
+function press(event, onEscape, onUnused) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("dialog[open] input:not([type=checkbox])")) return;
   const key = keyOf(event);
   const dialog = document.querySelector("dialog[open]");
@@ -14,14 +14,14 @@ function press(event, onEscape) {
   if (key === "escape" && !dialog) return onEscape();
   if (key === "enter" ? event.target.matches("a, button") : !byId("use-keys").checked) return;
   const targets = (dialog ?? byId("desk")).querySelectorAll(`[data-key="${key}"]`);
-  const target = [...targets].find((node) => node.closest("dialog") === dialog);
-  if (!target) return;
+  const target = [...targets].find((node) => node.closest("dialog") === dialog && !node.hidden);
+  if (!target) return dialog || onUnused(key);
   event.preventDefault();
   if (!event.repeat) target.click();
 }
 
-export function listenToKeys(onEscape) {
-  addEventListener("keydown", (event) => press(event, onEscape));
+export function listenToKeys(onEscape, onUnused) {
+  addEventListener("keydown", (event) => press(event, onEscape, onUnused));
   byId("use-keys").checked = localStorage.getItem("linkclerk/keys") !== "off";
   byId("use-keys").onchange = ({ target }) => localStorage.setItem("linkclerk/keys", target.checked ? "on" : "off");
 }

@@ -6,7 +6,7 @@ const { project, mode } = document.getElementById("desk").dataset;
 const OUTBOX = outboxOf(project);
 
 export const callProject = (path, body) => call("POST", `projects/${project}/${path}`, { mode, ...body });
-export const projectStatus = async () => (await call("GET", `projects/${project}/`)).status;
+export const deskState = (idle = false) => call("GET", `projects/${project}/desk/state/?mode=${mode}&idle=${idle}`);
 export const recentAnswers = () => call("GET", `projects/${project}/history/?mode=${mode}`);
 
 const keys = () => keysIn(OUTBOX);
@@ -32,7 +32,7 @@ export async function deliver({ holding, onReceipt, onRefusal }) {
     } catch (error) {
       if (![400, 403, 404, 409].includes(error.status)) throw error;
       // This throws for a clerk who is out of the project, whose answers wait in case they return.
-      if (error.status === 404) await projectStatus();
+      if (error.status === 404) await call("GET", `projects/${project}/`);
       onRefusal(error);
     }
   }

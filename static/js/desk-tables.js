@@ -51,6 +51,12 @@ function recordId(task, at) {
   return node;
 }
 
+// A deduplication has one file, and so no labels.
+function source(file) {
+  const label = byId("desk").getAttribute(`data-label-${file}`);
+  return label ? element("small", "source", element("bdi", "", label)) : "";
+}
+
 const fieldRow = (row, ...cells) => element("tr", row.context ? "context" : "", fieldName("row", row), ...cells);
 
 export function pairTable(task) {
@@ -58,11 +64,11 @@ export function pairTable(task) {
     const [a, b] = row.cells;
     return fieldRow(row, valueCell(row, { ...a, status: b.status }), valueCell(row, b), element("td", "", remark(b)));
   });
-  return table("pair", [heading("col", recordId(task, 0)), heading("col", recordId(task, 1)), element("td", "")], rows);
+  return table("pair", [...task.records.map(({ file }, at) => heading("col", source(file), recordId(task, at))), element("td", "")], rows);
 }
 
 export function rivalsTable(task) {
-  const headings = task.records.map((_, at) => heading("col", at ? element("kbd", "", at) : "", " ", recordId(task, at)));
+  const headings = task.records.map(({ file }, at) => heading("col", source(file), at ? element("kbd", "", at) : "", " ", recordId(task, at)));
   const rows = task.rows.map((row) => fieldRow(row, ...row.cells.map((cell) => valueCell(row, cell, cell.status === "missing" && !row.masked ? "" : remark(cell)))));
   return table("rivals", headings, rows);
 }
@@ -101,12 +107,12 @@ export function groupSizes(groups) {
   return [...new Set(groups)].sort((x, y) => x - y).map((group) => `${fill(gettext("Group %(name)s"), { name: groupName(group) })}: ${size(group)}`);
 }
 
-export function foundTable({ ids, rows }, chosen, choose) {
+export function foundTable({ ids, rows }, file, chosen, choose) {
   const heads = ids.map((id, at) => {
-    if (!at) return [element("bdi", "", id)];
+    if (!at) return [source(file), element("bdi", "", id)];
     const button = keyed(digit(at), gettext("Match"), () => choose(id));
     button.ariaPressed = chosen.includes(id);
-    return [button, element("bdi", "", id)];
+    return [source(file === "a" ? "b" : "a"), button, element("bdi", "", id)];
   });
   return listTable(rows, heads, () => "");
 }

@@ -2,12 +2,13 @@
 
 import * as dialogs from "./desk-dialogs.js";
 import { listenToKeys } from "./desk-keys.js";
-import { callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
+import { callProject, deliver, deskState, post, recentAnswers, unsent } from "./desk-line.js";
 import { byId, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
 const SHORTEST_LOOK_MS = 300;
+const PAUSE_MS = 2000;
 
 const { mode, lease } = byId("desk").dataset;
 
@@ -18,6 +19,8 @@ let done = []; // Answered or skipped since the page was opened, oldest first.
 let shown = null;
 let shownAt = 0;
 let lookedSince = 0;
+let view = null; // Stands for the columns that are withheld, as the server last told them.
+let heardAt = 0;
 let wake = () => {};
 
 // What is on screen
@@ -29,6 +32,8 @@ function show() {
   shownAt = lookedSince = performance.now();
   byId("pair").hidden = !task;
   byId("waiting").hidden = Boolean(task);
+  // Why the desk was idle before says nothing of why it is idle next.
+  if (task) byId("waiting").firstElementChild.textContent = gettext("Fetching a pair…");
   byId("feedback").hidden = true;
   byId("changing").hidden = !reopened;
   if (reopened?.answer) {
@@ -56,6 +61,7 @@ function draw() {
   byId("answers").replaceChildren(...(task ? answerButtons(task) : []));
   drawDraft();
   drawDispute(task?.dispute);
+  byId("reveal-tool")?.toggleAttribute("hidden", !task?.rows.some((row) => row.masked));
   byId("question").textContent = gettext("Review");
   if (!task) return byId("pair").replaceChildren();
   const [question, table] = {
@@ -101,12 +107,12 @@ function answerButtons(task) {
   return [button("m", gettext("Match"), "match"), button("n", gettext("Non-match"), "non_match"), unsure];
 }
 
-function drawDraft() {
+function drawDraft(hint = "") {
   const { reason, comment, found = [] } = shown?.draft ?? {};
   const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
   if (shown?.layout === "cluster") parts.push(...groupSizes(shown.draft.groups), gettext("A record’s number moves it to another group."));
   if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
-  byId("draft").textContent = parts.filter(Boolean).join(" · ");
+  byId("draft").replaceChildren(parts.filter(Boolean).join(" · "), hint && element("strong", "hint", hint));
 }
 
 function drawDispute(dispute) {
@@ -206,7 +212,9 @@ function leaveFeedback() {
 }
 
 async function reopen({ id }) {
-  reopened = done.find((task) => task.id === id) ?? (await call("GET", `tasks/${id}/`));
+  const task = done.find((earlier) => earlier.id === id) ?? hear(await call("GET", `tasks/${id}/`));
+  await refresh(task);
+  reopened = task;
   show();
 }
 
@@ -238,7 +246,13 @@ const TOOLS = {
 };
 for (const button of document.querySelectorAll(".tools button")) button.onclick = reporting(TOOLS[button.dataset.key]);
 
-listenToKeys(keepAnswer);
+// Among candidates no button has M, which a clerk presses by habit.
+function explainKey(key) {
+  if (key === "m" && shown?.layout === "rivals" && !marked) drawDraft(gettext("Press the number of the candidate that is the same, or N for none."));
+}
+
+listenToKeys(keepAnswer, explainKey);
+document.addEventListener("visibilitychange", () => wake());
 addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden && !byId("trouble").hidden && event.preventDefault());
 
 // Keeping in touch with the server
@@ -260,22 +274,25 @@ function report(error, wasDropped = false) {
   byId("log-in").hidden = error.status !== 401;
 }
 
-async function whyIdle() {
-  if (mode === "practice") return gettext("You have done all the practice pairs.");
-  if (mode === "adjudication") return gettext("No pair is in dispute just now.");
-  return {
-    fitting: gettext("The model is still being fitted. Pairs will appear here by themselves."),
-    reviewing: gettext("No pair is free just now. The next will appear here by itself."),
-    finished: gettext("Review has ended. Thank you."),
-    failed: gettext("The project could not be fitted. Tell your supervisor."),
-  }[await projectStatus()];
-}
-
 let renewedAt = Date.now();
 const idsInHand = () => hand.map(({ id }) => id);
 
+function hear(news) {
+  view = news.view;
+  heardAt = Date.now();
+  return news;
+}
+
+// A supervisor may have hidden a column since the task was loaded.
+async function refresh(task) {
+  if (task.view === view) return;
+  const { rows, record_a, record_b } = hear(await call("GET", `tasks/${task.id}/`));
+  Object.assign(task, { rows, record_a, record_b, view });
+  if (task === shown) draw();
+}
+
 function onReceipt(letter, receipt) {
-  if (receipt?.next) hand.push(receipt.next);
+  if (receipt?.next) hand.push(hear(receipt.next));
   drawFeedback(letter, receipt);
   show();
 }
@@ -283,6 +300,8 @@ function onReceipt(letter, receipt) {
 // One call at a time: answers go out in order, and always before another task is asked for.
 async function exchange() {
   await deliver({ holding: idsInHand, onReceipt, onRefusal: (error) => report(error, true) });
+  if (Date.now() - heardAt >= PAUSE_MS && hand.length >= 2) hear(await deskState());
+  for (const task of [reopened, marked, ...hand].filter(Boolean)) await refresh(task);
   const holding = idsInHand();
   if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
     const kept = (await callProject("renew/", { holding })).holding;
@@ -293,8 +312,8 @@ async function exchange() {
   }
   if (holding.length >= 2) return false;
   const task = await callProject("next/", { holding });
-  if (task) hand.push(task);
-  else if (!hand.length) byId("waiting").firstElementChild.textContent = await whyIdle();
+  if (task) hand.push(hear(task));
+  else byId("waiting").firstElementChild.textContent = hear(await deskState(!hand.length)).why_idle ?? gettext("Fetching a pair…");
   show();
   return Boolean(task);
 }
@@ -307,5 +326,5 @@ for (;;) {
   } catch (error) {
     report(error);
   }
-  if (!isBusy) await new Promise((resolve) => setTimeout((wake = resolve), 2000));
+  if (!isBusy) await new Promise((resolve) => setTimeout((wake = resolve), PAUSE_MS));
 }

@@ -1,10 +1,12 @@
 // Keeps the element marked data-live up to date. The server answers 204 while nothing has changed.
 
+import { IN_THE_BACKGROUND } from "./background.js";
+
 const live = () => document.querySelector("[data-live]");
 const isTyping = () => live().contains(document.activeElement) && document.activeElement.matches("input, select");
 
 async function refresh() {
-  const response = await fetch(location.href, { headers: { "X-Shown-Version": live().dataset.live } });
+  const response = await fetch(location.href, { headers: { ...IN_THE_BACKGROUND, "X-Shown-Version": live().dataset.live } });
   if (response.redirected) return location.reload();
   if (response.status !== 200) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");

@@ -1,8 +1,10 @@
 // The threshold explorer. The server works out every figure; the sliders move in log-odds.
 
+import { IN_THE_BACKGROUND } from "./background.js";
+
 const byId = (id) => document.getElementById(id);
 const sliders = [byId("low"), byId("high")];
-const proposed = (slider) => Number(byId("outcomes").dataset[slider.id]);
+const proposed = (slider) => Number(byId("outcomes").querySelector(`[name=${slider.id}]`).value);
 let wanted = null;
 let showing = null;
 
@@ -16,7 +18,7 @@ async function show() {
   while (wanted) {
     const query = wanted;
     wanted = null;
-    const response = await fetch(`?${query}`);
+    const response = await fetch(`?${query}`, { headers: IN_THE_BACKGROUND });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!page.getElementById("outcomes")) return location.reload();
     for (const part of page.querySelectorAll("[data-swapped]")) byId(part.id).replaceWith(part);
@@ -41,16 +43,10 @@ for (const slider of sliders) {
   });
 }
 
+// What is applied is what the table shows, so the last move must have arrived.
 byId("apply").addEventListener("submit", async (event) => {
+  if (!showing) return;
   event.preventDefault();
-  const form = event.target;
   await showing;
-  const [band_low, band_high] = sliders.map(proposed);
-  const response = await fetch(form.dataset.rules, {
-    method: "PATCH",
-    headers: { "Content-Type": "application/json", "X-CSRFToken": form.csrfmiddlewaretoken.value },
-    body: JSON.stringify({ band_low, band_high, band_is_fixed: true, rule: "probability" }),
-  }).catch(() => null);
-  if (response?.ok) location.assign(form.dataset.then);
-  else fail("The thresholds were not applied. Reload the page and try again.");
+  event.target.requestSubmit(event.submitter);
 });

@@ -1,5 +1,7 @@
 // Sends the form that holds parts/sending.html with a progress bar. Without this script it is a plain form.
 
+import { IN_THE_BACKGROUND } from "./background.js";
+
 const sending = document.querySelector("[data-sending]");
 
 function size(bytes) {
@@ -36,6 +38,7 @@ function send(form, data) {
     show(form, { fault: [...errors].map(described).join(" ") });
   };
   request.open("POST", form.action);
+  for (const header of Object.entries(IN_THE_BACKGROUND)) request.setRequestHeader(...header);
   request.responseType = "document";
   request.send(data);
   show(form, { isSending: true });

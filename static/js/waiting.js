@@ -1,8 +1,10 @@
 // Follows the progress in the element marked data-waiting, and shows the page once it is ready.
 
+import { IN_THE_BACKGROUND } from "./background.js";
+
 async function follow() {
   try {
-    const response = await fetch(location.href);
+    const response = await fetch(location.href, { headers: IN_THE_BACKGROUND });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.querySelector("[data-waiting]");
     if (!fresh) return location.replace(response.url);

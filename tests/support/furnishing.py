@@ -66,6 +66,7 @@ def furnish(lead):
     one, other = (person(name, project) for name in ("clerk1", "clerk2"))
     last = review(one, project, 5)[-1]
     ok(call(one, last, "revision", verdict="unsure", comment="Too little to go on: 不确定"))
+    ok(call(other, lease(other, project), "skip"))
     review(other, project, 5)
     id_a, id_b = FILES.truth.iloc[-1][["id_a", "id_b"]]
     override = {"id_a": id_a, "id_b": id_b, "verdict": "non_match", "comment": "Twins."}

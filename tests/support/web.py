@@ -19,7 +19,7 @@ def run_jobs(*kinds):
     """Do what the workers would, until no job is queued: of these kinds, or else of any."""
     autodiscover_modules("tasks")
     queued = Job.objects.filter(state=Job.State.QUEUED, kind__in=kinds or Job.Kind.values)
-    while job := queued.order_by("pk").first():
+    while job := queued.order_by("attempt", "pk").first():
         app.tasks[job.kind].run(job.pk, job.attempt)
 
 

@@ -216,3 +216,39 @@ def test_a_supervisor_finds_a_record_before_and_after_a_batch(project, lead, fil
             lead.post(api(project, "search/"), {"record": record}, format="json").status_code == 400
         )
     assert person("clerk", project).post(api(project, "search/")).status_code == 403
+
+
+def test_another_sheet_of_a_workbook_is_a_new_batch_and_lists_its_links(project, lead, files):
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        files.b[STORED:140].to_excel(writer, sheet_name="March", index=False)
+        files.b[140:].to_excel(writer, sheet_name="April", index=False)
+    for sheet, status in (("March", 201), ("April", 201), ("April", 200)):
+        if status == 201:
+            before = pair_set(download(lead, project, "links.csv"))
+        file = ContentFile(book.getvalue(), "spring.xlsx")
+        reply = lead.post(api(project, "batches/"), {"file": file, "to": "b", "sheet": sheet})
+        assert reply.status_code == status
+        run_jobs()
+    project.refresh_from_db()
+    assert project.dataset_b.rows == ROWS
+
+    address, after = (
+        f"batches/{reply.json()['id']}/",
+        pair_set(download(lead, project, "links.csv")),
+    )
+    changed = download(lead, project, f"{address}links.csv")
+    assert pair_set(changed[changed["change"] == "made"]) == after - before != set()
+    assert pair_set(changed[changed["change"] == "undone"]) == before - after
+    assert changed["id_b"].iloc[0] in lead.get(f"/projects/{project.pk}/{address}").text
+
+
+def test_a_rerun_waits_for_a_batch_that_came_before_it(project, lead, files):
+    batch = send(lead, project, files.b[STORED:], to="b").json()
+    lead.put(api(project, "spec/"), {"spec": 'cardinality = "many-to-many"'})
+    rerun = Job.objects.get(kind="fit")
+    runner.run(rerun.pk, rerun.attempt, workflow.fit)
+    assert "Waiting for a batch" in lead.get(api(project)).json()["job"]["stage"]
+    run_jobs()
+    assert lead.get(api(project, f"batches/{batch['id']}/")).json()["status"] == "added"
+    assert project.rounds.last().fit.spec["cardinality"] == "many-to-many"
+    assert set(download(lead, project, "links.csv")["id_b"]) & set(files.b["id"][STORED:])

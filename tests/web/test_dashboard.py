@@ -113,7 +113,13 @@ def test_a_margin_gives_a_sample_size_which_can_be_drawn_and_stopped(project, le
     assert lead.get(api(project, "audit/")).json()["waiting"] == 0
 
 
-def test_the_report_says_how_to_reproduce_the_links_exactly(project, lead, clerk, files, tmp_path):
+@pytest.mark.parametrize("name_b", ["b.csv", "a.csv"])
+def test_the_report_says_how_to_reproduce_the_links_exactly(
+    project, lead, clerk, files, tmp_path, name_b
+):
+    project.refresh_from_db()
+    project.dataset_b.name = name_b
+    project.dataset_b.save()
     work(clerk, project, files.truth, most=12)
     report = text_of(lead.get(api(project, "report.html")))
     assert project.dataset_a.sha256 in report
@@ -123,12 +129,17 @@ def test_the_report_says_how_to_reproduce_the_links_exactly(project, lead, clerk
     def part(name):
         return html.unescape(re.search(f'<pre id="{name}">(.*?)</pre>', report, re.DOTALL)[1])
 
-    (tmp_path / "a.csv").write_text(files.a.to_csv(index=False))
-    (tmp_path / "b.csv").write_text(files.b.to_csv(index=False))
-    (tmp_path / "spec.toml").write_text(part("spec"))
-    (tmp_path / "verdicts.csv").write_bytes(lead.get(api(project, "verdicts.csv")).getvalue())
+    arguments = shlex.split(part("command"))[2:]
+    for path, table in zip(arguments, (files.a, files.b), strict=False):
+        assert f"<bdi>{path}</bdi>" in report
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        table.to_csv(tmp_path / path, index=False)
+    for name in ("spec.toml", "verdicts.csv"):
+        reply = lead.get(api(project, name))
+        (tmp_path / reply["Content-Disposition"].split('"')[1]).write_bytes(reply.getvalue())
+    assert (tmp_path / "census-spec.toml").read_text() == part("spec")
     with chdir(tmp_path):
-        result = CliRunner().invoke(link, shlex.split(part("command"))[2:])
+        result = CliRunner().invoke(link, arguments)
     assert result.exit_code == 0, result.output
     assert not verdicts_in_force(project).empty
     assert (tmp_path / "links.csv").read_bytes() == lead.get(api(project, "links.csv")).getvalue()

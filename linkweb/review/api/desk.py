@@ -20,7 +20,8 @@ from linkweb.review.actions.witnessing import record_task
 from linkweb.review.api import shapes
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.findings import Answer
-from linkweb.review.queries.presenting import feedback, present
+from linkweb.review.queries.idling import why_idle
+from linkweb.review.queries.presenting import feedback, present, view_of
 from linkweb.review.queries.queue import is_at_hand, recent_tasks
 from linkweb.trail.actions import Kind
 
@@ -56,6 +57,17 @@ class NextTask(APIView):
         _admit(request, project_id, given["mode"])
         task = leasing.lease_task(project_id=project_id, clerk=current_user(request), **given)
         return Response(present(task)) if task else Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class DeskState(APIView):
+    @extend_schema(parameters=[shapes.StateRequestSerializer], responses=shapes.StateSerializer)
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """What an open desk must know, besides its tasks."""
+        given = valid(shapes.StateRequestSerializer, request.query_params)
+        _admit(request, project_id, given["mode"])
+        member = membership_in(request, project_id)
+        reason = why_idle(member, given["mode"]) if given["idle"] else None
+        return Response({"view": view_of(member.project), "why_idle": reason})
 
 
 class RenewLeases(APIView):

@@ -65,6 +65,7 @@ class TaskSerializer(s.Serializer[Any]):
     expires_at = s.DateTimeField()
     record_a = RecordSerializer()
     record_b = RecordSerializer()
+    view = s.CharField(help_text="If `desk/state/` has another, fetch the task again.")
     layout = s.ChoiceField(Task.Layout.choices)
     records = ShownRecordSerializer(many=True, help_text="The pair with its rivals or clusters.")
     partner = s.IntegerField(help_text="The pair is the first of `records` and this one.")
@@ -91,6 +92,15 @@ class ReceiptSerializer(s.Serializer[Any]):
 
 class ModeSerializer(s.Serializer[Any]):
     mode = s.ChoiceField(Mode.choices, default=Mode.REVIEW)
+
+
+class StateRequestSerializer(ModeSerializer):
+    idle = s.BooleanField(default=False, help_text="Whether to say why there is no task.")
+
+
+class StateSerializer(s.Serializer[Any]):
+    view = s.CharField(help_text="It changes when columns are hidden, masked or shown again.")
+    why_idle = s.CharField(allow_null=True)
 
 
 class HoldingSerializer(ModeSerializer):

@@ -61,7 +61,7 @@ def record_at(project: Project, side: int, row: int) -> Placed:
 def entry_at(project: Project, side: int, row: int) -> Entry:
     """For a row that comes from a request."""
     if row >= len(catalogue := catalogues(project)[-side]):
-        raise InputError(f"{project.datasets[-side].name} has only {len(catalogue):,} records.")
+        raise InputError(f"{project.sources[-side].label} has only {len(catalogue):,} records.")
     return catalogue.entry(row)
 
 
@@ -102,7 +102,7 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
         at, side = unknown[0]
         more = f" Nor are {len(unknown) - 1} more ids known." if len(unknown) > 1 else ""
         raise InputError(
-            f"{where(at)}{project.datasets[-side].name} has no record with the id "
+            f"{where(at)}{project.sources[-side].label} has no record with the id "
             f'"{ids[side, at]}".{more} Check that id_a is from the first file and id_b from the '
             "second."
         )

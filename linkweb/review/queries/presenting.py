@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from django.db.models import Q
+from django.utils.crypto import salted_hmac
 
 from linkage_core.review.side_by_side import (
     Cell,
@@ -34,7 +36,7 @@ class Presenter:
             restricted_columns(lines, names if restricted else [])
             for names in (settings.hidden_columns, settings.masked_columns)
         )
-        self.withheld = hidden | masked
+        self.withheld, self.view = hidden | masked, view_of(project)
         self.lines = [line for line in lines if not line.uses(hidden)]
         self.masked = [line for line in self.lines if line.uses(masked)]
         self._total = sum(map(len, found))
@@ -71,6 +73,13 @@ class Presenter:
         }
 
 
+def view_of(project: Project) -> str:
+    """It changes with the withheld columns, so a desk knows when its tasks show too much."""
+    desk = desk_settings(project)
+    withheld = msgspec.json.encode([desk.hidden_columns, desk.masked_columns])
+    return salted_hmac("linkclerk view", withheld, algorithm="sha256").hexdigest()[:16]
+
+
 def shown_records(task: Task) -> list[Placed]:
     return [record_at(task.project, record["side"], record["row"]) for record in task.records]
 
@@ -84,6 +93,7 @@ def present(task: Task) -> dict[str, Any]:
         "expires_at": task.expires_at,
         "record_a": presenter.record(a),
         "record_b": presenter.record(b),
+        "view": presenter.view,
         "layout": task.layout,
         "records": [
             {"id": entry.id, "file": "ab"[side], "group": stored["group"]}

@@ -60,7 +60,7 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "project": project,
         "form": form,
         "search": search,
-        "pair_form": PairForm(),
+        "pair_form": PairForm(None, project),
         "links": links_of(project, wanted["record"]) if has_links else None,
         "disputes": disputed_pairs(project).count(),
         "waiting": count_waiting(project),
@@ -91,7 +91,7 @@ def _wanted(request: HttpRequest, project: Project) -> dict[str, str]:
 
 
 def _named_pair(request: HttpRequest, project: Project) -> tuple[str, str]:
-    typed, address = PairForm(submitted(request, "open")), PairAddressForm(request.GET)
+    typed, address = PairForm(submitted(request, "open"), project), PairAddressForm(request.GET)
     if typed.is_valid():
         return typed.cleaned_data["id_a"], typed.cleaned_data["id_b"]
     given = address.cleaned_data if address.is_valid() else {}

@@ -50,7 +50,7 @@ def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
     form = DeskForm(request.POST or None, desk_settings(project))
     if form.is_valid():
         configuring.set_desk(project=project, **form.changes())
-        messages.success(request, _("Saved. It holds from each clerk's next pair."))
+        messages.success(request, _("Saved. Open desks follow within a few seconds."))
         return redirect("desk-settings", project_id)
     return render(request, "review/settings.html", {"project": project, "form": form})
 

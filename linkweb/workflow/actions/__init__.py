@@ -2,8 +2,14 @@
 
 from linkweb.workflow.actions.deleting import delete_project
 from linkweb.workflow.actions.method import reuse_weights, set_method
-from linkweb.workflow.actions.projects import cancel_job, create_project, retry_job
-from linkweb.workflow.actions.review import resume_review, set_rules, stop_review
+from linkweb.workflow.actions.projects import cancel_job, create_project, retry_job, set_labels
+from linkweb.workflow.actions.review import (
+    apply_thresholds,
+    resume_review,
+    revert_thresholds,
+    set_rules,
+    stop_review,
+)
 from linkweb.workflow.actions.setup import (
     change_spec,
     open_setup,
@@ -13,6 +19,7 @@ from linkweb.workflow.actions.setup import (
 )
 
 __all__ = [
+    "apply_thresholds",
     "cancel_job",
     "change_spec",
     "create_project",
@@ -22,7 +29,9 @@ __all__ = [
     "resume_review",
     "retry_job",
     "reuse_weights",
+    "revert_thresholds",
     "save_draft",
+    "set_labels",
     "set_method",
     "set_rules",
     "start_project",

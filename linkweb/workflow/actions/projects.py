@@ -1,5 +1,7 @@
 """Create a project, and start and stop its jobs."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from msgspec.structs import replace
 
@@ -16,7 +18,8 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
-from linkweb.runs.queries import current_job
+from linkweb.review.actions.queueing import refit_soon
+from linkweb.runs.queries import current_job, is_fitting
 from linkweb.trail.actions import Kind, record
 
 
@@ -27,6 +30,7 @@ def create_project(
     dataset_a: Dataset,
     dataset_b: Dataset | None,
     spec: Spec,
+    labels: Sequence[str] = (),
     seed: int = 0,
     start: bool = True,
     by: User,
@@ -42,6 +46,7 @@ def create_project(
         dataset_a=dataset_a,
         dataset_b=dataset_b,
         spec=checked_spec(spec, [datasets[key] for key in keys]).to_dict(),
+        labels=_checked_labels(labels, len(keys)),
         seed=seed,
         created_by=by,
     )
@@ -52,6 +57,21 @@ def create_project(
         jobs.hold(kind=Job.Kind.FIT, subject=project.pk, reason="Waiting for the set-up")
     fit_when_read(project=project)
     return project
+
+
+@transaction.atomic
+def set_labels(*, project: Project, labels: Sequence[str]) -> None:
+    """What the pages call its files. An empty label stands for the file's name."""
+    project = locked(project)
+    project.labels = _checked_labels(labels, len(project.datasets))
+    project.save(update_fields=["labels"])
+    record(Kind.SETTINGS, "Labelled the files", project=project.pk)
+
+
+def _checked_labels(labels: Sequence[str], files: int) -> list[str]:
+    if any(labels[files:]):
+        raise InputError("There are more labels than files. Give one for each file.")
+    return list(labels[:files])
 
 
 def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
@@ -95,11 +115,16 @@ def interrupted(project: Project) -> Project:
 
 @transaction.atomic
 def cancel_job(*, project: Project) -> None:
-    if latest_job(locked(project).pk) is None:
+    project = locked(project)
+    if latest_job(project.pk) is None:
         # Its files are still being read. A cancelled fit keeps one from starting after them.
         Job.objects.create(kind=Job.Kind.FIT, subject=project.pk)
+    was_fitting = is_fitting(project)
     jobs.cancel(subject=project.pk)
     record(Kind.WORK, "Cancelled the project’s job", project=project.pk)
+    if was_fitting:
+        # Review goes on with the earlier fit, whose refits have waited for the rerun.
+        refit_soon(project=project)
 
 
 @transaction.atomic

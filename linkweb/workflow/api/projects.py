@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core import ReviewRules, Spec
+from linkage_core import Spec
 from linkweb.accounts.queries import current_creator
 from linkweb.common.rest import valid
 from linkweb.projects.models import Membership
@@ -18,7 +18,9 @@ from linkweb.projects.queries import membership_in, own_memberships, supervised_
 from linkweb.workflow import actions
 from linkweb.workflow.serializers import (
     RULES_SCHEMA,
+    BandSerializer,
     DeletionSerializer,
+    LabelsSerializer,
     NewProjectSerializer,
     ProjectSerializer,
     ResumeSerializer,
@@ -55,6 +57,14 @@ class ProjectDetail(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         return project_reply(request, project_id)
 
+    @extend_schema(request=LabelsSerializer, responses=ProjectSerializer)
+    def patch(self, request: Request, project_id: UUID) -> Response:
+        """Label its files."""
+        project = supervised_project(request, project_id)
+        if given := valid(LabelsSerializer, request.data):
+            actions.set_labels(project=project, **given)
+        return project_reply(request, project_id)
+
     @extend_schema(parameters=[DeletionSerializer], responses={204: None})
     def delete(self, request: Request, project_id: UUID) -> Response:
         """Delete a project for good, with its results and batches. Its audit trail stays."""
@@ -68,7 +78,7 @@ class ProjectCommand(APIView):
 
     @extend_schema(request=None, responses=ProjectSerializer)
     def post(self, request: Request, project_id: UUID) -> Response:
-        """`cancel` the running job, `retry` a failed or cancelled one, or `stop` the review."""
+        """`cancel` the running job, `retry` it, `stop` the review, or `revert` the thresholds."""
         assert self.command
         self.command(project=supervised_project(request, project_id))
         return project_reply(request, project_id)
@@ -80,6 +90,15 @@ class ResumeReview(APIView):
         """Go on for at least this many more verdicts, whatever the stop rule says."""
         project = supervised_project(request, project_id)
         actions.resume_review(project=project, **valid(ResumeSerializer, request.data))
+        return project_reply(request, project_id)
+
+
+class AppliedThresholds(APIView):
+    @extend_schema(request=BandSerializer, responses=ProjectSerializer)
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Fix the two thresholds. A review that has ended goes on until the band is decided."""
+        project = supervised_project(request, project_id)
+        actions.apply_thresholds(project=project, **valid(BandSerializer, request.data))
         return project_reply(request, project_id)
 
 
@@ -95,6 +114,5 @@ class Rules(APIView):
         project = supervised_project(request, project_id)
         if not isinstance(request.data, dict):
             raise ParseError("Send a JSON object with the rules to change.")
-        rules = ReviewRules.from_dict({**project.rules.to_dict(), **request.data})
-        actions.set_rules(project=project, rules=rules)
+        rules = actions.set_rules(project=project, changes=request.data)
         return Response(msgspec.structs.asdict(rules))

@@ -8,6 +8,7 @@ from linkage_core.models import METHODS
 from linkage_core.pipeline import check_spec
 from linkage_core.reading.limits import check_size
 from linkweb.common.values import refuse_nul
+from linkweb.projects.models import LONGEST_LABEL
 
 LARGEST_SPEC = 1_000_000
 CARDINALITIES = [
@@ -27,7 +28,19 @@ def read_spec(file: "UploadedFile[Any] | None") -> Spec:
     return spec
 
 
-class NewProjectForm(forms.Form):
+class LabelsForm(forms.Form):
+    label_a = forms.CharField(
+        label="Label of the first file",
+        max_length=LONGEST_LABEL,
+        required=False,
+        help_text="Such as “Census 2021”. Clerks see it too. By default, the file’s name.",
+    )
+    label_b = forms.CharField(
+        label="Label of the second file", max_length=LONGEST_LABEL, required=False
+    )
+
+
+class NewProjectForm(LabelsForm):
     name = forms.CharField(
         max_length=200, required=False, help_text="By default, the files' names."
     )

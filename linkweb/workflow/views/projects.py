@@ -13,7 +13,7 @@ from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
 from linkweb.accounts.queries import current_creator
 from linkweb.common.forms import posted
-from linkweb.common.pages import refusals_in
+from linkweb.common.pages import refusals_as_messages, refusals_in
 from linkweb.datasets.actions import upload_dataset
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
@@ -21,7 +21,8 @@ from linkweb.runs.queries import latest_round
 from linkweb.workflow import actions
 from linkweb.workflow.forms.projects import DeletionForm, NewProjectForm, ResumeForm
 from linkweb.workflow.forms.rules import RulesForm
-from linkweb.workflow.queries import datasets_only_of, method_figures
+from linkweb.workflow.queries import datasets_only_of, drafted_rules, method_figures
+from linkweb.workflow.serializers import BandSerializer
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -48,7 +49,13 @@ def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
     name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
     spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
     return actions.create_project(
-        name=name, dataset_a=a, dataset_b=b, spec=spec, start=start, by=user
+        name=name,
+        dataset_a=a,
+        dataset_b=b,
+        labels=[given["label_a"], given["label_b"] if b else ""],
+        spec=spec,
+        start=start,
+        by=user,
     )
 
 
@@ -79,20 +86,32 @@ def delete(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = RulesForm(request.POST or None, initial=msgspec.structs.asdict(project.rules))
+    drafted = drafted_rules(project)
+    form = RulesForm(request.POST or None, initial=msgspec.structs.asdict(drafted or project.rules))
     if form.is_valid():
-        changed = msgspec.structs.replace(project.rules, **form.cleaned_data)
-        actions.set_rules(project=project, rules=changed)
+        actions.set_rules(project=project, changes=form.cleaned_data)
         messages.success(request, "The settings are saved.")
         return redirect("dashboard", project_id)
     round_ = latest_round(project)
     context = {"project": project, "form": form, "figures": round_ and method_figures(round_)}
+    context["is_drafted"] = drafted not in (None, project.rules)
     return render(request, "workflow/rules.html", context)
 
 
 @require_POST
 def command(request: HttpRequest, project_id: UUID, action: Callable[..., None]) -> HttpResponse:
     action(project=supervised_project(request, project_id))
+    return redirect("dashboard", project_id)
+
+
+@require_POST
+def apply_thresholds(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project, band = supervised_project(request, project_id), BandSerializer(data=request.POST)
+    if not band.is_valid():
+        messages.error(request, "The thresholds were not applied. Move a slider, and try again.")
+        return redirect("thresholds", project_id)
+    with refusals_as_messages(request):
+        actions.apply_thresholds(project=project, **band.validated_data)
     return redirect("dashboard", project_id)
 
 

@@ -14,13 +14,14 @@ from django.views.decorators.http import require_POST
 from linkage_core import InputError, Spec
 from linkage_core.comparing.levels import known_levels
 from linkweb.accounts.queries import current_user
+from linkweb.common.forms import submitted
 from linkweb.common.pages import refusals_as_messages, refusals_in
 from linkweb.datasets.forms import FileSettingsForm
 from linkweb.datasets.models import Dataset
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions, drafts
-from linkweb.workflow.forms.projects import read_spec
+from linkweb.workflow.forms.projects import LabelsForm, read_spec
 from linkweb.workflow.forms.setup import (
     ComparisonForm,
     FieldForm,
@@ -61,8 +62,15 @@ def _version(setup: Setup) -> str:
 
 def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
     setup = _open(request, project_id)
+    given = dict(zip(LabelsForm.base_fields, setup.project.labels, strict=False))
+    labels = LabelsForm(submitted(request, "labels"), initial=given)
+    if labels.is_valid():
+        with refusals_in(labels):
+            actions.set_labels(project=setup.project, labels=[*labels.cleaned_data.values()])
+            return redirect("setup", project_id)
     shown = []
-    for side, dataset in zip("ab", setup.project.datasets, strict=False):
+    for source in setup.project.sources:
+        side, dataset = source.key, source.dataset
         form = FileSettingsForm(request.POST if side in request.POST else None, dataset, side)
         if form.is_valid():
             with refusals_in(form):
@@ -70,13 +78,18 @@ def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
                     dataset=dataset, by=current_user(request), **form.cleaned_data
                 )
                 return redirect("setup", project_id)
-        shown.append((dataset, form))
+        shown.append((dataset, source.label, form))
     shown.sort(key=lambda file: not file[0].job.error)
-    statuses = {dataset.status for dataset, _ in shown}
+    statuses = {dataset.status for dataset in setup.project.datasets}
     if Dataset.Status.READING in statuses:
         return _page(request, setup, "waiting", job=awaited_job(setup))
     return _page(
-        request, setup, "files", files=shown, is_read=Dataset.Status.FAILED not in statuses
+        request,
+        setup,
+        "files",
+        files=shown,
+        labels=labels,
+        is_read=Dataset.Status.FAILED not in statuses,
     )
 
 

@@ -91,6 +91,7 @@ def _projects(world):
         Call("DELETE", "API/datasets/*/", SUPERVISORS, ids=spare),
         Call("PUT", "API/datasets/*/settings/", SUPERVISORS, {"encoding": "utf-8"}),
         *gets(MEMBERS, "~/ API/~/"),
+        Call("PATCH", "API/~/", SUPERVISORS, {"labels": ["Census", "Register"]}),
         Call("DELETE", "API/~/", SUPERVISORS, {"with_verdicts": True}),
         *both("~/delete/", SUPERVISORS, {"name": "Census"}),
         *both("~/team/", SUPERVISORS, member),
@@ -111,13 +112,20 @@ def _projects(world):
         Call("PATCH", "API/~/rules/", SUPERVISORS, {"batch_size": 7}),
         Call("PATCH", "API/~/method/", SUPERVISORS, {"method": "em"}),
         *(
-            Call("POST", f"{start}~/{command}/", SUPERVISORS, {"verdicts": 9, "size": 9})
+            Call(
+                "POST",
+                f"{start}~/{command}/",
+                SUPERVISORS,
+                {"verdicts": 9, "size": 9, "low": 0.01, "high": 0.99},
+            )
             for start in ("", "API/")
             for command in (
                 "cancel",
                 "retry",
                 "stop",
                 "resume",
+                "thresholds/revert",
+                "thresholds/apply",
                 "setup/start",
                 "audit",
                 "audit/stop",
@@ -129,7 +137,7 @@ def _projects(world):
 
 def _desk(world):
     return [
-        *gets(MEMBERS, "~/review/ API/~/history/ API/tasks/*/"),
+        *gets(MEMBERS, "~/review/ API/~/history/ API/~/desk/state/ API/tasks/*/"),
         Call("POST", "API/~/next/", MEMBERS),
         Call("POST", "API/~/renew/", MEMBERS, unrecorded=True),
         Call("POST", "API/tasks/*/verdict/", MEMBERS, {"verdict": "match", "comment": MARK}),
@@ -206,6 +214,7 @@ def _results(world):
         *both("API/~/batches/", SUPERVISORS, batch),
         *both("~/batches/*/", SUPERVISORS, {"form": "remove"}, ids=failed),
         *gets(SUPERVISORS, "API/~/batches/*/ API/~/batches/*/renamed.csv"),
+        *gets(SUPERVISORS, "API/~/batches/*/links.csv"),
         Call("DELETE", "API/~/batches/*/", SUPERVISORS, ids=failed),
         Call("POST", "API/~/batches/*/retry/", SUPERVISORS, ids=failed),
         *both("~/search/", SUPERVISORS, {"form": "search", "value1": surname}),
