@@ -120,12 +120,11 @@ def _contradictions(strata: list[Stratum], model: ModelFigures) -> list[str]:
         ("missed matches among the compared pairs", ~LINKED & ~UNCOMPARED, model.missed),
     ):
         low, high = np.quantile(errors.counts[:, part].sum(axis=1), TAILS)
-        figures = f"The model expects {expected:,.0f} {what}, "
-        figures += f"but the audit points to between {low:,.0f} and {high:,.0f}."
+        figures = f"The model expects {expected:,.0f} {what}, but the audit points to"
         if found[part].sum() and low > NOTABLE_RATIO * expected + 1:
             warnings.append(
-                f"{figures} The model is too sure of itself: publish the audit’s rates."
+                f"{figures} more. The model is too sure of itself: publish the audit’s rates."
             )
         elif NOTABLE_RATIO * high + 1 < expected:
-            warnings.append(f"{figures} The model is too gloomy: publish the audit’s rates.")
+            warnings.append(f"{figures} fewer. The model is too gloomy: publish the audit’s rates.")
     return warnings
