@@ -20,8 +20,10 @@ from tests.support.furnishing import FILES, as_file, ok, results
 from tests.support.scoring import pair_set
 from tests.support.web import answer, api, lease, person, run_jobs
 
-NOT_OF_THIS_PROJECT = re.compile(r"answers/|posterior/|archive/file/|^api/.*archive/$")
-"""They answer only after another call, or for another method."""
+NOT_OF_THIS_PROJECT = re.compile(
+    r"answers/|posterior/|archive/file/|^api/.*archive/$|>/batches/.*/links"
+)
+"""They answer only after another call, for another method, or for a batch of a later release."""
 
 
 def table(text):
