@@ -38,11 +38,20 @@ def pair_columns(datasets: Sequence[Dataset]) -> list[Pairing]:
     if len(pairings) < max(len(a.columns), len(b.columns)) and a.columns and b.columns:
         pairings = _by_values(*anchors())
         pairings += _by_headers(*_unpaired(a.columns, b.columns, pairings))
-    pairings = [
-        replace(p, recode_b=_recoding(p, *anchors())) if _is_coded_otherwise(p, a, b) else p
+    pairings = with_recodings(pairings, a, b, anchors)
+    return sorted(pairings, key=lambda pairing: a.columns.index(pairing.a[0]))
+
+
+def with_recodings(
+    pairings: Sequence[Pairing], a: Dataset, b: Dataset, anchors: Callable[[], tuple[Side, Side]]
+) -> list[Pairing]:
+    """Where the two files have codes of their own, `anchors` shows which stands for which."""
+    return [
+        replace(p, recode_b=_recoding(p, *anchors()))
+        if not p.recode_b and _is_coded_otherwise(p, a, b)
+        else p
         for p in pairings
     ]
-    return sorted(pairings, key=lambda pairing: a.columns.index(pairing.a[0]))
 
 
 def _unpaired(

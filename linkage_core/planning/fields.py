@@ -1,13 +1,15 @@
 """Choose the fields, and say what was left out and why."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import pandas as pd
 from msgspec.structs import replace
 
 from linkage_core.cleaning.columns import Written, column_values, field_values
 from linkage_core.cleaning.dates import counted_dates, holds_dates
-from linkage_core.planning.columns import Pairing, pair_columns
+from linkage_core.planning.anchors import find_anchors
+from linkage_core.planning.columns import Pairing, pair_columns, with_recodings
 from linkage_core.planning.headers import header_likeness, meaning
 from linkage_core.planning.kinds import detect_kind
 from linkage_core.planning.placeholders import find_placeholders
@@ -67,6 +69,28 @@ def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], lis
     return _with_surnames(fields), notes
 
 
+def complete_fields(
+    fields: Sequence[FieldSpec], datasets: Sequence[Dataset]
+) -> tuple[tuple[FieldSpec, ...], list[str]]:
+    """The given fields, with their codes matched up as those of chosen ones are; or else those."""
+    if not fields:
+        return plan_fields(datasets)
+    if len(datasets) == 1:
+        return tuple(fields), []
+    a, b = datasets
+    given = [Pairing(f.a, f.columns(1), f.part_a, f.part_b, f.recode_b) for f in fields]
+    found = with_recodings(given, a, b, cache(lambda: find_anchors(a, b)))
+    return (
+        tuple(replace(f, recode_b=p.recode_b) for f, p in zip(fields, found, strict=True)),
+        [_recoding_note(p, b) for p in found if p not in given],
+    )
+
+
+def _recoding_note(pairing: Pairing, second: Dataset) -> str:
+    codes = ", ".join(f'"{theirs}" as "{ours}"' for theirs, ours in pairing.recode_b)
+    return f'"{pairing.b[0]}" of {second.name} has codes of its own, read so: {codes}.'
+
+
 def _quoted(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
@@ -90,10 +114,7 @@ def _pairing_notes(pairings: list[Pairing], datasets: Sequence[Dataset]) -> list
             )
             met.append(f"{one} with {other}")
         if p.recode_b:
-            codes = ", ".join(f'"{theirs}" as "{ours}"' for theirs, ours in p.recode_b)
-            notes.append(
-                f'"{p.b[0]}" of {datasets[1].name} has codes of its own, read so: {codes}.'
-            )
+            notes.append(_recoding_note(p, datasets[1]))
     if met and len(datasets) > 1:
         notes.append(f"Columns with different headers are paired so: {'; '.join(met)}.")
     return notes

@@ -12,7 +12,7 @@ from linkage_core.comparing.levels import comparisons_of
 from linkage_core.errors import InputError
 from linkage_core.layout import Layout
 from linkage_core.planning.comparisons import plan_comparisons
-from linkage_core.planning.fields import plan_fields
+from linkage_core.planning.fields import complete_fields
 from linkage_core.planning.memory import pairs_that_fit, search_fits
 from linkage_core.planning.passes import default_budget, plan_passes
 from linkage_core.planning.relevance import stray_fields
@@ -58,7 +58,7 @@ def layout_of(datasets: Sequence[Dataset]) -> Layout:
 def make_plan(datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent) -> Plan:
     layout, fitting = layout_of(datasets), pairs_that_fit(datasets)
     progress("Looking at the columns", 0)
-    field_specs, notes = (spec.fields, []) if spec.fields else plan_fields(datasets)
+    field_specs, notes = complete_fields(spec.fields, datasets)
     slowest_first = sorted(field_specs, key=lambda each: each.kind not in ("address", "text"))
     cleaned = in_parallel(
         lambda field_spec: clean_field(field_spec, datasets),

@@ -29,7 +29,7 @@ class FieldPreview:
     comparable: float
     """The share of all pairs in which both records have a value."""
     one_in: float | None
-    """Of this many of those pairs, one agrees exactly. None where there is no such pair."""
+    """Of this many of those pairs, one agrees exactly. None where no pair does."""
     bits: float
     """Its discriminating power: log2 of `one_in`, the most that an average agreement can weigh."""
 
@@ -90,8 +90,8 @@ def check_names(datasets: Sequence[Dataset], spec: Spec) -> None:
 
 def _preview_field(field: Field, datasets: Sequence[Dataset], layout: Layout) -> FieldPreview:
     comparable = count_pairs(np.minimum(field.codes, 0), layout)
-    # Where no pair agrees, all that can be said is that fewer than one of them does.
-    one_in = comparable / max(count_pairs(field.codes, layout), 1)
+    agreeing = count_pairs(field.codes, layout)
+    one_in = comparable / agreeing if agreeing else 0
     samples = [field_values(field.spec, d, side).sample(20) for side, d in enumerate(datasets)]
     return FieldPreview(
         name=field.spec.name,
