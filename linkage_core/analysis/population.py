@@ -37,6 +37,14 @@ class Population:
     source: Basis
     warnings: list[str]
 
+    def table(self) -> pd.DataFrame:
+        """A row for each quantity, corrected and naive, with its 95% interval."""
+        return pd.DataFrame(
+            {"quantity": quantity, "method": method, **vars(found)}
+            for method in ("corrected", "naive")
+            for quantity, found in vars(getattr(self, method)).items()
+        )
+
 
 def population_size(run: Run, *, audit: pd.DataFrame | None = None, seed: int = 0) -> Population:
     """The files must list a closed population independently, and each unit once at most."""

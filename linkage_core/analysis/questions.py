@@ -99,7 +99,8 @@ def about_links(
     """Every kind but `classify`."""
     given = question.arguments
     if question.kind == "population":
-        return Answer(population_size(run, audit=audit, **given))
+        population = population_size(run, audit=audit, **given)
+        return Answer(population, [population.table()])
     if question.kind == "draws":
         return Answer(tables=draw_tables(run, **given))
     if question.kind == "candidates":

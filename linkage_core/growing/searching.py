@@ -1,6 +1,6 @@
 """The likely matches of one record, weighed by the linkage's own model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from linkage_core.arrays import Floats, Ints
 from linkage_core.deciding.hedging import hedged
 from linkage_core.errors import InputError
 from linkage_core.growing.excerpts import compare_typed
+from linkage_core.growing.habits import Habits
 from linkage_core.growing.index import About, Index
 from linkage_core.growing.retrieving import find_candidates
 from linkage_core.models.protocol import BITS, Model, Scores
@@ -48,15 +49,21 @@ def search(
     about = index.about
     side = _side_of(about, record, written_as)
     habits = about.habits[side]
-    table = pd.DataFrame({name: [_text(record.get(name))] for name in habits.examples}, dtype="str")
-    typed = {name: str(values.iloc[0]) for name, values in habits.clean(table).items()}
-    if not any(typed.values()):
+    given = {name: _text(record.get(name)) for name in habits.examples}
+    cleaned = habits.clean(pd.DataFrame(list(_ways_to_write(given, habits)), dtype="str"))
+    ways = pd.DataFrame(cleaned).drop_duplicates()
+    if not ways.iloc[0].any():
         raise InputError(f"Give a value for at least one of {', '.join(habits.examples)}.")
-    records = find_candidates(index, typed)
-    if not len(records):
+    weighed = []
+    for _, way in ways.iterrows():
+        typed = {str(name): str(value) for name, value in way.items()}
+        if len(records := find_candidates(index, typed)):
+            evidence = compare_typed(index, typed, records, side)
+            weighed.append((records, evidence, model.score(evidence)))
+    if not weighed:
         return []
-    evidence = compare_typed(index, typed, records, side)
-    scores, found = model.score(evidence), []
+    records, evidence, scores = max(weighed, key=lambda each: each[2].weights.max())
+    found = []
     for file in range(len(about.habits)):
         places = np.flatnonzero((records >= about.layout.size_a) == file)
         probability = expit(_log_odds(about, scores, places, file, links))
@@ -69,6 +76,32 @@ def search(
             row = int(index.rows(records[places[at]]))
             found.append(Hit("ab"[file], row, float(probability[at]), float(bits[at]), levels))
     return sorted(found, key=lambda hit: -hit.probability)
+
+
+def _ways_to_write(record: dict[str, str], habits: Habits) -> Iterator[dict[str, str]]:
+    """As it was typed, and then with a name turned round or split, as the file may have it.
+
+    Cleaning tells the order of names from a whole column, which one typed value need not follow.
+    """
+    yield record
+    specs = [habit.spec for habit in habits.fields.values()]
+    named = [spec for spec in specs if spec.kind in ("person_name", "name")]
+    columns = list(dict.fromkeys(name for spec in named for name in spec.columns(habits.side)))
+    personal = {c for s in named if s.kind == "person_name" for c in s.columns(habits.side)}
+    for column in columns:
+        if "," in (text := record[column].strip()):
+            family, _, given = map(str.strip, text.partition(","))
+        else:
+            given, _, family = text.rpartition(" ")
+        if not (given and family):
+            continue
+        if np.mean([" " in value or "," in value for value in habits.examples[column]]) > 0.5:
+            yield record | {column: f"{given} {family}"}
+            yield record | {column: f"{family}, {given}"}
+        elif column in personal:
+            for other in [name for name in columns if name in personal and not record[name]]:
+                yield record | {column: family, other: given}
+                yield record | {column: given, other: family}
 
 
 def _side_of(about: About, record: Mapping[str, str], written_as: str | None) -> int:

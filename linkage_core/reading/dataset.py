@@ -12,6 +12,7 @@ import pandas as pd
 
 from linkage_core.arrays import Ints
 from linkage_core.errors import InputError
+from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.formats import read_file
 from linkage_core.reading.table import Table, empty_file
 from linkage_core.reading.typed import read_frame
@@ -36,6 +37,8 @@ class Dataset:
     """How it was read: the settings given, and those that were worked out."""
     notes: tuple[str, ...] = ()
     """What the reader guessed or left out."""
+    bad_rows: tuple[BadRow, ...] = ()
+    """The rows that `skip_bad_rows` left out."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -143,7 +146,8 @@ def read_dataset(
     if id_column:
         id_column = _find_column(values, id_column, name)
     settings = table.settings.changed(id_column=id_column)
-    dataset = Dataset(name, values.reset_index(drop=True), id_column or None, settings, table.notes)
+    records = values.reset_index(drop=True)
+    dataset = Dataset(name, records, id_column or None, settings, table.notes, table.bad_rows)
     if id_column:
         _check_ids(dataset, values.index)
     return dataset

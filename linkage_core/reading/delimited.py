@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from linkage_core.arrays import Ints
-from linkage_core.errors import InputError
 from linkage_core.reading import limits
+from linkage_core.reading.bad_rows import BadRow, BadRowsError, rows_note
 from linkage_core.reading.dialect import as_utf8, find_separator
 from linkage_core.reading.header import Headed, split_header
 from linkage_core.reading.table import Row, Table, gather, make_table, positions
@@ -22,18 +23,20 @@ from linkage_core.texts import from_bytes
 
 NAMED_SEPARATORS = {"tab": "\t", "space": " "}
 LONGEST_MATCH = 2**31
+MOST_FOOTNOTES = 5
 
 
 def read_delimited(raw: bytes, name: str, given: FileSpec) -> Table:
     data, encoding, notes = as_utf8(raw, name, given.encoding)
     separator = given.separator or find_separator(data)
     separator = NAMED_SEPARATORS.get(separator, separator)
-    headed = split_header(_rows(data, separator, name), given.header_row, name)
-    notes += headed.notes
-    width = len(headed.header)
-    cells, numbers = _parse_regular(data, separator, headed) or gather(
-        _checked(headed, name, given.pad_rows, notes), width, name
-    )
+    screen = _Screen(separator, given.pad_rows)
+    headed = split_header(_rows(data, separator, name, screen.bad), given.header_row, name)
+    cells, numbers = _parse_regular(data, separator, headed) or screen.gather(headed, name)
+    bad = sorted(screen.bad)
+    if bad and not (given.skip_bad_rows and len(numbers)):
+        raise BadRowsError(name, bad, any_short=screen.any_short)
+    notes += [*headed.notes, *screen.notes(name)]
     if b'"' in data and len(numbers) and _lines(data) > numbers[-1]:
         notes += _swallowed_rows(cells, numbers, separator, name)
     settings = given.changed(
@@ -41,7 +44,8 @@ def read_delimited(raw: bytes, name: str, given: FileSpec) -> Table:
         separator={v: k for k, v in NAMED_SEPARATORS.items()}.get(separator, separator),
         header_row=headed.number,
     )
-    return make_table(headed.header, cells, numbers, name, settings, notes)
+    table = make_table(headed.header, cells, numbers, name, settings, notes)
+    return replace(table, bad_rows=tuple(bad))
 
 
 def _quoting(separator: str, padding: str = "") -> str:
@@ -56,29 +60,41 @@ def _matches(text: bytes, pattern: str) -> bool:
     return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
 
 
-def _rows(data: bytes, separator: str, name: str) -> Iterator[Row]:
+def _rows(data: bytes, separator: str, name: str, bad: list[BadRow]) -> Iterator[Row]:
+    """A line that leaves a quote open goes to `bad`, and reading starts again on the next line."""
+    source = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     lines: list[str] = []
+    swallowed: list[str] = []
 
     def recorded() -> Iterator[str]:
-        for line in io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""):
+        while line := swallowed.pop() if swallowed else source.readline():
             lines.append(line)
             yield line
 
     is_padded = separator != " " and f'{separator} "'.encode() in data
     number = 0
-    try:
-        reader = csv.reader(recorded(), delimiter=separator, skipinitialspace=is_padded)
-        for number, cells in enumerate(reader, start=1):
-            if len(lines) > 1 and not _matches("".join(lines).encode(), _quoting(separator, " *")):
-                raise InputError(
-                    f"{name}: row {number} opens a quote that it does not close, which would "
-                    "swallow the rows after it. Close that quote or remove it."
-                )
-            lines.clear()
-            if "".join(cells).strip() and (number > 1 or not cells[0].lower().startswith("sep=")):
-                yield number, cells
-    except csv.Error as error:
-        raise limits.too_long(name, number + 1) from error
+    while True:
+        try:
+            for cells in csv.reader(recorded(), delimiter=separator, skipinitialspace=is_padded):
+                if len(lines) > 1 and not _matches(
+                    "".join(lines).encode(), _quoting(separator, " *")
+                ):
+                    break
+                number += 1
+                lines.clear()
+                if "".join(cells).strip() and (
+                    number > 1 or not cells[0].lower().startswith("sep=")
+                ):
+                    yield number, cells
+            else:
+                return
+        except csv.Error as error:
+            if len(lines) < 2:
+                raise limits.too_long(name, number + 1) from error
+        number += 1
+        bad.append(BadRow(number, "opens a quote that it does not close", lines[0].rstrip("\r\n")))
+        swallowed += lines[:0:-1]
+        lines.clear()
 
 
 def _parse_regular(data: bytes, separator: str, headed: Headed) -> tuple[pa.Table, Ints] | None:
@@ -112,48 +128,74 @@ def _parse_regular(data: bytes, separator: str, headed: Headed) -> tuple[pa.Tabl
     return cells, np.arange(cells.num_rows) + headed.number + 1
 
 
-def _checked(headed: Headed, name: str, pad: bool, notes: list[str]) -> Iterator[Row]:
-    """Refuses a row that might have shifted. Lines of prose may follow the last record."""
-    width = len(headed.header)
-    named = max((at + 1 for at, cell in enumerate(headed.header) if cell.strip()), default=width)
-    footer: list[Row] = []
-    widths = Counter[int]()
-    longer: dict[int, Row] = {}
-    for row in headed.body:
-        cells = row[1]
-        if len(cells) == 1 < named and " " in cells[0].strip() and not pad and len(footer) < 5:
-            footer.append(row)
-        elif footer or (len(cells) < named and not pad) or "".join(cells[width:]).strip():
-            raise _ragged(footer[0] if footer else row, width, name)
-        else:
-            widths[len(cells)] += 1
+@dataclass
+class _Screen:
+    """Sets aside each row that might have shifted. Lines of prose may follow the last record."""
+
+    separator: str
+    pads: bool
+    bad: list[BadRow] = field(default_factory=list)
+    any_short: bool = False
+    padded: list[int] = field(default_factory=list)
+    footer: list[Row] = field(default_factory=list)
+    lengths: Counter[int] = field(default_factory=Counter)
+    longer: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """By their length, the rows with empty cells past the last column."""
+
+    def gather(self, headed: Headed, name: str) -> tuple[pa.Table, Ints]:
+        width = len(headed.header)
+        cells, numbers = gather(self._records(headed), width, name)
+        if not len(numbers):
+            self._reject_footer(width)
+        # Empty cells past the last column are harmless if they are the rule. In a single row they
+        # are what a stray separator leaves when the last value is empty.
+        for length, rows in self.longer.items():
+            if length != self.lengths.most_common(1)[0][0]:
+                is_odd = np.isin(numbers, rows)
+                for number, row in zip(rows, cells.filter(is_odd).to_pylist(), strict=True):
+                    self._reject((number, [*row.values(), *[""] * (length - width)]), width)
+                cells, numbers = cells.filter(~is_odd), numbers[~is_odd]
+        return cells, numbers
+
+    def _records(self, headed: Headed) -> Iterator[Row]:
+        width = len(headed.header)
+        named = max((at + 1 for at, x in enumerate(headed.header) if x.strip()), default=width)
+        for number, cells in headed.body:
+            is_prose = len(cells) == 1 < named and " " in cells[0].strip() and not self.pads
+            if is_prose and len(self.footer) < MOST_FOOTNOTES:
+                self.footer.append((number, cells))
+                continue
+            self._reject_footer(width)
+            if (len(cells) < named and not self.pads) or "".join(cells[width:]).strip():
+                self._reject((number, cells), width)
+                continue
+            self.lengths[len(cells)] += 1
             if len(cells) > width:
-                longer.setdefault(len(cells), row)
-            yield row[0], cells[:width]
-    # Empty cells past the last column are harmless if they are the rule. In a single row they
-    # are what a stray separator leaves when the last value is empty.
-    for length, row in longer.items():
-        if length != widths.most_common(1)[0][0]:
-            raise _ragged(row, width, name)
-    if footer and not widths:
-        raise _ragged(footer[0], width, name)
-    notes += [
-        f'{name}: row {number}, "{cells[0][:60]}", is taken as a footnote and left out.'
-        for number, cells in footer
-    ]
+                self.longer[len(cells)].append(number)
+            elif len(cells) < named:
+                self.padded.append(number)
+            yield number, cells[:width]
 
+    def _reject_footer(self, width: int) -> None:
+        while self.footer:
+            self._reject(self.footer.pop(), width)
 
-def _ragged(row: Row, width: int, name: str) -> InputError:
-    number, cells = row
-    mend = (
-        "Mend that row: a value that holds the separator needs quotes."
-        if len(cells) > width
-        else "Mend that row or, if it only lacks its last values, set short rows to be padded."
-    )
-    return InputError(
-        f"{name}: row {number} has {len(cells)} value{'s' * (len(cells) > 1)} but the header has "
-        f"{width}. {mend} If many rows are like it, set the separator or the header row."
-    )
+    def _reject(self, row: Row, width: int) -> None:
+        number, cells = row
+        csv.writer(text := io.StringIO(), delimiter=self.separator).writerow(cells)
+        fault = f"has {len(cells)} value{'s' * (len(cells) > 1)} but the header has {width}"
+        self.bad.append(BadRow(number, fault, text.getvalue().removesuffix("\r\n")))
+        self.any_short |= len(cells) < width
+
+    def notes(self, name: str) -> list[str]:
+        return [
+            *rows_note(name, sorted(row.number for row in self.bad), "bad, and left out"),
+            *rows_note(name, self.padded, "short, and padded with empty values"),
+            *(
+                f'{name}: row {number}, "{cells[0][:60]}", is taken as a footnote and left out.'
+                for number, cells in self.footer
+            ),
+        ]
 
 
 def _lines(data: bytes) -> int:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from linkage_core.arrays import Ints
 from linkage_core.errors import InputError
 from linkage_core.reading import limits
+from linkage_core.reading.bad_rows import BadRow
 from linkage_core.spec import FileSpec
 
 Row = tuple[int, list[str]]
@@ -29,6 +30,8 @@ class Table:
     settings: FileSpec
     """Those given, and those that were worked out."""
     notes: tuple[str, ...] = ()
+    bad_rows: tuple[BadRow, ...] = ()
+    """Those that were left out."""
 
 
 def filled(cells: Iterable[str]) -> int:

@@ -25,6 +25,8 @@ class FileSpec(Section, frozen=True):
     date_order: DateOrder | None = None
     pad_rows: bool = False
     """Take a row with too few values to lack its last ones."""
+    skip_bad_rows: bool = False
+    """Leave out a row that has too many or too few values, or a quote that is not closed."""
 
     def __post_init__(self) -> None:
         if self.separator not in (None, "tab", "space") and (

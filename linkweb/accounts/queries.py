@@ -32,6 +32,13 @@ def current_creator(request: HttpRequest) -> User:
     return user
 
 
+def find_user(users: QuerySet[User], username: str) -> User | None:
+    """By a name in any case. If several differ in case alone, it must be exact."""
+    found = list(users.filter(username__iexact=username))
+    exact = next((user for user in found if user.username == username), None)
+    return found[0] if len(found) == 1 else exact
+
+
 def people() -> QuerySet[User]:
     """Without the authors of imported projects: their names hold a space, and none can log in."""
     devices = TOTPDevice.objects.filter(user=OuterRef("pk"))

@@ -86,6 +86,7 @@ def mean(**options: Any) -> None:
 @analyse.command()
 @linking
 @AUDIT
+@out_option(required=False)
 @JSON
 def population(**options: Any) -> None:
     """The population's size and each file's coverage, by capture–recapture."""

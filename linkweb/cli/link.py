@@ -41,6 +41,7 @@ DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
 @click.option("--member", multiple=True, help="The file within a zip archive.")
 @click.option("--date-order", type=DATE_ORDERS, multiple=True)
 @click.option("--pad-rows", is_flag=True, help="Take a short row to lack its last values.")
+@click.option("--skip-bad-rows", is_flag=True, help="Leave out the rows that cannot be read.")
 @click.option("--cardinality", help="one-to-one, many-to-one, one-to-many or many-to-many.")
 @click.option("--spec", type=INPUT, help="A TOML spec. What it leaves out is chosen from the data.")
 @click.option(
@@ -117,9 +118,9 @@ def _with_file_settings(path: Path | None, options: dict[str, Any]) -> "Spec":
     given = {name: values for name in FILE_SETTINGS if (values := options.pop(name))}
     if any(len(values) > 2 for values in given.values()):
         raise click.UsageError("Give an option on reading once for both files, or once for each.")
-    pad_rows = options.pop("pad_rows") or None
+    flags = {name: options.pop(name) or None for name in ("pad_rows", "skip_bad_rows")}
     file_a, file_b = (
-        file.changed(pad_rows=pad_rows, **{name: values[at] for name, values in given.items()})
+        file.changed(**flags, **{name: values[at] for name, values in given.items()})
         for file, at in ((spec.file_a, 0), (spec.file_b, -1))
     )
     return replace(spec, file_a=file_a, file_b=file_b)

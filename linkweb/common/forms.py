@@ -23,9 +23,10 @@ class KeyForm(forms.Form):
     key = forms.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
-def posted(request: HttpRequest) -> tuple[Any, Any]:
-    """A form's data and files. Even an empty post binds the form."""
-    return (request.POST, request.FILES) if request.method == "POST" else (None, None)
+def posted(request: HttpRequest, form: str = "") -> tuple[Any, Any]:
+    """A form's data and files. Even an empty post binds it, unless it is one of several."""
+    is_sent = submitted(request, form) if form else request.method == "POST"
+    return (request.POST, request.FILES) if is_sent else (None, None)
 
 
 def submitted(request: HttpRequest, form: str) -> Any:

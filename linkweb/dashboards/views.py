@@ -26,7 +26,9 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
+from linkweb.review.forms import OverrideForm
 from linkweb.review.models import QueuedPair
+from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
@@ -135,13 +137,18 @@ def model(request: HttpRequest, round_: Round, context: Context) -> None:
 
 
 @page
-def links(request: HttpRequest, round_: Round, context: Context) -> None:
+def links(request: HttpRequest, round_: Round, context: Context) -> HttpResponse | None:
+    """A search leads to the address of its answer, to which the browser can come back."""
     context |= {"decisions": DECISIONS, "wanted": request.POST}
     wanted = context["wanted"] = valid(LinkSearchSerializer, request.POST)
     if inquiry := replies.followed(request, round_, Job.Kind.SEARCH):
         context["wanted"] = inquiry.question
     inquiry = replies.for_page(request, round_, Job.Kind.SEARCH, wanted)
+    if request.method == "POST":
+        return redirect(f"{request.path}?inquiry={inquiry.pk}")
     context["found"] = answer_of(inquiry, explanations.Found)
+    context["is_outdated"] = inquiry.round_id != round_.pk
+    return None
 
 
 @page
@@ -166,4 +173,8 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     [b] = load_records(project.datasets[-1], [found.row_b])
     context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
     context["chart"] = charts.waterfall(found.steps)
+    context["override"] = OverrideForm(
+        initial={"verdict": "non_match" if found.is_link else "match"}
+    )
+    context["waits"] = waiting_pairs(project).filter(id_a=found.id_a, id_b=found.id_b).first()
     return None

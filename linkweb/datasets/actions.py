@@ -1,6 +1,6 @@
 import hashlib
-from typing import Any
-from uuid import uuid4
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
 
 from django.core.files import File
 from django.db import transaction
@@ -16,11 +16,22 @@ from linkweb.storage.erasure import erase_deleted_rows
 from linkweb.storage.files import discard, store_upload, upload_name
 
 
+class Upload(NamedTuple):
+    stored: str
+    name: str
+    sha256: str
+
+
+def keep_upload(key: UUID, file: "File[Any]") -> Upload:
+    """Store it in that dataset's folder. It is slow, so no transaction should be open."""
+    name, sha256 = describe_upload(file)
+    return Upload(store_upload(f"datasets/{key}", file), name, sha256)
+
+
 def upload_dataset(
     *, file: "File[Any]", id_column: str | None, settings: FileSpec | None = None, by: User
 ) -> Dataset:
-    key, (name, sha256) = uuid4(), describe_upload(file)
-    upload = store_upload(f"datasets/{key}", file)
+    upload, name, sha256 = keep_upload(key := uuid4(), file)
     with transaction.atomic():
         return Dataset.objects.create(
             id=key,
@@ -42,17 +53,18 @@ def describe_upload(file: "File[Any]") -> tuple[str, str]:
     return name, checksum.hexdigest()
 
 
-def read_again(*, dataset: Dataset, settings: FileSpec, keep_ids: bool) -> None:
-    """With `keep_ids` the present records stay in use, until others with the same ids are read."""
+def read_again(*, dataset: Dataset, settings: FileSpec, replacement: Upload | None) -> None:
+    """With these settings, or from another file. The present records stay until that succeeds."""
     if dataset.batch_starts:
         raise InputError(
             f"{dataset.name} is made of several files, and cannot be read again. To read them "
             "differently, start a new project."
         )
-    if dataset.records and not keep_ids:
-        discard(dataset.records)
-        dataset.records, dataset.rows, dataset.profile = "", None, None
-    dataset.settings = settings.to_dict()
+    for name in filter(None, [dataset.bad_rows_file, replacement and dataset.replacement]):
+        discard(name)
+    if replacement:
+        dataset.replacement, dataset.replacement_name, dataset.replacement_sha256 = replacement
+    dataset.settings, dataset.bad_rows, dataset.bad_rows_file = settings.to_dict(), 0, ""
     dataset.job = jobs.enqueue(kind=Job.Kind.READ, subject=dataset.pk)
     dataset.save()
 

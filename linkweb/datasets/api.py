@@ -2,6 +2,7 @@ from typing import Any, get_args
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers, status
 from rest_framework.parsers import MultiPartParser
@@ -11,11 +12,12 @@ from rest_framework.response import Response
 from linkage_core.planning.profiles import Profile
 from linkage_core.spec import DateOrder, FileSpec
 from linkweb.accounts.queries import current_creator, current_user
+from linkweb.common.downloads import CSV, FileView, table_attachment
 from linkweb.common.openapi import schema_of
 from linkweb.common.rest import valid
 from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
-from linkweb.datasets.queries import datasets_of
+from linkweb.datasets.queries import bad_rows_of, datasets_of
 
 
 class ReadingSerializer(serializers.Serializer[Any]):
@@ -31,10 +33,15 @@ class ReadingSerializer(serializers.Serializer[Any]):
     member = serializers.CharField(required=False, help_text="The file within a zip archive.")
     date_order = serializers.ChoiceField(get_args(DateOrder), required=False)
     pad_rows = serializers.BooleanField(required=False)
+    skip_bad_rows = serializers.BooleanField(required=False)
 
 
-class UploadSerializer(ReadingSerializer):
+class FileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField()
+
+
+class UploadSerializer(ReadingSerializer, FileSerializer):
+    pass
 
 
 class DatasetSerializer(serializers.ModelSerializer[Dataset]):
@@ -50,6 +57,7 @@ class DatasetSerializer(serializers.ModelSerializer[Dataset]):
             "status",
             "error",
             "rows",
+            "bad_rows",
             "columns",
             "id_column",
             "sha256",
@@ -90,6 +98,13 @@ class DatasetDetail(OwnDatasets, generics.RetrieveAPIView[Dataset]):
         """Delete a dataset that no project uses, and its file."""
         erase_dataset(dataset=self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class BadRowsDownload(FileView, OwnDatasets):
+    @extend_schema(responses=CSV)
+    def get(self, request: Request, dataset_id: UUID) -> HttpResponseBase:
+        """The rows that the latest reading refused or left out: row, fault and text."""
+        return table_attachment("bad-rows.csv", [bad_rows_of(self.get_object())])
 
 
 class DatasetProfile(OwnDatasets):

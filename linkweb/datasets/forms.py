@@ -49,6 +49,11 @@ class ReadingForm(forms.Form):
     pad_rows = forms.BooleanField(
         label="Pad short rows", required=False, help_text="They only lack their last values."
     )
+    skip_bad_rows = forms.BooleanField(
+        label="Leave out bad rows",
+        required=False,
+        help_text="Those with too many or too few values, or a quote that is not closed.",
+    )
 
     def clean(self) -> dict[str, Any]:
         own = {name: self.cleaned_data.get(name) for name in ReadingForm.base_fields}
@@ -60,6 +65,10 @@ class ReadingForm(forms.Form):
             return others | {"settings": FileSpec().changed(**given)}
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
+
+
+class ReplacementForm(forms.Form):
+    file = forms.FileField(label="A mended file")
 
 
 class FileSettingsForm(ReadingForm):

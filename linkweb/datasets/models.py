@@ -18,6 +18,9 @@ class Dataset(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
     upload = StoredName(help_text="The file as sent. A grown one has none.")
     sha256 = models.CharField(max_length=64)
+    replacement = StoredName(blank=True, help_text="It becomes the upload once it has been read.")
+    replacement_name = models.CharField(max_length=255, blank=True)
+    replacement_sha256 = models.CharField(max_length=64, blank=True)
     settings = models.JSONField(default=dict, help_text="How it was last asked to be read.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     records = StoredName(blank=True, help_text="The stored values, as read.")
@@ -25,6 +28,10 @@ class Dataset(models.Model):
     profile = models.JSONField(null=True, help_text="Its first records, and each column's values.")
     id_column = models.TextField(blank=True, help_text="Blank for row numbers.")
     rows = models.PositiveBigIntegerField(null=True)
+    bad_rows = models.PositiveBigIntegerField(
+        default=0, help_text="Those that the latest reading refused or left out."
+    )
+    bad_rows_file = StoredName(blank=True)
     columns = models.JSONField(default=list)
     origin = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="The upload it grew from."

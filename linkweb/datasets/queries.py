@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
 import msgspec
+import pandas as pd
 from django.db.models import Q, QuerySet
 
 import linkage_core
@@ -8,7 +9,9 @@ from linkage_core.planning.profiles import Profile
 from linkage_core.record_store import RecordStore
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
-from linkweb.storage.files import open_stored
+from linkweb.storage.files import load_table, open_stored
+
+BAD_ROW_COLUMNS = ["row", "fault", "text"]
 
 
 def datasets_of(user: User) -> QuerySet[Dataset]:
@@ -33,3 +36,9 @@ def load_dataset(dataset: Dataset) -> linkage_core.Dataset:
 def load_records(dataset: Dataset, rows: Sequence[int]) -> list[dict[str, str]]:
     with open_stored(dataset.records) as file:
         return RecordStore(file).records(rows)
+
+
+def bad_rows_of(dataset: Dataset, most: int | None = None) -> pd.DataFrame:
+    if not dataset.bad_rows_file:
+        return pd.DataFrame(columns=BAD_ROW_COLUMNS)
+    return load_table(dataset.bad_rows_file)[:most]

@@ -3,43 +3,62 @@
 import dataclasses
 import hashlib
 import re
+from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
+import pandas as pd
+
 import linkage_core
-from linkage_core import InputError, read_dataset
+from linkage_core import read_dataset
 from linkage_core.planning.profiles import profile_dataset
 from linkage_core.progress import Progress, part
+from linkage_core.reading.bad_rows import BadRow, BadRowsError
 from linkage_core.record_store import write_records
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
-from linkweb.datasets.queries import load_dataset
+from linkweb.datasets.queries import BAD_ROW_COLUMNS, load_dataset
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
 from linkweb.storage.files import discard, local_copy, open_stored, store
 
 
-def read_upload(dataset_id: UUID, progress: Progress) -> Publish:
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    publish: Publish
+    displaces_records: bool
+    """Whether the ids that were in use may now be gone, or name other records."""
+
+
+def read_upload(dataset_id: UUID, progress: Progress) -> Reading:
     dataset = Dataset.objects.get(pk=dataset_id)
+    row = Dataset.objects.filter(pk=dataset_id, job=dataset.job_id)
+    source = {"upload": dataset.upload, "name": dataset.name, "sha256": dataset.sha256}
+    if dataset.replacement:
+        new = dataset.replacement, dataset.replacement_name, dataset.replacement_sha256
+        source = dict(zip(source, new, strict=True))
     progress("Reading", 0.1)
-    with local_copy(dataset.upload) as path:
-        read = read_dataset(path, name=dataset.name, settings=FileSpec.from_dict(dataset.settings))
-    if dataset.records and not load_dataset(dataset).ids.equals(read.ids):
-        raise InputError(
-            f"These settings give the records of {dataset.name} other ids, and review has begun "
-            "with the present ones. The file stays as it was read. For other ids, start a new "
-            "project."
-        )
+    try:
+        with local_copy(source["upload"]) as path:
+            settings = FileSpec.from_dict(dataset.settings)
+            read = read_dataset(path, name=source["name"], settings=settings)
+    except BadRowsError as error:
+        row.update(**_store_bad_rows(dataset, error.rows))
+        raise
     profile = profile_dataset(read, part(progress, 0.5, 0.9))
     progress("Storing the records", 0.9)
     records = store(f"datasets/{dataset_id}", ".parquet", partial(write_records, read))
+    bad_rows = _store_bad_rows(dataset, read.bad_rows)
 
     def publish() -> None:
-        if dataset.records:
-            discard(dataset.records)
-        Dataset.objects.filter(pk=dataset_id).update(
+        for name in filter(None, [dataset.records, dataset.replacement and dataset.upload]):
+            discard(name)
+        row.update(
+            **source,
+            **bad_rows,
+            **dict.fromkeys(["replacement", "replacement_name", "replacement_sha256"], ""),
             records=records,
             read_with=dataset.settings,
             profile=plain(profile),
@@ -48,7 +67,17 @@ def read_upload(dataset_id: UUID, progress: Progress) -> Publish:
             id_column=read.id_column or "",
         )
 
-    return publish
+    if not dataset.records:
+        return Reading(publish, False)
+    return Reading(
+        publish, bool(dataset.replacement) or not load_dataset(dataset).ids.equals(read.ids)
+    )
+
+
+def _store_bad_rows(dataset: Dataset, rows: Sequence[BadRow]) -> dict[str, object]:
+    table = pd.DataFrame([(x.number, x.fault, x.text) for x in rows], columns=BAD_ROW_COLUMNS)
+    file = store(f"datasets/{dataset.pk}", ".parquet", table.to_parquet) if rows else ""
+    return {"bad_rows": len(rows), "bad_rows_file": file}
 
 
 def draft_grown(*, key: UUID, stored: Dataset, grown: linkage_core.Dataset, by: User) -> Dataset:

@@ -1,15 +1,17 @@
 from django.db import transaction
+from django.http import Http404
 
 from linkage_core import InputError
-from linkweb.accounts.actions.people import invite_user
+from linkweb.accounts.actions.people import end_sessions, invite_again, invite_user
 from linkweb.accounts.models import User
+from linkweb.accounts.queries import find_user
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 
 
 @transaction.atomic
 def set_member(*, project: Project, username: str, role: str) -> Membership:
-    user = User.objects.filter(username=username, is_active=True).first()
+    user = find_user(User.objects.filter(is_active=True), username)
     if user is None:
         raise InputError(
             f'There is no user "{username}". Check the spelling, or have the account created.'
@@ -23,13 +25,42 @@ def set_member(*, project: Project, username: str, role: str) -> Membership:
 def invite_member(*, project: Project, username: str, role: str) -> tuple[Membership, str]:
     """With a new account. Also returns the path at which they choose their password."""
     path = invite_user(username=username)
-    return set_member(project=project, username=username, role=role), path
+    member = set_member(project=project, username=username, role=role)
+    member.created_account = True
+    member.save(update_fields=["created_account"])
+    return member, path
+
+
+@transaction.atomic
+def reinvite_member(*, project: Project, username: str, by: User) -> tuple[Membership, str]:
+    """A new invitation, which ends the earlier ones.
+
+    Whoever holds it can take over the account, so that must give the supervisor nothing new.
+    """
+    user = find_user(User.objects.filter(memberships__project=locked(project)), username)
+    if user is None:
+        raise Http404
+    member = project.memberships.get(user=user)
+    if not member.is_invited:
+        raise InputError(
+            f"{user.username} has taken over the account already. Ask an administrator."
+        )
+    supervised = by.memberships.filter(role=Membership.Role.SUPERVISOR).values("project")
+    reaches_further = user.may_create_projects or user.memberships.exclude(project__in=supervised)
+    if reaches_further or not member.created_account:
+        raise InputError(
+            f"The account {user.username} is not this project’s alone. An administrator can "
+            "issue a new invitation."
+        )
+    end_sessions(user=user)
+    return member, invite_again(user=user)
 
 
 @transaction.atomic
 def remove_member(*, project: Project, username: str) -> None:
     """Their verdicts stay."""
-    locked(project).memberships.filter(user__username=username).delete()
+    user = find_user(User.objects.filter(memberships__project=locked(project)), username)
+    project.memberships.filter(user=user).delete()
     _require_supervisor(project)
 
 

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkweb.accounts.queries import current_creator
-from linkweb.projects.actions import invite_member, remove_member, set_member
+from linkweb.projects.actions import invite_member, reinvite_member, remove_member, set_member
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import supervised_project
 
@@ -19,11 +20,18 @@ class MemberSerializer(serializers.Serializer[Membership]):
     create_account = serializers.BooleanField(
         default=False, write_only=True, help_text="Create the account too."
     )
+    invited = serializers.BooleanField(
+        source="is_invited", read_only=True, help_text="Nobody has taken over the account yet."
+    )
     invitation = serializers.CharField(
         read_only=True,
         allow_null=True,
         help_text="For a new account: where its owner chooses a password.",
     )
+
+
+def _invited(request: Request, member: Membership, path: str) -> dict[str, Any]:
+    return {**MemberSerializer(member).data, "invitation": request.build_absolute_uri(path)}
 
 
 class MemberList(generics.ListAPIView[Membership]):
@@ -42,11 +50,20 @@ class MemberList(generics.ListAPIView[Membership]):
         username, role = form.validated_data["user"]["username"], form.validated_data["role"]
         if form.validated_data["create_account"]:
             current_creator(request)
-            member, path = invite_member(project=project, username=username, role=role)
-            body = {**MemberSerializer(member).data, "invitation": request.build_absolute_uri(path)}
+            body = _invited(request, *invite_member(project=project, username=username, role=role))
         else:
             body = MemberSerializer(set_member(project=project, username=username, role=role)).data
         return Response(body, status.HTTP_201_CREATED)
+
+
+class MemberInvitation(APIView):
+    @extend_schema(request=None, responses=MemberSerializer)
+    def post(self, request: Request, project_id: UUID, username: str) -> Response:
+        """A new invitation for an account that was created here, and has not been taken over."""
+        project, by = supervised_project(request, project_id), current_creator(request)
+        return Response(
+            _invited(request, *reinvite_member(project=project, username=username, by=by))
+        )
 
 
 class MemberDetail(APIView):

@@ -83,6 +83,7 @@ class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=16, choices=Role)
+    created_account = models.BooleanField(default=False, help_text="It was made for this project.")
 
     class Meta:
         ordering = ["pk"]
@@ -90,6 +91,13 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} as {self.role}"
+
+    @property
+    def is_invited(self) -> bool:
+        """Whether nobody has taken over the account yet."""
+        user = self.user
+        is_used = user.last_login or user.has_usable_password() or user.sso_subject
+        return not (is_used or user.tokens.exists())
 
     @property
     def supervises(self) -> bool:

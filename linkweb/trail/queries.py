@@ -40,7 +40,7 @@ def narrowed(
 ) -> QuerySet[Event]:
     conditions = [
         (kind, Q(kind=kind)),
-        (person, Q(by=person) | Q(account=person)),
+        (person, Q(by__iexact=person) | Q(account__iexact=person)),
         (record, Q(records__contains=f" {record} ")),
         (project, Q(project=project)),
         (since, Q(at__date__gte=since)),

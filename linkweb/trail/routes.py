@@ -40,7 +40,7 @@ DOWNLOADS = [
         for suffix in FORMATS
     ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
-    *("~/batches/*/renamed.csv", "~/batches/*/links.csv"),
+    *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
     *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
 ]
 SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}
@@ -58,10 +58,12 @@ WITHOUT_RECORDS = {
     *("invitation/*/*/", "account/", "account/two-step/", "account/password/"),
     *("account/tokens/", "account/tokens/*/"),
     *("people/", "people/*/", "people/*/tokens/", "people/*/tokens/*/", "trail/"),
-    *("datasets/", "datasets/*/", "datasets/*/settings/", "projects/", "projects/new/"),
+    *("datasets/", "datasets/*/", "datasets/*/settings/", "datasets/*/file/"),
+    *("projects/", "projects/new/"),
     *("projects/import/", "projects/import/*/", "imports/", "imports/*/"),
     # The team and its desk
     *("~/team/", "~/team/*/remove/", "~/members/", "~/members/*/", "~/trail/"),
+    *("~/team/*/invitation/", "~/members/*/invitation/"),
     *("~/review/", "~/renew/", "~/desk/", "~/desk/state/", "~/clerks/", "~/clerks/*/withdrawal/"),
     *("~/overrides/", "~/verdicts/import/"),
     # Figures

@@ -4,6 +4,7 @@ from uuid import UUID
 import msgspec
 from django.db.models import Q, QuerySet
 
+import linkage_core
 from linkage_core import ReviewRules, Spec
 from linkage_core.deciding.error_levels import ErrorLevels
 from linkage_core.models import DEFAULT_METHOD
@@ -12,6 +13,7 @@ from linkage_core.models.protocol import LevelWeight
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import Count, ModelSpec, SamplerSpec, Section
 from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import profile_of
 from linkweb.exports.queries import with_file_settings
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -74,13 +76,19 @@ def is_adding_batch(project_id: UUID) -> bool:
 
 def is_reviewed(project: Project) -> bool:
     """Whether anybody's work refers to its records."""
-    return project.verdicts.exists() or project.tasks.exists() or project.known_pairs.exists()
+    return project.verdicts.exists() or project.known_pairs.exists()
 
 
 def datasets_only_of(project: Project) -> list[Dataset]:
     """Its datasets, and the uploads that they grew from, that no other project uses."""
     own = dict.fromkeys(filter(None, [*project.datasets, *(d.origin for d in project.datasets)]))
     return [each for each in own if not projects_on(each.pk).exclude(pk=project.pk).exists()]
+
+
+def stand_ins(datasets: list[Dataset]) -> list[linkage_core.Dataset]:
+    """The first records of each, or none unless all of them have been read."""
+    found = [profile.stand_in(each.name) for each in datasets if (profile := profile_of(each))]
+    return found if len(found) == len(datasets) else []
 
 
 def preview_of(setup: Setup) -> Preview | None:
@@ -98,7 +106,7 @@ def awaited_job(setup: Setup) -> Job | None:
 def drafted_rules(project: Project) -> ReviewRules | None:
     """Those of a spec that was uploaded to the set-up, and has not been started yet."""
     setup = Setup.objects.filter(project=project).first()
-    rules = setup and Spec.from_dict(setup.draft).review
+    rules = Spec.from_dict(setup.draft if setup else {}).review
     return rules if rules != ReviewRules() else None
 
 

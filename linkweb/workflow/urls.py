@@ -30,6 +30,7 @@ urlpatterns = [
     path(f"{PROJECT}/setup/spec/", setup_views.replace_draft, name="setup-spec"),
     path(f"{PROJECT}/setup/start/", setup_views.start, name="setup-start"),
     path("api/v1/datasets/<uuid:dataset_id>/settings/", setup_api.DatasetSettings.as_view()),
+    path("api/v1/datasets/<uuid:dataset_id>/file/", setup_api.DatasetFile.as_view()),
     path(f"api/v1/{PROJECT}/setup/", setup_api.SetupDetail.as_view()),
     path(f"api/v1/{PROJECT}/setup/start/", setup_api.Start.as_view()),
     path(f"api/v1/{PROJECT}/setup/draft.toml", setup_api.Draft.as_view(), name="setup-toml"),

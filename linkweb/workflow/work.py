@@ -29,21 +29,23 @@ from linkweb.runs.queries import required_round
 from linkweb.runs.spreading import compare_partitions
 from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
-from linkweb.workflow.actions.setup import take_new_records
+from linkweb.workflow.actions.rereading import discard_results, take_new_records
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import is_adding_batch, projects_on
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
-    publish_records = read_upload(dataset_id, progress)
+    reading = read_upload(dataset_id, progress)
 
     def publish() -> None:
-        columns = Dataset.objects.values_list("columns", flat=True)
-        before = columns.get(pk=dataset_id)
-        publish_records()
+        before = Dataset.objects.get(pk=dataset_id)
+        for project in projects_on(dataset_id) if reading.displaces_records else ():
+            discard_results(project=project, dataset=before)
+        reading.publish()
+        after = Dataset.objects.get(pk=dataset_id)
         for project in projects_on(dataset_id):
-            take_new_records(project=project)
-            withhold_renamed(project=project, before=before, after=columns.get(pk=dataset_id))
+            take_new_records(project=project, is_first=not before.records)
+            withhold_renamed(project=project, before=before.columns, after=after.columns)
 
     return publish
 

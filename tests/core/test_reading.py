@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from linkage_core import InputError, read_dataset
 from linkage_core.reading import formats, limits
+from linkage_core.reading.bad_rows import BadRowsError
 from linkage_core.reading.delimited import read_delimited
 from linkage_core.spec import FileSpec
 
@@ -264,3 +265,36 @@ def test_a_repeated_header_is_left_out_also_beside_an_empty_column():
     found = read_delimited(b"name,,town\nAnn,,Leeds\nname,,town\nCy,,Bath\n", "a.csv", FileSpec())
     assert found.values.to_numpy().tolist() == [["Ann", "Leeds"], ["Cy", "Bath"]]
     assert "repeated on row 3" in found.notes[0]
+
+
+BAD_ROWS = {3: "2,Smith, Al,Ely", 4: '3,"Bo,Rye', 6: "5,Di", 7: "6,Ed, Jr,", 9: '8,"Gus,Wem'}
+WITH_BAD_ROWS = "\n".join(
+    [
+        "id,name,town",
+        *(BAD_ROWS.get(n, f'{n - 1},"Jo, {n}",Ely') for n in range(2, 9)),
+        BAD_ROWS[9],
+        "9,Hal,Ely\n",
+    ]
+)
+
+
+def test_all_bad_rows_are_named_at_once_and_can_be_left_out(read):
+    with pytest.raises(BadRowsError, match=r"row 3 has 4 values.*row 9 opens a quote") as refusal:
+        read(WITH_BAD_ROWS)
+    assert {row.number: row.text for row in refusal.value.rows} == BAD_ROWS
+    dataset = read(WITH_BAD_ROWS, skip_bad_rows=True)
+    assert dataset.ids.tolist() == ["1", "4", "7", "9"]
+    assert dataset.bad_rows == refusal.value.rows
+    assert dataset.notes == ("people: rows 3, 4, 6, 7, 9 are bad, and left out.",)
+
+
+def test_padded_rows_are_named(read):
+    dataset = read(WITH_BAD_ROWS, skip_bad_rows=True, pad_rows=True)
+    assert "people: row 6 is short, and padded with empty values." in dataset.notes
+
+
+def test_a_quote_left_open_in_a_long_file_costs_one_row(read):
+    rows = [f"{n},Name {n}" for n in range(20_000)]
+    rows[5] = '5,"Jo'
+    dataset = read("\n".join(["id,name", *rows]), skip_bad_rows=True)
+    assert (len(dataset), [row.number for row in dataset.bad_rows]) == (19_999, [7])

@@ -4,6 +4,7 @@ import pytest
 
 from linkage_core import InputError, Registry, Spec, link, read_dataset, synthetic
 from linkage_core.cleaning import clean_field
+from linkage_core.explaining.search import search_clusters
 from linkage_core.fitting import first_fit
 from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.habits import learn_habits
@@ -122,3 +123,51 @@ def test_a_record_that_cannot_be_compared_is_refused(registry, files):
         registry.search({"shoe size": "9"})
     with pytest.raises(InputError, match="at least one of"):
         registry.search({files.a.columns[1]: " - "})
+
+
+@pytest.mark.parametrize("stored", ["{given} {family}", "{family}, {given}", None])
+def test_a_name_is_found_alike_however_it_is_typed(files, stored):
+    def written(table):
+        both = zip(table["given_name"], table["surname"], strict=True)
+        names = [stored.format(given=given, family=family) for given, family in both]
+        return table.drop(columns=["given_name", "surname"]).assign(name=names)
+
+    b = written(files.b) if stored else files.b
+    registry = Registry.of(link(files.a, b), files.a, b)
+    whole = files.b[files.b["given_name"].str.isalpha() & files.b["surname"].str.isalpha()]
+    for row in whole.head(3).itertuples():
+        own = ["name"] if stored else ["given_name", "surname"]
+        as_stored = b.loc[row.Index, [*own, "birth_date"]].to_dict()
+        expected = registry.search(as_stored, "b")
+        assert row.id in expected["id"].tolist()
+        for text in (f"{row.surname}, {row.given_name}", f"{row.given_name} {row.surname}"):
+            typed = {own[-1]: text, "birth_date": row.birth_date}
+            pd.testing.assert_frame_equal(registry.search(typed, "b"), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("soren", ["1"]),
+        ("Murphy, Sarah", ["2"]),
+        ("murphy,sarah", ["2"]),
+        ("Mrs O’Brien", ["3"]),
+        ("3/2/1980", ["1"]),
+        ("mill st", ["2", "3"]),
+        ("Mill Street", ["2", "3"]),
+        ("Sarah Kierkegaard", []),
+        ("?", []),
+        ("", ["1", "2", "3"]),
+    ],
+)
+def test_links_are_found_by_words_that_are_cleaned_as_for_the_linkage(text, found):
+    table = pd.DataFrame({
+        "id": ["1", "2", "3"],
+        "name": ["Søren Kierkegaard", "Sarah Murphy", "Sarah OBrien"],
+        "born": ["1980-02-03", "1980-02-13", ""],
+        "address": ["", "4 Mill Street", "9 Mill St."],
+    })  # fmt: skip
+    links = pd.DataFrame({"id_a": table["id"], "row_a": range(3), "row_b": range(3)})
+    links = links.assign(id_b=table["id"], probability=1.0, decision="automatic")
+    _, clusters = search_clusters([read_dataset(table)] * 2, links, slice(9), text=text)
+    assert [cluster.records[0].id for cluster in clusters] == found

@@ -40,7 +40,10 @@ def test_the_server_gives_what_python_gives(project, lead, files):
     assert (done["status"], done["round"]) == ("done", 0)
     expected = analysis.regress(run, a, b, "income", ["schooling"]).table()
     pd.testing.assert_frame_equal(pd.DataFrame(done["result"]["coefficients"]), expected)
-    size = analysed(lead, project, kind="population")["result"]["corrected"]["size"]
+    done = analysed(lead, project, kind="population")
+    size = done["result"]["corrected"]["size"]
+    table = pd.read_csv(download(lead, project, done), index_col=["method", "quantity"])
+    assert table.loc[("corrected", "size")].to_dict() == pytest.approx(size)
     assert size == pytest.approx(vars(analysis.population_size(run).corrected.size))
     draws = download(lead, project, analysed(lead, project, kind="draws", draws=3, format="dta"))
     assert pd.read_stata(draws).values.tolist() == analysis.link_draws(run, 3).values.tolist()

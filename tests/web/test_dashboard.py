@@ -202,3 +202,15 @@ def test_cautions_come_before_the_figures_and_fixed_thresholds_keep_the_targets(
     assert page.index("too few to learn") < page.index("False match rate")
     assert "(probability 30% to 70%)" in page
     assert "No target" not in page
+
+
+def test_from_a_search_through_an_explanation_to_an_override_and_back(project, lead, files):
+    link = load_links(required_round(project)).iloc[0]
+    results = lead.post(f"/projects/{project.pk}/links/", {"text": link["id_a"]})["Location"]
+    assert link["id_a"] not in results
+    address = html.unescape(re.search(r'href="([^"]*/explain/\?[^"]*)"', lead.get(results).text)[1])
+    action = re.search(r'action="([^"]*/verdicts/pair/[^"]*)"', lead.get(address).text)[1]
+    lead.post(html.unescape(action), {"form": "override", "verdict": "non_match", "comment": "No"})
+    run_jobs()
+    assert "Not linked, by a verdict" in lead.get(address).text
+    assert "There has been a refit since this search" in lead.get(results).text

@@ -12,7 +12,7 @@ from linkage_core.reading import limits
 from linkweb.datasets.models import Dataset
 from linkweb.projects.actions import set_member
 from linkweb.projects.models import Project
-from tests.support.prefilled import Prefilled
+from tests.support.setting_up import preview, step
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
 from tests.web.walking.world import routes as all_routes
 
@@ -37,22 +37,6 @@ def guided(lead, small):
     lead.post("/projects/new/", {"file_a": a, "file_b": b, "guided": ""})
     run_jobs()
     return Project.objects.get()
-
-
-def step(client, project, name, **changes):
-    """Send a step as it is prefilled, but for the changes. None clears a tick."""
-    url = f"/projects/{project.pk}/setup/{name}/"
-    client.get(url)
-    run_jobs()
-    values = Prefilled(client.get(url).text).values
-    values |= {key.replace("__", "-"): value for key, value in changes.items()}
-    return client.post(url, {key: value for key, value in values.items() if value is not None})
-
-
-def preview(client, project):
-    client.get(api(project, "setup/"))
-    run_jobs()
-    return client.get(api(project, "setup/")).json()["preview"]
 
 
 def links(client, project):

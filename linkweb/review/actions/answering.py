@@ -5,6 +5,7 @@ from dataclasses import asdict
 from uuid import UUID
 
 from django.db import transaction
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext_lazy
 from rest_framework import status
@@ -69,7 +70,7 @@ def revise_verdict(*, task: Task, answer: Answer) -> Task:
 
 
 def _locked(task: Task) -> Task:
-    fresh = locked_by_id(task.project_id).tasks.get(pk=task.pk)
+    fresh = get_object_or_404(locked_by_id(task.project_id).tasks, pk=task.pk)
     fresh.clerk = task.clerk
     return fresh
 

@@ -114,7 +114,9 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if submitted(request, "open"):
         return redirect(f"{request.path}?row_a={found['row_a']}&row_b={found['row_b']}")
     ids: dict[str, Any] = {"id_a": found["id_a"], "id_b": found["id_b"]}
-    override = OverrideForm(submitted(request, "override"))
+    link = next((x for x in links_of(project, ids["id_a"]) if ids.items() <= x.items()), None)
+    opposite = {"verdict": "non_match" if link else "match"}
+    override = OverrideForm(submitted(request, "override"), initial=opposite)
     known = KnownPairForm(submitted(request, "known"), prefix="known")
     if override.is_valid():
         supervising.override(
@@ -130,13 +132,12 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     records = [record_at(project, n, int(found[row])) for n, row in enumerate(["row_a", "row_b"])]
     seen = places(project, ((side, entry.row) for side, entry in records))
     record(Kind.VIEW, "Viewed a pair", project=project_id, records=seen)
-    links = links_of(project, ids["id_a"])
     history = list(verdict_history(project).filter(**ids))
     latest = required_round(project)
     context = ids | {
         "project": project,
         "rows": Presenter(project, restricted=False).rows(records),
-        "link": next((link for link in links if ids.items() <= link.items()), None),
+        "link": link,
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
         "waits": waiting_pairs(project).filter(**ids).first(),

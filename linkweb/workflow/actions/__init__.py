@@ -3,6 +3,7 @@
 from linkweb.workflow.actions.deleting import delete_project
 from linkweb.workflow.actions.method import reuse_weights, set_method
 from linkweb.workflow.actions.projects import cancel_job, create_project, retry_job, set_labels
+from linkweb.workflow.actions.rereading import replace_file, reread_dataset
 from linkweb.workflow.actions.review import (
     apply_thresholds,
     resume_review,
@@ -13,7 +14,6 @@ from linkweb.workflow.actions.review import (
 from linkweb.workflow.actions.setup import (
     change_spec,
     open_setup,
-    reread_dataset,
     save_draft,
     start_project,
 )
@@ -25,6 +25,7 @@ __all__ = [
     "create_project",
     "delete_project",
     "open_setup",
+    "replace_file",
     "reread_dataset",
     "resume_review",
     "retry_job",

@@ -21,6 +21,7 @@ from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_soon
 from linkweb.runs.queries import current_job, is_fitting
 from linkweb.trail.actions import Kind, record
+from linkweb.workflow.queries import stand_ins
 
 
 @transaction.atomic
@@ -91,10 +92,8 @@ def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
                     f'The spec has {setting} = "{value}" under [{key}], but {dataset.name} is read '
                     f'with "{actual[setting]}". Change how the file is read, or remove that line.'
                 )
-    if all(profiles):
-        check_names(
-            [p.stand_in(d.name) for p, d in zip(profiles, datasets, strict=True) if p], spec
-        )
+    if first_records := stand_ins(datasets):
+        check_names(first_records, spec)
     return replace(spec, **kept)
 
 

@@ -66,7 +66,7 @@ def apply_thresholds(*, project: Project, low: float, high: float) -> None:
         project.save()
     set_rules(project=project, changes=changes)
     Project.objects.filter(pk=project.pk).update(before_thresholds=earlier)
-    record(Kind.SETTINGS, "Applied thresholds", project=project.pk, **band)
+    record(Kind.SETTINGS, "Applied thresholds", project=project.pk, low=low, high=high)
     refit_soon(project=project)
 
 

@@ -1,28 +1,19 @@
-"""Change how a project's files are read and what is compared. Every verdict is kept."""
-
-from uuid import UUID
+"""Change what a project compares. Every verdict is kept."""
 
 from django.db import transaction
 from msgspec.structs import asdict, replace
 
-from linkage_core import InputError, ReviewRules, Spec
-from linkage_core.spec import FileSpec
-from linkweb.accounts.models import User
-from linkweb.common.values import refuse_nul
-from linkweb.datasets.actions import read_again
+from linkage_core import ReviewRules, Spec
 from linkweb.datasets.models import Dataset
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
-from linkweb.projects.models import Membership, Project
+from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.configuring import withhold_counterparts
-from linkweb.review.models import Lookup
-from linkweb.storage.files import discard
 from linkweb.trail.actions import Kind, differences, record
 from linkweb.workflow.actions.projects import checked_spec, fit_when_read, interrupted
 from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import is_held, is_reviewed, projects_on
 
 
 @transaction.atomic
@@ -84,47 +75,3 @@ def rerun(project: Project) -> None:
         project.ending = ""
     project.save()
     fit_when_read(project=project)
-
-
-@transaction.atomic
-def reread_dataset(*, dataset: Dataset, settings: FileSpec, by: User) -> None:
-    """Its projects run afresh afterwards. If review has begun, the ids must come out the same."""
-    refuse_nul(settings)
-    jobs.cancel(subject=dataset.pk)
-    dataset = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
-    projects = projects_on(dataset.pk)
-    supervised = by.memberships.filter(role=Membership.Role.SUPERVISOR).values("project")
-    if projects.exclude(pk__in=supervised).exists():
-        raise InputError(
-            f"{dataset.name} is also used by a project that you do not supervise. "
-            "Upload it again to read it differently."
-        )
-    keep_ids = any(is_reviewed(locked(project)) for project in projects)
-    for project in [] if keep_ids else projects:
-        if not is_held(project):
-            _discard_results(interrupted(project))
-        drop_preview(project)
-    keys: list[UUID | None] = [project.pk for project in projects]
-    for key in keys or [None]:
-        record(Kind.SETTINGS, "Changed how a file is read", project=key, by=by, file=dataset.name)
-    read_again(dataset=dataset, settings=settings, keep_ids=keep_ids)
-
-
-def _discard_results(project: Project) -> None:
-    withhold_counterparts(project=project)
-    project.queue.all().delete()
-    Lookup.objects.filter(project=project).delete()
-    project.fits.all().delete()
-    discard(f"projects/{project.pk}")
-    project.ending = ""
-    project.save()
-
-
-def take_new_records(*, project: Project) -> None:
-    """One of its files has just been read."""
-    drop_preview(project)
-    job = latest_job(project.pk)
-    if job and not is_held(project) and (job.is_active or project.rounds.exists()):
-        rerun(interrupted(project))
-    else:
-        fit_when_read(project=project)

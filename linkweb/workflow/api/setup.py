@@ -5,6 +5,7 @@ from uuid import UUID
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -15,7 +16,7 @@ from linkweb.accounts.queries import current_user
 from linkweb.common.downloads import TOML, FileView, spec_attachment
 from linkweb.common.openapi import schema_of
 from linkweb.common.rest import valid
-from linkweb.datasets.api import DatasetSerializer
+from linkweb.datasets.api import DatasetSerializer, FileSerializer
 from linkweb.datasets.queries import datasets_of
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions
@@ -42,6 +43,18 @@ class DatasetSettings(APIView):
         user = current_user(request)
         dataset = get_object_or_404(datasets_of(user), pk=dataset_id)
         actions.reread_dataset(dataset=dataset, settings=FileSpec.from_dict(request.data), by=user)
+        return Response(DatasetSerializer(datasets_of(user).get(pk=dataset_id)).data)
+
+
+class DatasetFile(APIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=FileSerializer, responses=DatasetSerializer)
+    def put(self, request: Request, dataset_id: UUID) -> Response:
+        """Replace the file with a mended one, before review has begun. Poll its status."""
+        user = current_user(request)
+        dataset = get_object_or_404(datasets_of(user), pk=dataset_id)
+        actions.replace_file(dataset=dataset, by=user, **valid(FileSerializer, request.data))
         return Response(DatasetSerializer(datasets_of(user).get(pk=dataset_id)).data)
 
 

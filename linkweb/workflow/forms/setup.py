@@ -159,13 +159,20 @@ class ComparisonForm(RowForm[ComparisonSpec]):
 
 
 class PassForm(RowForm[PassSpec]):
-    keys = ListField(" + ", r"\s\+|\+\s")
+    keys = ListField(" + ", "\n")
     neighbours = forms.IntegerField(required=False, min_value=1, max_value=200)
 
-    def __init__(self, data: Any, at: int, row: PassSpec | None) -> None:
+    def __init__(self, data: Any, at: int, row: PassSpec | None, names: list[str]) -> None:
         super().__init__(data, f"pass{at}", row, f"Pass {at + 1}")
+        # A plus sign joins keys, with spaces or without, unless it is part of a field's name.
+        whole = [re.escape(name) for name in sorted(names, key=len, reverse=True) if "+" in name]
+        self.key = re.compile(f"(?:{'|'.join([*whole, '[^+]'])})+")
         self.fields["keys"].widget.attrs["placeholder"] = "" if row else "Add a pass"
         self.label_boxes()
+
+    def clean_keys(self) -> list[str]:
+        keys = self.key.findall(" ".join(self.cleaned_data["keys"]))
+        return [key.strip() for key in keys if key.strip()]
 
     def values(self) -> dict[str, Any] | None:
         values = super().values()

@@ -13,11 +13,13 @@ from django.views.decorators.http import require_POST
 
 from linkage_core import InputError, Spec
 from linkage_core.comparing.levels import known_levels
+from linkage_core.spec import FileSpec
 from linkweb.accounts.queries import current_user
-from linkweb.common.forms import submitted
+from linkweb.common.forms import posted, submitted
 from linkweb.common.pages import refusals_as_messages, refusals_in
-from linkweb.datasets.forms import FileSettingsForm
+from linkweb.datasets.forms import FileSettingsForm, ReplacementForm
 from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import bad_rows_of
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions, drafts
@@ -31,8 +33,10 @@ from linkweb.workflow.forms.setup import (
     with_spares,
 )
 from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import awaited_job, is_held, preview_of
+from linkweb.workflow.queries import awaited_job, is_held, is_reviewed, preview_of, stand_ins
 
+SHOWN_BAD_ROWS = 100
+STEPS = ("setup", "setup-columns", "setup-comparisons")
 STALE = "The set-up was changed from another page meanwhile. Check it, and make your change again."
 
 
@@ -48,6 +52,7 @@ def _page(request: HttpRequest, setup: Setup, step: str, **context: Any) -> Http
         {
             "project": project,
             "is_held": is_held(project),
+            "is_unsaved": request.method == "POST",
             "has_run": project.rounds.exists(),
             "made_from": _version(setup),
             **context,
@@ -72,14 +77,13 @@ def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
     for source in setup.project.sources:
         side, dataset = source.key, source.dataset
         form = FileSettingsForm(request.POST if side in request.POST else None, dataset, side)
-        if form.is_valid():
-            with refusals_in(form):
-                actions.reread_dataset(
-                    dataset=dataset, by=current_user(request), **form.cleaned_data
-                )
+        mended = ReplacementForm(*posted(request, f"replace-{side}"), prefix=side)
+        with refusals_as_messages(request):
+            if _read_again(request, dataset, side, form, mended):
                 return redirect("setup", project_id)
-        shown.append((dataset, source.label, form))
-    shown.sort(key=lambda file: not file[0].job.error)
+        bad_rows = bad_rows_of(dataset, SHOWN_BAD_ROWS).to_dict("records")
+        shown.append((source, form, mended, bad_rows))
+    shown.sort(key=lambda file: not file[0].dataset.job.error)
     statuses = {dataset.status for dataset in setup.project.datasets}
     if Dataset.Status.READING in statuses:
         return _page(request, setup, "waiting", job=awaited_job(setup))
@@ -89,8 +93,26 @@ def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "files",
         files=shown,
         labels=labels,
+        is_reviewed=is_reviewed(setup.project),
         is_read=Dataset.Status.FAILED not in statuses,
     )
+
+
+def _read_again(
+    request: HttpRequest, dataset: Dataset, side: str, form: Form, mended: Form
+) -> bool:
+    """Whether one of this file's forms was sent, and is acted on."""
+    by = current_user(request)
+    if form.is_valid():
+        actions.reread_dataset(dataset=dataset, by=by, **form.cleaned_data)
+    elif submitted(request, f"skip-{side}"):
+        settings = FileSpec.from_dict(dataset.settings).changed(skip_bad_rows=True)
+        actions.reread_dataset(dataset=dataset, settings=settings, by=by)
+    elif mended.is_valid():
+        actions.replace_file(dataset=dataset, by=by, **mended.cleaned_data)
+    else:
+        return False
+    return True
 
 
 def _posted(request: HttpRequest, setup: Setup) -> Any:
@@ -120,6 +142,12 @@ def _saved(
     return True
 
 
+def _next_step(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """A step's tab saves the form, as its buttons do."""
+    step = request.POST.get("then")
+    return redirect(step if step in STEPS else "setup-comparisons", project_id)
+
+
 def _wait(request: HttpRequest, setup: Setup) -> HttpResponse:
     if any(dataset.status == Dataset.Status.FAILED for dataset in setup.project.datasets):
         return redirect("setup", setup.project.pk)
@@ -135,14 +163,17 @@ def columns(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
     def edit(draft: Spec) -> Spec:
         fields = edited(rows)
-        return draft if fields is None else drafts.with_fields(draft, preview.spec, fields)
+        if fields is None:
+            return draft
+        names = {row.row.name: new["name"] for row in rows if row.row and (new := row.values())}
+        return drafts.with_fields(
+            draft, preview.spec, fields, names, stand_ins(setup.project.datasets)
+        )
 
     if _saved(request, setup, rows, edit):
         if "start" in request.POST:
             return start(request, project_id)
-        return redirect(
-            "setup-columns" if "stay" in request.POST else "setup-comparisons", project_id
-        )
+        return _next_step(request, project_id)
     return _page(request, setup, "columns", preview=preview, rows=zip_longest(rows, preview.fields))
 
 
@@ -155,7 +186,7 @@ def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
     data, spec = _posted(request, setup), preview.spec
     power = {field.name: field for field in preview.fields}
     rows = [ComparisonForm(data, at, row, [*power]) for at, row in with_spares(spec.comparisons, 1)]
-    passes = [PassForm(data, at, row) for at, row in with_spares(spec.passes)]
+    passes = [PassForm(data, at, row, [*power]) for at, row in with_spares(spec.passes)]
     options = OptionsForm(data, initial=setup.draft)
 
     def edit(draft: Spec) -> Spec:
@@ -165,7 +196,7 @@ def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if _saved(request, setup, [*rows, *passes, options], edit):
         if "start" in request.POST:
             return start(request, project_id)
-        return redirect("setup-comparisons", project_id)
+        return _next_step(request, project_id)
     return _page(
         request,
         setup,

@@ -13,9 +13,8 @@ from rest_framework.test import APIClient
 
 from linkage_core import Spec, synthetic
 from linkage_core.spec import SamplerSpec
-from linkweb.accounts.actions.people import invite_user
 from linkweb.accounts.actions.tokens import issue_token
-from linkweb.projects.actions import set_member
+from linkweb.projects.actions import invite_member, set_member
 from linkweb.runs.inquiries import ask
 from linkweb.workflow.actions import create_project
 from tests.support.marked import marked_files
@@ -123,7 +122,7 @@ def _add_accounts(world):
             client.force_login(client.user)
             issue_token(user=client.user)
             world.tokens[role] = client.user.tokens.get().pk
-    world.invitation = invite_user(username="newcomer")
+    _, world.invitation = invite_member(project=world.project, username="newcomer", role="clerk")
 
 
 def _made(client, url, **body):
