@@ -42,6 +42,12 @@ class Batch(models.Model):
         return self.name
 
     @property
+    def title(self) -> str:
+        """Its file's name, with the member or the sheet that was chosen."""
+        parts = (self.terms["settings"].get(name) for name in ("member", "sheet"))
+        return ", ".join(filter(None, [self.name, *parts]))
+
+    @property
     def dataset_key(self) -> UUID:
         """Of the dataset that it makes."""
         return uuid5(self.pk, "dataset")

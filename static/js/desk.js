@@ -302,6 +302,8 @@ async function exchange() {
   await deliver({ holding: idsInHand, onReceipt, onRefusal: (error) => report(error, true) });
   if (Date.now() - heardAt >= PAUSE_MS && hand.length >= 2) hear(await deskState());
   for (const task of [reopened, marked, ...hand].filter(Boolean)) await refresh(task);
+  // To the server, a task whose answer has not gone out yet is one to hand out again.
+  if (unsent()) return true;
   const holding = idsInHand();
   if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
     const kept = (await callProject("renew/", { holding })).holding;

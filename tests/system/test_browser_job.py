@@ -99,7 +99,8 @@ def test_the_guided_set_up_mends_a_reading_and_links_unlike_files(site, open_pag
     expect(page.get_by_label("birth_date: column of the second file")).to_have_value("Geboren")
     expect(page.get_by_label("surname: column of the second file")).to_have_value("person")
     is_accessible()
-    page.get_by_role("button", name="Continue").click()
+    # A step's tab saves what was changed, as its buttons do.
+    page.get_by_role("link", name="3. Comparisons").click()
     page.get_by_role("heading", name="Blocking passes").wait_for()
     expect(page.get_by_label("town: levels")).to_have_count(0)
     is_accessible()

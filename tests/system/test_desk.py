@@ -42,6 +42,7 @@ def office(site, browser):
 def open_desk(office, open_page):
     def open_one(settings=None, *, url=f"{office.url}review/", **options):
         plain = {"show_contenders": False, "masked_columns": [], "allow_search": False}
+        plain |= {"hidden_columns": []}
         office.lead.patch(f"{office.project}desk/", json=plain | (settings or {}))
         page = open_page(storage_state=office.state, **options)
         page.set_default_timeout(30_000)
@@ -123,6 +124,37 @@ def test_reasons_instructions_undo_and_history_by_keyboard(office, open_desk):
     ]
 
 
+def test_undo_after_a_skip_brings_back_the_skipped_task(office, open_desk):
+    page, before = open_desk(), len(stored(office))
+    page.keyboard.press("m")
+    skipped = look(page)
+    for key in "sz":
+        page.keyboard.press(key)
+    expect(page.locator("#changing")).to_contain_text("You skipped this")
+    assert look(page) == skipped
+    page.keyboard.press("n")
+    row = newest(office, before + 2)[-1]
+    assert [row["id_a"], row["id_b"], row["verdict"]] == [*skipped, "non_match"]
+
+
+def test_a_column_that_is_hidden_leaves_the_tasks_in_hand(office, open_desk):
+    page, held = open_desk(), []
+    expect(page.locator("#pair")).to_contain_text("arabic")
+    office.lead.patch(f"{office.project}desk/", json={"hidden_columns": ["arabic"]})
+    expect(page.locator("#pair")).not_to_contain_text("arabic", timeout=30_000)
+
+    # The answer is given while the desk asks for its state, and its task must not come again.
+    with page.expect_request("**/desk/state/*"):
+        page.route("**/desk/state/*", lambda route: held.append(route), times=1)
+    seen = [look(page)]
+    page.keyboard.press("m")
+    assert "arabic" not in page.locator("#pair").inner_text()
+    held[0].continue_()
+    seen.append(look(page))
+    page.keyboard.press("m")
+    assert look(page) not in seen
+
+
 def test_no_answer_is_lost_to_a_dropped_connection_or_an_expired_login(office, open_desk):
     page, before = open_desk(), len(stored(office))
     page.wait_for_load_state("networkidle")
@@ -184,6 +216,7 @@ def test_practice_gives_feedback_and_a_rival_is_picked_by_its_number(office, ope
         page.keyboard.press("s")
     assert_accessible(page)
     page.keyboard.press("m")
+    expect(page.locator("#draft")).to_contain_text("Press the number of the candidate")
     page.keyboard.press(str(shown.index(min(shown[1:], key=len))))
     expect(page.locator("#feedback")).to_contain_text("Right.")
     expect(page.locator("#feedback")).to_contain_text("Registered twice")
@@ -213,13 +246,14 @@ def test_a_cluster_is_split_by_moving_its_records(site, office, open_desk):
 @pytest.mark.parametrize(
     ("options", "question"),
     [
+        ({"locale": "it-IT", "viewport": {"width": 360, "height": 740}}, "Sono la stessa unità?"),
         ({"locale": "it-IT", "viewport": {"width": 640, "height": 360}}, "Sono la stessa unità?"),
         (
             {"locale": "zh-CN", "viewport": {"width": 768, "height": 1024}, "color_scheme": "dark"},
             "这两条记录是同一对象吗？",
         ),
     ],
-    ids=["Italian at 200% zoom", "Chinese on a tablet, dark"],
+    ids=["Italian on a phone", "Italian at 200% zoom", "Chinese on a tablet, dark"],
 )
 def test_the_desk_is_translated_accessible_and_fits_a_small_screen(open_desk, options, question):
     page = open_desk(**options)
@@ -229,6 +263,7 @@ def test_the_desk_is_translated_accessible_and_fits_a_small_screen(open_desk, op
     assert_accessible(page)
     for part in ("html", "#pair"):
         assert page.locator(part).evaluate("node => node.scrollWidth <= node.clientWidth")
+    assert page.locator("#pair tbody td").first.bounding_box()["width"] > 120
     arabic = page.locator(".value", has_text=SCRIPTS[0][0])
     assert arabic.evaluate("node => getComputedStyle(node).direction") == "rtl"
     expect(page.locator("mark", has_text="芳")).to_have_text("芳")
@@ -259,3 +294,19 @@ def test_the_supervisors_pages_work_and_are_accessible(site, office, open_page):
         page.emulate_media(color_scheme="dark" if n % 2 else "light")
         assert page.goto(office.url + path).ok
         assert_accessible(page)
+
+    page.goto(f"{office.url}team/")
+    with page.expect_event("dialog") as question:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.get_by_role("row", name="desk-clerk").get_by_role("button", name="Remove").click()
+    assert "Remove desk-clerk" in question.value.message
+    assert "desk-clerk" in office.lead.get(f"{office.project}members/").text
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    for path in ("export/", "thresholds/"):
+        page.goto(office.url + path)
+        assert page.locator("html").evaluate("node => node.scrollWidth <= node.clientWidth")
+    first, second = (
+        x.bounding_box() for x in page.locator(".role-legend-label text:visible").all()
+    )
+    assert first["height"] > 8 and first["y"] + first["height"] / 2 < second["y"]

@@ -25,6 +25,12 @@ def test_a_batch_is_mended_and_added_and_one_of_its_records_is_found(site, open_
     page.get_by_role("button", name="Try again").click()
     page.get_by_role("heading", name="march.csv is added").wait_for()
 
+    page.get_by_role("link", name="Add another").click()
+    page.get_by_label("File of new records").set_input_files(tmp_path / "march.csv")
+    page.get_by_label("Add them to").select_option("b")
+    page.get_by_role("button", name="Upload and add").click()
+    page.get_by_text("This file was sent before").wait_for()
+
     page.get_by_role("link", name="Look for one record").click()
     record = files.b[(files.b != "").all(axis=1)].iloc[-1]
     page.get_by_label("surname").fill(f"{record['surname']}e")

@@ -82,7 +82,7 @@ def test_a_link_is_found_and_explained_and_the_report_stands_alone(page, open_pa
     page.get_by_role("heading", name="1 linked group", exact=True).wait_for()
     assert wanted not in page.url
     page.get_by_role("link", name="%").click()
-    expect(page.get_by_label("First id")).to_have_value(wanted, timeout=30_000)
+    expect(page.get_by_label("Id in a.csv")).to_have_value(wanted, timeout=30_000)
     expect(page.get_by_text("Even odds")).to_be_visible()
     expect_accessible(page)
 

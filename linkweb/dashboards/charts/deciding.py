@@ -39,6 +39,7 @@ def threshold_curves(explored: Exploration) -> SafeString:
     ]
     axis = {
         "values": logit(TICKS).tolist(),
+        "labelOverlap": "greedy",
         "labelExpr": "format(1 / (1 + exp(-datum.value)), '.4~%')",
     }
     x = number(
@@ -59,7 +60,7 @@ def threshold_curves(explored: Exploration) -> SafeString:
             "color": {
                 "field": "series",
                 "scale": names | {"range": [BAD, ACCENT]},
-                "legend": {"labelLimit": 300},
+                "legend": {"labelLimit": 300, "direction": "vertical"},
             },
             "strokeDash": {"field": "series", "scale": names | {"range": [[6, 3], [1, 0]]}},
         },
@@ -81,7 +82,7 @@ def threshold_curves(explored: Exploration) -> SafeString:
             {"align": "right", "dx": -4} if explored.balance > 0.5 else {"align": "left", "dx": 4}
         )
         layers.append(guide("x", logit(explored.balance), "False links = misses", y=12, **side))
-    return draw({"width": 1000, "height": 230, "layer": layers})
+    return draw({"width": 1000, "height": 230, "layer": layers}, on_phone={"layer": layers})
 
 
 def waterfall(steps: list[Step]) -> SafeString:

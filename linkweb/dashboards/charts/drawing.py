@@ -6,6 +6,7 @@ from threading import Thread
 from typing import Any
 
 import vl_convert
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 Chart = dict[str, Any]
@@ -18,19 +19,28 @@ CONFIG = {
     "font": "system-ui, sans-serif",
     "view": {"stroke": None},
     "axis": {**TEXT, "gridColor": RULE, "domainColor": RULE, "tickColor": RULE},
-    "axisX": {"grid": False},
-    "legend": {**TEXT, "orient": "top", "title": None},
+    "axisX": {"grid": False, "labelSeparation": 6},
+    # Text is measured here in another font than the browser's, which may be wider.
+    "legend": {**TEXT, "orient": "top", "title": None, "columnPadding": 24},
 }
 
 
-def draw(chart: Chart) -> SafeString:
-    return _svg(json.dumps({"config": CONFIG, **chart}))
+def draw(chart: Chart, *, on_phone: Chart | None = None) -> SafeString:
+    """A phone scrolls a wide chart sideways, unless it is given a narrow one in its place."""
+    if on_phone is None:
+        return format_html('<div class="chart">{}</div>', _svg(json.dumps(chart)))
+    narrow = on_phone | {"width": 320, "height": 280, "autosize": "fit"}
+    return format_html(
+        '<div class="off-phone">{}</div><div class="on-phone">{}</div>',
+        *(_svg(json.dumps(each)) for each in (chart, narrow)),
+    )
 
 
 @lru_cache(maxsize=256)
 def _svg(chart: str) -> SafeString:
     # Vega escapes the text that it draws, and it is not allowed to fetch anything.
-    return mark_safe(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))
+    spec = {"config": CONFIG, **json.loads(chart)}
+    return mark_safe(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
 
 
 @cache

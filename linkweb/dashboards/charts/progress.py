@@ -68,7 +68,10 @@ def _weight_distribution(summary: dict[str, Any]) -> SafeString:
                 "pairs", "Pairs", **counting_axis(max((b["pairs"] for b in bars), default=1))
             ),
             "y2": {"datum": 0},
-            "color": {"field": "class", "scale": colours, "legend": {"orient": "right"}},
+            "color": {
+                "field": "class",
+                "scale": colours,
+            },
         },
     }
     band = summary["band_weights"]
@@ -76,7 +79,8 @@ def _weight_distribution(summary: dict[str, Any]) -> SafeString:
         guide("x", band["low"], "Lower threshold", y=-8, align="right", dx=-1),
         guide("x", band["high"], "Upper threshold", y=-8, align="left", dx=4),
     ]
-    return draw({"width": 940, "height": 170, "layer": [histogram, *guides]})
+    chart = {"layer": [histogram, *guides]}
+    return draw(chart | {"width": 1000, "height": 170}, on_phone=chart)
 
 
 def _trend(
