@@ -22,7 +22,7 @@ from linkweb.archives.arrival import Arrival
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
-from linkweb.projects.models import Project
+from linkweb.projects.models import BeforeThresholds, Project
 from linkweb.quality.models import Audit
 from linkweb.quality.queries import sample_of
 from linkweb.review.actions.cataloguing import draft_lookup
@@ -37,7 +37,11 @@ SHAPES: dict[str, dict[str, Any]] = {
         "columns": list[str],
         "batch_starts": list[int],
     },
-    "projects.project": {"spec": Spec},
+    "projects.project": {
+        "spec": Spec,
+        "labels": list[str],
+        "before_thresholds": BeforeThresholds | None,
+    },
     "trail.event": {"detail": dict[str, Any]},
     "workflow.setup": {"draft": Spec, "preview": Preview | None},
     "runs.fit": {"spec": Spec},

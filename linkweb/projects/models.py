@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import Any, TypedDict
 from uuid import uuid4
 
 from django.db import models
@@ -21,6 +22,13 @@ class Source:
     label: str
     """What pages name it by."""
     dataset: Dataset
+
+
+class BeforeThresholds(TypedDict):
+    """What applied thresholds replaced: some of the rules, and why review had ended, if it had."""
+
+    rules: dict[str, Any]
+    ending: str
 
 
 class Project(models.Model):

@@ -196,7 +196,7 @@ def test_a_masked_field_is_revealed_and_a_match_is_found_by_search(office, open_
 
     page.keyboard.press("f")
     page.keyboard.type("عبد\n")
-    found = page.locator("#found tbody th bdi").nth(1).inner_text()
+    found = page.locator("#found tbody th > bdi").nth(1).inner_text()
     assert_accessible(page)
     for key in "1n":
         page.keyboard.press(key)

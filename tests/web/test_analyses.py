@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from linkage_core import analysis, link
 from linkweb.analyses.models import Analysis
 from tests.support.analysing import labelled_table, with_income
+from tests.support.team import links, override
 from tests.support.web import api, person, run_jobs, start_project
 
 REGRESSION = {"kind": "regression", "outcome": "income", "predictors": ["schooling"]}
@@ -31,6 +32,13 @@ def analysed(client, project, form="json", **question):
 
 def download(client, project, done):
     return io.BytesIO(client.get(api(project, f"analyses/{done['id']}/file/")).getvalue())
+
+
+def test_an_analysis_holds_the_verdicts_given_before_it(project, lead):
+    pair = next(iter(links(lead, project)))
+    override(lead, project, pair, "non_match")
+    table = pd.read_csv(download(lead, project, analysed(lead, project, kind="draws", draws=2)))
+    assert len(table) and pair not in zip(table["id_a"], table["id_b"], strict=True)
 
 
 def test_the_server_gives_what_python_gives(project, lead, files):
