@@ -26,7 +26,8 @@ class Office:
         return requests.request(method, url, headers=headers, timeout=90, **options)
 
     def result(self):
-        links = self.lead.get(f"{self.project}links.csv").text
+        """The latest round as it is: no refit is asked for, or waited for."""
+        links = self.lead.get(f"{self.project}links.csv?up_to=0").text
         return self.lead.get(self.project).json()["round"], links
 
     def links(self):

@@ -226,7 +226,7 @@ class Restarts:
         rig.paused()
         with office.clerks_at_work(), rig.store.down():
             rig.resume()
-            reply = office.attempt("GET", f"{office.project}links.csv")
+            reply = office.attempt("GET", f"{office.project}links.csv?up_to=0")
             assert reply.status_code == 503 and NO_STORE.what in reply.json()["detail"]
             office.lead.delete(other)
             wait_for(lambda: rig.logged(message=f"{NO_STORE.what}. The job will be tried again."))

@@ -157,7 +157,7 @@ def _dispute(project: Project, clerk: User) -> Task | None:
     wanted = Q(stage=Stage.DISPUTED)
     if project.memberships.get(user=clerk).supervises:
         # One on which they were unsure themselves returns only after a while.
-        lately = _was_given(project, clerk, Q(pk=None), mode=Mode.ADJUDICATION)
+        lately = _was_given(project, clerk, Q(), mode=Mode.ADJUDICATION)
         wanted |= Q(~lately, stage=Stage.REFERRED)
     pairs = unheld_pairs(project).filter(wanted)
     fresh = pairs.filter(~is_seen(project, clerk), ~Exists(tasks_showing_pair(project, clerk)))

@@ -64,8 +64,9 @@ def is_spent(project: Project, *, promised: int = 0) -> bool:
 def draft_queue(*, project: Project, run: Run, last_verdict: int, catalogue: str = "") -> Publish:
     """A round's queue. The returned step runs under the project's lock, once the round is saved."""
     size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
-    pairs = run.review_batch(size + QUEUED_PER_MEMBER * project.memberships.count())
+    size += QUEUED_PER_MEMBER * project.memberships.count()
     second_looks = run.roster.pairs(run.decisions.second_looks)
+    pairs = run.review_batch(size + len(second_looks))
     pairs = pairs[~np.isin(run.roster.keys_of(pairs), run.decisions.second_looks)]
     publish_lookup = draft_lookup(project, run, catalogue)
     disputes = draft_disputes(project, run, last_verdict)
