@@ -27,7 +27,15 @@ from tests.support.web import api, lease, run_jobs, upload
 
 LONG_AGO = timezone.now() - timedelta(days=30)
 # Text columns as wide as a file's name that hold something else.
-NOT_FILES = {"name", "folder", "truth_name", "upload_name", "sso_subject", "file_name"}
+NOT_FILES = {
+    "replacement_name",
+    "name",
+    "folder",
+    "truth_name",
+    "upload_name",
+    "sso_subject",
+    "file_name",
+}
 
 
 @pytest.fixture
