@@ -31,6 +31,7 @@ class Batch(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     changes = models.JSONField(null=True, help_text="What it did, once it is added.")
     renamed_file = StoredName(blank=True)
+    links_file = StoredName(blank=True, help_text="The links that it made and undid.")
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -39,6 +40,12 @@ class Batch(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def title(self) -> str:
+        """Its file's name, with the member or the sheet that was chosen."""
+        parts = (self.terms["settings"].get(name) for name in ("member", "sheet"))
+        return ", ".join(filter(None, [self.name, *parts]))
 
     @property
     def dataset_key(self) -> UUID:

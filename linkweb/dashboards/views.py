@@ -26,14 +26,16 @@ from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
-from linkweb.review.queries.queue import disputed_pairs
+from linkweb.review.forms import OverrideForm
+from linkweb.review.models import QueuedPair
+from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
 from linkweb.runs.models import Round
-from linkweb.runs.queries import current_job, latest_round, project_status
+from linkweb.runs.queries import current_job, is_cancelled, latest_round, project_status
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
-from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import verdicts_spent
 
 Context = dict[str, Any]
 Filler = Callable[[HttpRequest, Round, Context], HttpResponse | None]
@@ -48,6 +50,10 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def _listed_status(project: Project) -> str:
     status = project_status(project)
+    if status == "failed" and is_cancelled(project):
+        return "cancelled"
+    if status == "finished" and project.queue.filter(stage=QueuedPair.Stage.SECOND_LOOK).exists():
+        return "reviewing"
     is_audited = status == "finished" and quality_queries.audit_progress(project).waiting
     return "auditing" if is_audited else status
 
@@ -93,7 +99,6 @@ def dashboard(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"audit": quality_queries.audit_progress(round_.project), "rates": RATES}
-    context["disputes"] = disputed_pairs(round_.project).filter(purpose=Purpose.AUDIT).count()
     context["calibration"] = charts.calibration(context["quality"]["calibration"])
     if "points" in request.GET:
         try:
@@ -118,6 +123,8 @@ def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def thresholds(request: HttpRequest, round_: Round, context: Context) -> None:
     context["explored"] = explanations.explore(round_, {})
+    if (budget := round_.project.rules.budget) is not None:
+        context["budget_left"] = max(budget - verdicts_spent(round_.project), 0)
     try:
         context["explored"] = explanations.explore(round_, valid(ThresholdSerializer, request.GET))
     finally:
@@ -130,13 +137,18 @@ def model(request: HttpRequest, round_: Round, context: Context) -> None:
 
 
 @page
-def links(request: HttpRequest, round_: Round, context: Context) -> None:
+def links(request: HttpRequest, round_: Round, context: Context) -> HttpResponse | None:
+    """A search leads to the address of its answer, to which the browser can come back."""
     context |= {"decisions": DECISIONS, "wanted": request.POST}
     wanted = context["wanted"] = valid(LinkSearchSerializer, request.POST)
     if inquiry := replies.followed(request, round_, Job.Kind.SEARCH):
         context["wanted"] = inquiry.question
     inquiry = replies.for_page(request, round_, Job.Kind.SEARCH, wanted)
+    if request.method == "POST":
+        return redirect(f"{request.path}?inquiry={inquiry.pk}")
     context["found"] = answer_of(inquiry, explanations.Found)
+    context["is_outdated"] = inquiry.round_id != round_.pk
+    return None
 
 
 @page
@@ -161,4 +173,8 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     [b] = load_records(project.datasets[-1], [found.row_b])
     context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
     context["chart"] = charts.waterfall(found.steps)
+    context["override"] = OverrideForm(
+        initial={"verdict": "non_match" if found.is_link else "match"}
+    )
+    context["waits"] = waiting_pairs(project).filter(id_a=found.id_a, id_b=found.id_b).first()
     return None

@@ -15,6 +15,7 @@ SHOWING: dict[str, tuple[Kind, str]] = {
     "~/setup/comparisons/": (Kind.VIEW, "Viewed the set-up"),
     "~/verdicts/": (Kind.VIEW, "Listed verdicts"),
     "~/verdicts/search/": (Kind.SEARCH, "Searched the verdicts"),
+    "~/verdicts/waiting/": (Kind.VIEW, "Listed the pairs that wait"),
     "~/known-pairs/": (Kind.VIEW, "Listed the test and practice pairs"),
     "~/disputes/": (Kind.VIEW, "Listed the disputed pairs"),
     "~/history/": (Kind.VIEW, "Listed their own answers"),
@@ -35,11 +36,12 @@ SHOWING: dict[str, tuple[Kind, str]] = {
 DOWNLOADS = [
     *(
         f"~/{t}.{suffix}"
-        for t in ("links", "records", "deduplicated", "verdicts")
+        for t in ("links", "records", "deduplicated", "verdicts", "waiting")
         for suffix in FORMATS
     ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
-    *("~/batches/*/renamed.csv", "~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
+    *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
+    *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
 ]
 SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}
 
@@ -56,11 +58,13 @@ WITHOUT_RECORDS = {
     *("invitation/*/*/", "account/", "account/two-step/", "account/password/"),
     *("account/tokens/", "account/tokens/*/"),
     *("people/", "people/*/", "people/*/tokens/", "people/*/tokens/*/", "trail/"),
-    *("datasets/", "datasets/*/", "datasets/*/settings/", "projects/", "projects/new/"),
+    *("datasets/", "datasets/*/", "datasets/*/settings/", "datasets/*/file/"),
+    *("projects/", "projects/new/"),
     *("projects/import/", "projects/import/*/", "imports/", "imports/*/"),
     # The team and its desk
     *("~/team/", "~/team/*/remove/", "~/members/", "~/members/*/", "~/trail/"),
-    *("~/review/", "~/renew/", "~/desk/", "~/clerks/", "~/clerks/*/withdrawal/"),
+    *("~/team/*/invitation/", "~/members/*/invitation/"),
+    *("~/review/", "~/renew/", "~/desk/", "~/desk/state/", "~/clerks/", "~/clerks/*/withdrawal/"),
     *("~/overrides/", "~/verdicts/import/"),
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
@@ -70,6 +74,7 @@ WITHOUT_RECORDS = {
     *("~/settings/", "~/settings/method/", "~/settings/method/reuse/", "~/rules/", "~/method/"),
     *("~/method/reuse/", "~/spec/", "~/setup/spec/", "~/setup/start/", "~/audit/", "~/audit/stop/"),
     *("~/cancel/", "~/retry/", "~/stop/", "~/resume/", "~/delete/", "~/archive/"),
+    *("~/thresholds/apply/", "~/thresholds/revert/"),
     *("~/batches/*/retry/", "~/experiments/*/stop/", "~/analyses/*/delete/"),
 }
 LISTED = {*SHOWING, *SELF_RECORDING, *WITHOUT_RECORDS}

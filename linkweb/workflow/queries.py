@@ -4,6 +4,7 @@ from uuid import UUID
 import msgspec
 from django.db.models import Q, QuerySet
 
+import linkage_core
 from linkage_core import ReviewRules, Spec
 from linkage_core.deciding.error_levels import ErrorLevels
 from linkage_core.models import DEFAULT_METHOD
@@ -12,6 +13,7 @@ from linkage_core.models.protocol import LevelWeight
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import Count, ModelSpec, SamplerSpec, Section
 from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import profile_of
 from linkweb.exports.queries import with_file_settings
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -68,15 +70,25 @@ def is_held(project: Project) -> bool:
     return job is not None and job.state == Job.State.HELD
 
 
+def is_adding_batch(project_id: UUID) -> bool:
+    return Project.objects.filter(pk=project_id, batches__job__state__in=Job.ACTIVE).exists()
+
+
 def is_reviewed(project: Project) -> bool:
     """Whether anybody's work refers to its records."""
-    return project.verdicts.exists() or project.tasks.exists() or project.known_pairs.exists()
+    return project.verdicts.exists() or project.known_pairs.exists()
 
 
 def datasets_only_of(project: Project) -> list[Dataset]:
     """Its datasets, and the uploads that they grew from, that no other project uses."""
     own = dict.fromkeys(filter(None, [*project.datasets, *(d.origin for d in project.datasets)]))
     return [each for each in own if not projects_on(each.pk).exclude(pk=project.pk).exists()]
+
+
+def stand_ins(datasets: list[Dataset]) -> list[linkage_core.Dataset]:
+    """The first records of each, or none unless all of them have been read."""
+    found = [profile.stand_in(each.name) for each in datasets if (profile := profile_of(each))]
+    return found if len(found) == len(datasets) else []
 
 
 def preview_of(setup: Setup) -> Preview | None:
@@ -91,9 +103,16 @@ def awaited_job(setup: Setup) -> Job | None:
     return None if setup.preview else latest_job(setup.pk)
 
 
+def drafted_rules(project: Project) -> ReviewRules | None:
+    """Those of a spec that was uploaded to the set-up, and has not been started yet."""
+    setup = Setup.objects.filter(project=project).first()
+    rules = Spec.from_dict(setup.draft if setup else {}).review
+    return rules if rules != ReviewRules() else None
+
+
 def draft_text(setup: Setup) -> str:
     preview = preview_of(setup)
     spec = preview.spec if preview else Spec.from_dict(setup.draft)
-    if spec.review == ReviewRules():
-        spec = msgspec.structs.replace(spec, review=setup.project.rules)
+    rules = drafted_rules(setup.project) or setup.project.rules
+    spec = msgspec.structs.replace(spec, review=rules)
     return with_file_settings(spec, setup.project).to_toml()

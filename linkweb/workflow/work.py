@@ -15,7 +15,7 @@ from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.datasets.work import read_upload
-from linkweb.jobs.runner import Publish
+from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
@@ -29,21 +29,23 @@ from linkweb.runs.queries import required_round
 from linkweb.runs.spreading import compare_partitions
 from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
-from linkweb.workflow.actions.setup import take_new_records
+from linkweb.workflow.actions.rereading import discard_results, take_new_records
 from linkweb.workflow.models import Setup
-from linkweb.workflow.queries import projects_on
+from linkweb.workflow.queries import is_adding_batch, projects_on
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
-    publish_records = read_upload(dataset_id, progress)
+    reading = read_upload(dataset_id, progress)
 
     def publish() -> None:
-        columns = Dataset.objects.values_list("columns", flat=True)
-        before = columns.get(pk=dataset_id)
-        publish_records()
+        before = Dataset.objects.get(pk=dataset_id)
+        for project in projects_on(dataset_id) if reading.displaces_records else ():
+            discard_results(project=project, dataset=before)
+        reading.publish()
+        after = Dataset.objects.get(pk=dataset_id)
         for project in projects_on(dataset_id):
-            take_new_records(project=project)
-            withhold_renamed(project=project, before=before, after=columns.get(pk=dataset_id))
+            take_new_records(project=project, is_first=not before.records)
+            withhold_renamed(project=project, before=before.columns, after=after.columns)
 
     return publish
 
@@ -57,6 +59,9 @@ def plan(setup_id: UUID, progress: Progress) -> Publish:
 
 
 def fit(project_id: UUID, progress: Progress) -> Publish:
+    # Asked before the project is read, since a batch that ends gives it another dataset.
+    if is_adding_batch(project_id):
+        raise NotYet("Waiting for a batch to be added")
     project = Project.objects.get(pk=project_id)
     spec = Spec.from_dict(project.spec)
     forget_runs()

@@ -2,22 +2,25 @@
 
 import * as dialogs from "./desk-dialogs.js";
 import { listenToKeys } from "./desk-keys.js";
-import { callProject, deliver, post, projectStatus, recentAnswers, unsent } from "./desk-line.js";
+import { callProject, deliver, deskState, post, recentAnswers, unsent } from "./desk-line.js";
 import { byId, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
 const SHORTEST_LOOK_MS = 300;
+const PAUSE_MS = 2000;
 
 const { mode, lease } = byId("desk").dataset;
 
 let hand = []; // Leased and unanswered. The first is on screen, unless one is reopened.
-let reopened = null; // An answered task that the clerk is looking at again.
+let reopened = null; // An answered or skipped task that the clerk is looking at again.
 let marked = null; // In practice: the answered task whose feedback is on screen.
-let done = []; // Answered since the page was opened, oldest first.
+let done = []; // Answered or skipped since the page was opened, oldest first.
 let shown = null;
 let shownAt = 0;
 let lookedSince = 0;
+let view = null; // Stands for the columns that are withheld, as the server last told them.
+let heardAt = 0;
 let wake = () => {};
 
 // What is on screen
@@ -29,16 +32,20 @@ function show() {
   shownAt = lookedSince = performance.now();
   byId("pair").hidden = !task;
   byId("waiting").hidden = Boolean(task);
+  // Why the desk was idle before says nothing of why it is idle next.
+  if (task) byId("waiting").firstElementChild.textContent = gettext("Fetching a pair…");
   byId("feedback").hidden = true;
   byId("changing").hidden = !reopened;
-  if (reopened) {
+  if (reopened?.answer) {
     const text = gettext("You answered “%(answer)s”. Answer again to change it, or press Esc to keep it.");
     const keep = keyed("", gettext("Keep it"), keepAnswer);
     byId("changing").replaceChildren(fill(text, { answer: dialogs.answerName(task) }), " ", keep);
+  } else if (reopened) {
+    byId("changing").replaceChildren(gettext("You skipped this. Answer it now, or press Esc to leave it."));
   }
   if (task) {
     const { reason = "", comment = "", found = [], groups = [] } = task.answer ?? {};
-    const wasSplit = new Set(groups).size > 1;
+    const wasSplit = task.answer?.verdict !== "unsure" && new Set(groups).size > 1;
     task.draft ??= { reason, comment, found, groups: wasSplit ? [...groups] : task.records.map(({ group }) => group) };
   }
   draw();
@@ -54,6 +61,7 @@ function draw() {
   byId("answers").replaceChildren(...(task ? answerButtons(task) : []));
   drawDraft();
   drawDispute(task?.dispute);
+  byId("reveal-tool")?.toggleAttribute("hidden", !task?.rows.some((row) => row.masked));
   byId("question").textContent = gettext("Review");
   if (!task) return byId("pair").replaceChildren();
   const [question, table] = {
@@ -85,8 +93,8 @@ function answerButtons(task) {
     return node;
   };
   const grouped = (key, label, groups) => button(key, label, groups[0] === groups[task.partner] ? "match" : "non_match", groups);
-  const unsure = button("u", gettext("Unsure"), "unsure");
   const apart = task.records.map((_, at) => at);
+  const unsure = button("u", gettext("Unsure"), "unsure", task.layout === "pair" ? [] : apart);
   if (task.layout === "rivals") {
     const picks = apart.slice(1).map((number) => grouped(String(number), fill(gettext("Candidate %(number)s"), { number }), apart.with(number, 0)));
     return [...picks, grouped("n", gettext("None of these"), apart), unsure];
@@ -99,12 +107,12 @@ function answerButtons(task) {
   return [button("m", gettext("Match"), "match"), button("n", gettext("Non-match"), "non_match"), unsure];
 }
 
-function drawDraft() {
+function drawDraft(hint = "") {
   const { reason, comment, found = [] } = shown?.draft ?? {};
   const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
   if (shown?.layout === "cluster") parts.push(...groupSizes(shown.draft.groups), gettext("A record’s number moves it to another group."));
   if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
-  byId("draft").textContent = parts.filter(Boolean).join(" · ");
+  byId("draft").replaceChildren(parts.filter(Boolean).join(" · "), hint && element("strong", "hint", hint));
 }
 
 function drawDispute(dispute) {
@@ -113,7 +121,7 @@ function drawDispute(dispute) {
   const items = dispute.verdicts.map(({ id_a, id_b, verdict, reason, comment }) =>
     element("li", "", element("strong", "", dialogs.verdictName(verdict)), " ", element("bdi", "", [id_a, id_b, reason, comment].filter(Boolean).join(" · "))),
   );
-  byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final.")}`, element("ul", "notes", ...items));
+  byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final. Unsure leaves it to a supervisor.")}`, element("ul", "notes", ...items));
 }
 
 function drawFeedback(letter, receipt) {
@@ -145,15 +153,16 @@ function hasLooked() {
 function answer(verdict, groups = []) {
   if (!hasLooked()) return;
   const task = shown;
+  const isChange = Boolean(task.answer);
   task.answer = { ...task.draft, verdict, groups };
-  post(task, reopened ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
+  post(task, isChange ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
   byId("last").textContent = fill(gettext("Last: %(answer)s"), { answer: dialogs.answerName(task) });
   byId("welcome")?.remove();
-  done = [...done.filter(({ id }) => id !== task.id).slice(-9), task];
-  if (reopened) {
-    reopened = null;
-  } else {
-    hand.shift();
+  remember(task);
+  reopened = null;
+  if (!isChange) {
+    // A skipped pair may have come back meanwhile, as another task.
+    hand = hand.filter((other) => !isSamePair(other, task));
     byId("answered").textContent = Number(byId("answered").textContent) + 1;
   }
   if (mode === "practice") {
@@ -162,6 +171,13 @@ function answer(verdict, groups = []) {
   }
   show();
   wake();
+}
+
+const isSamePair = (one, other) => one.record_a.id === other.record_a.id && one.record_b.id === other.record_b.id;
+
+function remember(task) {
+  const isReplaced = (earlier) => earlier.id === task.id || (!earlier.answer && isSamePair(earlier, task));
+  done = [...done.filter((earlier) => !isReplaced(earlier)).slice(-9), task];
 }
 
 function move(at) {
@@ -177,6 +193,7 @@ function move(at) {
 function skip() {
   if (reopened) return keepAnswer();
   if (!hasLooked()) return;
+  remember(hand[0]);
   post(hand.shift(), "skip");
   byId("last").textContent = gettext("Last: skipped");
   show();
@@ -195,14 +212,19 @@ function leaveFeedback() {
 }
 
 async function reopen({ id }) {
-  reopened = done.find((task) => task.id === id) ?? (await call("GET", `tasks/${id}/`));
+  const task = done.find((earlier) => earlier.id === id) ?? hear(await call("GET", `tasks/${id}/`));
+  await refresh(task);
+  reopened = task;
   show();
 }
 
-// Each press goes one answer further back. The latest ones need no server.
+// Each press goes one answer or skip further back. The latest ones need no server.
 async function undo() {
-  const before = (tasks) => tasks[reopened ? tasks.findIndex(({ id }) => id === reopened.id) + 1 || Infinity : 0];
-  const task = before(done.toReversed()) ?? before(await recentAnswers());
+  const before = (tasks) => tasks[tasks.findIndex(({ id }) => id === reopened?.id) + 1];
+  const latest = done.toReversed();
+  const isLatest = ({ id }) => latest.some((task) => task.id === id);
+  const local = !reopened || isLatest(reopened) ? before(latest) : null;
+  const task = local ?? before((await recentAnswers()).filter((answered) => !isLatest(answered)));
   if (task) await reopen(task);
 }
 
@@ -224,7 +246,13 @@ const TOOLS = {
 };
 for (const button of document.querySelectorAll(".tools button")) button.onclick = reporting(TOOLS[button.dataset.key]);
 
-listenToKeys(keepAnswer);
+// Among candidates no button has M, which a clerk presses by habit.
+function explainKey(key) {
+  if (key === "m" && shown?.layout === "rivals" && !marked) drawDraft(gettext("Press the number of the candidate that is the same, or N for none."));
+}
+
+listenToKeys(keepAnswer, explainKey);
+document.addEventListener("visibilitychange", () => wake());
 addEventListener("beforeunload", (event) => unsent() && byId("log-in").hidden && !byId("trouble").hidden && event.preventDefault());
 
 // Keeping in touch with the server
@@ -246,22 +274,25 @@ function report(error, wasDropped = false) {
   byId("log-in").hidden = error.status !== 401;
 }
 
-async function whyIdle() {
-  if (mode === "practice") return gettext("You have done all the practice pairs.");
-  if (mode === "adjudication") return gettext("No pair is in dispute just now.");
-  return {
-    fitting: gettext("The model is still being fitted. Pairs will appear here by themselves."),
-    reviewing: gettext("No pair is free just now. The next will appear here by itself."),
-    finished: gettext("Review has ended. Thank you."),
-    failed: gettext("The project could not be fitted. Tell your supervisor."),
-  }[await projectStatus()];
-}
-
 let renewedAt = Date.now();
 const idsInHand = () => hand.map(({ id }) => id);
 
+function hear(news) {
+  view = news.view;
+  heardAt = Date.now();
+  return news;
+}
+
+// A supervisor may have hidden a column since the task was loaded.
+async function refresh(task) {
+  if (task.view === view) return;
+  const { rows, record_a, record_b } = hear(await call("GET", `tasks/${task.id}/`));
+  Object.assign(task, { rows, record_a, record_b, view });
+  if (task === shown) draw();
+}
+
 function onReceipt(letter, receipt) {
-  if (receipt?.next) hand.push(receipt.next);
+  if (receipt?.next) hand.push(hear(receipt.next));
   drawFeedback(letter, receipt);
   show();
 }
@@ -269,6 +300,10 @@ function onReceipt(letter, receipt) {
 // One call at a time: answers go out in order, and always before another task is asked for.
 async function exchange() {
   await deliver({ holding: idsInHand, onReceipt, onRefusal: (error) => report(error, true) });
+  if (Date.now() - heardAt >= PAUSE_MS && hand.length >= 2) hear(await deskState());
+  for (const task of [reopened, marked, ...hand].filter(Boolean)) await refresh(task);
+  // To the server, a task whose answer has not gone out yet is one to hand out again.
+  if (unsent()) return true;
   const holding = idsInHand();
   if (holding.length && Date.now() - renewedAt > Math.min(lease / 3, 60) * 1000) {
     const kept = (await callProject("renew/", { holding })).holding;
@@ -279,8 +314,8 @@ async function exchange() {
   }
   if (holding.length >= 2) return false;
   const task = await callProject("next/", { holding });
-  if (task) hand.push(task);
-  else if (!hand.length) byId("waiting").firstElementChild.textContent = await whyIdle();
+  if (task) hand.push(hear(task));
+  else byId("waiting").firstElementChild.textContent = hear(await deskState(!hand.length)).why_idle ?? gettext("Fetching a pair…");
   show();
   return Boolean(task);
 }
@@ -293,5 +328,5 @@ for (;;) {
   } catch (error) {
     report(error);
   }
-  if (!isBusy) await new Promise((resolve) => setTimeout((wake = resolve), 2000));
+  if (!isBusy) await new Promise((resolve) => setTimeout((wake = resolve), PAUSE_MS));
 }

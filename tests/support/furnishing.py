@@ -66,6 +66,7 @@ def furnish(lead):
     one, other = (person(name, project) for name in ("clerk1", "clerk2"))
     last = review(one, project, 5)[-1]
     ok(call(one, last, "revision", verdict="unsure", comment="Too little to go on: 不确定"))
+    ok(call(other, lease(other, project), "skip"))
     review(other, project, 5)
     id_a, id_b = FILES.truth.iloc[-1][["id_a", "id_b"]]
     override = {"id_a": id_a, "id_b": id_b, "verdict": "non_match", "comment": "Twins."}
@@ -85,9 +86,9 @@ def furnish(lead):
 
 
 def results(client, project):
-    """What must be the same wherever the project is."""
+    """What must be the same wherever the project is. Nothing is refitted for it."""
     found = {
-        name: ok(client.get(api(project, name))).getvalue().decode()
+        name: ok(client.get(api(project, name), {"up_to": 0})).getvalue().decode()
         for name in ("links.csv", "verdicts.csv", "audit.csv", "spec.toml")
     }
     return found | {"quality": ok(client.get(api(project, "quality/"))).json()}

@@ -19,13 +19,14 @@ def run_jobs(*kinds):
     """Do what the workers would, until no job is queued: of these kinds, or else of any."""
     autodiscover_modules("tasks")
     queued = Job.objects.filter(state=Job.State.QUEUED, kind__in=kinds or Job.Kind.values)
-    while job := queued.order_by("pk").first():
+    while job := queued.order_by("attempt", "pk").first():
         app.tasks[job.kind].run(job.pk, job.attempt)
 
 
 def answer_inquiries():
-    if kinds := set(Inquiry.objects.values_list("kind", flat=True)):
-        run_jobs(*kinds)
+    """Or, if none is waiting, make the refit that an export waits for."""
+    asked = Job.objects.filter(state=Job.State.QUEUED, subject__in=Inquiry.objects.values("pk"))
+    run_jobs(*asked.values_list("kind", flat=True) or ["refit"])
 
 
 def person(name, project=None, role="clerk"):

@@ -76,13 +76,13 @@ def test_a_link_is_found_and_explained_and_the_report_stands_alone(page, open_pa
     expect(page.get_by_role("rowheader", name="surname")).to_be_visible(timeout=30_000)
     expect_accessible(page)
     go_to(page, "Find links")
-    wanted = page.get_by_role("rowheader").nth(4).inner_text()
+    wanted = page.get_by_role("rowheader").nth(4).locator("bdi").first.inner_text()
     page.get_by_role("searchbox").fill(wanted)
     page.get_by_role("button", name="Search").click()
     page.get_by_role("heading", name="1 linked group", exact=True).wait_for()
     assert wanted not in page.url
     page.get_by_role("link", name="%").click()
-    expect(page.get_by_label("First id")).to_have_value(wanted, timeout=30_000)
+    expect(page.get_by_label("Id in a.csv")).to_have_value(wanted, timeout=30_000)
     expect(page.get_by_text("Even odds")).to_be_visible()
     expect_accessible(page)
 
@@ -91,5 +91,5 @@ def test_a_link_is_found_and_explained_and_the_report_stands_alone(page, open_pa
     started.value.save_as(tmp_path / "report.html")
     reader = open_page(offline=True)
     reader.goto((tmp_path / "report.html").as_uri())
-    expect(reader.get_by_text("Upper threshold")).to_be_visible()
+    expect(reader.get_by_text("Upper threshold").first).to_be_visible()
     expect(reader.locator(".card").first).to_have_css("border-top-style", "solid")

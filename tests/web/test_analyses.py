@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from linkage_core import analysis, link
 from linkweb.analyses.models import Analysis
 from tests.support.analysing import labelled_table, with_income
+from tests.support.team import links, override
 from tests.support.web import api, person, run_jobs, start_project
 
 REGRESSION = {"kind": "regression", "outcome": "income", "predictors": ["schooling"]}
@@ -33,6 +34,13 @@ def download(client, project, done):
     return io.BytesIO(client.get(api(project, f"analyses/{done['id']}/file/")).getvalue())
 
 
+def test_an_analysis_holds_the_verdicts_given_before_it(project, lead):
+    pair = next(iter(links(lead, project)))
+    override(lead, project, pair, "non_match")
+    table = pd.read_csv(download(lead, project, analysed(lead, project, kind="draws", draws=2)))
+    assert len(table) and pair not in zip(table["id_a"], table["id_b"], strict=True)
+
+
 def test_the_server_gives_what_python_gives(project, lead, files):
     a, b = with_income(files)
     run = link(a, b)
@@ -40,7 +48,10 @@ def test_the_server_gives_what_python_gives(project, lead, files):
     assert (done["status"], done["round"]) == ("done", 0)
     expected = analysis.regress(run, a, b, "income", ["schooling"]).table()
     pd.testing.assert_frame_equal(pd.DataFrame(done["result"]["coefficients"]), expected)
-    size = analysed(lead, project, kind="population")["result"]["corrected"]["size"]
+    done = analysed(lead, project, kind="population")
+    size = done["result"]["corrected"]["size"]
+    table = pd.read_csv(download(lead, project, done), index_col=["method", "quantity"])
+    assert table.loc[("corrected", "size")].to_dict() == pytest.approx(size)
     assert size == pytest.approx(vars(analysis.population_size(run).corrected.size))
     draws = download(lead, project, analysed(lead, project, kind="draws", draws=3, format="dta"))
     assert pd.read_stata(draws).values.tolist() == analysis.link_draws(run, 3).values.tolist()

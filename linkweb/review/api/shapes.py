@@ -44,7 +44,8 @@ class AnswerSerializer(s.Serializer[Any]):
     groups = s.ListField(
         child=s.IntegerField(min_value=0, max_value=1000),
         required=False,
-        help_text="For each of `records`, a number that it shares with those that are the same.",
+        help_text="For each of `records`, a number that it shares with those that are the same. "
+        "The answer is then about them all, even if it is unsure.",
     )
     found = s.ListField(
         child=s.CharField(), required=False, help_text="Matches that a search in this task showed."
@@ -64,6 +65,7 @@ class TaskSerializer(s.Serializer[Any]):
     expires_at = s.DateTimeField()
     record_a = RecordSerializer()
     record_b = RecordSerializer()
+    view = s.CharField(help_text="If `desk/state/` has another, fetch the task again.")
     layout = s.ChoiceField(Task.Layout.choices)
     records = ShownRecordSerializer(many=True, help_text="The pair with its rivals or clusters.")
     partner = s.IntegerField(help_text="The pair is the first of `records` and this one.")
@@ -90,6 +92,15 @@ class ReceiptSerializer(s.Serializer[Any]):
 
 class ModeSerializer(s.Serializer[Any]):
     mode = s.ChoiceField(Mode.choices, default=Mode.REVIEW)
+
+
+class StateRequestSerializer(ModeSerializer):
+    idle = s.BooleanField(default=False, help_text="Whether to say why there is no task.")
+
+
+class StateSerializer(s.Serializer[Any]):
+    view = s.CharField(help_text="It changes when columns are hidden, masked or shown again.")
+    why_idle = s.CharField(allow_null=True)
 
 
 class HoldingSerializer(ModeSerializer):

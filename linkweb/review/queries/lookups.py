@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from linkage_core.review.catalogue import Catalogue, Entry, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
 from linkweb.projects.models import Project
-from linkweb.review.models import Lookup
+from linkweb.review.models import PAIR, Lookup
 from linkweb.runs.queries import NotFitted
 from linkweb.storage.files import mapped, sliceable
 from linkweb.trail.places import places
@@ -60,7 +61,7 @@ def record_at(project: Project, side: int, row: int) -> Placed:
 def entry_at(project: Project, side: int, row: int) -> Entry:
     """For a row that comes from a request."""
     if row >= len(catalogue := catalogues(project)[-side]):
-        raise InputError(f"{project.datasets[-side].name} has only {len(catalogue):,} records.")
+        raise InputError(f"{project.sources[-side].label} has only {len(catalogue):,} records.")
     return catalogue.entry(row)
 
 
@@ -101,7 +102,7 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
         at, side = unknown[0]
         more = f" Nor are {len(unknown) - 1} more ids known." if len(unknown) > 1 else ""
         raise InputError(
-            f"{where(at)}{project.datasets[-side].name} has no record with the id "
+            f"{where(at)}{project.sources[-side].label} has no record with the id "
             f'"{ids[side, at]}".{more} Check that id_a is from the first file and id_b from the '
             "second."
         )
@@ -115,3 +116,9 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
 
 def pair_table(ids: Sequence[tuple[str, str]]) -> pd.DataFrame:
     return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")
+
+
+def pair_rows(pairs: pd.DataFrame, purpose: str) -> list[dict[str, Any]]:
+    """Located pairs, as the queue holds them."""
+    rows = pairs[PAIR].itertuples(index=False)
+    return [dict(zip(PAIR, row, strict=True), purpose=purpose) for row in rows]

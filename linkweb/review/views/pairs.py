@@ -28,7 +28,7 @@ from linkweb.review.forms import (
 from linkweb.review.queries.lookups import entry_at, locate, pair_table, place_of, record_at
 from linkweb.review.queries.oversight import links_of
 from linkweb.review.queries.presenting import Presenter
-from linkweb.review.queries.queue import disputed_pairs
+from linkweb.review.queries.queue import count_waiting, disputed_pairs, waiting_pairs
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places, side_and_row
@@ -60,12 +60,20 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "project": project,
         "form": form,
         "search": search,
-        "pair_form": PairForm(),
+        "pair_form": PairForm(None, project),
         "links": links_of(project, wanted["record"]) if has_links else None,
         "disputes": disputed_pairs(project).count(),
+        "waiting": count_waiting(project),
         "page": page_of(request, rows),
     }
     return render(request, "review/verdicts.html", context)
+
+
+def waiting(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    page = page_of(request, waiting_pairs(project))
+    context = {"project": project, "page": page, "waiting": count_waiting(project)}
+    return render(request, "review/waiting.html", context)
 
 
 def _filtered(request: HttpRequest, project: Project, given: dict[str, str]) -> str:
@@ -83,7 +91,7 @@ def _wanted(request: HttpRequest, project: Project) -> dict[str, str]:
 
 
 def _named_pair(request: HttpRequest, project: Project) -> tuple[str, str]:
-    typed, address = PairForm(submitted(request, "open")), PairAddressForm(request.GET)
+    typed, address = PairForm(submitted(request, "open"), project), PairAddressForm(request.GET)
     if typed.is_valid():
         return typed.cleaned_data["id_a"], typed.cleaned_data["id_b"]
     given = address.cleaned_data if address.is_valid() else {}
@@ -106,7 +114,9 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if submitted(request, "open"):
         return redirect(f"{request.path}?row_a={found['row_a']}&row_b={found['row_b']}")
     ids: dict[str, Any] = {"id_a": found["id_a"], "id_b": found["id_b"]}
-    override = OverrideForm(submitted(request, "override"))
+    link = next((x for x in links_of(project, ids["id_a"]) if ids.items() <= x.items()), None)
+    opposite = {"verdict": "non_match" if link else "match"}
+    override = OverrideForm(submitted(request, "override"), initial=opposite)
     known = KnownPairForm(submitted(request, "known"), prefix="known")
     if override.is_valid():
         supervising.override(
@@ -122,15 +132,15 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     records = [record_at(project, n, int(found[row])) for n, row in enumerate(["row_a", "row_b"])]
     seen = places(project, ((side, entry.row) for side, entry in records))
     record(Kind.VIEW, "Viewed a pair", project=project_id, records=seen)
-    links = links_of(project, ids["id_a"])
     history = list(verdict_history(project).filter(**ids))
     latest = required_round(project)
     context = ids | {
         "project": project,
         "rows": Presenter(project, restricted=False).rows(records),
-        "link": next((link for link in links if ids.items() <= link.items()), None),
+        "link": link,
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
+        "waits": waiting_pairs(project).filter(**ids).first(),
         "history": history,
         "places": list(zip(ids.values(), seen, strict=True)),
         "override": override,

@@ -37,7 +37,7 @@ def withdrawal(request: HttpRequest, project_id: UUID, username: str) -> HttpRes
         )
         messages.success(request, _("Verdicts withdrawn: %d. The model is being refitted.") % count)
     elif submitted(request, "restore"):
-        count = supervising.restore_verdicts(project=project, clerk=clerk)
+        count = supervising.restore_verdicts(project=project, clerk=clerk, by=current_user(request))
         messages.success(request, _("Verdicts restored: %d. The model is being refitted.") % count)
     else:
         context = {"project": project, "form": form, "clerk": clerk}
@@ -50,7 +50,7 @@ def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
     form = DeskForm(request.POST or None, desk_settings(project))
     if form.is_valid():
         configuring.set_desk(project=project, **form.changes())
-        messages.success(request, _("Saved. It holds from each clerk's next pair."))
+        messages.success(request, _("Saved. Open desks follow within a few seconds."))
         return redirect("desk-settings", project_id)
     return render(request, "review/settings.html", {"project": project, "form": form})
 

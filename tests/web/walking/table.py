@@ -90,13 +90,18 @@ def _projects(world):
         Call("DELETE", "API/imports/*/", SUPERVISORS),
         Call("DELETE", "API/datasets/*/", SUPERVISORS, ids=spare),
         Call("PUT", "API/datasets/*/settings/", SUPERVISORS, {"encoding": "utf-8"}),
+        Call("PUT", "API/datasets/*/file/", SUPERVISORS, {"file": file}, ids=spare),
+        Call("GET", "API/datasets/*/bad-rows.csv", SUPERVISORS),
         *gets(MEMBERS, "~/ API/~/"),
+        Call("PATCH", "API/~/", SUPERVISORS, {"labels": ["Census", "Register"]}),
         Call("DELETE", "API/~/", SUPERVISORS, {"with_verdicts": True}),
         *both("~/delete/", SUPERVISORS, {"name": "Census"}),
         *both("~/team/", SUPERVISORS, member),
         *both("API/~/members/", SUPERVISORS, member),
         Call("POST", "~/team/*/remove/", SUPERVISORS),
         Call("DELETE", "API/~/members/*/", SUPERVISORS),
+        Call("POST", "~/team/*/invitation/", SUPERVISORS, ids={"username": "newcomer"}),
+        Call("POST", "API/~/members/*/invitation/", SUPERVISORS, ids={"username": "newcomer"}),
         *both("~/settings/", SUPERVISORS, {"batch_size": 7}, prefilled=True),
         *both("~/settings/method/", SUPERVISORS, {"method": "em"}, prefilled=True),
         *both("~/setup/", SUPERVISORS, {"a": "", "a-encoding": "utf-8"}),
@@ -111,13 +116,20 @@ def _projects(world):
         Call("PATCH", "API/~/rules/", SUPERVISORS, {"batch_size": 7}),
         Call("PATCH", "API/~/method/", SUPERVISORS, {"method": "em"}),
         *(
-            Call("POST", f"{start}~/{command}/", SUPERVISORS, {"verdicts": 9, "size": 9})
+            Call(
+                "POST",
+                f"{start}~/{command}/",
+                SUPERVISORS,
+                {"verdicts": 9, "size": 9, "low": 0.01, "high": 0.99},
+            )
             for start in ("", "API/")
             for command in (
                 "cancel",
                 "retry",
                 "stop",
                 "resume",
+                "thresholds/revert",
+                "thresholds/apply",
                 "setup/start",
                 "audit",
                 "audit/stop",
@@ -129,7 +141,7 @@ def _projects(world):
 
 def _desk(world):
     return [
-        *gets(MEMBERS, "~/review/ API/~/history/ API/tasks/*/"),
+        *gets(MEMBERS, "~/review/ API/~/history/ API/~/desk/state/ API/tasks/*/"),
         Call("POST", "API/~/next/", MEMBERS),
         Call("POST", "API/~/renew/", MEMBERS, unrecorded=True),
         Call("POST", "API/tasks/*/verdict/", MEMBERS, {"verdict": "match", "comment": MARK}),
@@ -165,7 +177,7 @@ def _oversight(world):
         Call("POST", "API/~/verdicts/import/", SUPERVISORS, file),
         Call("POST", "API/~/verdicts/search/", SUPERVISORS, {"record": id_a}),
         *gets(SUPERVISORS, "~/clerks/ API/~/desk/ API/~/clerks/ API/~/verdicts/"),
-        *gets(SUPERVISORS, "API/~/disputes/"),
+        *gets(SUPERVISORS, "API/~/disputes/ ~/verdicts/waiting/"),
     ]
 
 
@@ -192,6 +204,7 @@ def _results(world):
                 ("links", 200),
                 ("records", 200),
                 ("verdicts", 200),
+                ("waiting", 200),
                 ("deduplicated", 404),
             ]
             for suffix in ("csv", "xlsx", "parquet")
@@ -205,6 +218,7 @@ def _results(world):
         *both("API/~/batches/", SUPERVISORS, batch),
         *both("~/batches/*/", SUPERVISORS, {"form": "remove"}, ids=failed),
         *gets(SUPERVISORS, "API/~/batches/*/ API/~/batches/*/renamed.csv"),
+        *gets(SUPERVISORS, "API/~/batches/*/links.csv"),
         Call("DELETE", "API/~/batches/*/", SUPERVISORS, ids=failed),
         Call("POST", "API/~/batches/*/retry/", SUPERVISORS, ids=failed),
         *both("~/search/", SUPERVISORS, {"form": "search", "value1": surname}),
