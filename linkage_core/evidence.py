@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from linkage_core.arrays import Bools, Floats, Ints, looked_up, split_keys
+from linkage_core.arrays import Bools, Floats, Ints, looked_up, positions_in, split_keys
 from linkage_core.layout import Layout
 from linkage_core.spec import Kind
 
@@ -36,6 +36,8 @@ class Scale:
     role: Role = "context"
     repeats: tuple[int, ...] = ()
     """The positions of the comparisons that state the same fact."""
+    least_close: int = 0
+    """The last level that counts as close however common it is, since hardly any pair does better."""
 
     @property
     def exact_count(self) -> int:
@@ -90,7 +92,7 @@ class Evidence:
         """The positions of the pairs that have a resemblance."""
         if self.resemblance is None:
             return np.zeros(0, np.int64)
-        return np.searchsorted(self.keys, self.resemblance.keys)
+        return positions_in(self.keys, self.resemblance.keys)
 
     @cached_property
     def records(self) -> tuple[Ints, Ints]:
@@ -117,6 +119,12 @@ class Evidence:
         is_surplus = np.zeros(self.layout.records, bool)
         is_surplus[self.surplus] = True
         return np.logical_or(*(looked_up(is_surplus, side) for side in split_keys(keys)))
+
+    @cached_property
+    def fitted_layout(self) -> Layout:
+        """The sizes of the files without the surplus records."""
+        of_a = int(np.searchsorted(self.surplus, self.layout.size_a))
+        return Layout(self.layout.size_a - of_a, self.layout.size_b - len(self.surplus) + of_a)
 
     @cached_property
     def fitted_totals(self) -> Floats:
@@ -147,6 +155,7 @@ class Evidence:
             exact = shares[: scale.exact_count + 1].sum()
             close = max(exact, 0.5 * self.layout.records / max(self.layout.all_pairs, 1))
             graded = np.select([inexact < close, inexact < NEAR_SHARE], [CLOSE, NEAR], APART)
+            graded[: max(scale.least_close - scale.exact_count, 0)] = CLOSE
             states.append(
                 np.array([ABSENT, *[EQUAL] * scale.exact_count, *graded, APART], np.uint8)
             )

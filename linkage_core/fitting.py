@@ -13,7 +13,7 @@ from linkage_core.models import DEFAULT_METHOD, check_method, find_method
 from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Model, Scores
 from linkage_core.models.shortlist import Glance
-from linkage_core.planning.cardinality import choose_cardinality
+from linkage_core.planning.cardinality import count_repeats
 from linkage_core.progress import Progress, part, silent
 from linkage_core.review.tally import count_verdicts
 from linkage_core.roster import Roster
@@ -46,8 +46,14 @@ def first_fit(
     first = replace(wanted, method=DEFAULT_METHOD, model=ModelSpec()) if is_judged else wanted
     fit = _fit(evidence, first, seed, part(progress, 0, 0.75))
     if is_open:
-        chosen, note = choose_cardinality(fit.glance, fit.scores, names)
-        spec, notes = replace(spec, cardinality=chosen), [*notes, note]
+        repeats = count_repeats(evidence, fit.glance, fit.scores)
+        if (chosen := repeats.cardinality) != "one-to-one":
+            freer = _fit(evidence, replace(first, cardinality=chosen), seed, silent)
+            if repeats.explain(freer.glance):
+                fit, first = freer, replace(first, cardinality=chosen)
+            chosen = first.cardinality or chosen
+            del freer
+        spec, notes = replace(spec, cardinality=chosen), [*notes, repeats.note(chosen, names)]
         wanted = replace(wanted, cardinality=chosen)
     if spec.kept_pairs is not None and spec.kept_pairs < len(evidence.keys):
         evidence, note = _fewer_passes(evidence, fit.scores, wanted, seed)

@@ -17,7 +17,7 @@ from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.models.priors import lenient_log_odds
 from linkage_core.planning.copies import with_surplus
 from linkage_core.planning.dependence import plan_dependence
-from linkage_core.planning.roles import with_roles
+from linkage_core.planning.roles import with_closest_levels, with_roles
 from linkage_core.spec import ComparisonSpec, Spec
 from linkage_core.work import Partition, Work
 
@@ -56,7 +56,7 @@ def gather(work: Work, partitions: Sequence[Partition]) -> tuple[Evidence, Spec]
 
 def with_records_weighed(evidence: Evidence, fields: Mapping[str, Field]) -> Evidence:
     """With what takes whole records to see: the surplus copies, and the resemblances."""
-    evidence = with_surplus(evidence)
+    evidence = with_closest_levels(with_surplus(evidence))
     resemblance = measure_resemblance(evidence, fields, lenient_log_odds(evidence))
     return dataclasses.replace(evidence, resemblance=resemblance)
 

@@ -14,7 +14,7 @@ from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.habits import Habits
 from linkage_core.growing.index import About, Index
 from linkage_core.growing.retrieving import find_candidates
-from linkage_core.models.protocol import BITS, Model, Scores
+from linkage_core.models.protocol import BITS, Scorer, Scores
 from linkage_core.spec import exclusive_sides
 
 LONGEST_VALUE = 2_000
@@ -36,7 +36,7 @@ class Hit:
 
 def search(
     index: Index,
-    model: Model,
+    model: Scorer,
     links: int,
     record: Mapping[str, str],
     written_as: str | None = None,

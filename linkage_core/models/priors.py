@@ -34,7 +34,7 @@ def guessed_matches(evidence: Evidence) -> float:
     return max(evidence.layout.smaller / 4, 0.5)
 
 
-def lenient_log_odds(evidence: Evidence) -> Floats:
+def lenient_log_odds(evidence: Evidence, *, with_context: bool = True) -> Floats:
     """For each pattern. Independence overstates agreement, and the guess forgives differences."""
     weights = np.log(expected_m(evidence) / expected_u(evidence))
     ends = np.cumsum([len(scale.labels) - 1 for scale in evidence.scales])
@@ -45,4 +45,4 @@ def lenient_log_odds(evidence: Evidence) -> Floats:
         total = context if scale.role == "context" else own
         total += np.append(0, terms)[levels]
     prior = prior_log_odds(guessed_matches(evidence), evidence.layout, "many-to-many")
-    return prior + own + np.maximum(context, MOST_AGAINST)
+    return prior + own + np.maximum(context, MOST_AGAINST) * with_context

@@ -98,7 +98,11 @@ def level_weights(evidence: Evidence, probability: Floats) -> list[LevelWeight]:
     return rows
 
 
-class Model(Protocol):
+class Scorer(Protocol):
+    def score(self, evidence: Evidence) -> Scores: ...
+
+
+class Model(Scorer, Protocol):
     """A frozen dataclass of numbers, arrays and such dataclasses, so that it can be stored."""
 
     @classmethod
@@ -107,8 +111,6 @@ class Model(Protocol):
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
         """Always called on the first fit, with every label in force."""
-
-    def score(self, evidence: Evidence) -> Scores: ...
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]: ...
 

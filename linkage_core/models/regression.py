@@ -55,10 +55,11 @@ def regress(
         slope = sign * (1 - 2 * slip) * agreement * (1 - agreement) / likelihood
         return float(terms @ terms / 2 - np.log(likelihood).sum()), terms - slope @ features
 
-    # Slips make the loss flat far from the verdicts, so the search starts by believing them all.
+    # Slips make the loss flat far from the verdicts, so one search starts by believing them all.
     start, slip = np.zeros(features.shape[1]), CLERICAL_ERROR**labels.votes
     believing = minimize(loss, start, (0 * slip,), jac=True, method="L-BFGS-B").x
-    mode = minimize(loss, believing, (slip,), jac=True, method="L-BFGS-B")
+    modes = [minimize(loss, x, (slip,), jac=True, method="L-BFGS-B") for x in (start, believing)]
+    mode = min(modes, key=lambda found: found.fun)
     fitted = expit(offset + features @ mode.x)
     first = features[:, :width].toarray() if isinstance(features, sparse.csr_array) else features
     lower = np.linalg.cholesky(np.eye(width) + (first.T * fitted * (1 - fitted)) @ first)

@@ -1,11 +1,15 @@
 """Tell whether a file repeats its persons, from the rivals that a one-to-one fit turns away."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from linkage_core.arrays import Bools, Ints, split_keys
+from linkage_core.evidence import Evidence
 from linkage_core.models.competition import prior_log_odds
 from linkage_core.models.knots import rival_groups
+from linkage_core.models.priors import lenient_log_odds
 from linkage_core.models.protocol import Scores
 from linkage_core.models.shortlist import Glance
 from linkage_core.spec import Cardinality
@@ -15,48 +19,75 @@ SURE = 5.0
 FEWEST_REPEATS = 3
 REPEATED_SHARE = 0.005
 """Of the links. Below it, competition gains more links than it loses."""
+ONE_SIDED, ONE_SIDED_SHARE = 3.0, 0.05
+"""Rivals that are not sure may be namesakes, which both files have in proportion to their size.
+They count if one file has this many times its part of them, and they are this share of the links."""
+MOST_UNSEEN = 12
+"""The links that allowing for repeats may add, for each rival that showed them."""
 
 
-def count_repeats(glance: Glance, scores: Scores) -> tuple[float, int, int]:
-    """The expected matches; then, for each file, the persons that it seems to hold twice.
+@dataclass(frozen=True)
+class Repeats:
+    matches: float
+    persons: list[int]
+    """For each file, those that it seems to hold more than once."""
+    rivals: int
+    """The further pairs that these persons have."""
+
+    @property
+    def cardinality(self) -> Cardinality:
+        least = max(FEWEST_REPEATS, REPEATED_SHARE * self.matches)
+        many_a, many_b = (count >= least for count in self.persons)
+        if many_a:
+            return "many-to-many" if many_b else "many-to-one"
+        return "one-to-many" if many_b else "one-to-one"
+
+    def explain(self, freer: Glance) -> bool:
+        """Whether they account for the links of a fit that allows for them. If it finds far more,
+        those are look-alikes that only their rivals kept out."""
+        return bool(freer.probability.sum() - self.matches <= MOST_UNSEEN * self.rivals)
+
+    def note(self, chosen: Cardinality, names: Sequence[str]) -> str:
+        counts = zip(self.persons, names, strict=True)
+        found = " and ".join(f"{count:,} in {name}" for count, name in counts if count)
+        if chosen != "one-to-one":
+            return f"Persons are repeated (at least {found}), so links are {chosen}."
+        note = "Neither file seems to repeat its persons much, so they are linked one-to-one."
+        few = (
+            f" A few do seem to be there twice ({found}), and each is linked once; "
+            "set the cardinality to many-to-many to link every copy."
+        )
+        return note + few * bool(found)
+
+
+def count_repeats(whole: Evidence, glance: Glance, scores: Scores) -> Repeats:
+    """From a one-to-one fit.
 
     Both records must agree with one of the other file about as well as the median match does.
     Relatives seldom do, and about one repeat in four does.
     """
     evidence, probability = glance.evidence, glance.probability
-    left, right = evidence.records
-    weights = scores.weights[evidence.pattern_of]
+    layout, weights = evidence.layout, scores.weights[evidence.pattern_of]
     matches, likely = float(probability.sum()), probability > 1e-3
     if matches < 1 or not likely.any():
-        return matches, 0, 0
+        return Repeats(matches, [0, 0], 0)
+
+    def repeated(is_strong: Bools) -> Ints:
+        """For each file, its repeated persons and their further pairs."""
+        left, right = split_keys(evidence.keys[is_strong[evidence.pattern_of]])
+        person = rival_groups(left, right, layout.records)
+        further = [
+            np.bincount(side, minlength=layout.records).clip(1) - 1 for side in (right, left)
+        ]
+        return np.array([[len(np.unique(person[x > 0])) for x in further], np.sum(further, axis=1)])
+
     median = np.quantile(weights[likely], 0.5, weights=probability[likely], method="inverted_cdf")
-    prior = prior_log_odds(matches, evidence.layout, "many-to-many")
-    strong = np.flatnonzero(weights >= max(float(median) - 1, SURE - prior))
-    # A person counts once, however many rows each file has of them.
-    person = rival_groups(left[strong], right[strong], evidence.layout.records)
-    repeats_a, repeats_b = (
-        len(np.unique(person[np.flatnonzero(np.bincount(side[strong]) > 1)]))
-        for side in (right, left)
-    )
-    return matches, repeats_a, repeats_b
-
-
-def choose_cardinality(
-    glance: Glance, scores: Scores, names: Sequence[str]
-) -> tuple[Cardinality, str]:
-    """From a one-to-one fit. Also returns a note that says why."""
-    links, *repeats = count_repeats(glance, scores)
-    many_a, many_b = (count >= max(FEWEST_REPEATS, REPEATED_SHARE * links) for count in repeats)
-    found = " and ".join(f"{n:,} in {name}" for n, name in zip(repeats, names, strict=True) if n)
-    if not (many_a or many_b):
-        note = "Neither file seems to repeat its persons much, so they are linked one-to-one."
-        if found:
-            note += (
-                f" A few do seem to be there twice ({found}); "
-                "set the cardinality to many-to-many to link those too."
-            )
-        return "one-to-one", note
-    cardinality: Cardinality = (
-        "many-to-many" if many_a and many_b else "many-to-one" if many_a else "one-to-many"
-    )
-    return cardinality, f"Persons are repeated (at least {found}), so links are {cardinality}."
+    prior = prior_log_odds(matches, layout, "many-to-many")
+    # The fit has learnt any repeats as non-matches, so the guess that came before it has a say.
+    alone = np.maximum(prior + scores.weights, lenient_log_odds(whole, with_context=False))
+    is_alike = scores.weights >= median - 1
+    sure, alike = repeated(is_alike & (alone > SURE)), repeated(is_alike)
+    rates = (alike[0] + 1) / [layout.size_a, layout.size_b]
+    is_one_sided = (rates > ONE_SIDED * rates[::-1]) & (alike[0] > ONE_SIDED_SHARE * matches)
+    persons, rivals = np.where(is_one_sided, alike, sure).tolist()
+    return Repeats(matches, persons, sum(rivals))

@@ -6,8 +6,10 @@ The pairs of one entity grow with the square of its rows, and would otherwise se
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from linkage_core.arrays import Bools, looked_up, split_keys, stable_order
+from linkage_core.arrays import Bools, Ints, looked_up, split_keys, stable_order
+from linkage_core.comparing.patterns import SCATTER
 from linkage_core.evidence import ABSENT, CLOSE, EQUAL, NAMES, Evidence
 from linkage_core.models.knots import rival_groups
 
@@ -20,13 +22,28 @@ LEAST_EQUAL = 0.7
 def with_surplus(evidence: Evidence) -> Evidence:
     layout = evidence.layout
     pairs = evidence.keys[looked_up(_shows_copies(evidence), evidence.pattern_of)]
-    group = 2 * rival_groups(*split_keys(pairs), layout.records)
+    ends = np.hstack([split_keys(pairs), _identical(evidence)]).astype(np.int32)
+    group = 2 * rival_groups(ends[0], ends[1], layout.records)
     group[layout.size_a :] += 1
     crowded = np.flatnonzero(np.bincount(group)[group] > KEPT)
     crowded = crowded[stable_order(group[crowded])]
     places = np.arange(len(crowded)) - np.searchsorted(group[crowded], group[crowded])
     surplus = np.sort(crowded[places >= KEPT])
     return replace(evidence, surplus=surplus) if len(surplus) else evidence
+
+
+def _identical(evidence: Evidence) -> Ints:
+    """Two rows: each record that repeats another's values, and that other.
+
+    Between two files, such records of one file are never compared.
+    """
+    rows = np.zeros(evidence.layout.records, np.uint64)
+    for codes in evidence.codes.values():
+        rows = rows * np.uint64(SCATTER) + codes.astype(np.uint64)
+    row, distinct = pd.factorize(rows)
+    example = np.empty(len(distinct), np.int64)
+    example[row] = records = np.arange(len(row))
+    return np.array([records, example[row]])[:, example[row] != records]
 
 
 def _shows_copies(evidence: Evidence) -> Bools:

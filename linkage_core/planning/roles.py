@@ -24,6 +24,10 @@ OF_THINGS: dict[Kind, Role] = OF_PERSONS | {"name": "trait", "text": "trait", "a
 NEARLY_AS_DISTINCT = 0.8
 LONGEST_NAME = 100
 SAMPLED_RECORDS = 500
+SOME_PAIRS = 0.05
+"""For each record of the smaller file."""
+MOST_CLOSE = 0.05
+"""The share of all pairs."""
 
 
 def with_roles(evidence: Evidence, fields: Mapping[str, Field]) -> Evidence:
@@ -31,6 +35,17 @@ def with_roles(evidence: Evidence, fields: Mapping[str, Field]) -> Evidence:
     planned = zip(scales, _roles(scales, fields), _repeats(scales, fields), strict=True)
     scales = tuple(replace(scale, role=role, repeats=same) for scale, role, same in planned)
     return replace(evidence, scales=scales)
+
+
+def with_closest_levels(evidence: Evidence) -> Evidence:
+    """Where two files never write a value alike, the best level that they reach counts as close."""
+    layout, scales = evidence.layout, []
+    for scale, shares in zip(evidence.scales, evidence.shares, strict=True):
+        reached = np.cumsum(shares)
+        level = int(np.searchsorted(reached * layout.all_pairs, SOME_PAIRS * layout.smaller))
+        is_rare = level < len(shares) - 1 and reached[level] < MOST_CLOSE
+        scales.append(replace(scale, least_close=level if is_rare else 0))
+    return replace(evidence, scales=tuple(scales))
 
 
 def _roles(scales: Sequence[Scale], fields: Mapping[str, Field]) -> list[Role]:

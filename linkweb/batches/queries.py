@@ -12,8 +12,9 @@ from django.shortcuts import get_object_or_404
 
 from linkage_core.growing import searching
 from linkage_core.growing.index import Index
-from linkage_core.models.protocol import Model
+from linkage_core.models.protocol import LevelWeight, Model
 from linkage_core.storage import load_model
+from linkage_core.upgrading import SummedWeights
 from linkweb.batches.models import Batch, SearchIndex
 from linkweb.projects.models import Project
 from linkweb.review.queries.lookups import record_at
@@ -77,7 +78,9 @@ def find_matches(
     limit: int,
 ) -> Findings:
     opened = _opened(index.file)
-    model = _model(round_.model_file, opened.about.spec.method)
+    model = _model(round_.model_file, opened.about.spec.method) or SummedWeights(
+        [LevelWeight(**row) for row in round_.summary["levels"]]
+    )
     matches = []
     for match in searching.search(
         opened, model, round_.summary["links"], record, written_as, limit
@@ -109,6 +112,6 @@ def _close(**_: object) -> None:
 
 
 @lru_cache(maxsize=8)
-def _model(name: str, method: str | None) -> Model:
+def _model(name: str, method: str | None) -> Model | None:
     with open_stored(name) as file:
         return load_model(file, method)

@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,7 +52,16 @@ def test_assignment_gives_a_record_one_link_at_most(pairs):
     assert not links & {pair for pair, (_, ruling) in pairs.items() if ruling < 0}
 
 
-def test_a_tie_links_neither_rival():
-    resolution = assign(*arrays({(0, 2): (20, 0), (1, 2): (20, 0)}), "one-to-one")
-    assert not linked(resolution)
-    assert np.allclose(resolution.probability, 0.5)
+def test_a_tie_between_weak_rivals_links_neither():
+    assert not linked(assign(*arrays({(0, 2): (4, 0), (1, 2): (4, 0)}), "one-to-one"))
+
+
+@pytest.mark.parametrize("copies", [2, 3, 7])
+def test_one_of_several_sure_copies_is_linked_with_its_share_of_the_probability(copies):
+    resolution = assign(*arrays({(at, 9): (20, 0) for at in range(copies)}), "one-to-one")
+    assert len(linked(resolution)) == 1
+    assert np.allclose(resolution.probability, 1 / copies)
+
+
+def test_huge_log_odds_keep_their_order():
+    assert linked(assign(*arrays({(0, 2): (120, 0), (1, 2): (300, 0)}), "one-to-one")) == {(1, 2)}

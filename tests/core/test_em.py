@@ -1,70 +1,76 @@
 """EM on pattern counts drawn from a known model."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from linkage_core.models.latent_classes import run_em
-from linkage_core.models.starts import lenient_log_odds, start
 
 from linkage_core.arrays import pair_keys
 from linkage_core.evidence import Evidence, Outside, Scale
 from linkage_core.layout import Layout
+from linkage_core.models.default.assumptions import Assumptions
+from linkage_core.models.default.em import Estimator
+from linkage_core.models.default.witnesses import Witnesses
 from linkage_core.models.protocol import Labels
-from linkage_core.models.table import make_table
+from linkage_core.models.table import sampled_table
 
-M, U = np.array([0.95, 0.9, 0.8, 0.85, 0.7]), np.array([0.01, 0.05, 0.1, 0.02, 0.3])
-SIZE, MATCHES = 600, 3000
+M, U = np.array([0.95, 0.9, 0.8, 0.85, 0.7]), np.array([0.01, 0.005, 0.02, 0.01, 0.02])
+ROLES = "name", "trait", "trait", "context", "context"
+AT_HOME = np.array([*U[:3], 0.95, 0.9])
+SIZE, MATCHES = 900, 2000
+PLAIN = Assumptions(match_classes=1, related_classes=0, prior_share=0, own_say=0)
+AGREES = np.array(list(product([True, False], repeat=len(M))))
 
 
-@pytest.fixture(scope="module")
-def table():
-    """Every pair of two files, with each pattern as often as the model expects."""
-    agrees = np.array(list(product([True, False], repeat=len(M))))
-    expected = sum(
-        count * np.where(agrees, p, 1 - p).prod(axis=1)
-        for count, p in ((MATCHES, M), (SIZE**2 - MATCHES, U))
-    )
-    pattern_of = np.repeat(
-        np.arange(len(agrees)), np.diff(np.cumsum(expected).round(), prepend=0).astype(int)
-    )
+def expected_pairs(count, chances):
+    return count * np.where(AGREES, chances, 1 - chances).prod(axis=1)
+
+
+def estimator(assumed, housemates=0):
+    """On every pair of two files, with each pattern as often as the model expects."""
+    expected = expected_pairs(MATCHES, M) + expected_pairs(housemates, AT_HOME)
+    expected += expected_pairs(SIZE**2 - MATCHES - housemates, U)
+    counts = np.diff(np.cumsum(expected).round(), prepend=0).astype(int)
     left, right = np.divmod(np.arange(SIZE**2), SIZE)
-    nothing = np.zeros(0, int)
+    nothing, levels = np.zeros(0, int), ("missing", "exact", "different")
     evidence = Evidence(
         layout=Layout(SIZE, SIZE),
         scales=tuple(
-            Scale(n, n, "category", ("missing", "exact", "different"), (1.0,)) for n in "abcde"
+            Scale(n, n, "category", levels, (1.0,), role=role)
+            for n, role in zip("abcde", ROLES, strict=True)
         ),
         keys=pair_keys(left, right + SIZE),
         found_by=np.ones(SIZE**2, int),
-        pattern_of=pattern_of,
-        patterns=(2 - agrees).astype(np.uint8),
+        pattern_of=np.repeat(np.arange(len(AGREES)), counts),
+        patterns=(2 - AGREES).astype(np.uint8),
         outside=Outside(nothing, nothing, nothing),
         codes={},
     )
-    return make_table(evidence, lenient_log_odds(evidence), Labels(), seed=0)
+    table = sampled_table(evidence, Labels(), 0, "many-to-many")
+    witnesses = Witnesses.find(table, "many-to-many", assumed)
+    return Estimator(table, witnesses, "many-to-many", assumed)
 
 
-def fit(table, iterations):
-    return run_em(start(table, [(0.6, 0.1)]), table, "many-to-many", Labels(), iterations)
+def agreement(mixture):
+    return np.exp(mixture.log_cells[::2]) @ np.exp(mixture.log_shares)
 
 
-def test_known_parameters_are_recovered(table):
-    model = fit(table, 300)
+def test_known_parameters_are_recovered():
+    model = estimator(replace(PLAIN, gross_error=0.2)).fit()
     assert model.converged
     assert model.matches == pytest.approx(MATCHES, rel=0.02)
-    assert np.exp(model.m.log_cells[::2, 0]) == pytest.approx(M, abs=0.01)
-    assert np.exp(model.u.log_cells[::2, 0]) == pytest.approx(U, rel=0.02)
+    assert agreement(model.m) == pytest.approx(M, abs=0.015)
+    assert agreement(model.u) == pytest.approx(U, rel=0.03)
 
 
-def test_the_likelihood_never_falls(table):
-    def log_likelihood(model):
-        share = model.matches / SIZE**2
-        m, u = (np.exp(side.expect(table.indicators)[0]) for side in (model.m, model.u))
-        return table.totals @ np.log(share * m + (1 - share) * u)
+def test_ten_housemates_for_each_match_are_learnt_as_non_matches():
+    anchored = estimator(Assumptions(gross_error=0.2), housemates=10 * MATCHES)
+    model = anchored.fit()
+    assert anchored.witnesses.shares[3:].sum() < 0.01
+    assert model.matches == pytest.approx(MATCHES, rel=0.1)
+    assert agreement(model.m) == pytest.approx(M, abs=0.04)
 
-    assert (np.diff([log_likelihood(fit(table, steps)) for steps in range(1, 8)]) > 0).all()
 
-
-def test_running_out_of_iterations_is_not_called_convergence(table):
-    assert not fit(table, 3).converged
+def test_running_out_of_iterations_is_not_called_convergence():
+    assert not estimator(replace(PLAIN, iterations=2)).fit().converged

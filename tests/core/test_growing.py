@@ -15,8 +15,9 @@ from linkage_core.growing.habits import Habits
 from linkage_core.growing.pairing import NewPairs
 from linkage_core.growing.respelling import respelled
 from linkage_core.layout import Layout
-from linkage_core.storage import load_first_fit, save_first_fit
+from linkage_core.storage import save_first_fit
 from tests.support.scoring import answered, f1, pair_set, review
+from tests.support.storing import load_current
 
 STORED = 450
 DATE = "birth_date"
@@ -61,7 +62,12 @@ def levels_by_pair(run):
 def assert_as_at_once(grown, at_once):
     own, theirs = levels_by_pair(grown), levels_by_pair(at_once)
     # A record's nearest neighbours, and how rare a trigram is, change as records come.
-    by_keys = sum(1 << bit for bit, each in enumerate(grown.spec.passes) if not each.neighbours)
+    # So do the parts of a block that is split.
+    by_keys = sum(
+        1 << bit
+        for bit, each in enumerate(grown.spec.passes)
+        if not (each.neighbours or each.largest)
+    )
     found = [(x["found_by"] & by_keys).loc[lambda bits: bits > 0] for x in (own, theirs)]
     assert len(found[0]) and found[0].equals(found[1])
     both = theirs.index.intersection(own.index)
@@ -167,7 +173,7 @@ def test_after_a_finished_review_only_new_doubts_are_asked(stored, batch, files)
 
     file = io.BytesIO()
     save_first_fit(grown, file)
-    first = load_first_fit(io.BytesIO(file.getvalue()))
+    first = load_current(io.BytesIO(file.getvalue()))
     assert first.refit(verdicts).review_batch(1000).equals(asked)
     withdrawn = pair_set(first.refit(verdicts[:0]).review_batch(1000))
     assert withdrawn & pair_set(verdicts)

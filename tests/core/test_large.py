@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from linkage_core.models.starts import lenient_log_odds
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from linkage_core import link, synthetic
 from linkage_core.models import sampling, shortlist, table
 from linkage_core.models.knots import rival_groups
+from linkage_core.models.priors import lenient_log_odds
 from linkage_core.models.protocol import Labels
 
 
@@ -51,7 +51,7 @@ def test_the_sample_stands_for_the_contested_pairs_and_keeps_the_labelled(whole,
     contested = sampling.contested_pairs(evidence, lenient, table.SAMPLED_FLOOR)
     labelled = np.array([np.argmin(contested), np.argmax(contested)])
     labels = Labels(np.sort(labelled), np.ones(2, bool), np.ones(2, int))
-    drawn = [table.make_table(evidence, lenient, labels, seed, "one-to-one") for seed in range(20)]
+    drawn = [table.sampled_table(evidence, labels, seed, "one-to-one") for seed in range(20)]
     assert max(len(each.pairs) for each in drawn) < 0.7 * contested.sum()
     assert all((each.weights[np.isin(each.pairs, labelled)] == [1, 1]).all() for each in drawn)
     assert np.mean([each.weights.sum() for each in drawn]) == pytest.approx(contested.sum(), 0.03)

@@ -16,6 +16,7 @@ from linkage_core.models.options import reusable_weights
 from linkage_core.models.protocol import Labels
 from linkage_core.spec import ModelSpec
 from tests.support.scoring import answered, f1, pair_set
+from tests.support.storing import load_current, not_needed
 
 METHODS = [
     "em",
@@ -61,11 +62,13 @@ def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least
     assert len(verdicts) == 60 and f1(run.links(), truth) >= f1(first.links(), truth)
     assert not np.allclose(run.scores.log_odds(run.evidence), first.scores.log_odds(run.evidence))
     storage.save_first_fit(run, file := io.BytesIO())
-    loaded = storage.load_first_fit(io.BytesIO(file.getvalue()))
+    loaded = load_current(io.BytesIO(file.getvalue()))
     storage.save_model(run.model, model := io.BytesIO())
     storage.save_tally(run.tally, tally := io.BytesIO())
     stored = (io.BytesIO(each.getvalue()) for each in (model, tally))
-    assert storage.load_refit(loaded, *stored, run.spec.review).links().equals(run.links())
+    assert (
+        storage.load_refit(loaded, *stored, run.spec.review, not_needed).links().equals(run.links())
+    )
     assert loaded.refit(verdicts).links().equals(run.links())
     assert summarise(run).levels and run.quality(answered(run.audit_sample(60), truth)).fmr
     needs_labels = method in ("hit-miss", "fixed-weights")
@@ -106,7 +109,8 @@ def test_the_nearest_model_is_chosen_and_named(two, method):
     run = fitted(default, method, choice="kullback-leibler")
     [note] = [note for note in run.notes if "Kullback–Leibler" in note]
     assert " by -" not in note and f1(run.links(), truth) > 0.9
-    assert not np.allclose(run.scores.weights, fitted(default, method).scores.weights)
+    is_the_usual = 'is "two classes of matches"' in note
+    assert np.allclose(run.scores.weights, fitted(default, method).scores.weights) == is_the_usual
 
 
 def test_the_values_m_and_u_add_up_to_the_fields_and_a_rare_one_weighs_more(two):

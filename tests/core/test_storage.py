@@ -9,6 +9,7 @@ import pytest
 from linkage_core import InputError, ReviewRules, Spec, link, storage, synthetic
 from linkage_core.pipeline import plan_work
 from tests.support.scoring import answered
+from tests.support.storing import load_current, not_needed
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +41,11 @@ def changed(array, at, value):
 
 def refit_of(first, run):
     files = saved(storage.save_model, run.model), saved(storage.save_tally, run.tally)
-    return storage.load_refit(first, *files, run.spec.review)
+    return storage.load_refit(first, *files, run.spec.review, not_needed)
 
 
 def test_a_stored_first_fit_gives_a_refit_back_or_makes_it_again(run, files):
-    first = storage.load_first_fit(saved(storage.save_first_fit, run))
+    first = load_current(saved(storage.save_first_fit, run))
     assert refit_of(first, run).links().equals(run.links())
     verdicts = answered(first.review_batch(20), files.truth)
     assert first.refit(verdicts).links().equals(run.links())
@@ -70,7 +71,7 @@ def test_a_stored_first_fit_gives_a_refit_back_or_makes_it_again(run, files):
 def test_evidence_that_points_beyond_its_arrays_is_refused(run, name, damage, fault):
     evidence = replace(run.evidence, **{name: damage(getattr(run.evidence, name))})
     with pytest.raises(InputError, match=f"damaged: its {fault} do not fit"):
-        storage.load_first_fit(saved(storage.save_first_fit, replace(run, evidence=evidence)))
+        load_current(saved(storage.save_first_fit, replace(run, evidence=evidence)))
 
 
 def test_a_model_of_other_comparisons_is_refused(run, files):
@@ -78,7 +79,7 @@ def test_a_model_of_other_comparisons_is_refused(run, files):
     with pytest.raises(InputError, match="damaged"):
         refit_of(run, replace(run, model=other.model))
     with pytest.raises(InputError, match="damaged"):
-        storage.load_first_fit(saved(storage.save_first_fit, replace(run, first_model=other.model)))
+        load_current(saved(storage.save_first_fit, replace(run, first_model=other.model)))
 
 
 def test_a_verdict_on_a_record_that_is_not_there_is_refused(run):
@@ -111,11 +112,11 @@ def test_a_file_that_lacks_a_part_or_has_texts_out_of_order_is_refused(run):
     rewritten = [saved(lambda x, file: np.savez(file, **x), each) for each in (overrun, lacking)]
     for file in (cut_short, *rewritten):
         with pytest.raises(InputError, match="a part cannot be read"):
-            storage.load_first_fit(file)
+            load_current(file)
 
 
 def test_a_sampler_that_had_no_pairs_is_not_taken_for_damaged(files):
     spec = Spec.from_dict({"pair_budget": 1, "sampler": {"draws": 10, "burn_in": 0}})
     run = link(files.a, files.b, spec=spec, method="hierarchical-bayes")
     assert not len(run.evidence.keys)
-    assert storage.load_first_fit(saved(storage.save_first_fit, run)).links().empty
+    assert load_current(saved(storage.save_first_fit, run)).links().empty

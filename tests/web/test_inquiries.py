@@ -92,7 +92,7 @@ def test_a_failed_answer_says_so_and_is_tried_again(project, lead, monkeypatch):
 
 def test_refits_read_the_first_fit_once_and_count_what_changed(project, lead, monkeypatch):
     loads, load = [], loading.load_first_fit
-    monkeypatch.setattr(loading, "load_first_fit", lambda file: loads.append(1) or load(file))
+    monkeypatch.setattr(loading, "load_first_fit", lambda *given: loads.append(1) or load(*given))
     before = loading.load_links(queries.required_round(project))
     for pair in before.nsmallest(2, "probability").itertuples():
         verdict = {"id_a": pair.id_a, "id_b": pair.id_b, "verdict": "non_match", "comment": "Twins"}

@@ -11,11 +11,11 @@ class Assumptions:
     """The same share, of the other witnesses, for a pair to count towards a comparison's m."""
     own_say: float = 0.1
     """A witness has this much of its usual say in vouching for itself. It matters if it is alone."""
-    overlap_power: float = 6.0
+    overlap_power: float = 3.0
     """The share of the smaller file that has a match, to this power, needs no vouching."""
     steepness: float = 20.0
     """Of the logistic curve that stands in for each of those two thresholds."""
-    names_apart: float = 0.1
+    names_apart: float = 0.25
     """At most this share of the matches are far apart on a name."""
     context_weight: float = 0.05
     """What a comparison counts as a witness if its role does not make it one."""
@@ -24,15 +24,15 @@ class Assumptions:
     capped_share: float = 0.75
     """Related non-matches are held near chance on witnesses that carry this share of evidence."""
     related_lift: float = 0.5
-    """There they may go this far from u towards m, on the scale of weights."""
-    related_classes: int = 6
+    """On close agreement they may go this far from chance towards m, and on the rest all the way."""
+    related_classes: int = 4
     match_classes: int = 2
-    prior_pairs: float = 5.0
+    prior_pairs: float = 10.0
     """The weight, in pairs, of the prior on each row of probabilities."""
     prior_share: float = 0.03
     """The prior on m also weighs as this share of the matches, so that m cannot shrink to a few
     patterns, however many matches there are."""
-    pooled_share: float = 0.03
+    pooled_share: float = 0.05
     """Each class of non-matches is this much like all of them. A sample cannot show that a class
     never takes a level."""
     gross_error: float = 0.02
@@ -41,6 +41,12 @@ class Assumptions:
     """That expectation weighs as this share of the matches."""
     thinning: float = 0.3
     """Where only a name can tell, non-matches fall by this factor from each level to the next."""
+    giving_way: float = 3.0
+    """That bound rises by this many nats for each nat of evidence in the other comparisons."""
+    coarse_context: float = 2.0
+    """Beside a title, context counts for that only as far as its agreement is rarer than this."""
+    twins: float = 0.05
+    """At most this share of the non-matches that share a home differ in nothing but a name."""
     plainly_alike: float = 0.85
     plainly_unlike: float = 0.2
     plain_lead: float = 0.25

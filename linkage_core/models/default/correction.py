@@ -62,7 +62,7 @@ class Correction:
             for size in assumed.correction_sizes
         }
         usual = np.log(assumed.usual_correction)
-        size = max(fits, key=lambda x: fits[x].log_evidence - (np.log(x) - usual) ** 2 / 2)
+        size = max(fits, key=lambda x: fits[x].log_evidence - (np.log(x) - usual) ** 2)
         coefficients, root = (
             np.float32(size) * x.astype(np.float32)
             for x in (fits[size].coefficients, fits[size].root)

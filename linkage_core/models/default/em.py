@@ -85,7 +85,7 @@ class Estimator:
     def expect(self, model: LatentClasses, labels: Labels) -> Expectation:
         table = self.table
         (log_m, in_m), (log_u, in_u) = (x.expect(table.indicators) for x in (model.m, model.u))
-        prior = prior_log_odds(model.matches, table.evidence.layout, self.cardinality)
+        prior = prior_log_odds(model.matches, table.evidence.fitted_layout, self.cardinality)
         genuine = model.lookalikes.genuine_shares(table.evidence, table.patterns, table.states)
         log_odds = discounted(prior + log_m - log_u, genuine)[table.rows]
         verdicts = np.where(labels.is_match, labels.votes, -labels.votes)
@@ -100,11 +100,11 @@ class Estimator:
         in_m, in_u = expected.in_m * matches, expected.in_u * (table.totals - seeming)
         counts_u, sizes = self.by_cell @ in_u.T, in_m.sum(axis=1) + 1e-9
         pooled = self._pooled(counts_u)
-        m = self._m(in_m, pooled)
+        m, housemates = self._m(in_m, pooled), self.witnesses.sharing[self.lookalikes.home]
         return LatentClasses(
             Mixture.of(m, sizes),
             Mixture.of(self._u(counts_u, pooled, m @ sizes[:, None] / sizes.sum()), in_u.sum(1)),
-            self.lookalikes.estimated(table, seeming * self.vouching, self.assumed),
+            self.lookalikes.estimated(table, seeming * self.vouching, housemates, self.assumed),
             max(float(matches.sum()), 1e-3),
         )
 
@@ -124,7 +124,7 @@ class Estimator:
         cells, assumed, information = self.cells, self.assumed, self.witnesses.information
         trust = np.exp(information.max() - information.sum())
         if self.cardinality != "many-to-many":
-            overlap = min(in_m.sum() / self.table.evidence.layout.smaller, 1)
+            overlap = min(in_m.sum() / self.table.evidence.fitted_layout.smaller, 1)
             trust = max(trust, overlap**assumed.overlap_power)
         counts = trust * (self.by_cell @ in_m.T) + (1 - trust) * (self.vouched @ in_m.T)
         by_level = cells.by_level(counts) + assumed.prior_pairs * self.prior_m
@@ -149,7 +149,7 @@ class Estimator:
         u += self.assumed.pooled_share * (pooled - u)
         chance = np.where(self.is_detail, self.chance, pooled)
         is_capped = (self.is_capped | self.is_detail) & (m > chance)
-        is_capped &= self.cells.state[:, None] <= CLOSE
+        lift = np.where(self.cells.state[:, None] <= CLOSE, lift, 1)
         most = np.where(is_capped, chance ** (1 - lift) * m**lift, 1)
         return self.cells.probabilities(np.minimum(u, np.minimum(most, self.most_u)))
 
@@ -199,15 +199,22 @@ class Estimator:
         bounds = np.diff(np.minimum.accumulate((reached / fall)[::-1])[::-1] * fall, prepend=0)
         exact = shares[: scale.exact_count]
         bounds = np.append(bounds[0] * exact / exact.sum(), bounds[1:])
-        # Persons have namesakes, which any comparison may tell apart. Things seldom do.
-        can_tell = [scale.role == "name" or each.role != "context" for each in evidence.scales]
-        others = min(information @ can_tell - information[at], 50)
-        most[self.cells.comparison == at, 0] = bounds * np.exp(others)
+        # Things of one name are seldom different, unless the context could tell them apart.
+        is_coarse = [scale.role == "title" and each.role == "context" for each in evidence.scales]
+        beyond = np.where(
+            is_coarse, -np.log(self.table.chances) - self.assumed.coarse_context, np.inf
+        )
+        others = np.delete(np.minimum(information, beyond.clip(0)), at).sum()
+        most[self.cells.comparison == at, 0] = bounds * np.exp(
+            min(self.assumed.giving_way * others, 50)
+        )
         return most
 
     def _with_careless_matches(self, expected: Expectation) -> Expectation:
         """Errors come together, so the matches that agree least start a class of their own."""
-        states, matches = self.table.states, self.table.by_pattern(expected.posterior) + 1e-12
+        states, matches = self.table.states, self.table.by_pattern(expected.posterior)
         share = AGREEMENT[states].sum(axis=0) / np.maximum((states != ABSENT).sum(axis=0), 1)
-        careful = expit(self.assumed.steepness * (share - np.average(share, weights=matches)) + 1)
+        careful = expit(
+            self.assumed.steepness * (share - share @ matches / (matches.sum() + 1e-9)) + 1
+        )
         return replace(expected, in_m=np.array([careful, 1 - careful]))

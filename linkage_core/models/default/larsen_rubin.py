@@ -120,7 +120,7 @@ class LarsenRubin:
         return [*([] if self.converged else unsettled), *self.remarks]
 
     def _prior(self, evidence: Evidence) -> float:
-        return prior_log_odds(self.classes.matches, evidence.layout, self.cardinality)
+        return prior_log_odds(self.classes.matches, evidence.fitted_layout, self.cardinality)
 
     def _of_plausible(self, evidence: Evidence) -> Floats:
         position, patterns = pd.factorize(evidence.pattern_of[evidence.plausible])

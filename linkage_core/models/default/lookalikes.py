@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from linkage_core.arrays import Bools, Floats, Ints
-from linkage_core.evidence import ABSENT, APART, CLOSE, Evidence
+from linkage_core.evidence import ABSENT, APART, CLOSE, NAMES, Evidence
 from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.witnesses import Witnesses
 from linkage_core.models.table import PatternTable
@@ -40,7 +40,9 @@ class LookAlikes:
         numbers = np.flatnonzero((roles == "number") & (witnesses.shares > LEAST_SHARE / 3))
         return cls(int(homes.argmax()), respects, tuple(numbers.tolist()), (1.0,) * len(respects))
 
-    def estimated(self, table: PatternTable, seeming: Floats, assumed: Assumptions) -> Self:
+    def estimated(
+        self, table: PatternTable, seeming: Floats, housemates: float, assumed: Assumptions
+    ) -> Self:
         """`seeming` has a row for each comparison, with the matches and look-alikes in each pattern
         that the other witnesses vouch for."""
         has_moved, genuine = table.states[self.home] == APART, []
@@ -56,6 +58,8 @@ class LookAlikes:
             errors = moved @ is_gross + prior * usual
             expected = errors / (moved.sum() + prior - errors) * (at_home @ ~is_gross)
             found = at_home @ is_gross
+            if table.evidence.scales[respect].role in NAMES:
+                expected = max(expected, found - assumed.twins * housemates)
             genuine.append(float(min((expected + 1) / (found + 1), 1)))
         return replace(self, genuine=tuple(genuine))
 

@@ -29,6 +29,8 @@ class Witnesses:
     """For each comparison, its share of the evidence that only matches have."""
     information: Floats
     """For each comparison, the mean weight that it gives the surest pairs."""
+    sharing: Floats
+    """For each comparison, the non-matches that share it."""
 
     @classmethod
     def find(
@@ -52,7 +54,7 @@ class Witnesses:
         weights = (information + 1e-6) * unshared
         weights /= [1 + len(scale.repeats) for scale in table.evidence.scales]
         weights[roles == "context"] *= assumed.context_weight
-        return cls(weights / weights.sum(), information)
+        return cls(weights / weights.sum(), information, sharing)
 
 
 def sure_pairs(
