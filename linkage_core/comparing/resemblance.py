@@ -19,7 +19,8 @@ from linkage_core.spec.fields import CODED_KINDS
 
 LIKELY, POSSIBLE, NEAR_BEST = -6.0, -14.0, 3.0
 """A pair is plausible above the first log-odds, or above the second if it is near a record's best."""
-PAIRS_PER_RECORD, LEAST_PAIRS = 2, 200_000
+MOST_PAIRS, DOUBTFUL = 300_000, 8.0
+"""Of more than about so many, those nearest to these log-odds are kept. The guess is generous."""
 MOST_FIELDS = 8
 SAY: dict[Role, float] = {"name": 3, "title": 3, "trait": 1, "number": 1, "context": 0.3}
 """In the resemblance of whole records, for each bit by which a field tells records apart."""
@@ -53,11 +54,13 @@ def _plausible(evidence: Evidence, log_odds: Floats) -> Ints:
     best, sides = np.full(records, POSSIBLE, np.float32), split_keys(evidence.keys[pairs])
     for side in sides:
         np.maximum.at(best, side, own)
-    merit = own + (LIKELY - POSSIBLE) * (own > np.minimum(*(best[x] for x in sides)) - NEAR_BEST)
-    most, least = max(PAIRS_PER_RECORD * records, LEAST_PAIRS), LIKELY
-    if len(pairs) > most:
-        least = max(least, np.partition(merit, -most)[-most])
-    return pairs[merit >= least]
+    bests = np.array([best[side] for side in sides])
+    is_plausible = (own > LIKELY) | (own > bests.min(axis=0) - NEAR_BEST)
+    # Between two files, a record's sure match takes the record's other pairs with it.
+    sureness = own if evidence.layout.is_deduplication else bests.max(axis=0)
+    distance, most = np.abs(sureness[is_plausible] - DOUBTFUL), MOST_PAIRS + records // 10
+    farthest = np.partition(distance, most)[most] if len(distance) > most else np.inf
+    return pairs[is_plausible][distance < farthest]
 
 
 def _cosines(field: Field, left: Ints, right: Ints) -> Floats:

@@ -4,10 +4,6 @@ import numpy as np
 
 from linkage_core.arrays import Floats
 
-LINK_VARIANCE = 2.0
-"""Look-alikes are commoner than any fitted model thinks, so links are doubted more."""
-TAIL = 1.2
-"""Smoothing leaves m some weight on every pattern, so non-links are surer than a model says."""
 RELATIVE_ERROR = 0.2
 """A great weight rests on few non-matches, which matters when two such pairs are rivals."""
 LARGEST_CONTESTED = 30.0
@@ -19,8 +15,7 @@ def calibrated(log_odds: Floats, spread: Floats, contested: Floats | float = 0.0
     `contested` holds a pair's own log-odds where it has serious rivals, and 0 elsewhere.
     """
     variance = spread**2 + (RELATIVE_ERROR * np.clip(contested, 0, LARGEST_CONTESTED)) ** 2
-    variance = variance + LINK_VARIANCE * (log_odds > 0)
-    size = np.abs(log_odds) * np.where(log_odds > 0, 1, TAIL)
+    size = np.abs(log_odds)
     # The probit rule holds near even odds. In the tails the mean of the odds takes over.
     near, far = size / np.sqrt(1 + np.pi * variance / 8), size - variance / 2
     return np.sign(log_odds) * np.maximum(near, far)

@@ -4,10 +4,9 @@ import numpy as np
 
 from linkage_core.arrays import Bools, Ints
 from linkage_core.deciding.resolution import Resolution
+from linkage_core.models.protocol import NEAR_CERTAIN
 from linkage_core.review.tally import Tally
 
-NEAR_CERTAIN = 7.0
-"""Log-odds beyond which a lone verdict against the model waits for a second look."""
 LARGE_STAKE = 9
 """A lone verdict that would overturn this many pairs waits for a second look too."""
 

@@ -10,6 +10,7 @@ from scipy.special import expit
 from linkage_core.arrays import Floats, Ints
 from linkage_core.deciding.calibration import calibrated
 from linkage_core.errors import InputError
+from linkage_core.evidence import EQUAL, Evidence
 from linkage_core.growing.excerpts import compare_typed
 from linkage_core.growing.habits import Habits
 from linkage_core.growing.index import About, Index
@@ -62,7 +63,7 @@ def search(
             weighed.append((records, evidence, model.score(evidence)))
     if not weighed:
         return []
-    records, evidence, scores = max(weighed, key=lambda each: each[2].weights.max())
+    records, evidence, scores = max(weighed, key=lambda each: _merit(*each[1:]))
     found = []
     for file in range(len(about.habits)):
         places = np.flatnonzero((records >= about.layout.size_a) == file)
@@ -76,6 +77,13 @@ def search(
             row = int(index.rows(records[places[at]]))
             found.append(Hit("ab"[file], row, float(probability[at]), float(bits[at]), levels))
     return sorted(found, key=lambda hit: -hit.probability)
+
+
+def _merit(evidence: Evidence, scores: Scores) -> tuple[int, float]:
+    """Of a way to write the record: the values in which its best match is equal, then the weight."""
+    best = int(scores.weights.argmax())
+    equal = evidence.states_of(evidence.patterns[[best]]) == EQUAL
+    return int(equal.sum()), float(scores.weights[best])
 
 
 def _ways_to_write(record: dict[str, str], habits: Habits) -> Iterator[dict[str, str]]:

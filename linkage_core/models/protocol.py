@@ -13,6 +13,8 @@ from linkage_core.spec import Cardinality, Spec
 
 BITS = 1 / np.log(2)
 """Bits in one unit of natural log-odds."""
+NEAR_CERTAIN = 7.0
+"""Log-odds beyond which a lone verdict against the model waits for a second look."""
 MOST_DOUBT = 0.3
 """A fit is in doubt if a second opinion disputes more than this share of what it can judge."""
 CLERICAL_ERROR = 0.02

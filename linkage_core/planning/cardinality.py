@@ -22,8 +22,8 @@ REPEATED_SHARE = 0.005
 ONE_SIDED, ONE_SIDED_SHARE = 3.0, 0.05
 """Rivals that are not sure may be namesakes, which both files have in proportion to their size.
 They count if one file has this many times its part of them, and they are this share of the links."""
-MOST_UNSEEN = 12
-"""The links that allowing for repeats may add, for each rival that showed them."""
+ADDED_LINKS = (0.5, 5.0)
+"""The links that allowing for repeats should add, for each rival that showed them."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Repeats:
     def explain(self, freer: Glance) -> bool:
         """Whether they account for the links of a fit that allows for them. If it finds far more,
         those are look-alikes that only their rivals kept out."""
-        return bool(freer.probability.sum() - self.matches <= MOST_UNSEEN * self.rivals)
+        least, most = ADDED_LINKS
+        return bool(least <= (freer.probability.sum() - self.matches) / self.rivals <= most)
 
     def note(self, chosen: Cardinality, names: Sequence[str]) -> str:
         counts = zip(self.persons, names, strict=True)

@@ -39,11 +39,9 @@ def choose_pairs(
     resolution = decisions.resolution
     is_open = ~decisions.is_asked & (resolution.pairs < len(evidence.keys))
     questions = np.flatnonzero(is_open & (decisions.is_uncertain | beyond_band))
-    worth = (resolution.expected_errors if cut is None else -abs(_ranks(resolution) - cut))[
-        questions
-    ]
+    worth = resolution.expected_errors if cut is None else -abs(_ranks(resolution) - cut)
     questions = questions[
-        np.lexsort((-worth, ~decisions.is_uncertain[questions]))[: size * SHORTLIST]
+        np.lexsort((-worth[questions], ~decisions.is_uncertain[questions]))[: size * SHORTLIST]
     ]
     is_early = decisions.is_asked.sum() < CHECKED_UNTIL or least_checks > 0
     every = EARLY_CHECK_EVERY if is_early else CHECK_EVERY

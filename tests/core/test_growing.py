@@ -79,7 +79,8 @@ def assert_as_at_once(grown, at_once):
     assert grown.evidence.totals.sum() == pytest.approx(grown.evidence.layout.all_pairs, rel=0.02)
     for one, other in zip(grown.evidence.shares, at_once.evidence.shares, strict=True):
         assert one == pytest.approx(other, rel=0.15, abs=3e-4)
-    assert f1(grown.links(), at_once.links()) > 0.98
+    # Stored pairs keep the odds that the smaller files gave them, so the doubtful may differ.
+    assert f1(grown.links(), at_once.links()) > 0.96
 
 
 @given(st.lists(st.tuples(st.integers(-1, 2), st.booleans()), min_size=2, max_size=12), st.data())

@@ -96,7 +96,9 @@ def test_an_option_changes_the_scores_and_still_links(two, method, options):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_copes_with_no_pairs_and_with_tiny_files(two, method):
     nothing = np.zeros(0, np.int64)
-    evidence = replace(two[0].evidence, keys=nothing, found_by=nothing, pattern_of=nothing)
+    evidence = replace(
+        two[0].evidence, keys=nothing, found_by=nothing, pattern_of=nothing, resemblance=None
+    )
     assert fitted(replace(two[0], evidence=evidence), method).links().empty
     files = synthetic.two_files(400)
     tiny = link(files.a.head(3), files.a.head(2).assign(id=["x", "y"]), method=method)

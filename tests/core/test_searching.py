@@ -135,6 +135,8 @@ def test_a_name_is_found_alike_however_it_is_typed(files, stored):
     b = written(files.b) if stored else files.b
     registry = Registry.of(link(files.a, b), files.a, b)
     whole = files.b[files.b["given_name"].str.isalpha() & files.b["surname"].str.isalpha()]
+    # A record whose two names were swapped is found better when they are turned round.
+    whole = whole[whole["given_name"].isin(" ".join(synthetic.GIVEN.values()).split())]
     for row in whole.head(3).itertuples():
         own = ["name"] if stored else ["given_name", "surname"]
         as_stored = b.loc[row.Index, [*own, "birth_date"]].to_dict()

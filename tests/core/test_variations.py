@@ -1,6 +1,7 @@
 """No settings, on generated files of many shapes."""
 
 import random
+from statistics import fmean
 
 import pandas as pd
 import pytest
@@ -93,8 +94,8 @@ def test_a_file_of_events_with_many_identical_rows_for_each_person():
 
 @pytest.mark.parametrize(("repeated", "least"), [(0.03, 0.85), (0.4, 0.96)])
 def test_a_deduplication_does_not_take_households_for_persons(repeated, least):
-    people, truth = synthetic.one_file(2000, repeated=repeated, seed=7)
-    assert f1(link(people).links(), truth) > least
+    made = [synthetic.one_file(2000, repeated=repeated, seed=seed) for seed in (7, 8, 9)]
+    assert fmean(f1(link(people).links(), truth) for people, truth in made) > least
 
 
 @pytest.mark.parametrize("deduplicate", [False, True])

@@ -28,7 +28,7 @@ def counted(pairs):
     return Evidence(
         layout=Layout(SIZE, SIZE),
         scales=tuple(
-            Scale(name, name, "category", ("missing", "exact", "different"), (1.0,))
+            Scale(name, name, "category", ("missing", "exact", "different"), (1.0,), role="trait")
             for name in "abcdefgh"[: agrees.shape[1]]
         ),
         keys=pair_keys(left, right + SIZE),

@@ -15,8 +15,9 @@ class Assumptions:
     """The share of the smaller file that has a match, to this power, needs no vouching."""
     steepness: float = 20.0
     """Of the logistic curve that stands in for each of those two thresholds."""
-    names_apart: float = 0.25
-    """At most this share of the matches are far apart on a name."""
+    names_apart: float = 0.3
+    titles_apart: float = 0.07
+    """At most these shares of the matches are far apart on a person's name, and on a thing's."""
     context_weight: float = 0.05
     """What a comparison counts as a witness if its role does not make it one."""
     sharing_power: float = 2.0
@@ -25,8 +26,10 @@ class Assumptions:
     """Related non-matches are held near chance on witnesses that carry this share of evidence."""
     related_lift: float = 0.5
     """On close agreement they may go this far from chance towards m, and on the rest all the way."""
-    related_classes: int = 4
+    related_classes: int = 6
     match_classes: int = 2
+    witness_tie: float = 3.0
+    """The classes of matches share a witness's m as far as this multiple of its share of evidence."""
     prior_pairs: float = 10.0
     """The weight, in pairs, of the prior on each row of probabilities."""
     prior_share: float = 0.03
@@ -39,7 +42,7 @@ class Assumptions:
     """The share of matches that are expected to differ wholly on a name or a birth date."""
     gross_error_weight: float = 0.1
     """That expectation weighs as this share of the matches."""
-    thinning: float = 0.3
+    thinning: float = 0.15
     """Where only a name can tell, non-matches fall by this factor from each level to the next."""
     giving_way: float = 3.0
     """That bound rises by this many nats for each nat of evidence in the other comparisons."""
@@ -51,12 +54,13 @@ class Assumptions:
     plainly_unlike: float = 0.2
     plain_lead: float = 0.25
     """Three resemblances of whole records, at which the second opinion is sure."""
-    weight_deviation: float = 0.5
-    """The standard deviation of a pair's log-odds before any verdict."""
-    correction_sizes: tuple[float, ...] = (0.75, 1.5, 3.0, 6.0)
+    link_deviation: float = 1.5
+    """The standard deviation of a link's log-odds before any verdict. EM has counted the matches among
+    the non-links, but look-alikes are commoner than it can know."""
+    correction_sizes: tuple[float, ...] = (0.3, 0.75, 1.5, 3.0, 6.0)
     """The prior standard deviations of the correction, among which the verdicts choose."""
-    usual_correction: float = 1.2
-    surest_log_odds: float = 12.0
+    usual_correction: float = 0.9
+    surest_log_odds: float = 10.0
     """Against the verdicts, the model counts as no surer than this."""
     first_iterations: int = 12
     """With one class of matches. A second class that came sooner could take relatives."""

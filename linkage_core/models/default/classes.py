@@ -37,5 +37,7 @@ class LatentClasses:
     m: Mixture
     u: Mixture
     lookalikes: LookAlikes
+    bare_weight: float
+    """For a pair that lacks many values. A nearly empty record is often of another population."""
     matches: float
     converged: bool = False

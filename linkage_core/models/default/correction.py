@@ -13,7 +13,7 @@ from linkage_core.arrays import Floats, Ints, positions_in
 from linkage_core.evidence import Evidence
 from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.features import pair_features
-from linkage_core.models.protocol import Labels
+from linkage_core.models.protocol import NEAR_CERTAIN, Labels
 from linkage_core.models.regression import before_verdicts, regress
 from linkage_core.spec import Cardinality
 
@@ -50,12 +50,16 @@ class Correction:
         posterior, contrasts = before_verdicts(
             resemblance.keys, own, labels.pairs, evidence.layout, cardinality
         )
+        # One verdict alone against long odds is taken for a slip. It is asked again.
+        against = np.where(labels.is_match, -1, 1) * posterior[labels.pairs]
+        is_slip = (against > NEAR_CERTAIN) & (labels.votes == 1)
+        contrasts = contrasts * (~is_slip | (is_slip.sum() > 1))[:, None]
         bounded = own.clip(-surest, surest)
         basis = _Basis(
             pair_features(evidence, resemblance, patterns, own), bounded / surest, labels
         )
-        involved = np.unique(contrasts.indices)
-        design = contrasts[:, involved] @ basis.at(involved)[0]
+        involved = np.unique(contrasts.nonzero()[1])
+        design = contrasts.tocsc()[:, involved] @ basis.at(involved)[0]
         offset = posterior[labels.pairs].clip(-surest, surest)
         fits = {
             size: regress(size * design, offset, labels, design.shape[1])

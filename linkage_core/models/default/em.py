@@ -51,6 +51,7 @@ class Estimator:
         self.vouched = vouched.T
         is_detail = np.array([not scale.exact_count for scale in table.evidence.scales])
         self.is_detail = is_detail[cells.comparison, None]
+        self.is_bare = witnesses.are_bare(table.states)
         self.shared = self._shared_comparisons()
         self.is_capped = self._capped()[cells.comparison]
         self.most_u = self._thinned()
@@ -87,7 +88,9 @@ class Estimator:
         (log_m, in_m), (log_u, in_u) = (x.expect(table.indicators) for x in (model.m, model.u))
         prior = prior_log_odds(model.matches, table.evidence.fitted_layout, self.cardinality)
         genuine = model.lookalikes.genuine_shares(table.evidence, table.patterns, table.states)
-        log_odds = discounted(prior + log_m - log_u, genuine)[table.rows]
+        log_odds = discounted(prior + log_m - log_u + model.bare_weight * self.is_bare, genuine)[
+            table.rows
+        ]
         verdicts = np.where(labels.is_match, labels.votes, -labels.votes)
         log_odds[np.searchsorted(table.pairs, labels.pairs)] -= verdicts * logit(CLERICAL_ERROR)
         posterior = expit(compete(*table.records, log_odds, self.cardinality, exact=False))
@@ -105,14 +108,20 @@ class Estimator:
             Mixture.of(m, sizes),
             Mixture.of(self._u(counts_u, pooled, m @ sizes[:, None] / sizes.sum()), in_u.sum(1)),
             self.lookalikes.estimated(table, seeming * self.vouching, housemates, self.assumed),
+            self._bare_weight(matches),
             max(float(matches.sum()), 1e-3),
         )
 
+    def _bare_weight(self, matches: Floats) -> float:
+        totals, prior = self.table.totals, self.assumed.prior_pairs
+        expected = matches.sum() * (totals @ self.is_bare) / max(totals.sum(), 1)
+        return min(float(np.log((matches @ self.is_bare + prior) / (expected + prior))), 0)
+
     def _pooled(self, counts: Floats) -> Floats:
-        """u over all its classes."""
+        """u over all its classes. A level that no non-match has counts as half a pair."""
         pooled = self._smoothed(counts.sum(axis=1, keepdims=True), self.among_all)
         pull = self.assumed.pooled_share * self.cells.has_parents[:, None]
-        return pooled + pull * (self.chance - pooled)
+        return pooled + pull * (self.chance - pooled) + 0.5 / max(self.table.totals.sum(), 1)
 
     def _m(self, in_m: Floats, pooled: Floats) -> Floats:
         """Each comparison's m is learnt from the pairs that the other witnesses vouch for.
@@ -123,7 +132,7 @@ class Estimator:
         """
         cells, assumed, information = self.cells, self.assumed, self.witnesses.information
         trust = np.exp(information.max() - information.sum())
-        if self.cardinality != "many-to-many":
+        if self.cardinality == "one-to-one":
             overlap = min(in_m.sum() / self.table.evidence.fitted_layout.smaller, 1)
             trust = max(trust, overlap**assumed.overlap_power)
         counts = trust * (self.by_cell @ in_m.T) + (1 - trust) * (self.vouched @ in_m.T)
@@ -132,16 +141,17 @@ class Estimator:
         halfway = (cells.level_probabilities(by_level)[cells.level] + pooled) / 2
         prior = np.where(cells.has_parents[:, None], halfway, self.prior_m[cells.level])
         counts += assumed.prior_share * cells.row_sums(counts) * prior
+        bounds = {"name": assumed.names_apart, "title": assumed.titles_apart}
         for at, scale in enumerate(self.table.evidence.scales):
-            if scale.role in NAMES:
-                mine = cells.comparison == at
-                far, odds = (
-                    mine & (cells.state == APART),
-                    assumed.names_apart / (1 - assumed.names_apart),
-                )
-                allowed = odds * counts[mine & ~far].sum(axis=0)
-                counts[far] *= np.minimum(allowed / (counts[far].sum(axis=0) + 1e-9), 1)
-        return self._smoothed(counts, prior)
+            if most := bounds.get(scale.role):
+                is_own = cells.comparison == at
+                is_far = is_own & (cells.state == APART)
+                allowed = most / (1 - most) * counts[is_own & ~is_far].sum(axis=0)
+                counts[is_far] *= np.minimum(allowed / (counts[is_far].sum(axis=0) + 1e-9), 1)
+        m, sizes = self._smoothed(counts, prior), in_m.sum(axis=1) + 1e-9
+        # A class that could differ on the witnesses would fill up with records that are left over.
+        tie = np.minimum(assumed.witness_tie * self.witnesses.shares, 1)[cells.comparison, None]
+        return m + tie * (m @ sizes[:, None] / sizes.sum() - m)
 
     def _u(self, counts: Floats, pooled: Floats, m: Floats) -> Floats:
         """Agreement on a witness is at most part of the way from chance to m, in logarithms."""

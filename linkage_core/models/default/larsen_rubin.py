@@ -78,7 +78,9 @@ class LarsenRubin:
         keys, own = evidence.keys[evidence.plausible], self._of_plausible(evidence)
         log_odds = compete(*split_keys(keys), own, self.cardinality, exact=False)
         return replace(
-            self, disputed=keys[opinion.disputed(log_odds)], doubt=opinion.doubt(log_odds)
+            self,
+            disputed=keys[opinion.disputed(log_odds)],
+            doubt=opinion.doubt(log_odds, self.classes.matches),
         )
 
     def refit(self, evidence: Evidence, labels: Labels) -> Self:
@@ -94,13 +96,12 @@ class LarsenRubin:
         return replace(model, correction=correction)
 
     def score(self, evidence: Evidence) -> Scores:
-        prior, weights = self._prior(evidence), self._log_odds(evidence, evidence.patterns)
-        spread = np.full(len(weights), self.assumed.weight_deviation)
-        scores = Scores(prior, weights - prior, spread, disputed=self.disputed, doubt=self.doubt)
+        prior, log_odds = self._prior(evidence), self._log_odds(evidence, evidence.patterns)
+        spread = np.where(log_odds > 0, self.assumed.link_deviation, 0)
+        scores = Scores(prior, log_odds - prior, spread, disputed=self.disputed, doubt=self.doubt)
         if self.correction is None or not len(pairs := evidence.plausible):
             return scores
         terms, spread = np.zeros((2, len(evidence.keys)), np.float32)
-        spread[:] = self.assumed.weight_deviation
         terms[pairs], spread[pairs] = self.correction.terms, self.correction.deviations
         return replace(scores, pair_terms=terms, pair_spread=spread)
 
@@ -134,6 +135,8 @@ class LarsenRubin:
             some = patterns[start : start + CHUNK_PATTERNS]
             indicators, states = cells.indicators(some), evidence.states_of(some)
             weights = classes.m.expect(indicators)[0] - classes.u.expect(indicators)[0]
+            if evidence.resemblance:  # A record typed into a search says nothing by its gaps.
+                weights += classes.bare_weight * self.witnesses.are_bare(states)
             genuine = classes.lookalikes.genuine_shares(evidence, some, states)
             return discounted(prior + weights, genuine)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from linkage_core.arrays import Bools, Floats, Ints, split_keys
 from linkage_core.evidence import Evidence
@@ -43,11 +44,15 @@ class SecondOpinion:
         """Its matches that a fit rejects, and the fit's links that it rejects."""
         return np.union1d(*self._disputes(log_odds))
 
-    def doubt(self, log_odds: Floats) -> float:
-        """The larger of the shares that are disputed: of its matches, and of the fit's links."""
+    def doubt(self, log_odds: Floats, matches: float) -> float:
+        """The larger of the shares that are disputed: of its matches, and of the fit's links.
+
+        Those of the fit's `matches` that are too sure to be among these pairs count as agreed.
+        """
         missed, false = map(len, self._disputes(log_odds))
         links = int(np.count_nonzero(log_odds > 0))
-        return max(missed / (len(self.matches) + FEW_PAIRS), false / (links + FEW_PAIRS))
+        agreed = FEW_PAIRS + max(matches - float(expit(log_odds).sum()), 0)
+        return max(missed / (len(self.matches) + agreed), false / (links + agreed))
 
     def _disputes(self, log_odds: Floats) -> tuple[Ints, Ints]:
         matches, others = self.matches, self.non_matches

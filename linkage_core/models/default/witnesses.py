@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from linkage_core.arrays import Floats, Ints
+from linkage_core.arrays import Bools, Floats, Ints
 from linkage_core.evidence import ABSENT, APART, CLOSE, NAMES
 from linkage_core.models.competition import compete
 from linkage_core.models.default.assumptions import Assumptions
@@ -21,6 +21,8 @@ from linkage_core.spec import Cardinality
 
 AGREEMENT = np.array([0, 1, 1, 0.5, 0], np.float32)
 """How far each of `STATES` counts as agreement."""
+BARE = 0.45
+"""The share of the evidence that a pair must lack to be bare."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Witnesses:
         weights /= [1 + len(scale.repeats) for scale in table.evidence.scales]
         weights[roles == "context"] *= assumed.context_weight
         return cls(weights / weights.sum(), information, sharing)
+
+    def are_bare(self, states: Ints) -> Bools:
+        """For each pattern, whether values are missing for much of the evidence."""
+        is_bare: Bools = self.information @ (states == ABSENT) > BARE * self.information.sum()
+        return is_bare
 
 
 def sure_pairs(
