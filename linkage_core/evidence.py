@@ -15,7 +15,7 @@ STATES = ABSENT, EQUAL, CLOSE, NEAR, APART = range(5)
 NEAR_SHARE = 0.01
 Role = Literal["name", "title", "trait", "number", "context"]
 """What a comparison is about: a person's name, a thing's name, something else of the entity's own
-such as a birth date, a number that no other has, or what may change or be shared, such as a home."""
+such as a birth date, a number that no other has, or what may change or be shared, like a home."""
 NAMES = ("name", "title")
 
 
@@ -37,7 +37,7 @@ class Scale:
     repeats: tuple[int, ...] = ()
     """The positions of the comparisons that state the same fact."""
     least_close: int = 0
-    """The last level that counts as close however common it is, since hardly any pair does better."""
+    """The last level that counts as close however common it is, since few pairs do better."""
 
     @property
     def exact_count(self) -> int:

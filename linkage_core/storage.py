@@ -65,8 +65,8 @@ def load_first_fit(file: IO[bytes], work: Callable[[], Work]) -> Run:
         if model is None:
             evidence, model = fitted_again(evidence, first.spec, first.seed, cleaned.fields)
         consistency.check_model(model, evidence)
-    stored = vars(first) | {"evidence": evidence, "tally": count_verdicts(None, first.roster)}
-    return Run(**stored, first_model=model, model=model)
+    first, tally = replace(first, evidence=evidence), count_verdicts(None, first.roster)
+    return Run(**vars(first), first_model=model, model=model, tally=tally)
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:
@@ -121,7 +121,7 @@ def load_work(file: IO[bytes], run: Run | None = None) -> Work:
     """`run` is the one that was fitted from it, if there is one yet."""
     with _open(file) as archive:
         work = _read(archive, "work", Work)
-        consistency.check_work(work, run and run.evidence)
+        consistency.check_work(work, run.evidence if run else None)
     return work
 
 

@@ -18,7 +18,7 @@ from linkage_core.resources import in_parallel
 from linkage_core.spec.fields import CODED_KINDS
 
 LIKELY, POSSIBLE, NEAR_BEST = -6.0, -14.0, 3.0
-"""A pair is plausible above the first log-odds, or above the second if it is near a record's best."""
+"""A pair is plausible above the first log-odds, or above the second if near a record's best."""
 MOST_PAIRS, DOUBTFUL = 300_000, 8.0
 """Of more than about so many, those nearest to these log-odds are kept. The guess is generous."""
 MOST_FIELDS = 8
@@ -56,9 +56,13 @@ def _plausible(evidence: Evidence, log_odds: Floats) -> Ints:
         np.maximum.at(best, side, own)
     bests = np.array([best[side] for side in sides])
     is_plausible = (own > LIKELY) | (own > bests.min(axis=0) - NEAR_BEST)
-    # Between two files, a record's sure match takes the record's other pairs with it.
-    sureness = own if evidence.layout.is_deduplication else bests.max(axis=0)
-    distance, most = np.abs(sureness[is_plausible] - DOUBTFUL), MOST_PAIRS + records // 10
+    if evidence.layout.is_deduplication:
+        # The surest pairs hold the clusters together, so they stay.
+        distance, most = -own[is_plausible], MOST_PAIRS + records
+    else:
+        # A record's sure match takes the record's other pairs with it.
+        distance = np.abs(bests.max(axis=0)[is_plausible] - DOUBTFUL)
+        most = MOST_PAIRS + records // 10
     farthest = np.partition(distance, most)[most] if len(distance) > most else np.inf
     return pairs[is_plausible][distance < farthest]
 

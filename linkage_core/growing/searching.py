@@ -80,7 +80,7 @@ def search(
 
 
 def _merit(evidence: Evidence, scores: Scores) -> tuple[int, float]:
-    """Of a way to write the record: the values in which its best match is equal, then the weight."""
+    """Of a way to write the record: the values that its best match shares, then the weight."""
     best = int(scores.weights.argmax())
     equal = evidence.states_of(evidence.patterns[[best]]) == EQUAL
     return int(equal.sum()), float(scores.weights[best])

@@ -28,7 +28,7 @@ DEFAULT_METHOD = "larsen-rubin"
 METHODS = {
     DEFAULT_METHOD: Method(
         "default.larsen_rubin:LarsenRubin",
-        "Latent classes for matches and for related non-matches, refitted by verdicts (Larsen and Rubin)",
+        "Latent classes that allow for relatives, refitted by verdicts (Larsen and Rubin)",
         _CHOICE,
     ),
     "em": Method("classical.em:Independent", "Independent comparisons, by EM (Jaro)", _SOURCES),

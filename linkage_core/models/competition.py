@@ -120,7 +120,10 @@ def _sweep(
 def rival_shares(
     left: Ints, right: Ints, posterior: Floats, pairs: Ints, cardinality: Cardinality
 ) -> sparse.csr_array:
-    """A row for each of `pairs`: 1 for itself, less each rival's chance of winning in its place."""
+    """A row for each of `pairs`: 1 for itself, less each rival's chance of winning in its place.
+
+    A verdict on one of two rivals speaks only of what sets them apart.
+    """
     own = sparse.csr_array(
         (np.ones(len(pairs)), (np.arange(len(pairs)), pairs)), shape=(len(pairs), len(left))
     )

@@ -17,7 +17,7 @@ def semi_empirical(table: PatternTable, overlap: float | None) -> Floats:
     """
     layout, best_first = table.evidence.layout, np.argsort(-table.lenient, kind="stable")
     pairs = table.by_pattern(np.ones(len(table.pairs)))
-    guessed = pairs @ (table.lenient > 0)
+    guessed = float(pairs @ (table.lenient > 0))
     guessed = guessed if layout.is_deduplication else min(guessed, layout.smaller)
     believed, wanted = np.zeros(len(pairs)), round(overlap * layout.smaller) if overlap else guessed
     believed[best_first] = np.diff(np.minimum(np.cumsum(pairs[best_first]), wanted), prepend=0)

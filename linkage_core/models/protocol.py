@@ -27,8 +27,11 @@ class Labels:
 
     pairs: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     is_match: Bools = field(default_factory=lambda: np.zeros(0, bool))
-    votes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    votes: Ints | Floats = field(default_factory=lambda: np.zeros(0, np.int64))
     """By how many verdicts the answer leads."""
+
+    def among(self, kept: Bools) -> "Labels":
+        return Labels(self.pairs[kept], self.is_match[kept], self.votes[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,7 @@ class Scores:
     spread: Floats
     """For each pattern, the standard deviation of its weight, as far as the method knows it."""
     pair_terms: Floats | None = None
-    """For each candidate pair, what its values, its block or verdicts add to its pattern's weight."""
+    """For each candidate pair, what its values, block or verdicts add to its pattern's weight."""
     posterior: Floats | None = None
     """For each candidate pair, its log-odds after rivals, from a method that weighs them itself."""
     pair_spread: Floats | None = None

@@ -9,7 +9,7 @@ from scipy.special import expit
 from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.clusters import clustered_log_odds
 from linkage_core.layout import Layout
-from linkage_core.models.competition import compete, rival_shares
+from linkage_core.models.competition import compete
 from linkage_core.models.protocol import CLERICAL_ERROR, Labels
 from linkage_core.spec import Cardinality
 
@@ -25,17 +25,12 @@ class Regression:
 
 
 def before_verdicts(
-    keys: Ints, log_odds: Floats, labelled: Ints, layout: Layout, cardinality: Cardinality
-) -> tuple[Floats, sparse.csr_array]:
-    """Each pair's log-odds among its rivals or in its cluster; and for each labelled pair, how
-    those follow from a change in any pair's. A verdict on one of two rivals speaks only of what
-    sets them apart."""
-    records = split_keys(keys)
+    keys: Ints, log_odds: Floats, layout: Layout, cardinality: Cardinality
+) -> Floats:
+    """Each pair's log-odds among its rivals, or in its cluster."""
     if layout.is_deduplication:
-        posterior = clustered_log_odds(keys, log_odds, layout.records)
-    else:
-        posterior = compete(*records, log_odds, cardinality)
-    return posterior, rival_shares(*records, posterior, labelled, cardinality)
+        return clustered_log_odds(keys, log_odds, layout.records)
+    return compete(*split_keys(keys), log_odds, cardinality)
 
 
 def regress(
@@ -57,7 +52,7 @@ def regress(
 
     # Slips make the loss flat far from the verdicts, so one search starts by believing them all.
     start, slip = np.zeros(features.shape[1]), CLERICAL_ERROR**labels.votes
-    believing = minimize(loss, start, (0 * slip,), jac=True, method="L-BFGS-B").x
+    believing = minimize(loss, start, (slip * (labels.votes < 1),), jac=True, method="L-BFGS-B").x
     modes = [minimize(loss, x, (slip,), jac=True, method="L-BFGS-B") for x in (start, believing)]
     mode = min(modes, key=lambda found: found.fun)
     fitted = expit(offset + features @ mode.x)

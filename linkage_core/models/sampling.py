@@ -33,7 +33,7 @@ def draw_patterns(
     patterns = evidence.pattern_of[others]
     counts, example = np.bincount(patterns, minlength=len(log_odds)), np.zeros(len(log_odds), int)
     example[patterns] = others
-    chance = inclusion(counts * np.sqrt(expit(log_odds)), SAMPLED_PATTERNS)
+    chance = inclusion(np.sqrt(expit(log_odds)) * counts.astype(float), SAMPLED_PATTERNS)
     drawn = np.flatnonzero((rng.random(len(chance)) < chance) & (counts > 0))
     pairs = np.append(certain, example[drawn])
     weights, order = (

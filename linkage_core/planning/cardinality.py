@@ -21,7 +21,7 @@ REPEATED_SHARE = 0.005
 """Of the links. Below it, competition gains more links than it loses."""
 ONE_SIDED, ONE_SIDED_SHARE = 3.0, 0.05
 """Rivals that are not sure may be namesakes, which both files have in proportion to their size.
-They count if one file has this many times its part of them, and they are this share of the links."""
+They count if one file has this many times its part, and they are this share of the links."""
 ADDED_LINKS = (0.5, 5.0)
 """The links that allowing for repeats should add, for each rival that showed them."""
 

@@ -47,7 +47,7 @@ def _identical(evidence: Evidence) -> Ints:
 
 
 def _shows_copies(evidence: Evidence) -> Bools:
-    """For each pattern: most of it is equal, and nothing of the entity's own is further than close."""
+    """For each pattern, whether most of it is equal and all that is the entity's own is close."""
     equal, present = np.zeros((2, len(evidence.patterns)), np.int16)
     is_close = np.ones(len(equal), bool)
     for scale, states, levels in zip(

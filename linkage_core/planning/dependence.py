@@ -88,4 +88,4 @@ def _counted_twice(table: PatternTable, witnesses: Floats, sure: Floats) -> Floa
 def _crossed(one: Ints, other: Ints, pairs: Floats) -> Floats:
     """The pairs in each state of two comparisons, where neither is missing."""
     size = len(STATES)
-    return np.bincount(one * size + other, pairs, size**2).reshape(size, size)[1:, 1:]
+    return np.bincount(one * size + other, pairs, size**2).astype(float).reshape(size, size)[1:, 1:]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
+from statistics import fmean
 
 import numpy as np
 
-from linkage_core.arrays import Texts
+from linkage_core.arrays import Ints
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import numbers
 from linkage_core.evidence import Evidence, Role, Scale
@@ -23,7 +24,7 @@ OF_THINGS: dict[Kind, Role] = OF_PERSONS | {"name": "trait", "text": "trait", "a
 """People move house, but a site is where it is."""
 NEARLY_AS_DISTINCT = 0.8
 LONGEST_NAME = 100
-SAMPLED_RECORDS = 500
+SAMPLED_RECORDS, FEWEST_RECORDS = 5_000, 10
 SOME_PAIRS = 0.05
 """For each record of the smaller file."""
 MOST_CLOSE = 0.05
@@ -76,42 +77,45 @@ def _titles(fields: Mapping[str, Field]) -> set[str]:
 
 def _repeats(scales: Sequence[Scale], fields: Mapping[str, Field]) -> list[tuple[int, ...]]:
     """For each comparison, the others that state the same fact, as a full name and its parts do."""
+    records = len(next(iter(fields.values())).codes)
+    spaced = np.arange(0, records, max(records // SAMPLED_RECORDS, 1))
+    samples = [_Sample(fields[scale.field], spaced) for scale in scales]
     repeats: list[list[int]] = [[] for _ in scales]
-    for (i, one), (j, other) in combinations(enumerate(fields[s.field] for s in scales), 2):
-        orders = (one, other), (other, one)
-        if one is other or any(_contains(*pair) or _is_age(*pair) for pair in orders):
+    for (i, one), (j, other) in combinations(enumerate(samples), 2):
+        both, orders = np.flatnonzero(one.is_present & other.is_present), permutations((one, other))
+        is_one_fact = (_contains(*two, both) or _is_age(*two, both) for two in orders)
+        if one.field is other.field or (len(both) >= FEWEST_RECORDS and any(is_one_fact)):
             repeats[i].append(j)
             repeats[j].append(i)
     return list(map(tuple, repeats))
 
 
-def _sampled(one: Field, other: Field) -> tuple[np.ndarray, np.ndarray]:
-    """The value codes of some records that have both fields."""
-    spaced = np.arange(0, len(one.codes), max(len(one.codes) // (10 * SAMPLED_RECORDS), 1))
-    both = spaced[(one.codes[spaced] >= 0) & (other.codes[spaced] >= 0)]
-    both = both[:: max(len(both) // SAMPLED_RECORDS, 1)]
-    return one.codes[both], other.codes[both]
+class _Sample:
+    def __init__(self, field: Field, records: Ints) -> None:
+        self.field, self.codes = field, field.codes[records]
+        self.is_present = self.codes >= 0
+        self.texts = np.full(len(records), "", object)
+        self.texts[self.is_present] = field.values.iloc[self.codes[self.is_present]]
 
 
-def _contains(whole: Field, part: Field) -> bool:
+def _contains(whole: _Sample, part: _Sample, both: Ints) -> bool:
     """Whether, within a record, one field's value usually repeats the other's."""
-    of_whole, of_part = _sampled(whole, part)
-    wholes, parts = whole.values.iloc[of_whole].to_numpy(), part.values.iloc[of_part].to_numpy()
 
-    def share(texts: Texts) -> float:
-        pairs = zip(parts, texts, strict=True)
-        return sum(all(word in text for word in words.split()) for words, text in pairs) / len(
-            parts
-        )
+    def share(own: Ints, others: Ints) -> float:
+        pairs = zip(part.texts[own], whole.texts[others], strict=True)
+        return fmean(all(word in text for word in words.split()) for words, text in pairs)
 
-    return len(parts) >= 10 and share(wholes) - share(np.roll(wholes, len(wholes) // 2)) > 0.3
-
-
-def _is_age(born: Field, age: Field) -> bool:
-    if born.spec.kind not in ("date", "date_part") or age.spec.kind != "number":
+    few, some = (both[:: max(len(both) // size, 1)] for size in (25, 500))
+    if share(few, few) < 0.1:
         return False
-    of_born, of_age = _sampled(born, age)
-    years = born.derived(numbers)[of_born] // (10_000 if born.spec.kind == "date" else 1)
+    return share(some, some) - share(some, np.roll(some, len(some) // 2)) > 0.3
+
+
+def _is_age(born: _Sample, age: _Sample, both: Ints) -> bool:
+    kind = born.field.spec.kind
+    if kind not in ("date", "date_part") or age.field.spec.kind != "number":
+        return False
+    years = born.field.derived(numbers)[born.codes[both]] // (10_000 if kind == "date" else 1)
     # The files may be of different years, and their records come one file after the other.
-    steps = np.abs(np.diff(years + age.derived(numbers)[of_age]))
-    return len(steps) >= 10 and np.mean(steps <= 1) > 0.7 > np.mean(np.abs(np.diff(years)) <= 1)
+    steps = np.abs(np.diff(years + age.field.derived(numbers)[age.codes[both]]))
+    return bool(np.mean(steps <= 1) > 0.7 > np.mean(np.abs(np.diff(years)) <= 1))

@@ -89,9 +89,9 @@ def draw_errors(strata: list[Stratum], elsewhere: list[Stratum] | None = None) -
 
 
 def unaudited_errors(strata: list[Stratum]) -> Floats:
-    """Each stratum's errors by the model, with the kin of its misses."""
+    """Each stratum's errors by the model. Only blocking loses pairs that the model never saw."""
     errors = column(strata, "expected_errors")
-    kin = sum(errors[part].sum() * median for part, median, _ in KIN)
+    kin = sum(errors[part].sum() * median for part, median, _ in KIN[1:])
     errors[UNSEEN] = min(max(errors[UNSEEN], kin), strata[UNSEEN].pairs / 2)
     return errors
 

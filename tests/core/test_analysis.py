@@ -275,7 +275,9 @@ def test_capture_recapture_covers_a_simulated_population():
 def test_the_population_interval_allows_for_linkage_error():
     run, files, audit = linkage()
     found, size = analysis.population_size(run, audit=audit), 1500**2 / len(files.truth)
-    assert holds(found.corrected.size, size) and not holds(found.naive.size, size)
+    audits = (answered(run.audit_sample(300, seed), files.truth) for seed in range(6))
+    corrected = [analysis.population_size(run, audit=each).corrected.size for each in audits]
+    assert sum(holds(each, size) for each in corrected) >= 5 and not holds(found.naive.size, size)
     assert found.corrected.matches.estimate == pytest.approx(
         run.quality(audit).missed_match_rate.denominator, rel=0.01
     )

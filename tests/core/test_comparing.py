@@ -135,11 +135,17 @@ def test_a_copy_of_a_field_is_not_counted_again(people):
     given = {spec.name: spec.given for spec in copied.spec.comparisons}
     assert "full_name" in given["given_name"]
     assert "town" in given["place"] or "place" in given["town"]
-    typical = [
+    usual, allowed_for = (
         np.median(run.scores.log_odds(run.evidence)[run.decisions.resolution.is_link])
         for run in (plain, copied)
-    ]
-    assert typical[1] < typical[0] + 2
+    )
+    # Counted again, the two names and the town would add their weights once more.
+    levels = plain.model.levels(plain.evidence)
+    again = sum(
+        max(row.weight for row in levels if row.comparison == name and "exact" in row.level)
+        for name in ("given_name", "surname", "town")
+    )
+    assert allowed_for - usual < again * np.log(2) / 2
 
 
 def test_a_pass_over_the_budget_is_refused_before_it_is_made(people):

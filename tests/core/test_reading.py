@@ -25,7 +25,10 @@ RECORDS = [
     ["7", "Null", "1975-12-31", "90210"],
     ["8", "Müller, Zoë", "", "10115"],
 ]
-CLEAN = 'id,name,born,postcode\n007,Peña,1980-02-03,01820\n7,Null,1975-12-31,90210\n8,"Müller, Zoë",,10115\n'
+CLEAN = (
+    "id,name,born,postcode\n007,Peña,1980-02-03,01820\n7,Null,1975-12-31,90210\n"
+    '8,"Müller, Zoë",,10115\n'
+)
 
 
 @pytest.fixture

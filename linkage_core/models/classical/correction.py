@@ -12,6 +12,7 @@ from scipy import sparse
 
 from linkage_core.arrays import Floats, Ints, positions_in
 from linkage_core.evidence import STATES
+from linkage_core.models.competition import rival_shares
 from linkage_core.models.protocol import Labels
 from linkage_core.models.regression import before_verdicts, regress
 from linkage_core.models.table import PatternTable
@@ -62,7 +63,8 @@ def fit_correction(
     """`log_odds` are those of the table's pairs, and `features_at` takes some of its rows."""
     keys, layout = table.evidence.keys[table.pairs], table.evidence.layout
     labelled = np.searchsorted(table.pairs, labels.pairs)
-    posterior, contrasts = before_verdicts(keys, log_odds, labelled, layout, cardinality)
+    posterior = before_verdicts(keys, log_odds, layout, cardinality)
+    contrasts = rival_shares(*table.records, posterior, labelled, cardinality)
     involved = np.unique(contrasts.indices)
     features, regions = features_at(table.rows[involved])
     distinct, region = np.unique(regions, return_inverse=True)

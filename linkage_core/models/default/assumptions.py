@@ -10,7 +10,7 @@ class Assumptions:
     vouching_agreement: float = 0.9
     """The same share, of the other witnesses, for a pair to count towards a comparison's m."""
     own_say: float = 0.1
-    """A witness has this much of its usual say in vouching for itself. It matters if it is alone."""
+    """A person's name has this much of its usual say in vouching for itself."""
     overlap_power: float = 3.0
     """The share of the smaller file that has a match, to this power, needs no vouching."""
     steepness: float = 20.0
@@ -25,11 +25,13 @@ class Assumptions:
     capped_share: float = 0.75
     """Related non-matches are held near chance on witnesses that carry this share of evidence."""
     related_lift: float = 0.5
-    """On close agreement they may go this far from chance towards m, and on the rest all the way."""
+    """On close agreement they may go this far from chance towards m, elsewhere all the way."""
     related_classes: int = 6
+    unshared_witness: float = 0.3
+    """A witness with more than this share of the evidence starts no class of relatives."""
     match_classes: int = 2
     witness_tie: float = 3.0
-    """The classes of matches share a witness's m as far as this multiple of its share of evidence."""
+    """The classes of matches share a witness's m by this multiple of its share of the evidence."""
     prior_pairs: float = 10.0
     """The weight, in pairs, of the prior on each row of probabilities."""
     prior_share: float = 0.03
@@ -50,18 +52,23 @@ class Assumptions:
     """Beside a title, context counts for that only as far as its agreement is rarer than this."""
     twins: float = 0.05
     """At most this share of the non-matches that share a home differ in nothing but a name."""
+    twin_doubt: float = 0.85
+    """The highest probability of a pair that could be twins, so that a clerk sees it."""
     plainly_alike: float = 0.85
     plainly_unlike: float = 0.2
     plain_lead: float = 0.25
     """Three resemblances of whole records, at which the second opinion is sure."""
     link_deviation: float = 1.5
-    """The standard deviation of a link's log-odds before any verdict. EM has counted the matches among
-    the non-links, but look-alikes are commoner than it can know."""
+    """The standard deviation of a link's log-odds before any verdict. EM has counted the matches
+    among the non-links, but look-alikes are commoner than it can know."""
     correction_sizes: tuple[float, ...] = (0.3, 0.75, 1.5, 3.0, 6.0)
     """The prior standard deviations of the correction, among which the verdicts choose."""
-    usual_correction: float = 0.9
+    usual_correction: float = 0.5
     surest_log_odds: float = 10.0
     """Against the verdicts, the model counts as no surer than this."""
+    anchors: int = 12
+    anchor_votes: float = 0.4
+    """So many sure links, and as many sure non-links, each count as this part of a verdict."""
     first_iterations: int = 12
     """With one class of matches. A second class that came sooner could take relatives."""
     iterations: int = 100

@@ -4,13 +4,14 @@ A few hundred verdicts hardly move EM, and never out of a wrong optimum. They do
 the more they contradict the model, the further they may.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from linkage_core.arrays import Floats, Ints, positions_in
+from linkage_core.arrays import Floats, Ints, positions_in, split_keys
 from linkage_core.evidence import Evidence
+from linkage_core.models.competition import rival_shares
 from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.features import pair_features
 from linkage_core.models.protocol import NEAR_CERTAIN, Labels
@@ -43,23 +44,20 @@ class Correction:
         """`own` holds the model's log-odds of the plausible pairs."""
         pairs, resemblance = evidence.plausible, evidence.resemblance
         at = positions_in(pairs, labels.pairs)
-        labels = Labels(at[at >= 0], labels.is_match[at >= 0], labels.votes[at >= 0])
+        labels = replace(labels, pairs=at).among(at >= 0)
         if resemblance is None or not len(labels.pairs):
             return None
         patterns, surest = evidence.pattern_of[pairs], assumed.surest_log_odds
-        posterior, contrasts = before_verdicts(
-            resemblance.keys, own, labels.pairs, evidence.layout, cardinality
-        )
-        # One verdict alone against long odds is taken for a slip. It is asked again.
-        against = np.where(labels.is_match, -1, 1) * posterior[labels.pairs]
-        is_slip = (against > NEAR_CERTAIN) & (labels.votes == 1)
-        contrasts = contrasts * (~is_slip | (is_slip.sum() > 1))[:, None]
+        posterior = before_verdicts(resemblance.keys, own, evidence.layout, cardinality)
         bounded = own.clip(-surest, surest)
-        basis = _Basis(
-            pair_features(evidence, resemblance, patterns, own), bounded / surest, labels
+        features = pair_features(evidence, resemblance, patterns, own)
+        basis = _Basis(features, bounded / surest, labels.pairs)
+        labels = _with_anchors(_without_lone_slip(labels, posterior), posterior, assumed)
+        contrasts = rival_shares(
+            *split_keys(resemblance.keys), posterior, labels.pairs, cardinality
         )
-        involved = np.unique(contrasts.nonzero()[1])
-        design = contrasts.tocsc()[:, involved] @ basis.at(involved)[0]
+        involved = np.unique(contrasts.indices)
+        design = contrasts[:, involved] @ basis.at(involved)[0]
         offset = posterior[labels.pairs].clip(-surest, surest)
         fits = {
             size: regress(size * design, offset, labels, design.shape[1])
@@ -84,15 +82,40 @@ class Correction:
         return cls(terms.astype(np.float16), deviations.astype(np.float16))
 
 
+def _without_lone_slip(labels: Labels, posterior: Floats) -> Labels:
+    """One verdict alone against long odds is taken for a slip. It is asked again."""
+    against = np.where(labels.is_match, -1, 1) * posterior[labels.pairs]
+    is_slip = (against > NEAR_CERTAIN) & (labels.votes == 1)
+    return labels.among(~is_slip | (is_slip.sum() > 1))
+
+
+def _with_anchors(labels: Labels, posterior: Floats, assumed: Assumptions) -> Labels:
+    """Verdicts crowd around even odds. Some of the pairs that the model is sure of stand in as
+    weak labels, so that no trend among the doubtful is carried on to overturn them."""
+    sure = np.setdiff1d(np.flatnonzero(np.abs(posterior) > NEAR_CERTAIN / 2), labels.pairs)
+    sure = sure[np.argsort(posterior[sure], stable=True)]
+    sides = np.split(sure, [np.searchsorted(posterior[sure], 0)])
+    anchors = np.concatenate([_spaced(side, assumed.anchors) for side in sides])
+    return Labels(
+        np.append(labels.pairs, anchors),
+        np.append(labels.is_match, posterior[anchors] > 0),
+        np.append(labels.votes, np.full(len(anchors), assumed.anchor_votes)),
+    )
+
+
+def _spaced(items: Ints, most: int) -> Ints:
+    count = min(len(items), most)
+    return items[((np.arange(count) + 0.5) * len(items) / max(count, 1)).astype(int)]
+
+
 class _Basis:
     """Columns whose coefficients have a standard normal prior: a shift, the model's own log-odds,
     the features, and a Gaussian kernel on them."""
 
-    def __init__(self, features: Floats, log_odds: Floats, labels: Labels) -> None:
+    def __init__(self, features: Floats, log_odds: Floats, labelled: Ints) -> None:
         self.features = features
         self.own = np.column_stack([np.full(len(log_odds), 0.7), 1.5 * log_odds]).astype(np.float32)
-        spaced = np.linspace(0, len(labels.pairs) - 1, min(len(labels.pairs), MOST_LANDMARKS))
-        self.landmarks = features[labels.pairs[spaced.astype(int)]]
+        self.landmarks = features[_spaced(labelled, MOST_LANDMARKS)]
         kernel = self._kernel(self.landmarks) + 1e-3 * np.eye(len(self.landmarks))
         self.whitening = np.linalg.inv(np.linalg.cholesky(kernel)).T.astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""What a person looks at beside the levels: how alike two records are, and whether any is more so."""
+"""What a person looks at beside the levels: how alike two records are, and if any is more so."""
 
 import numpy as np
 from scipy.special import expit
@@ -60,7 +60,7 @@ def _standardised(column: Floats, sample: slice, weights: Floats) -> Floats:
 
 
 def margins(scores: Floats, left: Ints, right: Ints, records: int) -> Floats:
-    """Two rows: by how much each pair beats the best other pair of its left and its right record."""
+    """Two rows: by how much each pair beats the best other of its left and its right record."""
     return _margins(scores.astype(np.float32), np.array([left, right]), records)
 
 

@@ -15,6 +15,8 @@ from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.witnesses import Witnesses
 from linkage_core.models.table import PatternTable
 
+FEW = 0.015
+"""Of the matches."""
 LEAST_SHARE = 0.15
 """Of the witnesses' evidence, for a comparison to be all that tells two entities apart."""
 
@@ -58,9 +60,13 @@ class LookAlikes:
             errors = moved @ is_gross + prior * usual
             expected = errors / (moved.sum() + prior - errors) * (at_home @ ~is_gross)
             found = at_home @ is_gross
-            if table.evidence.scales[respect].role in NAMES:
+            role = table.evidence.scales[respect].role
+            if role in NAMES:
                 expected = max(expected, found - assumed.twins * housemates)
-            genuine.append(float(min((expected + 1) / (found + 1), 1)))
+            # Such pairs could all be twins if they are few. If they are many, they are errors.
+            could_be_twins = found < min(assumed.twins * housemates, FEW * compared.sum())
+            most = assumed.twin_doubt if role == "name" and could_be_twins else 1
+            genuine.append(float(min((expected + 1) / (found + 1), most)))
         return replace(self, genuine=tuple(genuine))
 
     def genuine_shares(self, evidence: Evidence, patterns: Ints, states: Ints) -> Floats:

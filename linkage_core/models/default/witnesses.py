@@ -21,6 +21,8 @@ from linkage_core.spec import Cardinality
 
 AGREEMENT = np.array([0, 1, 1, 0.5, 0], np.float32)
 """How far each of `STATES` counts as agreement."""
+MOST_TESTING = 5
+"""The comparisons, names first, on which pairs are seen to differ plainly."""
 BARE = 0.45
 """The share of the evidence that a pair must lack to be bare."""
 
@@ -51,7 +53,9 @@ class Witnesses:
             sure_pairs(table, by_names, cardinality, assumed) if start is None else start
         )
         matches, information = sure.sum() + 1, _information(table, sure, assumed)
-        sharing = _sharing_pairs(table, np.flatnonzero((roles != "context") & (information >= 1)))
+        own = information * (roles != "context")
+        testing = np.argsort(-own - 100 * is_name, kind="stable")[:MOST_TESTING]
+        sharing = _sharing_pairs(table, testing[own[testing] >= 1])
         unshared = (matches / (matches + sharing)) ** assumed.sharing_power
         weights = (information + 1e-6) * unshared
         weights /= [1 + len(scale.repeats) for scale in table.evidence.scales]
