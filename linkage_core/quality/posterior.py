@@ -26,7 +26,7 @@ FAMILIES = (
     strata_of("outside", "unseen"),
     strata_of("clerk_links", "clerk_others"),
 )
-FACTOR_SDS = (2.5, 0.7)
+FACTOR_SDS = (2.5, 1.1)
 """Of its logarithm, downwards and upwards. A linkage may be flawless, whatever the model fears."""
 SURPRISE, SURPRISE_SDS = 0.0006, (4.0, 2.0)
 FALLS = (1.0, 0.25)

@@ -108,7 +108,7 @@ def test_an_audit_of_one_run_judges_other_links(run, files):
         outcomes = [Outcome({"n": str(at)}, x) for at, x in enumerate(judged)]
         ranking = rank("audit", outcomes, with_analyses=False).ranking
         assert ranking[0].is_reference and ranking[0].chance_best > 0.8
-        assert ranking[-1].links == 900 and ranking[-1].gain.high < -0.3
+        assert ranking[-1].links == 900 and ranking[-1].gain.high < -0.2
     assert np.mean(covered) >= 0.85
 
 

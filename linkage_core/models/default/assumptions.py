@@ -58,9 +58,8 @@ class Assumptions:
     plainly_unlike: float = 0.2
     plain_lead: float = 0.25
     """Three resemblances of whole records, at which the second opinion is sure."""
-    link_deviation: float = 1.5
-    """The standard deviation of a link's log-odds before any verdict. EM has counted the matches
-    among the non-links, but look-alikes are commoner than it can know."""
+    deviation: float = 1.5
+    """The standard deviation of a pair's log-odds before any verdict."""
     correction_sizes: tuple[float, ...] = (0.3, 0.75, 1.5, 3.0, 6.0)
     """The prior standard deviations of the correction, among which the verdicts choose."""
     usual_correction: float = 0.5

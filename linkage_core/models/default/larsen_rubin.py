@@ -97,11 +97,12 @@ class LarsenRubin:
 
     def score(self, evidence: Evidence) -> Scores:
         prior, log_odds = self._prior(evidence), self._log_odds(evidence, evidence.patterns)
-        spread = np.where(log_odds > 0, self.assumed.link_deviation, 0)
+        spread = np.full(len(log_odds), self.assumed.deviation)
         scores = Scores(prior, log_odds - prior, spread, disputed=self.disputed, doubt=self.doubt)
         if self.correction is None or not len(pairs := evidence.plausible):
             return scores
         terms, spread = np.zeros((2, len(evidence.keys)), np.float32)
+        spread[:] = self.assumed.deviation
         terms[pairs], spread[pairs] = self.correction.terms, self.correction.deviations
         return replace(scores, pair_terms=terms, pair_spread=spread)
 
