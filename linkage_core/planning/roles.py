@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations
 from statistics import fmean
 
 import numpy as np
@@ -82,8 +82,10 @@ def _repeats(scales: Sequence[Scale], fields: Mapping[str, Field]) -> list[tuple
     samples = [_Sample(fields[scale.field], spaced) for scale in scales]
     repeats: list[list[int]] = [[] for _ in scales]
     for (i, one), (j, other) in combinations(enumerate(samples), 2):
-        both, orders = np.flatnonzero(one.is_present & other.is_present), permutations((one, other))
-        is_one_fact = (_contains(*two, both) or _is_age(*two, both) for two in orders)
+        both, orders = np.flatnonzero(one.is_present & other.is_present), (one, other)
+        is_one_fact = (
+            _contains(x, y, both) or _is_age(x, y, both) for x, y in (orders, orders[::-1])
+        )
         if one.field is other.field or (len(both) >= FEWEST_RECORDS and any(is_one_fact)):
             repeats[i].append(j)
             repeats[j].append(i)
