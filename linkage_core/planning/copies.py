@@ -16,13 +16,20 @@ from linkage_core.models.knots import rival_groups
 KEPT = 4
 """Of each group in each file. A fit must still see that exact duplicates occur."""
 LEAST_EQUAL = 0.7
-"""The share of the comparisons on which near copies are equal. Without names it takes all."""
+"""The share of the evidence on which near copies are equal. Without names it takes all."""
 
 
 def with_surplus(evidence: Evidence) -> Evidence:
-    layout = evidence.layout
+    # Identical rows go first. They make agreement look common, and so all likeness look close.
+    identical = _identical(evidence)
+    evidence = _with_few_of_each(evidence, identical)
     pairs = evidence.keys[looked_up(_shows_copies(evidence), evidence.pattern_of)]
-    ends = np.hstack([split_keys(pairs), _identical(evidence)]).astype(np.int32)
+    return _with_few_of_each(evidence, np.hstack([split_keys(pairs), identical]))
+
+
+def _with_few_of_each(evidence: Evidence, copies: Ints) -> Evidence:
+    """`copies` has two rows, with the records of each pair of copies."""
+    layout, ends = evidence.layout, copies.astype(np.int32)
     group = 2 * rival_groups(ends[0], ends[1], layout.records)
     group[layout.size_a :] += 1
     crowded = np.flatnonzero(np.bincount(group)[group] > KEPT)
@@ -47,17 +54,22 @@ def _identical(evidence: Evidence) -> Ints:
 
 
 def _shows_copies(evidence: Evidence) -> Bools:
-    """For each pattern, whether most of it is equal and all that is the entity's own is close."""
-    equal, present = np.zeros((2, len(evidence.patterns)), np.int16)
+    """For each pattern, whether most of it is equal and all that is the entity's own is close.
+
+    A comparison counts by the rarity of its agreement, and a pair must have as much to compare as
+    most. Otherwise idle columns and records with gaps would chain strangers together.
+    """
+    equal, present = np.zeros((2, len(evidence.patterns)), np.float32)
     is_close = np.ones(len(equal), bool)
-    for scale, states, levels in zip(
-        evidence.scales, evidence.states, evidence.patterns.T, strict=True
+    for scale, shares, states, levels in zip(
+        evidence.scales, evidence.shares, evidence.states, evidence.patterns.T, strict=True
     ):
         if scale.exact_count and not scale.is_stray:
-            state = states[levels]
-            equal += state == EQUAL
-            present += state != ABSENT
+            state, rarity = states[levels], -np.log(shares[states == EQUAL].sum(), dtype=np.float32)
+            equal += rarity * (state == EQUAL)
+            present += rarity * (state != ABSENT)
             is_close &= (state <= CLOSE) | (scale.role == "context")
     least = LEAST_EQUAL if any(scale.role in NAMES for scale in evidence.scales) else 1
-    shows: Bools = is_close & (equal >= least * present) & (2 * present >= present.max(initial=1))
+    usual = present @ evidence.fitted_totals / max(evidence.fitted_totals.sum(), 1)
+    shows: Bools = is_close & (equal >= least * np.maximum(present, usual))
     return shows

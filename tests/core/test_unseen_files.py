@@ -78,6 +78,18 @@ def test_hundreds_of_copies_of_one_row_are_one_cluster_and_leave_the_rest_alone(
     assert len(run.evidence.keys) < len(plain.evidence.keys) + 400 * 399 // 2
 
 
+def test_idle_columns_gaps_and_copies_do_not_make_strangers_look_like_copies():
+    files, rng = synthetic.two_files(2000, seed=3), np.random.default_rng(0)
+    names = [table[["id", "given_name", "surname"]] for table in (files.a, files.b)]
+    flags = np.where(rng.random((2, 2000, 20)) < 0.05, "yes", "no")
+    a, b = (names[at].join(pd.DataFrame(flags[at]).add_prefix("flag_")) for at in (0, 1))
+    copies = a.iloc[[0] * 400].assign(id=[f"copy{n}" for n in range(400)])
+    run = link(pd.concat([a, copies]), pd.concat([b, copies]))
+    assert 3900 < run.evidence.fitted_layout.records <= 4008
+    links = run.links().query("not id_a.str.startswith('copy')")
+    assert f1(links, files.truth) > f1(link(*names).links(), files.truth) - 0.02
+
+
 def test_an_oversized_block_is_cut_into_parts_of_similar_records(files):
     a, b = (table.assign(town="Ashton") for table in (files.a, files.b))
     fields = link(files.a, files.b).spec.fields
