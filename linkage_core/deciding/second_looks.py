@@ -17,5 +17,6 @@ def needs_second_look(tally: Tally, unaided: Resolution, judged: Ints) -> Bools:
     against = -np.sign(tally.lead) * np.append(unaided.log_odds, -np.inf)[question].clip(-99, 99)
     stakes = np.append(unaided.stakes, 1)[question]
     surprising = (against > NEAR_CERTAIN) | ((against > 0) & (stakes >= LARGE_STAKE))
-    split = (tally.lead == 0) & (tally.decided == 2) & (tally.looks == 2)
-    return ((tally.looks == 1) & surprising) | split
+    # An unsure second look confirms nothing, so it calls for a third as a contrary one does.
+    is_alone, is_split = tally.decided == 1, (tally.lead == 0) & (tally.decided == 2)
+    return (tally.looks <= 2) & ((is_alone & surprising) | is_split)

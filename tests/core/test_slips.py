@@ -30,3 +30,14 @@ def test_a_slip_on_a_sure_pair_is_asked_again_until_it_has_a_second_verdict():
     assert asked(slips) == pair_set(slips)
     assert not asked(slips, right) and not asked(slips, slips)
     assert not asked(slips.assign(final=True)) and not asked(slips.assign(verdict="unsure"))
+
+
+def test_an_unsure_second_look_does_not_confirm_a_verdict_against_a_sure_link():
+    files = synthetic.two_files(300)
+    run = link(files.a, files.b)
+    pair = run.links().nlargest(1, "probability")[["id_a", "id_b"]]
+    verdicts = [pair.assign(verdict=each) for each in ("non_match", "unsure", "non_match")]
+    doubted = run.refit(pd.concat(verdicts[:2]))
+    assert pair_set(pair) <= pair_set(doubted.links())
+    assert pair_set(doubted.review_batch(1)) == pair_set(pair)
+    assert not pair_set(pair) & pair_set(run.refit(pd.concat(verdicts)).links())
