@@ -1,6 +1,5 @@
-"""A dataset's original values in Parquet, from which single records come back quickly."""
+"""A dataset's original values in Parquet."""
 
-from collections.abc import Sequence
 from typing import IO
 
 import msgspec
@@ -13,7 +12,6 @@ from linkage_core.reading import Dataset
 from linkage_core.spec import FileSpec
 
 FORMAT = 1
-GROUP_ROWS = 8_192
 GROUP_LINKS = 65_536
 
 
@@ -30,7 +28,7 @@ def write_records(dataset: Dataset, file: IO[bytes]) -> None:
         _About(FORMAT, dataset.name, dataset.id_column, dataset.settings, dataset.notes)
     )
     table = pa.Table.from_pandas(dataset.values, preserve_index=False)
-    pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file, GROUP_ROWS)
+    pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file)
 
 
 def write_links(links: pd.DataFrame, file: IO[bytes]) -> None:
@@ -55,14 +53,3 @@ class RecordStore:
     def column(self, name: str) -> pd.Series:
         values: pd.Series = self._parquet.read([name]).to_pandas()[name]
         return values
-
-    def records(self, rows: Sequence[int]) -> list[dict[str, str]]:
-        """The values at these positions, the id column left out."""
-        groups = {
-            group: self._parquet.read_row_group(group, use_threads=False)
-            for group in {row // GROUP_ROWS for row in rows}
-        }
-        found = [
-            groups[row // GROUP_ROWS].slice(row % GROUP_ROWS, 1).to_pylist()[0] for row in rows
-        ]
-        return [{k: v for k, v in record.items() if k != self._about.id_column} for record in found]

@@ -9,6 +9,7 @@ from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
 from linkage_core.quality.subgroups import Subgroup
+from linkage_core.review.side_by_side import lines_of
 from linkweb.common.pages import is_shown
 from linkweb.common.rest import valid
 from linkweb.dashboards import charts, explanations
@@ -20,7 +21,6 @@ from linkweb.dashboards.serializers import (
     PairRowsSerializer,
     ThresholdSerializer,
 )
-from linkweb.datasets.queries import load_records
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import membership_in, own_memberships, supervised_project
@@ -28,6 +28,7 @@ from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.review.forms import OverrideForm
 from linkweb.review.models import QueuedPair
+from linkweb.review.queries.lookups import catalogues, record_at
 from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs import replies
 from linkweb.runs.inquiries import answer_of
@@ -169,9 +170,8 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
         return redirect(f"{request.path}?row_a={found.row_a}&row_b={found.row_b}")
     seen = places(project, enumerate([found.row_a, found.row_b]))
     record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=seen)
-    [a] = load_records(project.datasets[0], [found.row_a])
-    [b] = load_records(project.datasets[-1], [found.row_b])
-    context["values"] = [(name, a.get(name, ""), b.get(name, "")) for name in a | b]
+    a, b = record_at(project, 0, found.row_a), record_at(project, 1, found.row_b)
+    context["values"] = [(x.name, x.text(a), x.text(b)) for x in lines_of(catalogues(project))]
     context["chart"] = charts.waterfall(found.steps)
     context["override"] = OverrideForm(
         initial={"verdict": "non_match" if found.is_link else "match"}

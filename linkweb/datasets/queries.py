@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 import msgspec
 import pandas as pd
 from django.db.models import Q, QuerySet
@@ -31,11 +29,6 @@ def profile_of(dataset: Dataset) -> Profile | None:
 def load_dataset(dataset: Dataset) -> linkage_core.Dataset:
     with open_stored(dataset.records) as file:
         return RecordStore(file).dataset()
-
-
-def load_records(dataset: Dataset, rows: Sequence[int]) -> list[dict[str, str]]:
-    with open_stored(dataset.records) as file:
-        return RecordStore(file).records(rows)
 
 
 def bad_rows_of(dataset: Dataset, most: int | None = None) -> pd.DataFrame:

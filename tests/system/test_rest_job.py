@@ -11,7 +11,6 @@ import yaml
 
 from linkage_core import link, read_dataset, synthetic
 from linkage_core.exporting import csv_chunks
-from linkage_core.record_store import RecordStore, write_records
 from linkage_core.review.catalogue import open_catalogue, write_catalogue
 from linkweb.faults import NO_DATABASE, NO_STORE
 from tests.support.cluster import COMPOSE, WORKERS, cluster
@@ -135,19 +134,14 @@ def test_every_page_and_export_works_from_the_bucket(machines, composed, officer
 
 def test_two_records_are_read_without_fetching_their_files(bucket):
     dataset, fetched = read_dataset(synthetic.two_files(40_000).a), []
-    records, catalogue = io.BytesIO(), io.BytesIO()
-    write_records(dataset, records)
+    catalogue = io.BytesIO()
     write_catalogue([dataset], [], catalogue, in_blocks=True)
-    for name, content in (("records", records), ("catalogue", catalogue)):
-        bucket.save(name, content)
+    bucket.save("catalogue", catalogue)
     bucket.bucket.meta.client.meta.events.register(
         "after-call.s3.GetObject", lambda parsed, **_: fetched.append(parsed["ContentLength"])
     )
     rows = [17, 39_999]
     expected = dataset.values[dataset.columns].iloc[rows].to_dict("records")
-    assert RecordStore(bucket.open("records")).records(rows) == expected
-    assert 0 < sum(fetched) < len(records.getvalue()) / 2
-    fetched.clear()
     [far] = open_catalogue(bucket.slices("catalogue"), whole=pytest.fail)
     assert [far.entry(row).values for row in rows] == expected
     assert 0 < sum(fetched) < len(catalogue.getvalue()) / 50

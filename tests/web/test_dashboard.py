@@ -214,3 +214,11 @@ def test_from_a_search_through_an_explanation_to_an_override_and_back(project, l
     run_jobs()
     assert "Not linked, by a verdict" in lead.get(address).text
     assert "There has been a refit since this search" in lead.get(results).text
+
+
+def test_an_explanation_puts_paired_columns_on_one_line(lead, files):
+    project = start_project(lead, files.a, files.b.rename(columns={"surname": "family_name"}))
+    run_jobs()
+    page = text_of(lead.get(f"/projects/{project.pk}/explain/?row_a=0&row_b=1"))
+    one, other = (html.escape(x) for x in (files.a["surname"].iloc[0], files.b["surname"].iloc[1]))
+    assert f"<td><bdi>{one}</bdi></td><td><bdi>{other}</bdi></td>" in page
