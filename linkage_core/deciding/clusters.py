@@ -15,7 +15,8 @@ FLOOR, CEILING = -8.0, 14.0
 """No single pair says more than this for or against a merge. A pair never compared says FLOOR."""
 BEST_PAIR_SHARE = 0.25
 MOST_UNCOMPARED = 8
-"""Blocking leaves out most pairs of a large cluster, so no more than this many count against it."""
+"""Blocking leaves out most pairs of a large cluster. So no more than this many count against a
+merge, for each record of the smaller group."""
 LARGE = 3
 """Partners."""
 HOPELESS = -30.0
@@ -56,8 +57,9 @@ class Borders:
         return Borders(*groups, excess, compared, best, best_pair, ruling), became
 
     def log_odds(self, sizes: Ints) -> Floats:
-        uncompared = sizes[self.one] * sizes[self.other] - self.compared
-        mean = FLOOR + self.excess / (self.compared + np.minimum(uncompared, MOST_UNCOMPARED))
+        one, other = sizes[self.one], sizes[self.other]
+        counted = np.minimum(one * other, self.compared + MOST_UNCOMPARED * np.minimum(one, other))
+        mean = FLOOR + self.excess / counted
         return BEST_PAIR_SHARE * self.best + (1 - BEST_PAIR_SHARE) * mean + self.ruling
 
 

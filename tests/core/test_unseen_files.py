@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from linkage_core import ReviewRules, Spec, link, synthetic
+from linkage_core.arrays import pair_keys
+from linkage_core.deciding.clusters import cluster
 from linkage_core.explaining.waterfall import explain_pair
 from linkage_core.models.default import larsen_rubin, witnesses
 from linkage_core.models.default.em import Estimator
@@ -199,3 +201,11 @@ def test_a_second_opinion_replaces_a_collapsed_fit_or_else_cautions(
     if not second_start_helps:
         asked = run.roster.keys_of(run.review_batch(20))
         assert np.isin(asked, run.scores.disputed).sum() >= 2
+
+
+def test_a_few_sure_pairs_do_not_chain_two_large_clusters():
+    within = [*combinations(range(40), 2), *combinations(range(40, 80), 2)]
+    left, right = np.array(sorted([*within, *((n, 40 + n) for n in range(12))])).T
+    log_odds = np.where((left < 40) & (right >= 40), 10.0, 14.0)
+    found = cluster(pair_keys(left, right), log_odds, np.zeros(len(left), np.int64), 80)
+    assert len(found.link_keys) == len(within)
