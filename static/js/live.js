@@ -1,4 +1,5 @@
 // Keeps the element marked data-live up to date. The server answers 204 while nothing has changed.
+// If its data-stage changes, so does the page around it, which is then loaded afresh.
 
 import { IN_THE_BACKGROUND } from "./background.js";
 
@@ -10,8 +11,10 @@ async function refresh() {
   if (response.redirected) return location.reload();
   if (response.status !== 200) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.querySelector("[data-live]");
+  if (fresh.dataset.stage !== live().dataset.stage) return location.reload();
   for (const { id } of live().querySelectorAll("details[open]")) page.getElementById(id)?.setAttribute("open", "");
-  if (!isTyping()) live().replaceWith(page.querySelector("[data-live]"));
+  if (!isTyping()) live().replaceWith(fresh);
 }
 
 async function keepRefreshing() {

@@ -29,6 +29,7 @@ def test_from_upload_through_keyboard_review_and_a_refit_to_export(site, open_pa
     lead.get_by_role("progressbar").wait_for()
     lead.get_by_role("heading", name="Review is under way").wait_for()
     expect(lead.get_by_text("Upper threshold").first).to_be_visible()
+    expect(lead.get_by_role("navigation", name="Sections")).to_be_visible()
     lead.get_by_role("link", name="Team").click()
     lead.get_by_label("Username").fill("typist")
     lead.get_by_role("button", name="Save").click()
