@@ -54,6 +54,15 @@ def page_of(lead, project, pair):
     return lead.post(f"/projects/{project.pk}/verdicts/pair/", opened, follow=True).text
 
 
+def test_a_clerk_does_not_confirm_their_own_verdicts_in_passing(clustered, lead):
+    project, members = clustered
+    group(lead, ask_about(lead, project, *members[:2]), [0] * 4)
+    group(lead, ask_about(lead, project, *members[2:]), [0] * 4)
+    given = Counter(project.verdicts.values_list("id_a", "id_b"))
+    given.pop(tuple(members[2:]))
+    assert set(given.values()) == {1}
+
+
 def test_all_the_same_is_stored_for_every_record(clustered, lead):
     project, members = clustered
     group(lead, ask_about(lead, project, *members[:2]), [0] * 4)

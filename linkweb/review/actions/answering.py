@@ -87,6 +87,10 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
         ids = {name: finding.pair[name] for name in ("id_a", "id_b", "purpose")}
         others = [v for v in standing(project).filter(**ids) if v not in earlier]
         is_asked = finding is findings[0]
+        is_repeat = any((v.by_id, v.answer) == (task.clerk_id, finding.answer) for v in others)
+        # A clerk who is shown a pair again in passing must not confirm their own verdict.
+        if is_repeat and not (is_asked or adjudicates or finding is counted):
+            continue
         verdict = project.verdicts.create(
             **ids,
             answer=finding.answer,
