@@ -104,7 +104,7 @@ def test_an_audit_of_one_run_judges_other_links(run, files):
             for name in ("false_links", "missed_matches"):
                 low, high = np.quantile(getattr(found, name), [0.025, 0.975])
                 covered.append(low <= getattr(known, name)[0] <= high)
-                assert high - low < 125
+                assert high - low < len(rivals[-1]) / 6
         outcomes = [Outcome({"n": str(at)}, x) for at, x in enumerate(judged)]
         ranking = rank("audit", outcomes, with_analyses=False).ranking
         assert ranking[0].is_reference and ranking[0].chance_best > 0.8

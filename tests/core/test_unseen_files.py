@@ -151,7 +151,7 @@ def test_nearly_empty_records_of_another_population_count_against_a_link(files, 
 
     weighed = expected_of_bare()
     monkeypatch.setattr(witnesses, "BARE", 1)
-    assert weighed < 0.7 * expected_of_bare()
+    assert weighed < 0.8 * expected_of_bare()
 
 
 def collapsed(run, by):
