@@ -49,8 +49,9 @@ class Field:
         return -float(shares @ np.log2(np.maximum(shares, 1e-300)))
 
     @cached_property
-    def words_each(self) -> float:
-        return 1 + float(self.values.str.count(" ") @ self.counts) / max(self.counts.sum(), 1)
+    def has_several_words(self) -> bool:
+        each = 1 + float(self.values.str.count(" ") @ self.counts) / max(self.counts.sum(), 1)
+        return bool(each > 1.6)
 
     def derived(self, compute: Callable[["Field"], Derived]) -> Derived:
         """Something worked out once for all distinct values, such as their phonetic codes."""

@@ -74,7 +74,7 @@ def _cosines(field: Field, left: Ints, right: Ints) -> Floats:
     both = np.tile(np.where(is_present, np.float32(1), np.float32(np.nan)), (2, 1))
     differ = np.flatnonzero(is_present & (x != y))
     both[:, differ] = cosines(field.derived(tfidf_vectors), x[differ], y[differ])
-    if field.spec.kind == "text" or field.words_each > 1.6:
+    if field.spec.kind == "text" or field.has_several_words:
         both[1, differ] = cosines(field.derived(_word_vectors), x[differ], y[differ])
     return both
 

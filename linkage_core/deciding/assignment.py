@@ -1,6 +1,7 @@
 """Links between two files."""
 
 import numpy as np
+from scipy.special import expit
 
 from linkage_core.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.adoption import uncontested
@@ -57,5 +58,5 @@ def _tied_copies(
     is_tied = np.zeros(len(pairs), bool)
     for records in single_sides(left[pairs], right[pairs], cardinality):
         tie = np.unique([records, own[pairs]], axis=1, return_inverse=True)[1].ravel()
-        is_tied |= np.bincount(tie, 1 / (1 + np.exp(-posterior[pairs])))[tie] > 0.75
+        is_tied |= np.bincount(tie, expit(posterior[pairs]))[tie] > 0.75
     return pairs[is_tied]

@@ -61,7 +61,7 @@ def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:
         has_numbers = field.values.str.contains(r"\d").mean() > 0.3
         if kind == "address" and has_numbers:
             levels = NUMBERED_ADDRESS_LEVELS
-        if kind in ("person_name", "name") and field.words_each > 1.6:
+        if kind in ("person_name", "name") and field.has_several_words:
             levels = SEVERAL_WORDS_LEVELS
         if kind == "category" and field.values.str.len().median() >= 5:
             levels = ("edits <= 1", "bigrams >= 0.6")
@@ -93,7 +93,7 @@ def _can_swap(one: Field, other: Field) -> bool:
         return all(np.nanmedian(field.derived(numbers)) <= 31 for field in (one, other))
     if not kinds <= {"person_name", "name", "address"}:
         return False
-    if "person_name" in kinds and max(one.words_each, other.words_each) > 1.6:
+    if "person_name" in kinds and (one.has_several_words or other.has_several_words):
         return False
     return _overlap(one, other) > 0.05
 

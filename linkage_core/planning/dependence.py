@@ -36,11 +36,8 @@ def plan_dependence(evidence: Evidence, seed: int) -> list[tuple[int, ...]]:
     table, assumed = sampled_table(evidence, Labels(), seed, cardinality), Assumptions()
     witnesses = Witnesses.find(table, cardinality, assumed).shares
     sure = table.by_pattern(sure_pairs(table, witnesses, cardinality, assumed))
-    twice, scales, present = (
-        _counted_twice(table, witnesses, sure),
-        evidence.scales,
-        table.states > 0,
-    )
+    twice = _counted_twice(table, witnesses, sure)
+    scales, present = evidence.scales, table.states != ABSENT
     for at, scale in enumerate(scales):
         for other in scale.repeats:
             both = sure @ (present[at] & present[other]) / (sure.sum() + 1e-9)
