@@ -1,4 +1,4 @@
-"""How many links are false and how many matches are missed, as draws from the audit's posterior."""
+"""How many links are false and how many matches are missed, as the audit gives them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,40 +10,39 @@ from linkage_core.base.arrays import Floats
 from linkage_core.base.messages import Message
 from linkage_core.linkage.run import Run
 from linkage_core.quality.findings import interpret
-from linkage_core.quality.posterior import Errors, draw_errors, unaudited_errors
-from linkage_core.quality.sampling import answered_audit
-from linkage_core.quality.strata import Stratum, count_strata, split_errors
-from linkage_core.quality.stratification import LINKED
+from linkage_core.quality.rates import Errors
+from linkage_core.quality.strata import LINKED, Stratum, column, likely_errors, split_errors
 
 Basis = Literal["model", "audit"]
 UNAUDITED = Message("analysis_unaudited")
+DRAWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class LinkageErrors:
     source: Basis
     strata: list[Stratum]
-    likeliest: Floats
-    """The errors in each stratum."""
     readings: list[Errors]
-    """The posterior, then the same under other readings of the unsure verdicts."""
+    """The likeliest, then the same under other readings of the unsure verdicts."""
 
     def shares(self) -> tuple[Floats, Floats]:
-        """`split_errors` for each draw."""
-        real, unforeseen = split_errors(self.strata, self.readings[0].means)
-        return real, unforeseen.clip(0, 1)
+        """`split_errors` for each draw of the false links.
+
+        They lie where the audit or the model puts them, but any one may lie among all the links.
+        """
+        false, pairs = self.readings[0].false, column(self.strata, "pairs") * LINKED
+        where = likely_errors(self.strata) * LINKED + 1e-9 * pairs
+        anywhere = np.random.default_rng(0).random((DRAWS, 1)) * false.next_weight / 2
+        where = where + anywhere * pairs / pairs.sum()
+        errors = false.draws(DRAWS, 1)[:, None] * where / where.sum(axis=1, keepdims=True)
+        return split_errors(self.strata, errors)
+
+    def net_misses(self) -> list[Floats]:
+        """For each reading, draws of the missed matches less the false links."""
+        return [x.missed.draws(DRAWS, 0) - x.false.draws(DRAWS, 1) for x in self.readings]
 
 
 def linkage_errors(run: Run, audit: pd.DataFrame | None) -> LinkageErrors:
-    strata = count_strata(run.audit_basis.frame)
-    if (audited := answered_audit(run.audit_basis, audit)) is None:
-        return LinkageErrors("model", strata, unaudited_errors(strata), [draw_errors(strata)])
-    findings = interpret(run.audit_basis, audited)
-    answers = (findings.likeliest, *findings.extremes)
-    readings = [draw_errors(findings.count(strata, matches)) for matches in answers]
-    means = readings[0].means
-    likeliest = np.median(means, axis=0)
-    for part in (LINKED, ~LINKED):
-        # As in the published rates, since medians do not add up.
-        likeliest[part] *= np.median(means[:, part].sum(axis=1)) / (likeliest[part].sum() + 1e-300)
-    return LinkageErrors("audit", strata, likeliest, readings)
+    findings = interpret(run.basis_of(audit), audit)
+    readings = [findings.errors(matches) for matches in findings.readings]
+    return LinkageErrors("audit" if findings.audited else "model", findings.strata(), readings)

@@ -10,7 +10,6 @@ from linkage_core.base.arrays import Floats
 from linkage_core.base.errors import check_seed, refusal
 from linkage_core.base.intervals import TAILS, Estimate
 from linkage_core.linkage.run import Run
-from linkage_core.quality.stratification import LINKED
 
 LEAST_LINKS = 10
 SAMPLES = 20_000
@@ -55,9 +54,9 @@ def population_size(run: Run, *, audit: pd.DataFrame | None = None, seed: int = 
     links = len(run.decisions.resolution.link_keys)
     if links < LEAST_LINKS:
         raise refusal("population_needs_links", least=LEAST_LINKS, links=links)
-    mistakes, sign = linkage_errors(run, audit), np.where(LINKED, -1, 1)
-    possible = [links + e @ sign for each in mistakes.readings for e in (each.counts, each.feared)]
-    likeliest = float(links + mistakes.likeliest @ sign)
+    mistakes = linkage_errors(run, audit)
+    possible, errors = [links + each for each in mistakes.net_misses()], mistakes.readings[0]
+    likeliest = links + errors.missed.estimate - errors.false.estimate
     return Population(
         records_a=size_a,
         records_b=size_b,

@@ -21,6 +21,7 @@ from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, silent
 from linkage_core.linkage.run import Run
+from linkage_core.quality.strata import place_pairs
 from linkage_core.reading import Source
 
 Estimator = Literal["naive", "lahiri_larsen", "scheuren_winkler", "neter", "pooled_joint", "pooled"]
@@ -113,8 +114,7 @@ def _estimate(
     progress(Message("stage.weighing"), 0.1)
     drawn, mistakes = drawn_keys(run, draws, seed), linkage_errors(run, audit)
     linked, keys = join(chances, design.values, _decoys(run, chances))
-    frame = run.audit_basis.frame
-    linked, scenarios = recalibrated(linked, frame.stratum[frame.positions(keys)], mistakes)
+    linked, scenarios = recalibrated(linked, place_pairs(run.audit_basis, keys)[0], mistakes)
     if estimators.attenuation(linked.doubt) < LEAST_ATTENUATION:
         raise refusal("nearly_all_links_false")
     fits: dict[Estimator, Fit] = {"naive": estimators.naive(linked)}

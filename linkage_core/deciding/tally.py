@@ -1,6 +1,6 @@
 """What the verdicts say about each pair."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,44 @@ class Tally:
     """All the verdicts, counted or not."""
     finals: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """The pairs that have a final verdict, sorted."""
+    overrides: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Those of them that had no verdict before it, since review never asked about them."""
+
+    def among(self, kept: Bools) -> "Tally":
+        """With the verdicts on some of its pairs. The budget that was spent stays spent."""
+        by_pair = {x: getattr(self, x)[kept] for x in ("keys", "lead", "decided", "looks")}
+        lists = {
+            x: np.intersect1d(getattr(self, x), by_pair["keys"]) for x in ("finals", "overrides")
+        }
+        return replace(self, **by_pair, **lists)  # type: ignore[arg-type]
+
+    def joined(self, later: "Tally") -> "Tally":
+        """With an audit's verdicts, which wait for no second look.
+
+        A final verdict outranks the others on its pair, and a tie leaves the pair as it was.
+        """
+        later = later.among(later.lead != 0)
+        keys = np.union1d(self.keys, later.keys)
+        own, new = (positions_in(keys, each.keys) for each in (self, later))
+        lead, decided, looks = np.zeros((3, len(keys)), np.int64)
+        lead[own], decided[own], looks[own] = self.lead, self.decided, self.looks
+        together = np.where(np.isin(later.keys, self.finals), 0, lead[new] + later.lead)
+        last_word = np.sign(later.lead) * (np.abs(np.append(lead, later.lead)).max(initial=0) + 1)
+        together = np.where(np.isin(later.keys, later.finals), last_word, together)
+        lead[new] = np.where(together == 0, lead[new], together)
+        decided[new] += later.decided
+        looks[new] += FINAL_LEAD
+        finals = np.union1d(self.finals, later.finals)
+        return replace(self, keys=keys, lead=lead, decided=decided, looks=looks, finals=finals)
 
     def labels(self, candidates: Ints) -> Labels:
         pairs = positions_in(candidates, self.keys)
         usable = (pairs >= 0) & (self.lead != 0)
         return Labels(pairs[usable], self.lead[usable] > 0, np.abs(self.lead[usable]))
+
+
+def answered_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["verdict"].astype("str").fillna("").str.strip() != ""]
 
 
 def read_votes(verdicts: pd.DataFrame) -> Ints:
@@ -68,7 +101,7 @@ def count_verdicts(verdicts: pd.DataFrame | None, roster: RecordIndex) -> Tally:
         none = np.zeros(0, np.int64)
         return Tally(none, none, none, none, none)
     votes = read_votes(verdicts)
-    keys, pair = np.unique(roster.keys_of(verdicts), return_inverse=True)
+    keys, firsts, pair = np.unique(roster.keys_of(verdicts), return_index=True, return_inverse=True)
     lead, decided = (np.bincount(pair, x).astype(np.int64) for x in (votes, np.abs(votes)))
     looks = np.bincount(pair)
 
@@ -78,4 +111,5 @@ def count_verdicts(verdicts: pd.DataFrame | None, roster: RecordIndex) -> Tally:
     lead[settled] = weight * votes[finals[last]]
     decided[settled], looks[settled] = np.abs(lead[settled]), weight
     counted = read_flags(verdicts, "counted", True)
-    return Tally(votes[counted], keys, lead, decided, looks, len(votes), keys[settled])
+    overrides = keys[np.isin(firsts, finals)]
+    return Tally(votes[counted], keys, lead, decided, looks, len(votes), keys[settled], overrides)

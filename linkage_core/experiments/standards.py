@@ -12,16 +12,13 @@ from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.errors import refusal
 from linkage_core.linkage.run import Run
 from linkage_core.quality.findings import interpret
-from linkage_core.quality.posterior import draw_errors
-from linkage_core.quality.sampling import read_audit
-from linkage_core.quality.strata import count_strata
-from linkage_core.quality.stratification import LINKED, UNCOMPARED, UNSEEN
+from linkage_core.quality.strata import LINKED, place_pairs
 
 DRAWS = 400
 FEWEST_AUDITED = 20
 TEMPERING = 3.0
 """Where another method disputes the model, its log-odds are believed this many times less."""
-UNLISTED_LOG_ODDS = -6.0
+LEAST_LOG_ODDS = -6.0
 PRIOR_PAIRS = 1.0
 
 
@@ -29,7 +26,7 @@ PRIOR_PAIRS = 1.0
 class Judgement:
     links: int
     false_links: list[float]
-    """One number against a truth file. Against an audit, draws from the posterior."""
+    """One number against a truth file. Against an audit, draws that carry its doubt."""
     missed_matches: list[float]
     disputed: int
     """The pairs on which these links differ from the reference run's."""
@@ -61,64 +58,39 @@ def check_audited(pairs: int) -> None:
 
 
 class Audit:
-    """Each stratum of the reference run is split into the pairs that are disputed and the rest.
+    """The pairs on which other links dispute the reference run's are estimated apart.
 
-    Both parts have a known size, and each is estimated from its own audited pairs, weighted by the
-    inverse of their inclusion probabilities. The rest is estimated as the run's own errors are.
+    Their number is known in each stratum, and their share of matches comes from their own audited
+    pairs. The errors among all other pairs are estimated as the run's own are.
     """
 
     def __init__(self, reference: Run, audit: pd.DataFrame) -> None:
-        audited = read_audit(reference.audit_basis, audit)
-        check_audited(len(audited.at))
-        self.findings = interpret(reference.audit_basis, audited)
-        self.reference = reference.decisions.resolution.link_keys
+        # Trials do not get the audit's verdicts, so they are set against links that lack them too.
+        self.findings = interpret(reference.unaided.basis_of(audit), audit)
+        audited = self.findings.audited
+        check_audited(len(audited.keys) if audited else 0)
 
     def judge(self, links: Ints) -> Judgement:
-        findings, frame = self.findings, self.findings.frame
-        disputed = np.setxor1d(links, self.reference)
-        at = frame.positions(disputed)
-        is_agreed = np.ones(len(frame.keys), bool)
-        is_agreed[at[at >= 0]] = False
-        is_sampled = ~is_agreed[findings.audited.at]
-        strata = findings.count(count_strata(frame, is_agreed), findings.likeliest, ~is_sampled)
-        errors = draw_errors(strata)
-        false, missed = (
-            _in_common(errors.counts[:, side].sum(axis=1), errors.feared[:, side].sum(axis=1), seed)
-            for seed, side in enumerate((LINKED, ~LINKED))
-        )
-        stratum = _merged(np.where(at >= 0, frame.stratum[at], UNSEEN))
-        of_sample = np.where(is_sampled, _merged(frame.stratum[findings.audited.at]), -1)
-        guesses = expit(np.where(at >= 0, frame.log_odds[at], UNLISTED_LOG_ODDS) / TEMPERING)
+        findings, audited, matches = self.findings, self.findings.audited, self.findings.readings[0]
+        assert audited
+        disputed = np.setxor1d(links, findings.basis.decisions.resolution.link_keys)
+        agreed = findings.errors(matches, lambda keys: ~np.isin(keys, disputed))
+        # The same quantiles in the same order for every trial, so shared errors cancel in a gap.
+        false, missed = agreed.false.draws(DRAWS, 0), agreed.missed.draws(DRAWS, 1)
+        stratum, log_odds = place_pairs(findings.basis, disputed)
+        is_sampled = np.isin(audited.keys, disputed)
+        guesses = expit(np.maximum(log_odds / TEMPERING, LEAST_LOG_ODDS))
         for number in np.unique(stratum):
-            members, sample = stratum == number, of_sample == number
+            members, sample = stratum == number, is_sampled & (audited.stratum == number)
             # Trials that dispute the same pairs get the same draws, and others independent ones.
             rng = np.random.default_rng(crc32(disputed[members].tobytes()))
-            matches = _draw_matches(
-                guesses[members], findings.likeliest[sample], findings.audited.weights[sample], rng
-            )
+            found = _draw_matches(guesses[members], matches[sample], audited.weights[sample], rng)
             if LINKED[number]:
-                missed += matches
+                missed += found
             else:
-                false += members.sum() - matches
+                false += members.sum() - found
         drawn = (counts.round(1).tolist() for counts in (false.clip(0, len(links)), missed))
         return Judgement(len(links), next(drawn), next(drawn), len(disputed), int(is_sampled.sum()))
-
-
-def _merged(strata: Ints) -> Ints:
-    """The frame lists only a sample of the pairs that blocking left out, so they are one."""
-    return np.where(UNCOMPARED[strata], UNSEEN, strata)
-
-
-def _in_common(usual: Floats, feared: Floats, seed: int) -> Floats:
-    """The same quantiles in the same order for every trial, so shared errors cancel in a gap.
-
-    As in a run's own intervals, the upper tail is that of a reader who distrusts the model.
-    """
-    levels = np.random.default_rng(seed).permutation((np.arange(DRAWS) + 0.5) / DRAWS)
-    centre, wary = np.quantile(usual, levels), np.quantile(feared, levels)
-    distrust = np.clip((levels - 0.5) / 0.475, 0, 1)
-    counts: Floats = centre + distrust * np.maximum(wary - centre, 0)
-    return counts
 
 
 def _draw_matches(

@@ -9,7 +9,10 @@ from linkage_core.explaining.targets import Estimate
 from linkage_core.linkage.run import Run
 from linkage_core.models import DEFAULT_METHOD, METHODS
 
-AUDIT_SENTENCE = "Error rates were estimated from a random sample of pairs that clerks judged."
+AUDIT_SENTENCE = (
+    "Error rates were estimated from a random sample that clerks judged without seeing the "
+    "decisions. They leave out any matches whose records have nothing in common."
+)
 NO_AUDIT_SENTENCE = "No audit was made, so the error rates are the model’s own and may be too low."
 
 

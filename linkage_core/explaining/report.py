@@ -16,6 +16,7 @@ from linkage_core.explaining.categories import categorise
 from linkage_core.explaining.disclosure import LEAST_CELL, commonest, published_part, rounded
 from linkage_core.explaining.targets import Estimate, Standing, standing_of
 from linkage_core.linkage.run import Run
+from linkage_core.quality.assessment import Quality
 from linkage_core.quality.rates import Rate
 from linkage_core.quality.subgroups import by_subgroup
 
@@ -118,9 +119,13 @@ def build_report(
     audit: pd.DataFrame | None,
     labels: Sequence[str],
     columns: Sequence[ChosenColumn] = (),
+    quality: Quality | None = None,
 ) -> Report:
-    """`audit` is the audit sample with its verdicts, and `labels` name the sources."""
-    quality, rules, evidence = run.quality(audit), run.spec.review, run.evidence
+    """`audit` is the audit sample with its verdicts, and `labels` name the sources.
+
+    `quality` gives the rates where they were stored, and cannot be worked out again.
+    """
+    quality, rules, evidence = quality or run.quality(audit), run.spec.review, run.evidence
     is_audited = bool(quality.fmr.sample_size or quality.missed_match_rate.sample_size)
     is_linked, is_compared = (np.zeros(evidence.sources.records, bool) for _ in range(2))
     for marks, keys in ((is_linked, run.link_keys), (is_compared, evidence.keys)):

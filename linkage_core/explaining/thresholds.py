@@ -8,8 +8,15 @@ from scipy.special import expit, logit
 from linkage_core.base.arrays import Floats
 from linkage_core.linkage.run import Run
 from linkage_core.quality.assessment import Quality
-from linkage_core.quality.strata import column, split_errors
-from linkage_core.quality.stratification import LINKED, strata_of
+from linkage_core.quality.strata import (
+    CLERK_LINKS,
+    CLERK_OTHERS,
+    LINKED,
+    error_chances,
+    expectations,
+    likely_errors,
+    split_errors,
+)
 
 REACH = 16.0
 LADDER = np.arange(-REACH, REACH + 0.1, 0.25)
@@ -46,32 +53,32 @@ class BandOutcome:
 
 
 def trace_curve(run: Run, quality: Quality) -> Curve:
-    """The model's probabilities, each stratum's corrected to the errors that `quality` reports."""
-    frame, decisions = run.audit_basis.frame, run.decisions
+    """The model's probabilities, each stratum's corrected to the errors that the audit found."""
+    expected, decisions = expectations(run.audit_basis), run.unaided.decisions
     band = logit([decisions.band.low, decisions.band.high]).clip(-REACH, REACH)
     # Just outside the band, since the pairs on its edges belong to it.
     edges = np.unique([*LADDER, *(band + np.array([-1e-6, 1e-6])).clip(-REACH, REACH)])
-    pairs, errors = (column(quality.strata, name) for name in ("pairs", "estimated_errors"))
-    can_move = strata_of("links", "compared", "bordering")
-    moving = can_move[frame.stratum]
-    stratum, chance = frame.stratum[moving], frame.error_chances(moving)
-    real, unforeseen = split_errors(quality.strata, errors)
-    chance = chance * real[stratum] + (1 - chance) * unforeseen[stratum]
-    is_link = LINKED[stratum]
-    # A non-link stays one even if it is likelier than not, where a rival took its record.
-    log_odds = np.where(
-        is_link, frame.log_odds[moving].clip(1e-9), frame.log_odds[moving].clip(None, 0)
+    errors = likely_errors(quality.strata)
+    moving = np.flatnonzero(
+        ~np.isin(expected.stratum[: expected.units], [CLERK_LINKS, CLERK_OTHERS])
     )
-    place = np.searchsorted(edges, log_odds)
-    counts = np.bincount(place, minlength=len(edges) + 1)
-    matches = np.bincount(place, np.where(is_link, 1 - chance, chance), len(edges) + 1)
+    stratum, log_odds = expected.stratum[moving], expected.log_odds[moving]
+    pairs = expected.pairs[moving]
+    chance, is_link = error_chances(stratum, log_odds), LINKED[stratum]
+    real, unforeseen = split_errors(quality.strata, errors)
+    wrong = pairs * (chance * real[stratum] + (1 - chance) * unforeseen[stratum])
+    # A non-link stays one even if it is likelier than not, where a rival took its record.
+    place = np.searchsorted(edges, np.where(is_link, log_odds.clip(1e-9), log_odds.clip(None, 0)))
+    counts = np.bincount(place, pairs, len(edges) + 1)
+    matches = np.bincount(place, np.where(is_link, pairs - wrong, wrong), len(edges) + 1)
     tasks = np.searchsorted(edges, decisions.resolution.log_odds[~decisions.is_asked])
-    held_links, held_others = LINKED & ~can_move, ~LINKED & ~can_move
-    all_matches = max(float(pairs[LINKED].sum() - errors[LINKED].sum() + errors[~LINKED].sum()), 1)
+    false, missed = errors[LINKED].sum(), errors[~LINKED].sum()
+    held_false, held_missed = max(false - wrong @ is_link, 0), max(missed - wrong @ ~is_link, 0)
+    all_matches = max(float(len(decisions.resolution.link_keys) - false + missed), 1)
     return Curve(
         log_odds=edges.tolist(),
-        false_links=(errors[held_links].sum() + _above(np.maximum(counts - matches, 0))).tolist(),
-        missed=(errors[held_others].sum() + np.cumsum(matches)[:-1]).tolist(),
+        false_links=(held_false + _above(np.maximum(counts - matches, 0))).tolist(),
+        missed=(held_missed + np.cumsum(matches)[:-1]).tolist(),
         questions=np.cumsum(np.bincount(tasks, minlength=len(edges) + 1))[:-1].tolist(),
         matches=all_matches,
         non_matches=max(run.evidence.sources.all_pairs - all_matches, 1),

@@ -72,6 +72,7 @@ def check_model(model: Model, evidence: Evidence) -> None:
 def check_tally(tally: Tally, sources: Sources) -> None:
     _check_pairs(tally.keys, sources, tally.lead, tally.decided, tally.looks)
     _check_pairs(tally.finals, sources)
+    _check_pairs(tally.overrides, sources)
 
 
 def check_rulebook(book: Rulebook | None, spec: Spec, sources: Sources) -> None:

@@ -1,5 +1,6 @@
 """From files to the first fit: read, plan, block and compare, gather the evidence, fit."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -74,8 +75,11 @@ def link_planned(
     progress(Message("stage.sampling"), 0.6)
     evidence, spec = gather(plan, partitions)
     about = plan.seed, plan.roster, plan.names, plan.notes
+    # Copies of the fields lack all that was derived from them.
+    fields = {name: dataclasses.replace(each) for name, each in plan.fields.items()}
     del plan, partitions
-    return first_fit(evidence, spec, *about, part(progress, 0.65, 1), rulebook)
+    run = first_fit(evidence, spec, *about, part(progress, 0.65, 1), rulebook)
+    return dataclasses.replace(run, fields=fields.copy)
 
 
 def plan_linkage(

@@ -34,7 +34,7 @@ from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.run import Run
 from linkage_core.linkage.search.index import Index, write_index
 from linkage_core.linkage.search.searching import search
-from linkage_core.quality.extending import extend_audit
+from linkage_core.quality.sampling import extend_audit
 from linkage_core.reading import Dataset, Source, read_datasets
 from linkage_core.reading.record_index import RecordIndex
 from linkage_core.reading.sources import LETTERS
@@ -130,6 +130,8 @@ class Registry:
             fitted=first.first.refit(run.tally.labels(evidence.keys)),
             tally=run.tally,
             rulebook=rulebook,
+            fields=fields.copy,
+            audit_tally=run.audit_tally,
             history=_next_history(run, evidence, has_ended),
         )
         renamed = renamed_clusters(run, grown, datasets[side], starts[side])
@@ -145,7 +147,7 @@ class Registry:
         return pd.DataFrame({"id": dataset.ids, "cluster": dataset.ids[rows]})
 
     def extend_audit(self, earlier: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
-        """The pairs to add to an audit sample that was drawn before the latest batch."""
+        """The tasks to add to an audit sample that was drawn before the latest batch."""
         return extend_audit(self.run.audit_basis, earlier, seed)
 
     def search(

@@ -1,6 +1,7 @@
 """A linkage at one moment: the evidence, the model and the verdicts in force."""
 
 import dataclasses
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,19 +11,19 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
+from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.pinned import PinnedLinks
 from linkage_core.deciding.referring import link_rules, with_referrals
-from linkage_core.deciding.tally import Tally, count_verdicts
+from linkage_core.deciding.tally import Tally, answered_rows, count_verdicts, read_flags
 from linkage_core.deciding.transitivity import made_transitive
 from linkage_core.linkage.rule_questions import rule_questions
 from linkage_core.models.protocol import Fitted, Model, Scores
 from linkage_core.planning.rulebook import Rulebook
-from linkage_core.quality.assessment import Quality
-from linkage_core.quality.batches import assess_batches
-from linkage_core.quality.frame import AuditBasis
+from linkage_core.quality.assessment import Quality, assess
+from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.sampling import draw_audit
 from linkage_core.reading.record_index import RecordIndex
 from linkage_core.review.selection import choose_pairs
@@ -45,6 +46,19 @@ class Run:
     pinned: PinnedLinks | None = None
     rulebook: Rulebook | None = None
     """Where the spec has rules."""
+    fields: Callable[[], Mapping[str, Field]] = dict
+    """Gives the cleaned fields, in which an audit looks for each record's candidates."""
+    audit_tally: Tally | None = None
+    """The audit's verdicts. They decide their own pairs, and neither model nor review sees them."""
+
+    @property
+    def unaided(self) -> "Run":
+        """The run without the audit's verdicts."""
+        return self._unaided if self.audit_tally else self
+
+    @cached_property
+    def _unaided(self) -> "Run":
+        return dataclasses.replace(self, audit_tally=None)
 
     @property
     def evidence(self) -> Evidence:
@@ -56,6 +70,8 @@ class Run:
 
     @cached_property
     def scores(self) -> Scores:
+        if self.audit_tally:
+            return self.unaided.scores
         scores = self.fitted.scores
         if self.history:
             scores = self.history.hold(scores, self.evidence, self.tally, self.spec.review)
@@ -64,18 +80,38 @@ class Run:
     @cached_property
     def decisions(self) -> Decisions:
         rules, sources = self.spec.review, self.evidence.sources
-        found = decide(self.evidence, self.scores, self.tally, rules, self.rulebook)
+        tally = self.tally.joined(self.audit_tally) if self.audit_tally else self.tally
+        found = decide(self.evidence, self.scores, tally, rules, self.rulebook)
         if rules.transitive and not sources.is_clustered and not any(sources.exclusive):
             found = made_transitive(found)
-        found = with_referrals(found, self.tally)
+        found = with_referrals(found, tally)
         found = self.history.narrow(found, rules) if self.history else found
         return self.pinned.restore(found) if self.pinned else found
 
     @cached_property
     def audit_basis(self) -> AuditBasis:
-        return AuditBasis(
-            self.evidence, self.scores, self.decisions, self.tally, self.roster, self.history
-        )
+        about = self.evidence, self.scores, self.unaided.decisions, self.tally, self.link_keys
+        return AuditBasis(*about, self.roster, self.fields, self.seed)
+
+    def basis_of(self, audit: pd.DataFrame | None) -> AuditBasis:
+        """An override of an audited pair mends that pair alone, so it counts as the audit's own.
+
+        Left among the verdicts of review, it would pass for a sign that all such pairs are right.
+        """
+        if audit is None or not len(self.tally.overrides) or {"verdict", "overridden"} - {*audit}:
+            return self.audit_basis
+        answered = answered_rows(audit)
+        since = self.roster.keys_of(answered[~read_flags(answered, "overridden", False)])
+        is_moved = np.isin(self.tally.keys, np.intersect1d(since, self.tally.overrides))
+        if not is_moved.any():
+            return self.audit_basis
+        tally, moved = self.tally.among(~is_moved), self.tally.among(is_moved)
+        return dataclasses.replace(
+            self,
+            fitted=self.first.refit(tally.labels(self.evidence.keys)),
+            tally=tally,
+            audit_tally=self.audit_tally.joined(moved) if self.audit_tally else moved,
+        ).audit_basis
 
     @property
     def notes(self) -> tuple[Message, ...]:
@@ -123,7 +159,9 @@ class Run:
 
         One with the cause `rule_verdict` needs a final verdict. Any verdict settles the others.
         """
-        return rule_questions(self.decisions, self.tally, self.roster, self.evidence.sources)
+        return rule_questions(
+            self.unaided.decisions, self.tally, self.roster, self.evidence.sources
+        )
 
     def review_batch(self, size: int) -> pd.DataFrame:
         """The pairs most worth a verdict, best first: id_a, id_b, row_a and row_b."""
@@ -131,7 +169,7 @@ class Run:
         rng = np.random.default_rng([self.seed, len(self.tally.keys)])
         keys = choose_pairs(
             self.evidence,
-            self.decisions,
+            self.unaided.decisions,
             self.scores,
             max(size, 0),
             rng,
@@ -143,7 +181,7 @@ class Run:
 
     def _cut(self) -> float:
         """Larsen and Rubin's φ, a rank among the pairs (Scanu 7.2.2, step 3)."""
-        resolution, sources = self.decisions.resolution, self.evidence.sources
+        resolution, sources = self.unaided.decisions.resolution, self.evidence.sources
         matches = float(resolution.probability @ resolution.pair_counts)
         if not all(sources.exclusive):
             return matches
@@ -152,8 +190,13 @@ class Run:
     def refit(self, verdicts: pd.DataFrame, rules: ReviewRules | None = None) -> "Run":
         """A new run from every verdict in force, oldest first: id_a, id_b and verdict.
 
-        It starts from the first fit, so a verdict that is left out leaves no trace.
+        It starts from the first fit, so a verdict that is left out leaves no trace. Rows of an
+        audit sample, which have an `inclusion_probability`, are taken as in `with_audit`.
         """
+        if "inclusion_probability" in verdicts:
+            is_audit = pd.to_numeric(verdicts["inclusion_probability"], errors="coerce").notna()
+            of_review = verdicts[~is_audit].drop(columns="inclusion_probability")
+            return self.refit(of_review, rules).with_audit(verdicts[is_audit])
         tally = count_verdicts(verdicts, self.roster)
         rules = rules.checked() if rules else self.spec.review
         return dataclasses.replace(
@@ -162,7 +205,20 @@ class Run:
             fitted=self.first.refit(tally.labels(self.evidence.keys)),
             tally=tally,
             pinned=None,
+            audit_tally=None,
         )
+
+    def with_audit(self, verdicts: pd.DataFrame) -> "Run":
+        """The same model, with links that also follow an audit's verdicts: id_a, id_b, verdict.
+
+        Rows with no verdict are passed over. These verdicts replace any of an earlier call.
+        """
+        answered = answered_rows(verdicts) if "verdict" in verdicts else verdicts
+        if answered.empty:
+            return self.unaided
+        run = dataclasses.replace(self, audit_tally=count_verdicts(answered, self.roster))
+        vars(run)["_unaided"] = self.unaided  # Its decisions may be worked out already.
+        return run
 
     @property
     def verdicts_before_batch(self) -> int:
@@ -179,13 +235,13 @@ class Run:
 
     @property
     def work_left(self) -> int:
-        return max(self.decisions.work_left, self.checks_left)
+        return max(self.unaided.decisions.work_left, self.checks_left)
 
     @property
     def stop_reason(self) -> StopReason | None:
         since = self.verdicts_before_batch
-        rules, pays = self.spec.review, outlook(self.decisions, self.spec.review).pays
-        pays = pays or len(self.decisions.referrals) > 0
+        rules, decisions = self.spec.review, self.unaided.decisions
+        pays = outlook(decisions, rules).pays or len(decisions.referrals) > 0
         reason = stop_reason(self.tally.votes, self.work_left, rules, since, still_pays=pays)
         return reason or ("band_empty" if self.review_batch(1).empty else None)
 
@@ -194,7 +250,10 @@ class Run:
         return self.stop_reason is not None
 
     def audit_sample(self, size: int, seed: int = 0) -> pd.DataFrame:
-        """A random sample of at most `size` links and non-links, for clerks to judge."""
+        """A random sample of at most `size` records, each with its links and best candidates.
+
+        There is a row for each pair, and the rows of one record share a `task`.
+        """
         return draw_audit(self.audit_basis, size, seed)
 
     def quality(self, audit: pd.DataFrame | None = None) -> Quality:
@@ -202,4 +261,4 @@ class Run:
 
         Without one they are the model's own estimates, and say so.
         """
-        return assess_batches(self.audit_basis, audit)
+        return assess(self.basis_of(audit), audit)

@@ -34,6 +34,8 @@ from linkage_core.spec import ReviewRules, Spec
 
 FORMAT = 2
 """Release 0.1.0 wrote 1, which `upgrading` reads."""
+AUDIT = "audit_"
+"""The start of the names under which an audit's tally is stored beside that of review."""
 DAMAGE = (AssertionError, BadZipFile, DecodeError, EOFError, LookupError, TypeError, ValueError)
 """What comes of bad content. A failing disk or store raises others."""
 
@@ -60,7 +62,7 @@ def save_first_fit(run: Run, file: IO[bytes]) -> None:
 
 
 def load_first_fit(file: IO[bytes], plan: Callable[[], LinkagePlan]) -> Run:
-    """The plan is loaded only for a fit of an earlier format."""
+    """The plan is loaded only to draw an audit, or for a fit of an earlier format."""
     with _open(file) as archive:
         first = _read(archive, "first", _FirstFit)
         evidence, model = first.evidence, _read_model(archive, first.spec.method)
@@ -74,7 +76,8 @@ def load_first_fit(file: IO[bytes], plan: Callable[[], LinkagePlan]) -> Run:
         consistency.check_model(model, evidence)
     fitted, tally = Fitted(evidence, model), count_verdicts(None, first.roster)
     about = first.spec, first.seed, first.messages, first.roster
-    return Run(*about, fitted, fitted, tally, first.history, rulebook=first.rulebook)
+    run = Run(*about, fitted, fitted, tally, first.history, rulebook=first.rulebook)
+    return replace(run, fields=lambda: plan().fields)
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:
@@ -93,8 +96,9 @@ def _read_model(archive: np.lib.npyio.NpzFile, method: str | None) -> Model | No
     return _read(archive, "model", find_method(method))
 
 
-def save_tally(tally: Tally, file: IO[bytes]) -> None:
-    np.savez(file, **vars(tally))
+def save_tally(run: Run, file: IO[bytes]) -> None:
+    of_audit = vars(run.audit_tally) if run.audit_tally else {}
+    np.savez(file, **vars(run.tally), **{AUDIT + name: x for name, x in of_audit.items()})
 
 
 def load_refit(
@@ -110,11 +114,16 @@ def load_refit(
     """
     model, evidence = load_model(model_file, first.spec.method), first.evidence
     with _refusing_damage(), np.load(tally_file, allow_pickle=False) as arrays:
-        tally = Tally(**{name: array[()] for name, array in arrays.items()})
-        consistency.check_tally(tally, evidence.sources)
+        parts: dict[bool, dict[str, Any]] = {False: {}}
+        for name, array in arrays.items():
+            parts.setdefault(name.startswith(AUDIT), {})[name.removeprefix(AUDIT)] = array[()]
+        tallies = {is_audit: Tally(**part) for is_audit, part in parts.items()}
+        for each in tallies.values():
+            consistency.check_tally(each, evidence.sources)
         if model:
             consistency.check_model(model, evidence)
-    run = replace(first, spec=msgspec.structs.replace(first.spec, review=rules), tally=tally)
+    spec, tally = msgspec.structs.replace(first.spec, review=rules), tallies[False]
+    run = replace(first, spec=spec, tally=tally, audit_tally=tallies.get(True))
     if model:
         return replace(run, fitted=Fitted(evidence, model))
     fitted = first.first.refit(tally.labels(evidence.keys))

@@ -68,7 +68,7 @@ def summarise(run: Run) -> Summary:
         links_by_decision={str(k): int(n) for k, n in run.link_decisions().value_counts().items()},
         verdicts=run.tally.given,
         work_left=run.work_left,
-        outlook=outlook(decisions, run.spec.review),
+        outlook=outlook(run.unaided.decisions, run.spec.review),
         new_match_rate=new_match_rate(run.tally.votes[since:], run.spec.review.stop_window),
         stop_reason=run.stop_reason,
         band=band,

@@ -9,10 +9,11 @@ from scipy.special import boxcox, expit, log_expit, logit, softmax
 
 from linkage_core.base.arrays import Bools, Floats
 from linkage_core.quality.mixture import NormalMixture
-from linkage_core.quality.rates import FEW_ERRORS, Rate
+from linkage_core.quality.rates import Rate
 
 LEAST_LABELLED = 8
 """Of each class."""
+FEW_ERRORS = 2.5
 POWERS = np.linspace(-1, 3, 41)
 BINS = 200
 BANDS = 8

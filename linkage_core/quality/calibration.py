@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, expit
 
-from linkage_core.quality.findings import Findings
+from linkage_core.quality.weighting import Audited
 
 EDGES = np.array([0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1])
 
@@ -24,9 +24,8 @@ class CalibrationBin:
     high: float
 
 
-def calibration(findings: Findings) -> list[CalibrationBin]:
-    audited = findings.audited
-    probability = expit(findings.frame.log_odds[audited.at])
+def calibration(audited: Audited) -> list[CalibrationBin]:
+    probability = expit(audited.log_odds)
     place = np.where(np.isnan(audited.matches), -1, np.searchsorted(EDGES[1:-1], probability))
     bins = []
     for at in np.unique(place[place >= 0]):

@@ -1,188 +1,116 @@
-"""Every pair of a run, sorted into the strata from which an audit is drawn."""
+"""The groups of records from which an audit's tasks are drawn, and the chance of each.
+
+Any positive chances give an unbiased estimate. These make it precise: every link has the same
+claim to be drawn, and the non-links that look most like matches have a claim as good.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit
 
-from linkage_core.base.arrays import Bools, Floats, Ints, positions_in, split_keys
-from linkage_core.comparing.evidence import Evidence
-from linkage_core.deciding.decisions import Decisions
-from linkage_core.deciding.history import BatchHistory
-from linkage_core.deciding.tally import Tally
-from linkage_core.matching.components import connected_components
-from linkage_core.matching.marginals import is_taken, single_sides
-from linkage_core.models.protocol import Scores
-from linkage_core.quality.stratification import LINKED, STRATA, FramePart, strata_of
-from linkage_core.reading.record_index import RecordIndex
+from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys
+from linkage_core.quality.basis import AuditBasis
+from linkage_core.quality.proportional import proportional_chances, systematic_sample
+from linkage_core.quality.questions import (
+    Groups,
+    Questions,
+    compared_pairs,
+    link_questions,
+    model_questions,
+    retrieved_questions,
+)
 
-MOST_BORDERING = 1_000_000
-TAKEN = 6.0
-"""What a pair's log-odds lose for each of its records that can have no second link."""
+SEARCHED, SEARCHED_A_TASK = 12_000, 4
+"""Candidates are looked for only for a sample of so many groups, or so many for each task."""
+TOP_CLAIM, REACH = 2.0, 0.5
+"""The most suspect non-link has this claim, where a link has 1. At the rank of REACH times the
+number of links, the claim has fallen to a quarter."""
+EVEN_SHARE, DOUBT_SHARE = 0.2, 0.25
+"""Further claims, as shares of those: of any record that might have another match, and of the
+decisions that the model doubts."""
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The links, the compared non-links, and what can be listed of the other pairs."""
-
-    keys: Ints
-    stratum: Ints
-    log_odds: Floats
-    weights: Floats
-    """The pairs that each one stands for: 1, except in the sample of those blocking left out."""
-    found_by: Ints
-    """For each link, which come first in the frame, the blocking passes that found it."""
-
-    def positions(self, keys: Ints) -> Ints:
-        """Where each of some distinct pairs stands in the frame, or -1."""
-        order = np.argsort(keys)
-        among = positions_in(keys[order], self.keys)
-        found = np.full(len(keys), -1)
-        found[order[among[among >= 0]]] = np.flatnonzero(among >= 0)
-        return found
-
-    def error_chances(self, at: Ints | Bools | slice = slice(None)) -> Floats:
-        """By the model."""
-        chances: Floats = expit(np.where(LINKED[self.stratum[at]], -1, 1) * self.log_odds[at])
-        return chances
-
-
-@dataclass(frozen=True, eq=False)
-class AuditBasis:
-    """The links whose errors are to be estimated, and what they rest on."""
-
-    evidence: Evidence
-    scores: Scores
-    decisions: Decisions
-    tally: Tally
-    roster: RecordIndex
-    history: BatchHistory | None
-
-    @cached_property
-    def frame(self) -> Frame:
-        return _make_frame(self)
-
-
-class AuditedRun(Protocol):
-    """What is needed of a run."""
+    groups: Groups
+    questions: Questions
+    merits: Floats
+    """For each question, its claim to a place in a task of its group."""
+    claims: Floats
+    """For each group, its claim to a task. It is 0 for one that was not searched."""
+    searched: Floats
+    """For each group, the chance that it had to be searched."""
 
     @property
-    def audit_basis(self) -> AuditBasis: ...
+    def room(self) -> Ints:
+        """For each group, the most tasks that it can give: one for each record, or for a pair."""
+        return np.where(self.groups.sizes > 2, self.groups.sizes, 1) * (self.claims > 0)
 
 
-def _make_frame(basis: AuditBasis) -> Frame:
-    evidence, resolution = basis.evidence, basis.decisions.resolution
-    links, scale = resolution.link_keys, max(len(resolution.link_keys), 50)
-    is_ruled, of_units = (
-        np.append(basis.decisions.by_verdict, False),
-        basis.decisions.audited_log_odds,
+def make_frame(basis: AuditBasis, tasks: int, asked: Ints, first_record: int) -> Frame:
+    """Without the `asked` pairs, and only for pairs with a record from `first_record` on."""
+    most = max(SEARCHED, SEARCHED_A_TASK * tasks)
+    about = basis, most, asked, first_record
+    return basis.memo.get((most, asked.tobytes(), first_record), lambda: _make_frame(*about))
+
+
+def _make_frame(basis: AuditBasis, most: int, asked: Ints, first_record: int) -> Frame:
+    groups = Groups.of(basis, first_record)
+    links, is_searched = link_questions(basis, groups), groups.can_own
+    searched: Floats = np.ones(len(is_searched))
+    if is_searched.sum() > most:
+        units = basis.decisions.resolution.pairs
+        rough = model_questions(basis, groups, units[units < len(basis.evidence.keys)], is_searched)
+        claims = _claims(groups, links.joined(rough), links, searched)[1]
+        # The retrieval may find what the model has not, so a third are chosen blindly.
+        claims = (claims + claims[is_searched].mean() / 2 + 1e-9) * is_searched
+        searched = proportional_chances(claims, most, np.ones(len(claims)))
+        rng = np.random.default_rng([basis.seed, len(asked), first_record])
+        is_searched = np.bincount(systematic_sample(searched, rng), minlength=len(claims)) > 0
+    questions = links.among(is_searched[links.owner]).joined(
+        model_questions(basis, groups, compared_pairs(basis, groups, is_searched), is_searched),
+        retrieved_questions(basis, groups, is_searched),
     )
-
-    link_odds = of_units[resolution.link_units]
-    of_links = _rank("links", -link_odds, scale, is_ruled[resolution.link_units], "clerk_links")
-    as_candidates = positions_in(evidence.keys, links)
-
-    is_other = np.ones(len(evidence.keys), bool)
-    is_other[as_candidates[as_candidates >= 0]] = False
-    units = resolution.unit_of[: len(evidence.keys)][is_other]
-    own = basis.scores.log_odds(evidence)[is_other]
-    if (units < 0).any():
-        own += _log_chance_free(basis, evidence.keys[is_other])
-    other_odds = np.where(units >= 0, np.append(of_units, 0)[units], own)
-    of_others = _rank("compared", other_odds, scale, is_ruled[units], "clerk_others")
-
-    bordering, border_odds = _bordering(basis)
-    unblocked, unblocked_odds, weights = _unblocked(basis, np.append(links, bordering))
-    listed = len(links) + len(units) + len(bordering)
-    weights = _scaled(weights, evidence.sources.all_pairs - listed)
-    of_unblocked = _rank_unblocked(unblocked_odds, weights, scale)
-    return Frame(
-        keys=np.concatenate([links, evidence.keys[is_other], bordering, unblocked]),
-        stratum=np.concatenate(
-            [of_links, of_others, _rank("bordering", border_odds, scale), of_unblocked]
-        ).astype(np.int8),
-        log_odds=np.concatenate([link_odds, other_odds, border_odds, unblocked_odds]),
-        weights=np.append(np.ones(listed), weights),
-        found_by=np.append(evidence.found_by, 0)[as_candidates],
+    is_asked = np.isin(
+        pair_keys(questions.owner, questions.other), pair_keys(*groups.owners_first(asked))
     )
+    questions = questions.among(~is_asked | (questions.pairs > 1))
+    return Frame(groups, questions, *_claims(groups, questions, links, searched), searched)
 
 
-def _log_chance_free(basis: AuditBasis, keys: Ints) -> Floats:
-    """For pairs too hopeless to compete: the chance that no unit takes their records."""
-    decisions, exclusive = basis.decisions, basis.evidence.sources.exclusive
-    asked = split_keys(decisions.keys[decisions.resolution.pairs])
-    free = np.zeros(len(keys))
-    for records, rivals in zip(
-        single_sides(*split_keys(keys), exclusive), single_sides(*asked, exclusive), strict=True
-    ):
-        taken = np.bincount(
-            rivals, decisions.resolution.probability, basis.evidence.sources.records
-        )
-        free += np.log(np.maximum(1 - taken, 1e-12))[records]
-    return free
+def _claims(
+    groups: Groups, questions: Questions, links: Questions, searched: Floats
+) -> tuple[Floats, Floats]:
+    """Of each question, and of each group. One that was searched stands for those that were not."""
+    owner, stands_for = questions.owner, 1 / searched[questions.owner]
+
+    def by_group(values: Floats | Bools, power: int = 1) -> Floats:
+        return np.bincount(owner, values**power, len(searched)) ** (1 / power)
+
+    def total(of_groups: Floats | Ints) -> float:
+        return float((of_groups / np.maximum(searched, 1e-12)).sum())
+
+    # Where a record has its one link, it can only have missed a match if that link is false.
+    contends = ~questions.is_link & ~(groups.is_single & np.isin(owner, links.owner))
+    reach = REACH * max(links.pairs.sum(), groups.can_own.sum() / 50, 50)
+    suspicion = np.zeros(len(owner))
+    for score in (questions.log_odds, questions.cosine):
+        ranks = _ranks(score, questions.pairs * contends * stands_for)
+        suspicion += TOP_CLAIM / 2 * questions.pairs / (1 + ranks / reach) ** 2
+    as_link = questions.pairs * questions.is_link * 1.0
+    # A task shows several questions at one cost, so their claims add up as variances do.
+    claims = by_group(as_link) + by_group(suspicion * contends, 2)
+    even, doubt = groups.sizes * (by_group(contends) > 0), questions.pairs * questions.doubt**0.5
+    even = even * min(EVEN_SHARE * total(claims) / max(total(even), 1), TOP_CLAIM / 2)
+    doubt *= DOUBT_SHARE * total(claims) / max(total(by_group(doubt, 2)), 1e-12)
+    claims += even + by_group(doubt, 2) + 1e-6 * (by_group(np.ones(len(owner))) > 0)
+    merits = np.where(questions.is_link, 10 * TOP_CLAIM * as_link, suspicion) + doubt
+    return merits, claims / np.maximum(searched, 1e-12)
 
 
-def _first(part: FramePart) -> int:
-    return int(strata_of(part).argmax())
-
-
-def _rank(
-    part: FramePart,
-    doubt: Floats,
-    scale: int,
-    is_ruled: Bools | None = None,
-    ruled_part: FramePart = "clerk_others",
-) -> Ints:
-    """Pairs of equal doubt stay together."""
-    reaches = [definition.reach for definition in STRATA if definition.part == part][:-1]
-    ranks = [rank for reach in reaches if (rank := int(reach * scale)) < len(doubt)]
-    cuts = np.partition(-doubt, ranks)[ranks] if ranks else np.zeros(0)
-    strata = _first(part) + np.searchsorted(cuts, -doubt, side="right")
-    return strata if is_ruled is None else np.where(is_ruled, _first(ruled_part), strata)
-
-
-def _rank_unblocked(doubt: Floats, weights: Floats, scale: int) -> Ints:
-    order, ranks = np.argsort(-doubt, kind="stable"), np.empty(len(doubt))
-    ranks[order] = np.cumsum(weights[order])
-    reaches = [definition.reach for definition in STRATA if definition.part == "outside"]
-    return _first("outside") + np.searchsorted(reaches, ranks / scale)
-
-
-def _bordering(basis: AuditBasis) -> tuple[Ints, Floats]:
-    """In a deduplication, the uncompared pairs between two clusters that have a compared one."""
-    resolution, records = basis.decisions.resolution, basis.evidence.sources.records
-    edges = np.flatnonzero(~resolution.is_link & (resolution.pair_counts > 1))
-    if not len(edges):
-        return np.zeros(0, np.int64), np.zeros(0)
-    edges = edges[np.argsort(-resolution.log_odds[edges], kind="stable")]
-    most = max(MOST_BORDERING, len(resolution.link_keys))
-    edges = edges[np.cumsum(resolution.pair_counts[edges]) <= most]
-    cluster = connected_components(*split_keys(resolution.link_keys), records)
-    one, other = (cluster[x] for x in split_keys(basis.decisions.keys[resolution.pairs[edges]]))
-    shape = (records, records)
-    members = sparse.csr_array((np.ones(records, np.int64), (np.arange(records), cluster)), shape)
-    between = sparse.csr_array((edges + 1, (one, other)), shape)
-    pairs = (members @ between @ members.T).tocoo()
-    keys = basis.evidence.sources.keys(*pairs.coords)
-    is_new = positions_in(basis.evidence.keys, keys) < 0
-    return keys[is_new], resolution.log_odds[pairs.data[is_new] - 1]
-
-
-def _unblocked(basis: AuditBasis, listed: Ints) -> tuple[Ints, Floats, Floats]:
-    """The random sample of pairs that blocking left out, less those that are already listed."""
-    unblocked, exclusive = basis.evidence.unblocked, basis.evidence.sources.exclusive
-    keys, firsts, pair = np.unique(unblocked.keys, return_index=True, return_inverse=True)
-    log_odds = basis.scores.prior + basis.scores.weights[unblocked.pattern_of[firsts]]
-    takers = is_taken(keys, basis.decisions.resolution.link_keys, exclusive)
-    log_odds += _log_chance_free(basis, keys) * ~np.any(takers, axis=0)
-    for taken in takers:
-        log_odds[taken] = np.minimum(log_odds[taken], 0) - TAKEN
-    is_new = positions_in(np.sort(listed), keys) < 0
-    return keys[is_new], log_odds[is_new], np.bincount(pair, unblocked.weights)[is_new] * 1.0
-
-
-def _scaled(weights: Floats, total: int) -> Floats:
-    return np.maximum(weights * total / max(weights.sum(), 1), 1)
+def _ranks(score: Floats, pairs: Floats) -> Floats:
+    """The pairs with a higher score, and half of those with the same."""
+    level = np.unique(-score, return_inverse=True)[1]
+    at_level = np.bincount(level, pairs)
+    ranks: Floats = (np.cumsum(at_level) - at_level / 2)[level]
+    return ranks

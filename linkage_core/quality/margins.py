@@ -1,26 +1,29 @@
 """How large an audit must be for a margin of error."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from linkage_core.quality.posterior import draw_errors
-from linkage_core.quality.rates import rates_from
-from linkage_core.quality.sampling import allocate
-from linkage_core.quality.strata import Stratum, column
+from linkage_core.quality.rates import Errors, Rates, rates_from
+from linkage_core.quality.strata import LINKED, Stratum, column, likely_errors
+from linkage_core.quality.totals import Total
 
 PlannedRate = Literal["fmr", "missed_match_rate"]
 
 LARGEST_AUDIT = 20_000
 SIZES = [0, *np.unique(np.geomspace(10, LARGEST_AUDIT, 100).round(-1)).astype(int).tolist()]
+LEAST_TASKS = 20
+"""With fewer answered, a plan goes by the model's errors and by LINKS_SHARE."""
+LINKS_SHARE = 0.5
+"""The usual share of the tasks that are drawn for a link."""
 
 
 @dataclass(frozen=True)
 class AuditPlan:
     verdicts: int
-    """Beyond those already given."""
+    """The tasks beyond those already answered."""
     margin: float
     """Half the width of the 95% interval, if errors turn up at the rate now estimated."""
     is_reached: bool
@@ -30,28 +33,28 @@ def plan_audit(strata: list[Stratum], rate: PlannedRate, margin: float) -> Audit
     """The smallest audit that gives the margin, or else the largest that can be asked for."""
     at = bisect_left(SIZES[:-1], True, key=lambda size: margin_after(strata, rate, size) <= margin)
     reached = margin_after(strata, rate, SIZES[at])
-    return AuditPlan(min(SIZES[at], int(_room(strata).sum())), reached, reached <= margin)
+    return AuditPlan(SIZES[at], reached, reached <= margin)
 
 
-def margin_after(strata: list[Stratum], rate: PlannedRate, verdicts: int) -> float:
-    imagined = []
-    for stratum, more in zip(
-        strata, allocate(strata, _room(strata), verdicts).tolist(), strict=True
-    ):
-        errors = more * stratum.estimated_errors / max(stratum.pairs, 1)
-        worth = stratum.worth + more
-        imagined.append(
-            replace(
-                stratum,
-                audited=stratum.audited + more,
-                errors_found=stratum.errors_found + errors,
-                worth=worth,
-                error_share=(stratum.error_share * stratum.worth + errors) / max(worth, 1e-9),
-            )
-        )
-    interval = getattr(rates_from(imagined, draw_errors(imagined)), rate)
+def margin_after(strata: list[Stratum], rate: PlannedRate, tasks: int) -> float:
+    interval = getattr(rates_after(strata, tasks), rate)
     return float(interval.high - interval.low) / 2
 
 
-def _room(strata: list[Stratum]) -> np.ndarray:
-    return np.maximum(column(strata, "pairs") - column(strata, "audited"), 0).astype(np.int64)
+def rates_after(strata: list[Stratum], tasks: int) -> Rates:
+    """Weights fall in inverse proportion to the number of tasks, and variances with them."""
+    pairs, done = column(strata, "pairs"), column(strata, "tasks").sum()
+    links, totals = pairs[LINKED].sum(), []
+    for side in (LINKED, ~LINKED):
+        if done < LEAST_TASKS:
+            errors = likely_errors(strata)[side].sum()
+            weight = max(max(links, 50) / LINKS_SHARE / max(done + tasks, 1) - 1, 0)
+            totals.append(Total(0, errors, errors * weight, weight))
+        else:
+            before = column(strata, "next_weight")[side].max()
+            weight = max((before + 1) * done / (done + tasks) - 1, 0)
+            variance = column(strata, "variance")[side].sum() * weight / max(before, 1e-9)
+            totals.append(
+                Total(0, column(strata, "estimated_errors")[side].sum(), variance, weight)
+            )
+    return rates_from(Errors(totals[0], totals[1], Total()), links, pairs[~LINKED].sum())

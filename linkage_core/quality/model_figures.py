@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.base.arrays import Floats, Ints, positions_in, split_keys
+from linkage_core.base.arrays import positions_in, split_keys
+from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.belin_rubin import calibrate
-from linkage_core.quality.frame import AuditBasis
 from linkage_core.quality.rates import Rate
-from linkage_core.quality.strata import Stratum, column
-from linkage_core.quality.stratification import LINKED, UNCOMPARED
+from linkage_core.quality.strata import LINKED, UNCOMPARED, Stratum, column
+from linkage_core.quality.weighting import Audited
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,10 @@ class ModelFigures:
 def model_figures(basis: AuditBasis, strata: list[Stratum]) -> ModelFigures:
     decisions, resolution = basis.decisions, basis.decisions.resolution
     expected, links = column(strata, "expected_errors"), len(resolution.link_keys)
-    false, missed = float(expected[LINKED].sum()), float(expected[~LINKED & ~UNCOMPARED].sum())
+    false, missed = (
+        float(expected[LINKED].sum()),
+        float(expected[~LINKED].sum() - expected[UNCOMPARED]),
+    )
     matches = max(links - false + missed, 1)
     automatic = resolution.expected_errors * ~decisions.is_uncertain
     non_matches = max(basis.evidence.sources.all_pairs - matches, 1)
@@ -44,8 +47,9 @@ def model_figures(basis: AuditBasis, strata: list[Stratum]) -> ModelFigures:
     )
 
 
-def belin_rubin(basis: AuditBasis, audited: Ints, matches: Floats) -> Rate | None:
+def belin_rubin(basis: AuditBasis, audited: Audited | None) -> Rate | None:
     """Audit and review verdicts together are its labelled sample."""
+    asked, matches = (audited.keys, audited.matches) if audited else (np.zeros(0, int), np.zeros(0))
     evidence, links = basis.evidence, basis.decisions.resolution.link_keys
     weights = basis.scores.weights[evidence.pattern_of]
     pairs = np.flatnonzero(weights > 0)
@@ -55,7 +59,7 @@ def belin_rubin(basis: AuditBasis, audited: Ints, matches: Floats) -> Rate | Non
         is_rival = np.isin(split_keys(evidence.keys[pairs]), split_keys(links)).any(axis=0)
         pairs, is_link = pairs[is_link | ~is_rival], is_link[is_link | ~is_rival]
     reviewed, is_answered = basis.tally.lead != 0, ~np.isnan(matches)
-    keys = np.append(audited[is_answered], basis.tally.keys[reviewed])
+    keys = np.append(asked[is_answered], basis.tally.keys[reviewed])
     is_match = np.append(matches[is_answered] > 0, basis.tally.lead[reviewed] > 0)
     keys, firsts = np.unique(keys, return_index=True)
     at = positions_in(evidence.keys[pairs], keys)

@@ -4,16 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from linkage_core.base.arrays import Floats
-from linkage_core.base.intervals import TAILS
-from linkage_core.quality.posterior import Errors
-from linkage_core.quality.strata import Stratum, column
-from linkage_core.quality.stratification import LINKED, UNCOMPARED
-
-FEW_ERRORS = 2.5
-EVERY = LINKED | ~LINKED
+from linkage_core.quality.totals import Total
 
 
 @dataclass(frozen=True)
@@ -46,44 +39,42 @@ class Rates:
     """The part of the missed-match rate that lies in pairs which were never compared."""
 
 
-def rates_from(strata: list[Stratum], errors: Errors, centre: Floats | None = None) -> Rates:
-    """The estimates are medians, unless `centre` gives the errors of each stratum."""
-    audited, found = column(strata, "audited"), column(strata, "errors_found")
-    parts = [(LINKED, LINKED), (~LINKED, ~LINKED), (~LINKED, EVERY), (UNCOMPARED, UNCOMPARED)]
-    typical = np.median(_totals(errors.means if centre is None else centre[None]), axis=1)
-    middle, *draws = (
-        _ratios(strata, x) for x in (typical, *map(_totals, (errors.counts, errors.feared)))
+@dataclass(frozen=True)
+class Errors:
+    false: Total
+    missed: Total
+    lost: Total
+    """The missed matches that were never compared."""
+    shared_variance: float = 0
+    """What false links add to the variance of the missed-match rate, through its denominator."""
+    audited: tuple[int, int, int] = (0, 0, 0)
+    """The audited links, non-links, and pairs that were never compared."""
+
+    def __add__(self, other: "Errors") -> "Errors":
+        totals = self.false + other.false, self.missed + other.missed, self.lost + other.lost
+        return Errors(*totals, self.shared_variance, self.audited)
+
+
+def rates_from(errors: Errors, links: float, others: float) -> Rates:
+    """`others` are the pairs that are not links."""
+    false, missed = (
+        np.minimum(errors.false.figures, links),
+        np.minimum(errors.missed.figures, others),
     )
-    rates = []
-    for (count, among), (erring, sampled), *both in zip(middle, parts, *draws, strict=True):
-        estimate = float(_share(count, among))
-        limits = np.quantile([_share(*drawn) for drawn in both], TAILS, axis=1)
-        low, high = float(limits.min()), float(limits.max())
-        if found[erring].sum() < FEW_ERRORS:
-            # So few errors prove no others: only the prior would say that there are more.
-            low = min(low, float(_share(np.floor(found[erring].sum()), among)))
-        interval = min(low, estimate), max(high, estimate)
-        sample = int(audited[sampled].sum())
-        rates.append(Rate(estimate, *interval, float(count), float(among), sample))
-    # Nor may a gloomy model claim more false links than the sample bears out.
-    rates[0] = replace(rates[0], low=min(rates[0].low, sample_alone(strata).fmr.low))
-    return Rates(*rates)
+    in_rate = errors.missed + Total(variance=errors.shared_variance)
+    among_matches, lost = (np.minimum(each.figures, others) for each in (in_rate, errors.lost))
+    right, (on_links, on_others, on_uncompared) = links - false[0], errors.audited
+    return Rates(
+        fmr=_rate(false, np.full(3, links), on_links),
+        fnr=_rate(missed, np.full(3, others), on_others),
+        missed_match_rate=_rate(among_matches, right + among_matches, on_links + on_others),
+        lost_in_blocking=_rate(lost, right + missed[0] - lost[0] + lost, on_uncompared),
+    )
 
 
-def _totals(errors: Floats) -> Floats:
-    """False links, missed matches, and those lost in blocking."""
-    return np.array([errors[:, part].sum(axis=1) for part in (LINKED, ~LINKED, UNCOMPARED)])
-
-
-def _ratios(strata: list[Stratum], totals: Floats) -> list[tuple[Floats, Floats]]:
-    pairs, (false, missed, lost) = column(strata, "pairs"), totals
-    links, others = pairs[LINKED].sum(), pairs[~LINKED].sum().round()
-    matches = links - false + missed
-    return [(false, links), (missed, others), (missed, matches), (lost, matches)]
-
-
-def _share(count: Floats, among: Floats) -> Floats:
-    return np.clip(count / np.maximum(among, 1), 0, 1)
+def _rate(counts: Floats, among: Floats, audited: int) -> Rate:
+    estimate, low, high = np.clip(counts / np.maximum(among, 1), 0, 1).tolist()
+    return Rate(estimate, low, high, float(counts[0]), float(among[0]), audited)
 
 
 def spanning(middle: Rates, extremes: Sequence[Rates]) -> Rates:
@@ -95,38 +86,3 @@ def spanning(middle: Rates, extremes: Sequence[Rates]) -> Rates:
             rate, low=min(r.low for r in every), high=max(r.high for r in every)
         )
     return Rates(**widened)
-
-
-def sample_alone(strata: list[Stratum]) -> Rates:
-    """Weighted counts with Fay and Feuer's gamma interval (1997), which owes the model nothing."""
-    pairs, worth, audited = (column(strata, name) for name in ("pairs", "worth", "audited"))
-    found, unaudited = column(strata, "errors_found"), np.maximum(pairs - audited, 0)
-    weights = unaudited / np.maximum(worth, 1)
-    rest = unaudited * column(strata, "error_share")
-
-    def total(part: np.ndarray) -> Floats:
-        mean, variance = rest[part].sum(), (weights * rest)[part].sum()
-        heaviest = weights[part].max()
-        low = _gamma_quantile(mean, variance, TAILS[0])
-        high = _gamma_quantile(mean + heaviest, variance + heaviest**2, TAILS[1])
-        blind = unaudited[part & (audited == 0)].sum()
-        return found[part].sum() + np.array([mean, low, min(high + blind, unaudited[part].sum())])
-
-    def rate(counts: Floats, among: Floats, part: np.ndarray) -> Rate:
-        estimate, low, high = _share(counts, among).tolist()
-        return Rate(
-            estimate, low, high, float(counts[0]), float(among[0]), int(audited[part].sum())
-        )
-
-    false, missed, lost = total(LINKED), total(~LINKED), total(UNCOMPARED)
-    links, others = np.full(3, pairs[LINKED].sum()), np.full(3, pairs[~LINKED].sum().round())
-    return Rates(
-        fmr=rate(false, links, LINKED),
-        fnr=rate(missed, others, ~LINKED),
-        missed_match_rate=rate(missed, links - false + missed, EVERY),
-        lost_in_blocking=rate(lost, links - false + lost + (missed - lost)[0], UNCOMPARED),
-    )
-
-
-def _gamma_quantile(mean: float, variance: float, level: float) -> float:
-    return float(gammaincinv(mean**2 / variance, level) * variance / mean) if variance > 0 else 0.0

@@ -1,41 +1,38 @@
-"""Draw an audit sample, and read it back once it has verdicts."""
+"""Draw an audit: tasks that each show one record with its links and its best candidates."""
+
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Bools, Floats, Ints, positions_in
+from linkage_core.base.arrays import Floats, Ints, split_keys, stable_order
 from linkage_core.base.errors import refusal
-from linkage_core.deciding.tally import count_verdicts, read_votes
-from linkage_core.quality.frame import AuditBasis
-from linkage_core.quality.strata import Audited, Stratum, column, count_strata
-from linkage_core.quality.stratification import LINKED, SLACK, STRATA, TRUST
+from linkage_core.quality.basis import AuditBasis
+from linkage_core.quality.frame import Frame, make_frame
+from linkage_core.quality.proportional import proportional_chances, systematic_sample
 
-DESIGN = ["draw", "stratum", "stratum_sample", "inclusion_probability", "review_verdicts"]
-LINKS_SHARE = 0.38
+DESIGN = [
+    "task",
+    "record",
+    "draw",
+    "inclusion_probability",
+    "draw_pairs",
+    "draw_share",
+    "from_record",
+    "to_record",
+    "newest_record",
+    "overridden",
+]
+SHOWN = 5
+"""The most pairs in a task."""
+LEAST_MERIT = 0.05
+"""As a share of the mean among a task's candidates. It bounds the weight of an unlikely one."""
 DEFAULT_SIZE, LEAST_DEFAULT_SIZE, DEFAULT_SHARE = 300, 20, 0.1
 
 
-def default_size(links: int, pairs: int) -> int:
-    """300 pairs, or on a small project one for every ten links."""
-    return min(DEFAULT_SIZE, max(round(DEFAULT_SHARE * links), LEAST_DEFAULT_SIZE), pairs)
-
-
-def allocate(strata: list[Stratum], room: Ints, size: int) -> Ints:
-    """Neyman's allocation, with the model's error rates raised for what it does not foresee."""
-    pairs = np.maximum(column(strata, "pairs"), 1)
-    links = max(pairs[LINKED].sum(), 50)
-    unforeseen = 0.01 * links * SLACK
-    rate = np.minimum((TRUST * column(strata, "expected_errors") + unforeseen) / pairs, 0.5)
-    # Where errors are very rare, no affordable sample would meet one.
-    merit = pairs * np.sqrt(rate * (1 - rate)) * np.where(LINKED, 1, rate / (rate + 0.003))
-    merit *= room > 0
-    for side, share in ((LINKED, LINKS_SHARE), (~LINKED, 1 - LINKS_SHARE)):
-        merit[side] *= share / max(merit[side].sum(), 1e-12)
-    # Each pair in turn goes where it cuts the variance most, and every stratum gets one early.
-    stratum = np.repeat(np.arange(len(strata)), np.minimum(room, size))
-    taken = np.arange(len(stratum)) - np.searchsorted(stratum, stratum)
-    gain = merit[stratum] / np.sqrt(taken * (taken + 1) + 1e-30)
-    return np.bincount(stratum[np.argsort(-gain, kind="stable")[:size]], minlength=len(strata))
+def default_size(links: int, records: int) -> int:
+    """300 tasks, or on a small project one for every ten links."""
+    return min(DEFAULT_SIZE, max(round(DEFAULT_SHARE * links), LEAST_DEFAULT_SIZE), records)
 
 
 def draw_audit(
@@ -43,100 +40,92 @@ def draw_audit(
     size: int,
     seed: int,
     earlier: pd.DataFrame | None = None,
-    within: Bools | None = None,
+    first_record: int = 0,
 ) -> pd.DataFrame:
-    """In random order, so that any first part of it is a valid sample too.
+    """A row for each pair. The tasks are in random order, so any first part is a valid sample too.
 
-    A draw that adds to an `earlier` sample leaves that one's pairs out. `within` keeps it to
-    some of the frame's pairs.
+    A draw that adds to an `earlier` sample leaves that one's pairs out. It keeps to the pairs that
+    have a record numbered `first_record` or higher.
     """
     if size < 0 or seed < 0:
         raise refusal("audit_size_negative")
-    frame, draw = basis.frame, 1
-    stratum = frame.stratum.copy()
-    if within is not None:
-        stratum[~within] = len(STRATA)
+    asked, draw, first_task = np.zeros(0, np.int64), 1, 1
     if earlier is not None and len(earlier):
-        taken = frame.positions(np.unique(basis.roster.keys_of(earlier)))
-        stratum[taken[taken >= 0]] = len(STRATA)
-        draw += int(pd.to_numeric(earlier["draw"]).max())
-    room = np.bincount(stratum, minlength=len(STRATA) + 1)[:-1]
-    sizes = allocate(count_strata(frame, within), room, size)
-    rng = np.random.default_rng([seed, draw])
-    at, chances = np.zeros(0, np.int64), np.zeros(0)
-    for number in np.flatnonzero(sizes):
-        members = np.flatnonzero(stratum == number)
-        chosen, chance = _draw(frame.weights[members], sizes[number], rng)
-        at, chances = np.append(at, members[chosen]), np.append(chances, chance)
-    order = rng.permutation(len(at))
-    at, chances = at[order], chances[order]
-    return basis.roster.pairs(frame.keys[at]).assign(
+        asked = np.unique(basis.roster.keys_of(earlier))
+        draw, first_task = (int(read_numbers(earlier, x).max()) + 1 for x in ("draw", "task"))
+    frame, rng = make_frame(basis, size, asked, first_record), np.random.default_rng([seed, draw])
+    task, record, partner, chance = _draw_pairs(frame, size, rng)
+    keys = basis.evidence.sources.keys(record, partner)
+    # Within a task in the file's order, so that a pair's place says nothing of its decision.
+    kept = np.lexsort((basis.roster.rows[partner], task))
+    kept = kept[~np.isin(keys[kept], asked)]
+    keys, task = keys[kept], np.unique(task[kept], return_inverse=True)[1]
+    places, room = basis.roster.places, frame.room / np.maximum(frame.searched, 1e-12)
+    return basis.roster.pairs(keys).assign(
+        task=first_task + task,
+        record=np.where(places[record[kept]] < places[partner[kept]], "a", "b"),
         draw=draw,
-        stratum=np.array([definition.name for definition in STRATA])[stratum[at]],
-        stratum_sample=sizes[stratum[at]],
-        inclusion_probability=chances / frame.weights[at],
-        review_verdicts=_review_verdicts(basis, frame.keys[at]),
+        inclusion_probability=np.minimum(chance[kept], 1),
+        draw_pairs=len(keys),
+        draw_share=min(size / max(room.sum(), 1), 1),
+        from_record=first_record,
+        to_record=basis.evidence.sources.records,
+        newest_record=np.maximum(*split_keys(keys)),
+        overridden=np.isin(keys, basis.tally.overrides),
     )
 
 
-def _draw(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Without replacement and in proportion to the weights, by Madow's systematic sampling."""
-    if weights.min() == weights.max():
-        return rng.choice(len(weights), size, replace=False), np.full(size, size / len(weights))
-    is_certain = np.zeros(len(weights), bool)
-    while True:
-        share = (size - is_certain.sum()) / max(weights[~is_certain].sum(), 1)
-        chances = np.where(is_certain, 1, weights * share)
-        if chances.max() <= 1:
-            break
-        is_certain = chances >= 1
-    order = rng.permutation(len(weights))
-    chosen = order[np.searchsorted(np.cumsum(chances[order])[:-1], rng.random() + np.arange(size))]
-    return chosen, chances[chosen]
+def _draw_pairs(
+    frame: Frame, size: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """For each pair: its task, the task's record, the other record, and the chance that it had."""
+    groups, questions = frame.groups, frame.questions
+    expected = proportional_chances(frame.claims, size, frame.room)
+    owners, hits = np.unique(systematic_sample(expected, rng), return_counts=True)
+    members, starts = stable_order(groups.of_record), np.cumsum(groups.sizes) - groups.sizes
+    numbers, rows = iter(rng.permutation(hits.sum())), []
+    for owner, count in zip(owners, hits, strict=True):
+        own = np.arange(*np.searchsorted(questions.owner, [owner, owner + 1]))
+        merits = frame.merits[own]
+        others = merits[~questions.is_link[own]]
+        merits = merits + LEAST_MERIT * others.sum() / max(len(others), 1) + 1e-12
+        shown = proportional_chances(merits, SHOWN, np.ones(len(own)))
+        chances = frame.searched[owner] * expected[owner] * shown / questions.pairs[own]
+        records = rng.permutation(members[starts[owner] :][: groups.sizes[owner]])
+        for turn in range(count):
+            task = next(numbers)
+            for at in systematic_sample(shown, rng):
+                other = questions.other[own[at]]
+                partner = (
+                    records[(turn + 1) % len(records)]
+                    if other == owner
+                    else members[starts[other] + rng.integers(groups.sizes[other])]
+                )
+                rows.append((task, records[turn], partner, chances[at]))
+    table = np.array(rows, float).reshape(-1, 4).T
+    task, record, partner = table[:3].astype(np.int64)
+    return task, record, partner, table[3]
 
 
-def read_audit(basis: AuditBasis, audit: pd.DataFrame) -> Audited:
-    """Rows with no verdict yet are passed over. A pair may have several rows, oldest first."""
-    if lacking := [name for name in ["id_a", "id_b", *DESIGN, "verdict"] if name not in audit]:
-        raise refusal("audit_lacks_column", column=lacking[0])
-    audit = answered_rows(audit)
-    tally = count_verdicts(audit, basis.roster)
-    firsts = audit.iloc[np.unique(basis.roster.keys_of(audit), return_index=True)[1]]
-    chance = _numbers(firsts, "inclusion_probability")
-    if not ((chance > 0) & (chance <= 1)).all():
-        raise refusal("audit_probability_invalid")
-    answered = firsts.groupby(["draw", "stratum"], dropna=False)["id_a"].transform("size")
-    weights = np.maximum(_numbers(firsts, "stratum_sample") / answered.to_numpy(), 1) / chance
-    at = basis.frame.positions(tally.keys)
-    # The model has since learnt these pairs' answers, so they can no longer test it.
-    usable = (at >= 0) & (
-        _review_verdicts(basis, tally.keys) <= _numbers(firsts, "review_verdicts")
-    )
-    return Audited(
-        at=at[usable],
-        draw=_numbers(firsts, "draw").astype(int)[usable],
-        weights=weights[usable],
-        matches=np.where(tally.lead == 0, np.nan, tally.lead > 0)[usable],
-        was_unsure=(read_votes(firsts) == 0)[usable],
-    )
+def extend_audit(basis: AuditBasis, earlier: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Tasks on the records that have come since `earlier` was drawn, at the rate of the others."""
+    if earlier.empty:
+        return earlier.head(0)
+    stored = int(read_numbers(earlier, "to_record").max())
+    if (new := basis.evidence.sources.records - stored) <= 0:
+        return earlier.head(0)
+    at_same_rate = ceil(earlier["task"].nunique() * new / stored)
+    size = min(max(at_same_rate, min(LEAST_DEFAULT_SIZE, new // 10)), DEFAULT_SIZE)
+    return draw_audit(basis, size, seed, earlier, stored)
 
 
-def answered_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
-    """None until a pair has a verdict that can test the run."""
-    audited = None if audit is None or audit.empty else read_audit(basis, audit)
-    return audited if audited is not None and len(audited.at) else None
-
-
-def answered_rows(audit: pd.DataFrame) -> pd.DataFrame:
-    return audit[audit["verdict"].astype("str").fillna("").str.strip() != ""]
-
-
-def _numbers(table: pd.DataFrame, name: str) -> Floats:
-    numbers: Floats = pd.to_numeric(table[name], errors="coerce").to_numpy(float)
+def read_numbers(sample: pd.DataFrame, name: str) -> Floats:
+    if name not in sample:
+        is_of_pairs = "stratum_sample" in sample
+        raise (
+            refusal("audit_of_pairs") if is_of_pairs else refusal("audit_lacks_column", column=name)
+        )
+    numbers: Floats = pd.to_numeric(sample[name], errors="coerce").to_numpy(float)
     if not np.isfinite(numbers).all():
         raise refusal("audit_numbers_changed", column=name)
     return numbers
-
-
-def _review_verdicts(basis: AuditBasis, keys: Ints) -> Ints:
-    return np.append(basis.tally.decided, 0)[positions_in(basis.tally.keys, keys)]

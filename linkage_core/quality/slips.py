@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from linkage_core.deciding.tally import read_flags, read_votes
-from linkage_core.quality.frame import AuditedRun
-from linkage_core.quality.sampling import answered_rows
-from linkage_core.quality.stratification import LINKED
+from linkage_core.deciding.tally import answered_rows, read_flags, read_votes
+from linkage_core.quality.basis import AuditedRun
+from linkage_core.quality.strata import LINKED, error_chances, place_pairs
 
 CLERICAL_ERRORS = 0.05
 """The rate of clerical errors. Where the model errs less, such an error is the likelier cause."""
@@ -22,9 +21,8 @@ def likely_slips(run: AuditedRun, audit: pd.DataFrame) -> pd.DataFrame:
     lone = lone[~read_flags(lone, "final", False)]
     if lone.empty:
         return lone[["id_a", "id_b"]]
-    frame = run.audit_basis.frame
-    at = frame.positions(run.audit_basis.roster.keys_of(lone))
-    contradicts = read_votes(lone) == np.where(LINKED[frame.stratum[at]], -1, 1)
-    return lone.loc[
-        (at >= 0) & contradicts & (frame.error_chances(at) < CLERICAL_ERRORS), ["id_a", "id_b"]
-    ]
+    basis = run.basis_of(audit)
+    stratum, log_odds = place_pairs(basis, basis.roster.keys_of(lone))
+    contradicts = read_votes(lone) == np.where(LINKED[stratum], -1, 1)
+    is_surprising = error_chances(stratum, log_odds) < CLERICAL_ERRORS
+    return lone.loc[contradicts & is_surprising, ["id_a", "id_b"]]

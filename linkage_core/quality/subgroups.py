@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import split_keys
+from linkage_core.base.arrays import Bools, Ints, split_keys
 from linkage_core.base.errors import refusal
+from linkage_core.quality.basis import AuditedRun
 from linkage_core.quality.findings import interpret
-from linkage_core.quality.frame import AuditedRun
-from linkage_core.quality.posterior import draw_errors, unaudited_errors
-from linkage_core.quality.rates import Rate, rates_from
-from linkage_core.quality.sampling import answered_audit
-from linkage_core.quality.strata import count_strata
+from linkage_core.quality.rates import Rate
 
 MOST_GROUPS = 12
 BANDS = 5
@@ -37,28 +35,23 @@ def by_subgroup(
     run: AuditedRun, audit: pd.DataFrame | None, values: Sequence[str] | pd.Series, file: int = 0
 ) -> list[Subgroup]:
     """`values` is a column of the first file, or with `file=1` the second, in the file's order."""
-    basis = run.audit_basis
-    sources, frame = basis.evidence.sources, basis.frame
+    basis = run.basis_of(audit)
+    sources = basis.evidence.sources
     if len(values) != (size := len(own := sources.members(file))):
         raise refusal("subgroup_column_length", count=len(values), size=size)
     groups = group_values(pd.Series(values))
     group = np.full(sources.records, -1, np.int8)
     group[own] = groups.codes[basis.roster.rows[own]]
-    left, right = (group[records] for records in split_keys(frame.keys))
-    linked = group[np.unique(split_keys(basis.decisions.resolution.link_keys))]
-    audited = answered_audit(basis, audit)
-    findings = interpret(basis, audited) if audited else None
+    linked, findings = group[np.unique(split_keys(basis.links))], interpret(basis, audit)
+
+    def has_member(code: int, keys: Ints) -> Bools:
+        return np.logical_or(*(group[side] == code for side in split_keys(keys)))
+
     subgroups = []
     for code, name in enumerate(groups.categories):
-        within = (left == code) | (right == code)
-        strata = count_strata(frame, within)
-        if findings:
-            kept = within[findings.audited.at]
-            elsewhere = findings.count(count_strata(frame, ~within), findings.likeliest, ~kept)
-            rates = findings.rates(strata, kept, elsewhere)
-        else:
-            rates = rates_from(strata, draw_errors(strata), unaudited_errors(strata))
-        records = int(np.count_nonzero(group == code))
+        records = len(members := np.flatnonzero(group == code))
+        pairs = sources.all_pairs - sources.without(members).all_pairs
+        rates = findings.rates(partial(has_member, code), pairs)
         share = int(np.count_nonzero(linked == code)) / records
         subgroups.append(
             Subgroup(name, records, share, rates.fmr, rates.fnr, rates.missed_match_rate)

@@ -46,16 +46,15 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         partial(summarise, run),
         partial(store, f"{folder}/links", ".parquet", partial(write_links, links)),
         lambda: (0, 0) if earlier is None else count_changes(earlier, links),
-        lambda: run.audit_basis.frame,  # Only to have it ready for the round's error rates.
     ]
-    summary, links_file, (gained, lost), _ = in_parallel(lambda step: step(), steps)
+    summary, links_file, (gained, lost) = in_parallel(lambda step: step(), steps)
     return Round(
         project_id=fit.project_id,
         fit=fit,
         rules=run.spec.review.to_dict(),
         last_verdict=last_verdict,
         model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
-        tally_file=store(f"{folder}/tallies", ".npz", partial(save_tally, run.tally)),
+        tally_file=store(f"{folder}/tallies", ".npz", partial(save_tally, run)),
         links_file=links_file,
         summary=plain(summary),
         links_gained=gained,

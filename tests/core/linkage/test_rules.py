@@ -106,7 +106,7 @@ def test_only_a_final_verdict_undoes_a_rules_link(ruled):
     run = ruled.refit(pair.assign(verdict="non_match", final=True))
     storage.save_first_fit(ruled, first := io.BytesIO())
     storage.save_model(run.model, model := io.BytesIO())
-    storage.save_tally(run.tally, tally := io.BytesIO())
+    storage.save_tally(run, tally := io.BytesIO())
     first, model, tally = (io.BytesIO(x.getvalue()) for x in (first, model, tally))
     loaded = storage.load_refit(load_current(first), model, tally, run.spec.review, pd.DataFrame)
     assert not pair_set(pair) & pair_set(loaded.links())

@@ -42,7 +42,7 @@ def changed(array, at, value):
 
 
 def refit_of(first, run):
-    files = saved(storage.save_model, run.model), saved(storage.save_tally, run.tally)
+    files = saved(storage.save_model, run.model), saved(storage.save_tally, run)
     return storage.load_refit(first, *files, run.spec.review, not_needed)
 
 

@@ -65,7 +65,7 @@ def test_a_method_links_learns_from_verdicts_and_is_stored(request, files, least
     storage.save_first_fit(run, file := io.BytesIO())
     loaded = load_current(io.BytesIO(file.getvalue()))
     storage.save_model(run.model, model := io.BytesIO())
-    storage.save_tally(run.tally, tally := io.BytesIO())
+    storage.save_tally(run, tally := io.BytesIO())
     stored = (io.BytesIO(each.getvalue()) for each in (model, tally))
     assert (
         storage.load_refit(loaded, *stored, run.spec.review, not_needed).links().equals(run.links())

@@ -1,0 +1,164 @@
+"""What an audit can ask: each link, and each record's best candidates.
+
+Records are taken in groups. Between two files a group is one record, and otherwise a cluster. A
+question is about all the pairs between two groups, or within one, and a clerk answers it on one of
+them. It belongs to one of its groups, so that no pair can be drawn in two ways.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from linkage_core.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    inverse,
+    looked_up,
+    pair_keys,
+    places_in_group,
+    split_keys,
+)
+from linkage_core.matching.components import connected_components
+from linkage_core.quality.basis import AuditBasis
+from linkage_core.quality.retrieval import most_alike
+
+CANDIDATES = 4
+"""For a record, by the model and by resemblance. A cluster has twice as many."""
+LIKELY = 0.01
+"""A candidate with this probability is listed however many better ones there are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    of_record: Ints
+    sizes: Ints
+    cluster: Ints
+    """For each group. A batch's part of a cluster is a group of its own."""
+    order: Ints
+    """A question belongs to the group that comes first: the newer one, and then the smaller."""
+    can_own: Bools
+    is_single: bool
+    """Whether a record that owns questions has one match at most."""
+
+    @classmethod
+    def of(cls, basis: AuditBasis, first_record: int = 0) -> Self:
+        """For the pairs that have a record numbered `first_record` or higher."""
+        sources = basis.evidence.sources
+        is_new = np.arange(sources.records) >= first_record
+        cluster = clusters_of(basis)
+        labels, of_record, sizes = np.unique(
+            2 * cluster.astype(np.int64) + is_new, return_inverse=True, return_counts=True
+        )
+        can_own, is_single = labels % 2 == 1, False
+        if not sources.is_clustered:
+            # A record with one match at most has the shortest list of candidates.
+            sides = np.unique(sources.source_of[is_new]).tolist()
+            side = min(sides, key=lambda at: (not sources.exclusive[at], sources.sizes[at]))
+            can_own, is_single = is_new & (sources.source_of == side), sources.exclusive[side]
+        order = inverse(np.lexsort((sizes, ~can_own)))
+        return cls(of_record, sizes, labels // 2, order, can_own, is_single)
+
+    def owners_first(self, keys: Ints) -> tuple[Ints, Ints]:
+        one, other = (self.of_record[side] for side in split_keys(keys))
+        turns = self.order[one] > self.order[other]
+        return np.where(turns, other, one), np.where(turns, one, other)
+
+
+def clusters_of(basis: AuditBasis) -> Ints:
+    """For each record. Between two files, each stands alone."""
+    sources = basis.evidence.sources
+    if not sources.is_clustered:
+        return np.arange(sources.records)
+    return connected_components(*split_keys(basis.decisions.resolution.link_keys), sources.records)
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """In the order of their owners."""
+
+    owner: Ints
+    other: Ints
+    pairs: Ints
+    is_link: Bools
+    doubt: Floats
+    """The model's chance that it is decided wrongly."""
+    log_odds: Floats
+    """Of its best compared pair, before rivals, or minus infinity."""
+    cosine: Floats
+    """It is 0 unless the retrieval found it."""
+
+    def among(self, kept: Bools | Ints) -> "Questions":
+        return Questions(*(getattr(self, each.name)[kept] for each in fields(self)))
+
+    def joined(self, *others: "Questions") -> "Questions":
+        """A question that several of them have comes once, with the greatest of its figures."""
+        every = Questions(
+            *(np.concatenate([getattr(x, f.name) for x in (self, *others)]) for f in fields(self))
+        )
+        keys = pair_keys(every.owner, every.other)
+        every, keys = every.among(order := np.argsort(keys, kind="stable")), keys[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        return Questions(
+            *(np.maximum.reduceat(getattr(every, f.name), firsts) for f in fields(self))
+        )
+
+
+def link_questions(basis: AuditBasis, groups: Groups) -> Questions:
+    resolution = basis.decisions.resolution
+    keys, question, pairs = np.unique(
+        pair_keys(*groups.owners_first(resolution.link_keys)),
+        return_inverse=True,
+        return_counts=True,
+    )
+    doubts = expit(-basis.decisions.audited_log_odds[resolution.link_units])
+    doubt, none = np.bincount(question, doubts, len(keys)) / pairs, np.zeros(len(keys))
+    found = Questions(*split_keys(keys), pairs, none == 0, doubt, none - np.inf, none)
+    return found.among(groups.can_own[found.owner])
+
+
+def model_questions(basis: AuditBasis, groups: Groups, pairs: Ints, is_wanted: Bools) -> Questions:
+    """Among these compared pairs, the best that are no links, for each wanted group."""
+    evidence, resolution = basis.evidence, basis.decisions.resolution
+    owner, other = groups.owners_first(evidence.keys[pairs])
+    unit = resolution.unit_of[pairs]
+    kept = is_wanted[owner] & (groups.cluster[owner] != groups.cluster[other])
+    kept &= ~np.append(resolution.is_link, False)[unit]
+    doubt = np.append(expit(basis.decisions.audited_log_odds), 0)[unit[kept]]
+    log_odds = basis.scores.log_odds(evidence)[pairs[kept]]
+    found = _non_links(groups, owner[kept], other[kept], doubt, log_odds, 0).joined()
+    order = np.lexsort((-found.log_odds, found.owner))
+    is_best = places_in_group(found.owner[order]) < _listed(basis)
+    return found.among(np.sort(order[is_best | (found.doubt[order] > LIKELY)]))
+
+
+def compared_pairs(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Ints:
+    """The positions of those with a record in a wanted group."""
+    left, right = (looked_up(is_wanted[groups.of_record], x) for x in basis.evidence.records)
+    return np.flatnonzero(left | right)
+
+
+def retrieved_questions(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Questions:
+    sources, queries = basis.evidence.sources, np.flatnonzero(is_wanted)
+    targets: Ints = np.arange(len(groups.sizes))
+    if not sources.is_clustered and len(queries):
+        targets = sources.members(1 - int(sources.source_of[queries[0]]))
+    count = _listed(basis) + sources.is_clustered
+    nearest, cosines = most_alike(
+        basis.fields().values(), groups.of_record, queries, targets, count
+    )
+    owner, other, cosine = np.repeat(queries, count), nearest.ravel(), cosines.ravel()
+    kept = (other >= 0) & (groups.order[owner] < groups.order[other])
+    return _non_links(groups, owner[kept], other[kept], 0, -np.inf, cosine[kept])
+
+
+def _listed(basis: AuditBasis) -> int:
+    return CANDIDATES * (1 + basis.evidence.sources.is_clustered)
+
+
+def _non_links(groups: Groups, owner: Ints, other: Ints, *figures: Floats | float) -> Questions:
+    pairs = groups.sizes[owner] * groups.sizes[other]
+    doubt, log_odds, cosine = (np.full(len(pairs), each, float) for each in figures)
+    return Questions(owner, other, pairs, np.zeros(len(pairs), bool), doubt, log_odds, cosine)

@@ -1,0 +1,75 @@
+"""The records that read most alike, found without the blocking passes or the model."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from linkage_core.base.arrays import Floats, Ints
+from linkage_core.base.resources import in_parallel
+from linkage_core.blocking.neighbours import nearest_rows
+from linkage_core.cleaning import Field
+from linkage_core.cleaning.ngrams import tfidf_vectors, unit_rows
+
+MOST_FIELDS = 12
+CHUNK = 100_000
+"""The groups that are indexed at a time."""
+VISITS = 30_000
+"""For each query. Its trigrams are looked up rarest first, until these are spent."""
+
+
+def most_alike(
+    fields: Iterable[Field], group: Ints, queries: Ints, targets: Ints, count: int
+) -> tuple[Ints, Floats]:
+    """For each query, the nearest targets, filled up with -1; and their cosines.
+
+    Queries and targets are groups of records, and `group` gives each record's. A group is read
+    as the sum of its records' TF-IDF trigram vectors, with each field weighted by its entropy.
+    """
+    # Copies, so that the run's own fields do not keep what is derived from them.
+    telling = sorted((replace(each).first for each in fields), key=lambda each: -each.bits)
+    used = [each for each in telling[:MOST_FIELDS] if each.bits > 0]
+    if not (used and len(queries) and len(targets)):
+        return np.full((len(queries), count), -1), np.zeros((len(queries), count))
+    of_values, groups = _value_vectors(used), int(group.max()) + 1
+    offsets = np.cumsum([0, *(len(each.values) for each in used[:-1])])
+
+    def vectors(chosen: Ints) -> sparse.csr_array:
+        place = np.full(groups, -1, np.int32)
+        place[chosen] = np.arange(len(chosen))
+        records = np.flatnonzero(place[group] >= 0)
+        codes = np.array([each.codes[records] for each in used])
+        column, record = np.nonzero(codes >= 0)
+        cells = place[group[records[record]]], (offsets[column] + codes[codes >= 0]).astype("i4")
+        shape = len(chosen), of_values.shape[0]
+        picks = sparse.csr_array((np.ones(len(record), np.float32), cells), shape)
+        return unit_rows(picks @ of_values)
+
+    asked, nearest, cosines = vectors(queries), [], []
+    asked.sort_indices()
+    for chunk in np.array_split(targets, -(-len(targets) // CHUNK)):
+        index, visits = vectors(chunk).tocsc(), VISITS * len(chunk) // len(targets)
+        postings = index.indptr, index.indices, index.data
+        found, products = nearest_rows(asked, postings, len(chunk), count, visits)
+        nearest.append(np.append(chunk, -1)[found])
+        cosines.append(products)
+    best = np.argsort(-np.hstack(cosines), axis=1, kind="stable")[:, :count]
+    return (
+        np.take_along_axis(np.hstack(nearest), best, axis=1),
+        np.take_along_axis(np.hstack(cosines), best, axis=1),
+    )
+
+
+def _value_vectors(fields: list[Field]) -> sparse.csr_array:
+    """A row for each value of each field, and a column for each field's trigrams, rarest first."""
+    parts = in_parallel(tfidf_vectors, fields)
+    holders = np.concatenate([np.bincount(x.indices, minlength=x.shape[1]) for x in parts])
+    rank, start = np.argsort(np.argsort(holders, kind="stable")).astype(np.int32), 0
+    for at, (part, field) in enumerate(zip(parts, fields, strict=True)):
+        entries = part.data * np.float32(field.bits**0.5), rank[start + part.indices], part.indptr
+        parts[at], start = (
+            sparse.csr_array(entries, (part.shape[0], len(rank))),
+            start + part.shape[1],
+        )
+    return sparse.vstack(parts, format="csr")
