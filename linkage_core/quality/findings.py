@@ -123,13 +123,20 @@ def _unseen(audited: Audited) -> Floats:
 
 
 def _next_weights(audited: Audited) -> tuple[float, float]:
-    """Of a false link, that of a link taken at random. Of a missed match, the median one."""
+    """Of a false link, that of a link taken at random.
+
+    Of a missed match, that of the median task's best candidate, or of the heaviest miss found.
+    Fay and Feuer take the greatest weight of all, which here belongs to a pair that no clerk
+    would take for a match.
+    """
     others, is_link = np.maximum(audited.weights - 1, 0), audited.is_link
     of_links = others[is_link] @ audited.weights[is_link] / max(audited.weights[is_link].sum(), 1)
-    uncertain = others[~is_link & (others > 1e-6)]
-    if not (~is_link).any():
+    if is_link.all():
         return float(of_links), float(of_links)
-    return float(of_links), float(np.median(uncertain)) if len(uncertain) else 0.0
+    is_open = ~is_link & (others > 1e-6)
+    lightest = pd.Series(others[is_open]).groupby(audited.task[is_open]).min()
+    heaviest = others[~is_link & (audited.matches == 1)].max(initial=0)
+    return float(of_links), float(max(lightest.median() if len(lightest) else 0, heaviest))
 
 
 def _counted(audited: Audited, matches: Floats, kept: Bools, links: int) -> Errors:

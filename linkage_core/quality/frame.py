@@ -22,12 +22,14 @@ from linkage_core.quality.questions import (
 
 SEARCHED, SEARCHED_A_TASK = 12_000, 4
 """Candidates are looked for only for a sample of so many groups, or so many for each task."""
-TOP_CLAIM, REACH = 2.0, 0.5
+TOP_CLAIM, REACH = 2.5, 0.6
 """The most suspect non-link has this claim, where a link has 1. At the rank of REACH times the
 number of links, the claim has fallen to a quarter."""
-EVEN_SHARE, DOUBT_SHARE = 0.2, 0.25
+EVEN_SHARE, DOUBT_SHARE = 0.1, 0.5
 """Further claims, as shares of those: of any record that might have another match, and of the
 decisions that the model doubts."""
+LINKS_SHARE = 0.4
+"""The least share of all claims that the links have merely as links."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +101,14 @@ def _claims(
         suspicion += TOP_CLAIM / 2 * questions.pairs / (1 + ranks / reach) ** 2
     as_link = questions.pairs * questions.is_link * 1.0
     # A task shows several questions at one cost, so their claims add up as variances do.
-    claims = by_group(as_link) + by_group(suspicion * contends, 2)
-    even, doubt = groups.sizes * (by_group(contends) > 0), questions.pairs * questions.doubt**0.5
-    even = even * min(EVEN_SHARE * total(claims) / max(total(even), 1), TOP_CLAIM / 2)
-    doubt *= DOUBT_SHARE * total(claims) / max(total(by_group(doubt, 2)), 1e-12)
-    claims += even + by_group(doubt, 2) + 1e-6 * (by_group(np.ones(len(owner))) > 0)
+    of_links, others = by_group(as_link), by_group(suspicion * contends, 2)
+    both, members = total(of_links + others), groups.sizes * (by_group(contends) > 0)
+    doubt = questions.pairs * questions.doubt**0.5
+    doubt *= DOUBT_SHARE * both / max(total(by_group(doubt, 2)), 1e-12)
+    others += by_group(doubt, 2) + members * min(EVEN_SHARE * both / max(total(members), 1), 1)
+    room = max(total(of_links), 1) * (1 / LINKS_SHARE - 1)
+    others *= min(room / max(total(others), 1e-12), 1)
+    claims = of_links + others + 1e-9 * (by_group(np.ones(len(owner))) > 0)
     merits = np.where(questions.is_link, 10 * TOP_CLAIM * as_link, suspicion) + doubt
     return merits, claims / np.maximum(searched, 1e-12)
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from linkage_core.quality.frame import LINKS_SHARE
 from linkage_core.quality.rates import Errors, Rates, rates_from
 from linkage_core.quality.strata import LINKED, Stratum, column, likely_errors
 from linkage_core.quality.totals import Total
@@ -15,9 +16,7 @@ PlannedRate = Literal["fmr", "missed_match_rate"]
 LARGEST_AUDIT = 20_000
 SIZES = [0, *np.unique(np.geomspace(10, LARGEST_AUDIT, 100).round(-1)).astype(int).tolist()]
 LEAST_TASKS = 20
-"""With fewer answered, a plan goes by the model's errors and by LINKS_SHARE."""
-LINKS_SHARE = 0.5
-"""The usual share of the tasks that are drawn for a link."""
+"""With fewer answered, a plan goes by the model's errors and by the least share of the links."""
 
 
 @dataclass(frozen=True)
