@@ -2,7 +2,7 @@
 
 python benchmarks/audit_slips.py [--slips 0.02] [--audits 40]
 
-Every clerk slips independently, and an adjudicator is always right.
+A slip turns the verdict on one pair of a task. Every clerk slips independently, and an adjudicator is always right.
 """
 
 import argparse
@@ -28,7 +28,8 @@ def main() -> None:
 
     def judged(pairs: pd.DataFrame, slips: float) -> pd.DataFrame:
         is_match = pairs.merge(truth, how="left")["is_match"].notna().to_numpy()
-        said = is_match ^ (rng.random(len(pairs)) < slips)
+        shown = pairs.groupby("task")["task"].transform("size").to_numpy()
+        said = is_match ^ (rng.random(len(pairs)) < slips / shown)
         return pairs.assign(verdict=np.where(said, "match", "non_match"), final=not slips)
 
     rows = []

@@ -86,4 +86,4 @@ def test_verdicts_reach_pairs_that_are_not_on_the_shortlist(people, whole, as_if
     run = whole.refit(verdicts.assign(verdict="match"))
     assert pairs_of(run.links().query("decision == 'clerk'")) == pairs_of(verdicts)
     assert not pairs_of(run.review_batch(50)) & pairs_of(verdicts)
-    assert len(run.audit_sample(100)) == 100
+    assert run.audit_sample(100)["task"].nunique() == 100
