@@ -2,7 +2,8 @@
 
 python benchmarks/audit_slips.py [--slips 0.02] [--audits 40]
 
-A slip turns the verdict on one pair of a task. Every clerk slips independently, and an adjudicator is always right.
+A slip turns the verdict on one pair of a task. Every clerk slips independently, and
+an adjudicator is always right.
 """
 
 import argparse

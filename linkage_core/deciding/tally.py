@@ -34,7 +34,10 @@ class Tally:
     finals: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """The pairs that have a final verdict, sorted."""
     overrides: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Those of them that had no verdict before it, since review never asked about them."""
+    """Those of them that review never asked about: their first verdict is final and not counted.
+
+    They were picked for being wrong, so a model that learnt from them would get worse.
+    """
 
     def among(self, kept: Bools) -> "Tally":
         """With the verdicts on some of its pairs. The budget that was spent stays spent."""
@@ -65,7 +68,7 @@ class Tally:
 
     def labels(self, candidates: Ints) -> Labels:
         pairs = positions_in(candidates, self.keys)
-        usable = (pairs >= 0) & (self.lead != 0)
+        usable = (pairs >= 0) & (self.lead != 0) & ~np.isin(self.keys, self.overrides)
         return Labels(pairs[usable], self.lead[usable] > 0, np.abs(self.lead[usable]))
 
 
@@ -111,5 +114,5 @@ def count_verdicts(verdicts: pd.DataFrame | None, roster: RecordIndex) -> Tally:
     lead[settled] = weight * votes[finals[last]]
     decided[settled], looks[settled] = np.abs(lead[settled]), weight
     counted = read_flags(verdicts, "counted", True)
-    overrides = keys[np.isin(firsts, finals)]
+    overrides = keys[np.isin(firsts, finals) & ~counted[firsts]]
     return Tally(votes[counted], keys, lead, decided, looks, len(votes), keys[settled], overrides)

@@ -106,12 +106,8 @@ class Run:
         if not is_moved.any():
             return self.audit_basis
         tally, moved = self.tally.among(~is_moved), self.tally.among(is_moved)
-        return dataclasses.replace(
-            self,
-            fitted=self.first.refit(tally.labels(self.evidence.keys)),
-            tally=tally,
-            audit_tally=self.audit_tally.joined(moved) if self.audit_tally else moved,
-        ).audit_basis
+        of_audit = self.audit_tally.joined(moved) if self.audit_tally else moved
+        return dataclasses.replace(self, tally=tally, audit_tally=of_audit).audit_basis
 
     @property
     def notes(self) -> tuple[Message, ...]:

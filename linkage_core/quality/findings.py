@@ -125,7 +125,8 @@ def _unseen(audited: Audited) -> Floats:
 def _next_weights(audited: Audited) -> tuple[float, float]:
     """Of a false link, that of a link taken at random.
 
-    Of a missed match, that of the median task's best candidate, or of the heaviest miss found.
+    Of a missed match, that of a task's best candidate, or of the heaviest miss found. The mean is
+    harmonic, since a candidate that had a greater chance to be drawn is the likelier to be a match.
     Fay and Feuer take the greatest weight of all, which here belongs to a pair that no clerk
     would take for a match.
     """
@@ -134,9 +135,10 @@ def _next_weights(audited: Audited) -> tuple[float, float]:
     if is_link.all():
         return float(of_links), float(of_links)
     is_open = ~is_link & (others > 1e-6)
-    lightest = pd.Series(others[is_open]).groupby(audited.task[is_open]).min()
+    lightest = pd.Series(audited.weights[is_open]).groupby(audited.task[is_open]).min()
     heaviest = others[~is_link & (audited.matches == 1)].max(initial=0)
-    return float(of_links), float(max(lightest.median() if len(lightest) else 0, heaviest))
+    typical = 1 / (1 / lightest).mean() - 1 if len(lightest) else 0
+    return float(of_links), float(max(typical, heaviest))
 
 
 def _counted(audited: Audited, matches: Floats, kept: Bools, links: int) -> Errors:

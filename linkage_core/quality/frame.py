@@ -22,9 +22,9 @@ from linkage_core.quality.questions import (
 
 SEARCHED, SEARCHED_A_TASK = 12_000, 4
 """Candidates are looked for only for a sample of so many groups, or so many for each task."""
-TOP_CLAIM, REACH = 2.5, 0.6
+TOP_CLAIM, REACH = 4.0, 0.15
 """The most suspect non-link has this claim, where a link has 1. At the rank of REACH times the
-number of links, the claim has fallen to a quarter."""
+number of links, the claim has halved. Beyond that, each doubling of the rank gets as many tasks."""
 EVEN_SHARE, DOUBT_SHARE = 0.1, 0.5
 """Further claims, as shares of those: of any record that might have another match, and of the
 decisions that the model doubts."""
@@ -98,7 +98,7 @@ def _claims(
     suspicion = np.zeros(len(owner))
     for score in (questions.log_odds, questions.cosine):
         ranks = _ranks(score, questions.pairs * contends * stands_for)
-        suspicion += TOP_CLAIM / 2 * questions.pairs / (1 + ranks / reach) ** 2
+        suspicion += TOP_CLAIM / 2 * questions.pairs / (1 + ranks / reach)
     as_link = questions.pairs * questions.is_link * 1.0
     # A task shows several questions at one cost, so their claims add up as variances do.
     of_links, others = by_group(as_link), by_group(suspicion * contends, 2)

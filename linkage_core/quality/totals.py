@@ -43,6 +43,8 @@ class Total:
     def figures(self) -> Floats:
         """The estimate, and the limits of its 95% interval."""
         low, high = self.quantiles(np.array(TAILS))[0], self.wary.quantiles(np.array(TAILS))[1]
+        # A number of errors is whole, and the last of them may well have been found.
+        low, high = np.floor(low + 1e-6), np.ceil(high - 1e-6)
         return np.array([self.estimate, min(low, self.estimate), max(high, self.estimate)])
 
     @property

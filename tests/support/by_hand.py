@@ -1,6 +1,8 @@
 """The recipe of docs/quality.md, as a methodologist would follow it. It uses nothing of ours."""
 
-from scipy.stats import gamma
+from math import ceil, floor
+
+from scipy.stats import gamma, hmean
 
 
 def intervals_by_hand(audit):
@@ -28,10 +30,10 @@ def intervals_by_hand(audit):
             point(0.025, rest, spread),
             point(0.975, rest + more, spread + more * (more + 1)),
         )
-        return [total, total - rest + low, total - rest + high]
+        return [total, floor(total - rest + low), ceil(total - rest + high)]
 
     one_false = (weight * (weight - 1))[linked].sum() / weight[linked].sum()
-    typical = weight[~linked & (weight > 1)].groupby(rows["task"]).min().median()
+    typical = hmean(weight[~linked & (weight > 1.000001)].groupby(rows["task"]).min())
     one_missed = max([typical, *weight[is_missed]]) - 1
     false = count(is_false, variance(is_false), one_false)
     missed, right = count(is_missed, variance(is_missed), one_missed), links - false[0]

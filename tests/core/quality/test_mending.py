@@ -63,8 +63,7 @@ def test_mending_lowers_the_estimates_as_it_lowers_the_truth(kind, way):
         said.append(quality.fmr.estimate + quality.missed_match_rate.estimate)
         true.append(sum(rates.values()))
     assert np.mean(true) < 0.8 * sum(true_rates(run, truth).values())
-    # What the model learns from overrides is not credited, so those estimates may stay higher.
-    assert 0.8 < np.mean(said) / np.mean(true) < (1.25 if way == "audit" else 1.6)
+    assert 0.8 < np.mean(said) / np.mean(true) < 1.25
 
 
 def test_a_stored_round_keeps_the_verdicts_of_its_audit():

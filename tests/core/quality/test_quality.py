@@ -56,7 +56,7 @@ def test_the_estimates_are_unbiased_and_the_intervals_hold_the_truth(kind, drawn
         rates = [getattr(report, name) for report in reports]
         assert sum(holds(rate, true) for rate in rates) >= 18
         assert np.mean([rate.estimate for rate in rates]) == pytest.approx(true, rel=0.2)
-        assert np.median([rate.high - rate.low for rate in rates]) < 0.04 + true
+        assert np.median([rate.high - rate.low for rate in rates]) < 0.06 + true
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -102,7 +102,7 @@ def test_a_flawless_audit_is_never_a_bare_zero():
     quality = run.quality(answered(run.audit_sample(100), run.links()))
     for rate in (quality.fmr, quality.fnr, quality.missed_match_rate, quality.lost_in_blocking):
         assert rate.low == rate.estimate == 0 < rate.high
-        assert rate.sample_size > 0
+    assert quality.missed_match_rate.sample_size > quality.fnr.sample_size > 0
 
 
 def test_any_first_part_of_an_audit_is_a_sample_too():
@@ -168,7 +168,7 @@ def test_the_planned_sample_gives_the_margin_asked_for():
     more = draw_audit(run.audit_basis, plan.verdicts, 0, first)
     fmr = run.quality(answered(pd.concat([first, more]), truth)).fmr
     assert (fmr.high - fmr.low) / 2 < 0.02
-    assert not plan_audit(strata, "missed_match_rate", 1e-6).is_reached
+    assert plan_audit(strata, "fmr", 1e-6).verdicts >= len(run.links())
 
 
 def test_a_budget_goes_to_the_audit_while_that_narrows_the_rates_most():
@@ -176,7 +176,7 @@ def test_a_budget_goes_to_the_audit_while_that_narrows_the_rates_most():
     strata = run.quality().strata
     reserves = [audit_reserve(run, strata, total) for total in (0, 40, 200, 5000)]
     assert reserves[:2] == [0, 20] and 50 < reserves[2] <= 200 - min(run.work_left, 100)
-    assert reserves[3] <= 5000 - run.work_left
+    assert reserves[2] < reserves[3] <= 2500
     audited = run.quality(answered(run.audit_sample(800), truth)).strata
     assert audit_reserve(run, audited, 20) == 0
 
