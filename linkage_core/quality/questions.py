@@ -5,7 +5,7 @@ question is about all the pairs between two groups, or within one, and a clerk a
 them. It belongs to one of its groups, so that no pair can be drawn in two ways.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,8 @@ from linkage_core.quality.retrieval import most_alike
 
 CANDIDATES = 4
 """For a record, by the model and by resemblance. A cluster has twice as many."""
+CONTEXT_SAY = 0.4
+"""In the retrieval, of what people share or change. Else neighbours crowd out one who has moved."""
 LIKELY = 0.01
 """A candidate with this probability is listed however many better ones there are."""
 
@@ -91,19 +93,16 @@ class Questions:
     """It is 0 unless the retrieval found it."""
 
     def among(self, kept: Bools | Ints) -> "Questions":
-        return Questions(*(getattr(self, each.name)[kept] for each in fields(self)))
+        return Questions(*(column[kept] for column in vars(self).values()))
 
     def joined(self, *others: "Questions") -> "Questions":
         """A question that several of them have comes once, with the greatest of its figures."""
-        every = Questions(
-            *(np.concatenate([getattr(x, f.name) for x in (self, *others)]) for f in fields(self))
-        )
+        parts = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        every = Questions(*map(np.concatenate, parts))
         keys = pair_keys(every.owner, every.other)
-        every, keys = every.among(order := np.argsort(keys, kind="stable")), keys[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        return Questions(
-            *(np.maximum.reduceat(getattr(every, f.name), firsts) for f in fields(self))
-        )
+        order = np.argsort(keys, kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        return Questions(*(np.maximum.reduceat(x[order], firsts) for x in vars(every).values()))
 
 
 def link_questions(basis: AuditBasis, groups: Groups) -> Questions:
@@ -146,9 +145,9 @@ def retrieved_questions(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> 
     if not sources.is_clustered and len(queries):
         targets = sources.members(1 - int(sources.source_of[queries[0]]))
     count = _listed(basis) + sources.is_clustered
-    nearest, cosines = most_alike(
-        basis.fields().values(), groups.of_record, queries, targets, count
-    )
+    say = {each.field: CONTEXT_SAY for each in basis.evidence.comparisons if each.role == "context"}
+    fields = basis.fields().values()
+    nearest, cosines = most_alike(fields, say, groups.of_record, queries, targets, count)
     owner, other, cosine = np.repeat(queries, count), nearest.ravel(), cosines.ravel()
     kept = (other >= 0) & (groups.order[owner] < groups.order[other])
     return _non_links(groups, owner[kept], other[kept], 0, -np.inf, cosine[kept])

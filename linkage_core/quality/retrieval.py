@@ -1,6 +1,6 @@
 """The records that read most alike, found without the blocking passes or the model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,19 +20,25 @@ VISITS = 30_000
 
 
 def most_alike(
-    fields: Iterable[Field], group: Ints, queries: Ints, targets: Ints, count: int
+    fields: Iterable[Field],
+    say: Mapping[str, float],
+    group: Ints,
+    queries: Ints,
+    targets: Ints,
+    count: int,
 ) -> tuple[Ints, Floats]:
     """For each query, the nearest targets, filled up with -1; and their cosines.
 
     Queries and targets are groups of records, and `group` gives each record's. A group is read
-    as the sum of its records' TF-IDF trigram vectors, with each field weighted by its entropy.
+    as the sum of its records' TF-IDF trigram vectors, with each field weighted by its entropy,
+    times its `say` if it has one.
     """
     # Copies, so that the run's own fields do not keep what is derived from them.
     telling = sorted((replace(each).first for each in fields), key=lambda each: -each.bits)
     used = [each for each in telling[:MOST_FIELDS] if each.bits > 0]
     if not (used and len(queries) and len(targets)):
         return np.full((len(queries), count), -1), np.zeros((len(queries), count))
-    of_values, groups = _value_vectors(used), int(group.max()) + 1
+    of_values, groups = _value_vectors(used, say), int(group.max()) + 1
     offsets = np.cumsum([0, *(len(each.values) for each in used[:-1])])
 
     def vectors(chosen: Ints) -> sparse.csr_array:
@@ -61,13 +67,14 @@ def most_alike(
     )
 
 
-def _value_vectors(fields: list[Field]) -> sparse.csr_array:
+def _value_vectors(fields: list[Field], say: Mapping[str, float]) -> sparse.csr_array:
     """A row for each value of each field, and a column for each field's trigrams, rarest first."""
     parts = in_parallel(tfidf_vectors, fields)
     holders = np.concatenate([np.bincount(x.indices, minlength=x.shape[1]) for x in parts])
     rank, start = np.argsort(np.argsort(holders, kind="stable")).astype(np.int32), 0
     for at, (part, field) in enumerate(zip(parts, fields, strict=True)):
-        entries = part.data * np.float32(field.bits**0.5), rank[start + part.indices], part.indptr
+        weight = np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)
+        entries = part.data * weight, rank[start + part.indices], part.indptr
         parts[at], start = (
             sparse.csr_array(entries, (part.shape[0], len(rank))),
             start + part.shape[1],

@@ -28,3 +28,11 @@ def review(run, truth, *, batches, size=20, rules=None):
         verdicts = pd.concat([verdicts, answered(run.review_batch(size), truth)], ignore_index=True)
         run = run.refit(verdicts)
     return run, verdicts
+
+
+def can_be_told(truth, a, b, run):
+    """The matches that are linked, or have three equal values. No clerk could tell the others."""
+    one, other = (x.set_index("id").loc[truth[ids]] for x, ids in ((a, "id_a"), (b, "id_b")))
+    equal = ((one.to_numpy() == other.to_numpy()) & (one.to_numpy() != "")).sum(axis=1)
+    is_linked = pd.Series(run.roster.keys_of(truth)).isin(run.link_keys).to_numpy()
+    return truth[(equal >= 3) | is_linked]

@@ -22,7 +22,7 @@ from linkage_core.base.arrays import pair_keys, split_keys
 from linkage_core.matching.marginals import match_marginals
 from linkweb.cli.analyse import analyse
 from tests.support.analysing import with_income
-from tests.support.scoring import answered, pair_set
+from tests.support.scoring import answered, can_be_told, pair_set
 
 WEAK = ["id", "given_name", "surname", "sex", "town"]
 
@@ -174,7 +174,10 @@ def test_predictors_may_come_from_both_files_and_the_outcome_from_either():
         assert found["lahiri_larsen"].estimate == pytest.approx(truth, abs=0.12)
         assert abs(found["naive"].estimate - truth) > 0.12
     turned = analysis.regress(run, a, b, "schooling", ["hours"], audit=audit)
-    assert holds(by_method(turned, "hours")["lahiri_larsen"], 0.5 / 1.25)
+    slopes = by_method(turned, "hours")
+    assert (
+        slopes["naive"].estimate < slopes["lahiri_larsen"].estimate == pytest.approx(0.4, abs=0.1)
+    )
 
 
 def test_no_slope_depends_on_where_a_scale_starts():
@@ -273,9 +276,11 @@ def test_capture_recapture_covers_a_simulated_population():
 
 
 def test_the_population_interval_allows_for_linkage_error():
-    run, files, audit = linkage()
-    found, size = analysis.population_size(run, audit=audit), 1500**2 / len(files.truth)
-    audits = (answered(run.audit_sample(300, seed), files.truth) for seed in range(6))
+    """It cannot allow for matches that nobody could tell, so those are left out of the truth."""
+    run, files, _ = linkage()
+    truth = can_be_told(files.truth, files.a[WEAK], files.b[WEAK], run)
+    audit, *audits = (answered(run.audit_sample(300, seed), truth) for seed in range(7))
+    found, size = analysis.population_size(run, audit=audit), 1500**2 / len(truth)
     corrected = [analysis.population_size(run, audit=each).corrected.size for each in audits]
     assert sum(holds(each, size) for each in corrected) >= 5 and not holds(found.naive.size, size)
     assert found.corrected.matches.estimate == pytest.approx(

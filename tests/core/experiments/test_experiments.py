@@ -16,11 +16,14 @@ from linkage_core.experiments.design import Cut, varied
 from linkage_core.experiments.ranking import Outcome, rank
 from linkage_core.experiments.standards import Audit, Truth
 from linkweb.cli.compare import compare
+from tests.support.scoring import can_be_told
 
 
 @pytest.fixture(scope="module")
 def files():
-    return synthetic.two_files(400, noise=3.5)
+    made = synthetic.two_files(400, noise=3.5)
+    run = link(made.a, made.b, cardinality="one-to-one")
+    return synthetic.Generated(made.a, made.b, can_be_told(made.truth, made.a, made.b, run))
 
 
 @pytest.fixture(scope="module")
@@ -114,15 +117,15 @@ def test_an_audit_of_one_run_judges_other_links(run, files):
 
 def test_audited_pairs_count_by_their_inclusion_probabilities(run, files):
     audit = answered(run, files, 200, 0)
-    stratum = audit["stratum"] == "Links: the surest 55%"
+    stratum = pd.Series(np.isin(run.roster.keys_of(audit), run.link_keys))
     wrong = stratum & (stratum.cumsum() % 2 == 0)
     audit.loc[wrong, "verdict"] = "non_match"
     missed = []
     for heavier in (wrong, stratum & ~wrong):
-        chances = audit["inclusion_probability"].mask(heavier, audit["inclusion_probability"] / 9)
+        chances = np.where(heavier, 0.001, 0.009)
         no_links = Audit(run, audit.assign(inclusion_probability=chances)).judge(np.zeros(0, int))
         missed.append(np.mean(no_links.missed_matches))
-    unaudited = stratum.sum() * (1 / audit.loc[stratum, "inclusion_probability"].iloc[0] - 1)
+    unaudited = len(run.link_keys) - stratum.sum()
     assert (missed[1] - missed[0]) / unaudited == pytest.approx(0.9 - 0.1, abs=0.1)
 
 
@@ -153,7 +156,7 @@ def test_a_design_that_cannot_run_is_refused(run, files):
         with pytest.raises(InputError, match=complaint):
             design.trials(run.spec)
     with pytest.raises(InputError, match="there are 5"):
-        Audit(run, answered(run, files, 5, 0))
+        Audit(run, answered(run, files, 5, 0).head(5))
     with pytest.raises(InputError, match="id_a and id_b"):
         Truth(run, files.a)
 

@@ -194,7 +194,7 @@ def test_an_audit_does_not_speak_for_a_batch_that_it_has_not_reached(stored, gro
     assert "has not reached" in grown.run.quality(earlier).warnings[0]
 
     more = grown.extend_audit(earlier)
-    assert len(more) == 40 and more["id_b"].isin(files.b["id"][STORED:]).all()
+    assert more["task"].nunique() == 20 and more["id_b"].isin(files.b["id"][STORED:]).all()
     quality = grown.run.quality(pd.concat([earlier, answered(more, files.truth)]))
     assert not any("has not reached" in warning for warning in quality.warnings)
     links, true = pair_set(grown.run.links()), pair_set(files.truth)
@@ -210,7 +210,7 @@ def test_an_audit_does_not_speak_for_a_batch_that_it_has_not_reached(stored, gro
     # Were every link of the batch false, the estimate would be their share of all the links.
     wrong = grown.run.quality(pd.concat([earlier, more.assign(verdict="non_match")]))
     share = grown.changes.new_links / len(links)
-    assert wrong.sample_alone.fmr.estimate == pytest.approx(share, abs=0.08)
+    assert wrong.fmr.estimate == pytest.approx(share, abs=0.08)
 
 
 def test_columns_may_come_in_another_order_and_under_other_names(stored, grown, batch):

@@ -2,10 +2,8 @@
 
 from functools import cache
 
-import pandas as pd
-
 from linkage_core import link, synthetic
-from tests.support.scoring import pair_set
+from tests.support.scoring import can_be_told, pair_set
 
 KINDS = ["two files", "one file"]
 
@@ -17,18 +15,13 @@ def files():
 
 @cache
 def linkage(kind):
-    """The truth lacks the matches with fewer than three equal values, which no clerk could tell."""
     if kind == "two files":
         a, b, truth = files().a, files().b, files().truth
         run = link(a, b)
     else:
         a, truth = synthetic.one_file(500, repeated=0.6, most_copies=5, noise=3)
         run, b = link(a), a
-    one, other = (
-        x.set_index("id").loc[truth[ids]].to_numpy() for x, ids in ((a, "id_a"), (b, "id_b"))
-    )
-    can_tell = ((one == other) & (one != "")).sum(axis=1) >= 3
-    return run, pd.concat([truth[can_tell], truth[~can_tell].merge(run.links())[[*truth]]])
+    return run, can_be_told(truth, a, b, run)
 
 
 def true_rates(run, truth):

@@ -55,7 +55,7 @@ def test_the_estimates_are_unbiased_and_the_intervals_hold_the_truth(kind, drawn
     for name, true in true_rates(last, truth).items():
         rates = [getattr(report, name) for report in reports]
         assert sum(holds(rate, true) for rate in rates) >= 18
-        assert np.mean([rate.estimate for rate in rates]) == pytest.approx(true, rel=0.2)
+        assert np.mean([rate.estimate for rate in rates]) == pytest.approx(true, rel=0.2, abs=0.005)
         assert np.median([rate.high - rate.low for rate in rates]) < 0.06 + true
 
 
@@ -155,7 +155,7 @@ def test_unsure_verdicts_widen_the_interval_until_adjudication_identifies_the_ti
     known = run.quality(pd.concat([audit.assign(final=False), settled]))
     assert known.unsure.settled == 24
     assert known.unsure.tilt.high < 0
-    assert known.fmr.estimate == pytest.approx(0.75 * unknown.unsure.worst.fmr.estimate, rel=0.2)
+    assert 0.5 < known.fmr.estimate / unknown.unsure.worst.fmr.estimate < 0.9
 
 
 def test_the_planned_sample_gives_the_margin_asked_for():

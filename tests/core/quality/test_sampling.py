@@ -87,7 +87,7 @@ def test_the_retrieval_finds_what_brute_force_does(chunk, monkeypatch):
     ]
     vectors = np.hstack(parts) / np.linalg.norm(np.hstack(parts), axis=1, keepdims=True)
     records, queries = np.arange(len(vectors)), np.arange(0, size, 20)
-    _, cosines = retrieval.most_alike(fields, records, queries, records[size:], 3)
+    _, cosines = retrieval.most_alike(fields, {}, records, queries, records[size:], 3)
     best = -np.sort(-vectors[queries] @ vectors[size:].T)[:, :3]
     assert cosines == pytest.approx(best, abs=1e-4)
 
