@@ -84,7 +84,8 @@ class Audit:
             members, sample = stratum == number, is_sampled & (audited.stratum == number)
             # Trials that dispute the same pairs get the same draws, and others independent ones.
             rng = np.random.default_rng(crc32(disputed[members].tobytes()))
-            found = _draw_matches(guesses[members], matches[sample], audited.weights[sample], rng)
+            others = np.maximum(audited.weights[sample] - 1, 1e-6)
+            found = _draw_matches(guesses[members], matches[sample], others, rng)
             if LINKED[number]:
                 missed += found
             else:

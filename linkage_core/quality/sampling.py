@@ -114,7 +114,9 @@ def extend_audit(basis: AuditBasis, earlier: pd.DataFrame, seed: int = 0) -> pd.
     stored = int(read_numbers(earlier, "to_record").max())
     if (new := basis.evidence.sources.records - stored) <= 0:
         return earlier.head(0)
-    at_same_rate = ceil(earlier["task"].nunique() * new / stored)
+    source_of = basis.evidence.sources.source_of
+    of_source = max(np.count_nonzero(source_of[:stored] == source_of[-1]), 1)
+    at_same_rate = ceil(earlier["task"].nunique() * new / of_source)
     size = min(max(at_same_rate, min(LEAST_DEFAULT_SIZE, new // 10)), DEFAULT_SIZE)
     return draw_audit(basis, size, seed, earlier, stored)
 

@@ -194,7 +194,7 @@ def test_an_audit_does_not_speak_for_a_batch_that_it_has_not_reached(stored, gro
     assert "has not reached" in grown.run.quality(earlier).warnings[0]
 
     more = grown.extend_audit(earlier)
-    assert more["task"].nunique() == 20 and more["id_b"].isin(files.b["id"][STORED:]).all()
+    assert more["task"].nunique() == 40 and more["id_b"].isin(files.b["id"][STORED:]).all()
     quality = grown.run.quality(pd.concat([earlier, answered(more, files.truth)]))
     assert not any("has not reached" in warning for warning in quality.warnings)
     links, true = pair_set(grown.run.links()), pair_set(files.truth)
