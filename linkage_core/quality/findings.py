@@ -125,20 +125,18 @@ def _unseen(audited: Audited) -> Floats:
 def _next_weights(audited: Audited) -> tuple[float, float]:
     """Of a false link, that of a link taken at random.
 
-    Of a missed match, that of a task's best candidate, or of the heaviest miss found. The mean is
-    harmonic, since a candidate that had a greater chance to be drawn is the likelier to be a match.
-    Fay and Feuer take the greatest weight of all, which here belongs to a pair that no clerk
-    would take for a match.
+    Of a missed match, the greatest of three: that of a false link, which may hide one; that of the
+    heaviest miss found; and the mean over the tasks' best candidates. The mean is harmonic, since
+    a candidate with a greater chance to be drawn is the likelier to be a match. Fay and Feuer take
+    the greatest weight of all, which here belongs to a pair that no clerk would take for a match.
     """
     others, is_link = np.maximum(audited.weights - 1, 0), audited.is_link
     of_links = others[is_link] @ audited.weights[is_link] / max(audited.weights[is_link].sum(), 1)
-    if is_link.all():
-        return float(of_links), float(of_links)
     is_open = ~is_link & (others > 1e-6)
     lightest = pd.Series(audited.weights[is_open]).groupby(audited.task[is_open]).min()
     heaviest = others[~is_link & (audited.matches == 1)].max(initial=0)
     typical = 1 / (1 / lightest).mean() - 1 if len(lightest) else 0
-    return float(of_links), float(max(typical, heaviest))
+    return float(of_links), float(max(of_links, heaviest, typical))
 
 
 def _counted(audited: Audited, matches: Floats, kept: Bools, links: int) -> Errors:

@@ -34,7 +34,7 @@ def intervals_by_hand(audit):
 
     one_false = (weight * (weight - 1))[linked].sum() / weight[linked].sum()
     typical = hmean(weight[~linked & (weight > 1.000001)].groupby(rows["task"]).min())
-    one_missed = max([typical, *weight[is_missed]]) - 1
+    one_missed = max([typical, one_false + 1, *weight[is_missed]]) - 1
     false = count(is_false, variance(is_false), one_false)
     missed, right = count(is_missed, variance(is_missed), one_missed), links - false[0]
     in_rate = count(is_missed, variance(is_missed + is_false * missed[0] / right), one_missed)

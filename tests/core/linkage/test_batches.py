@@ -22,7 +22,7 @@ from linkage_core.explaining.waterfall import explain_pair
 from linkage_core.linkage.batches.respelling import respelled
 from linkage_core.linkage.storage import save_first_fit
 from linkage_core.spec import FieldSpec
-from tests.support.scoring import answered, f1, pair_set, review
+from tests.support.scoring import answered, can_be_told, f1, pair_set, review
 from tests.support.storing import load_current
 
 STORED = 450
@@ -197,11 +197,11 @@ def test_an_audit_does_not_speak_for_a_batch_that_it_has_not_reached(stored, gro
     assert more["task"].nunique() == 40 and more["id_b"].isin(files.b["id"][STORED:]).all()
     quality = grown.run.quality(pd.concat([earlier, answered(more, files.truth)]))
     assert not any("has not reached" in warning for warning in quality.warnings)
-    links, true = pair_set(grown.run.links()), pair_set(files.truth)
-    covered = 0
+    truth = can_be_told(files.truth, files.a, files.b, grown.run)
+    links, true, covered = pair_set(grown.run.links()), pair_set(truth), 0
     for seed in range(10):
-        before = answered(stored.run.audit_sample(120, seed), files.truth)
-        after = answered(grown.extend_audit(before, seed), files.truth)
+        before = answered(stored.run.audit_sample(120, seed), truth)
+        after = answered(grown.extend_audit(before, seed), truth)
         rates = grown.run.quality(pd.concat([before, after]))
         fmr, missed = rates.fmr, rates.missed_match_rate
         covered += fmr.low <= len(links - true) / len(links) <= fmr.high
