@@ -20,8 +20,9 @@ from linkage_core.quality.questions import (
     retrieved_questions,
 )
 
-SEARCHED, SEARCHED_A_TASK = 12_000, 4
-"""Candidates are looked for only for a sample of so many groups, or so many for each task."""
+MOST_SEARCHED, LEAST_SEARCHED, SEARCHED_A_TASK, SEARCH_WORK = 12_000, 3_000, 4, 3 * 10**9
+"""Candidates are looked for only for a sample of the groups. A search takes longer among more
+records, so their number times that of the groups is held to SEARCH_WORK where it can be."""
 TOP_CLAIM, REACH = 4.0, 0.15
 """The most suspect non-link has this claim, where a link has 1. At the rank of REACH times the
 number of links, the claim has halved. Beyond that, each doubling of the rank gets as many tasks."""
@@ -51,7 +52,8 @@ class Frame:
 
 def make_frame(basis: AuditBasis, tasks: int, asked: Ints, first_record: int) -> Frame:
     """Without the `asked` pairs, and only for pairs with a record from `first_record` on."""
-    most = max(SEARCHED, SEARCHED_A_TASK * tasks)
+    affordable = max(SEARCH_WORK // basis.evidence.sources.records, LEAST_SEARCHED)
+    most = max(min(affordable, MOST_SEARCHED), SEARCHED_A_TASK * tasks)
     about = basis, most, asked, first_record
     return basis.memo.get((most, asked.tobytes(), first_record), lambda: _make_frame(*about))
 

@@ -21,7 +21,8 @@ def systematic_sample(chances: Floats, rng: np.random.Generator) -> Ints:
 
     The items are taken in order of chance, which spreads the sample as strata would.
     """
-    order = np.lexsort((rng.random(len(chances)), chances))
+    order = np.flatnonzero(chances)
+    order = order[np.lexsort((rng.random(len(order)), chances[order]))]
     ends = np.cumsum(chances[order])
     points = rng.random() + np.arange(round(float(chances.sum())))
     return order[np.searchsorted(ends[:-1], points)]

@@ -13,10 +13,11 @@ from linkage_core.cleaning import Field
 from linkage_core.cleaning.ngrams import tfidf_vectors, unit_rows
 
 MOST_FIELDS = 12
-CHUNK = 100_000
+CHUNK = 150_000
 """The groups that are indexed at a time."""
-VISITS = 30_000
-"""For each query. Its trigrams are looked up rarest first, until these are spent."""
+LEAST_VISITS, VISITS_A_TARGET = 30_000, 0.3
+"""A query's trigrams are looked up rarest first, until its visits are spent. Those grow with the
+file, so that it gets as far in a large one as in a small one."""
 
 
 def most_alike(
@@ -55,7 +56,7 @@ def most_alike(
     asked, nearest, cosines = vectors(queries), [], []
     asked.sort_indices()
     for chunk in np.array_split(targets, -(-len(targets) // CHUNK)):
-        index, visits = vectors(chunk).tocsc(), VISITS * len(chunk) // len(targets)
+        index, visits = vectors(chunk).tocsc(), int(max(LEAST_VISITS, VISITS_A_TARGET * len(chunk)))
         postings = index.indptr, index.indices, index.data
         found, products = nearest_rows(asked, postings, len(chunk), count, visits)
         nearest.append(np.append(chunk, -1)[found])
@@ -70,7 +71,9 @@ def most_alike(
 def _value_vectors(fields: list[Field], say: Mapping[str, float]) -> sparse.csr_array:
     """A row for each value of each field, and a column for each field's trigrams, rarest first."""
     parts = in_parallel(tfidf_vectors, fields)
-    holders = np.concatenate([np.bincount(x.indices, minlength=x.shape[1]) for x in parts])
+    holders = np.concatenate(
+        [each.records_with(part > 0)[0] for part, each in zip(parts, fields, strict=True)]
+    )
     rank, start = np.argsort(np.argsort(holders, kind="stable")).astype(np.int32), 0
     for at, (part, field) in enumerate(zip(parts, fields, strict=True)):
         weight = np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)

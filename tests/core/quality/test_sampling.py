@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkage_core import link, synthetic
+from linkage_core.base.arrays import split_keys
 from linkage_core.cleaning.ngrams import tfidf_vectors
 from linkage_core.quality import frame, retrieval
 from linkage_core.quality.proportional import proportional_chances, systematic_sample
@@ -52,7 +53,7 @@ def test_the_inclusion_probabilities_are_how_often_pairs_are_drawn(kind):
 
 
 def test_a_file_too_large_to_search_whole_is_still_sampled_without_bias(monkeypatch):
-    monkeypatch.setattr(frame, "SEARCHED", 300)
+    monkeypatch.setattr(frame, "MOST_SEARCHED", 300)
     run, truth = linkage("two files")
     totals = []
     for seed in range(15):
@@ -79,7 +80,7 @@ def test_a_few_large_clusters_give_many_tasks():
 @pytest.mark.parametrize("chunk", [10_000, 97])
 def test_the_retrieval_finds_what_brute_force_does(chunk, monkeypatch):
     monkeypatch.setattr(retrieval, "CHUNK", chunk)
-    monkeypatch.setattr(retrieval, "VISITS", 10**7)
+    monkeypatch.setattr(retrieval, "LEAST_VISITS", 10**7)
     fields, size = list(linkage("two files")[0].fields().values()), len(files().a)
     parts = [
         tfidf_vectors(each).toarray()[each.codes] * (each.codes >= 0)[:, None] * each.bits**0.5
@@ -90,6 +91,14 @@ def test_the_retrieval_finds_what_brute_force_does(chunk, monkeypatch):
     _, cosines = retrieval.most_alike(fields, {}, records, queries, records[size:], 3)
     best = -np.sort(-vectors[queries] @ vectors[size:].T)[:, :3]
     assert cosines == pytest.approx(best, abs=1e-4)
+
+
+def test_the_retrieval_spends_its_visits_on_what_is_rare_among_the_records(monkeypatch):
+    monkeypatch.setattr(retrieval, "LEAST_VISITS", 0)
+    run, size = linkage("two files")[0], len(files().a)
+    (left, right), records = split_keys(run.link_keys), np.arange(2 * size)
+    nearest, _ = retrieval.most_alike(run.fields().values(), {}, records, left, records[size:], 4)
+    assert (nearest == right[:, None]).any(axis=1).mean() > 0.9
 
 
 def test_the_default_audit_is_proportionate():
