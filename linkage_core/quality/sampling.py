@@ -115,7 +115,7 @@ def extend_audit(basis: AuditBasis, earlier: pd.DataFrame, seed: int = 0) -> pd.
     if (new := basis.evidence.sources.records - stored) <= 0:
         return earlier.head(0)
     source_of = basis.evidence.sources.source_of
-    of_source = max(np.count_nonzero(source_of[:stored] == source_of[-1]), 1)
+    of_source = max(int((source_of[:stored] == source_of[-1]).sum()), 1)
     at_same_rate = ceil(earlier["task"].nunique() * new / of_source)
     size = min(max(at_same_rate, min(LEAST_DEFAULT_SIZE, new // 10)), DEFAULT_SIZE)
     return draw_audit(basis, size, seed, earlier, stored)
