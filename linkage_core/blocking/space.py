@@ -32,7 +32,8 @@ class PairSpace:
         """The latest batch is one group, and the stored records that it may match are the other."""
         source, size = sources.deliveries[-1]
         first, within = sources.records - size, sources.within[source]
-        stored = np.flatnonzero((sources.source_of[:first] != source) | within)
+        may_match = ((sources.source_of != source) | within) & sources.is_live
+        stored = np.flatnonzero(may_match[:first])
         records = np.append(np.arange(first, sources.records), stored)
         return cls((size, len(stored)), (within, False), (records, sources))
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -59,14 +58,6 @@ def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
     offsets = np.cumsum([0, *map(len, cleaned)]).tolist()
     positions = [own.codes + offset for own, offset in zip(cells, offsets, strict=False)]
     return Field(spec, values, codes.take(np.concatenate(positions)), tuple(cleaners), tuple(notes))
-
-
-def with_records(field: Field, cleaned: pd.Series) -> Field:
-    """With further records, which have these cleaned values."""
-    codes, values = _sorted_codes(pd.concat([field.values, cleaned], ignore_index=True))
-    stored, added = np.split(codes, [len(field.values)])
-    stored = np.append(stored, np.int32(-1))[field.codes]
-    return replace(field, values=values, codes=np.append(stored, added))
 
 
 def _sorted_codes(texts: pd.Series) -> tuple[Ints, pd.Series]:

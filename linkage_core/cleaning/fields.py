@@ -67,7 +67,8 @@ class Field:
         return Alternatives(singles, starts, np.append(np.diff(starts), 0), codes)
 
     def reordered(self, records: Ints) -> "Field":
-        return replace(self, codes=self.codes[records])
+        """A record that is given as -1 has no value."""
+        return replace(self, codes=np.append(self.codes, np.int32(-1))[records])
 
     def records_with(self, tokens: sparse.csr_array) -> tuple[Floats, int]:
         """For a matrix of values by tokens: the records that hold each token, and all records."""
@@ -75,6 +76,9 @@ class Field:
 
     def records_with_trigrams(self, tokens: sparse.csr_array, keys: Ints) -> tuple[Floats, int]:
         """The same. An excerpt of a larger field looks them up by their keys instead."""
+        return self.records_with(tokens)
+
+    def records_with_words(self, tokens: sparse.csr_array) -> tuple[Floats, int]:
         return self.records_with(tokens)
 
     def derived(self, compute: Callable[..., Derived], *arguments: Hashable) -> Derived:

@@ -42,6 +42,8 @@ class ComparisonLevels:
     """The positions of the comparisons that state the same fact."""
     least_close: int = 0
     """The last level that counts as close however common it is, since few pairs do better."""
+    exact_rows: tuple[int, ...] = ()
+    """For each exact level, the most records that had one of its values when it was fitted."""
 
     @property
     def exact_count(self) -> int:
@@ -67,9 +69,11 @@ class Resemblance:
     """Two rows, for the whole records: by character trigrams and by words."""
     by_field: Floats
     """A row for each of the most telling fields, by trigrams, with NaN where a value is missing."""
+    fields: tuple[str, ...] = ()
+    """Their names."""
 
     def among(self, kept: Bools) -> "Resemblance":
-        return Resemblance(self.keys[kept], self.whole[:, kept], self.by_field[:, kept])
+        return Resemblance(self.keys[kept], self.whole[:, kept], self.by_field[:, kept], self.fields)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
 """Turn a comparison's spec into the level that each pair takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from itertools import zip_longest
 
 import numpy as np
 
@@ -67,7 +68,8 @@ def parse_condition(level: str, comparison: str) -> Condition:
 class Comparison:
     """Levels are numbered: 0 for missing, exact agreement from rare to common, then the rest."""
 
-    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field]) -> None:
+    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field], like: ComparisonLevels | None = None) -> None:
+        """With `like`, a value takes the exact level that one as common took in that fit."""
         user = Message("the_comparison", name=spec.name)
         self.spec = spec
         self.listing = find_field(fields, spec.field, user)
@@ -92,23 +94,27 @@ class Comparison:
         self.exceptions = [parse_condition(test, spec.name) for test in spec.unless]
         if self.listing.spec.has_alternatives and "exact" in spec.levels:
             self.inexact.insert(0, ALTERNATIVE)
-        exact_labels, self.exact_level = self._exact_levels()
+        self.exact_rows = like.exact_rows if like and like.exact_rows else self._exact_rows()
+        self.exact_level = self._exact_levels()
+        exact_labels = [f"exact, on up to {rows:,} rows" for rows in self.exact_rows]
+        exact_labels = ["exact"] if len(exact_labels) == 1 else exact_labels
         self.exact_count = len(exact_labels)
         self.labels = ["missing", *exact_labels, *self.inexact, "different"]
 
-    def _exact_levels(self) -> tuple[list[str], Ints]:
-        """The labels, and the level that agreement on each value takes."""
-        counts = self.field.counts
+    def _exact_rows(self) -> tuple[int, ...]:
+        """For each class of frequency that has a value, the records of its commonest one."""
         if "exact" not in self.spec.levels:
-            return [], np.zeros(len(counts), np.uint8)
+            return ()
+        counts = np.flatnonzero(np.bincount(self.field.counts))
         classes = np.log(np.maximum(counts, 2) / 2) / np.log(FREQUENCY_STEP) * self.spec.frequencies
-        whole = (classes + 1e-9).astype(int)
-        used = np.flatnonzero(np.bincount(whole))
-        position = np.searchsorted(used, whole)
-        labels = [
-            f"exact, on up to {counts[position == at].max():,} rows" for at in range(len(used))
-        ]
-        return labels if len(used) > 1 else ["exact"], (position + 1).astype(np.uint8)
+        is_last = np.diff((classes + 1e-9).astype(int), append=-1) != 0
+        return tuple(counts[is_last].tolist()) or (0,)
+
+    def _exact_levels(self) -> Ints:
+        """The level that agreement on each value takes."""
+        counts, limits = self.field.counts, self.exact_rows
+        by_count = np.searchsorted(limits[:-1], np.arange(counts.max(initial=0) + 1)) + bool(limits)
+        return by_count.astype(np.uint8)[counts]
 
     @property
     def exact_shares(self) -> tuple[float, ...]:
@@ -118,7 +124,7 @@ class Comparison:
     def described(self, is_uninformative: bool) -> ComparisonLevels:
         """All that a model is told of it."""
         names = self.spec.name, self.spec.field, self.field.spec.kind
-        return ComparisonLevels(*names, tuple(self.labels), self.exact_shares, is_uninformative)
+        return ComparisonLevels(*names, tuple(self.labels), self.exact_shares, is_uninformative, exact_rows=self.exact_rows)
 
     def levels(self, left: Ints, right: Ints) -> Ints:
         if self.spec.levels == GROUP_LEVELS:
@@ -197,9 +203,14 @@ class Comparison:
         result[swapped] = self.labels.index("swapped") if "swapped" in self.labels else MISSING
 
 
-def comparisons_of(spec: Spec, fields: Mapping[str, Field]) -> list[Comparison]:
-    """A field or a level that does not exist is refused."""
-    return [Comparison(comparison, fields) for comparison in spec.comparisons]
+def comparisons_of(
+    spec: Spec, fields: Mapping[str, Field], like: Sequence[ComparisonLevels] = ()
+) -> list[Comparison]:
+    """A field or a level that does not exist is refused.
+
+    To compare further pairs of a run, give its evidence's comparisons as `like`.
+    """
+    return [Comparison(own, fields, x) for own, x in zip_longest(spec.comparisons, like)]
 
 
 @compiled

@@ -4,7 +4,7 @@ Levels drop some of what a person sees at once. Measuring it costs more than the
 for a few pairs a record.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -29,9 +29,9 @@ SAY: dict[Role, float] = {"name": 3, "title": 3, "trait": 1, "number": 1, "conte
 
 
 def measure_resemblance(
-    evidence: Evidence, fields: Mapping[str, Field], log_odds: Floats
+    evidence: Evidence, fields: Mapping[str, Field], log_odds: Floats, like: Sequence[str] = ()
 ) -> Resemblance:
-    """`log_odds` holds a rough guess for each pattern."""
+    """`log_odds` holds a rough guess for each pattern. `like` names the fields to measure."""
     keys = evidence.keys[_plausible(evidence, log_odds)]
     say = {
         comparison.field: SAY[comparison.role] * fields[comparison.field].first.bits
@@ -39,7 +39,7 @@ def measure_resemblance(
         if (comparison.kind not in CODED_KINDS or comparison.kind in HALF_ALIKE)
         and not comparison.is_uninformative
     }
-    names = sorted(say, key=lambda name: (-say[name], name))[:MOST_FIELDS]
+    names = like or sorted(say, key=lambda name: (-say[name], name))[:MOST_FIELDS]
     records, whole, compared = split_keys(keys), np.zeros((2, len(keys))), np.full(len(keys), 1.0)
     by_field = np.empty((len(names), len(keys)), np.float16)
     measured = in_parallel(lambda name: _cosines(fields[name], *records), names)
@@ -47,7 +47,7 @@ def measure_resemblance(
         row[:] = both[0]
         whole += say[name] * np.nan_to_num(both)
         compared += say[name] * ~np.isnan(both[0])
-    return Resemblance(keys, (whole / compared).astype(np.float16), by_field)
+    return Resemblance(keys, (whole / compared).astype(np.float16), by_field, tuple(names))
 
 
 def _plausible(evidence: Evidence, log_odds: Floats) -> Ints:
@@ -96,4 +96,4 @@ def _of_values(field: Field, x: Ints, y: Ints) -> Floats:
 
 def _word_vectors(field: Field) -> sparse.csr_array:
     matrix = word_matrix(field)
-    return weighted_by_rarity(matrix, *field.records_with(matrix))
+    return weighted_by_rarity(matrix, *field.records_with_words(matrix))

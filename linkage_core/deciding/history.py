@@ -30,6 +30,10 @@ class BatchHistory:
     """The same verdicts, with those that do not count."""
     standing: Floats
     """For each candidate pair, its log-odds before the latest batch, or NaN if it came with it."""
+    fitted_sizes: tuple[int, ...] = ()
+    """Those of the sources when the model was fitted, if batches have held it since."""
+    fitted_records: int = 0
+    """The records that had arrived by then."""
 
     def batch_of(self, keys: Ints) -> Ints:
         """For each pair, the batch that made it possible."""

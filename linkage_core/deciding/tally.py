@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Bools, Ints, positions_in
+from linkage_core.base.arrays import Bools, Ints, positions_in, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.models.protocol import Labels
 from linkage_core.reading.record_index import RecordIndex
+from linkage_core.reading.sources import Sources
 
 VOTES = {"match": 1, "non_match": -1, "unsure": 0}
 COLUMNS = ["id_a", "id_b", "verdict"]
@@ -71,6 +72,16 @@ class Tally:
         usable = (pairs >= 0) & (self.lead != 0) & ~np.isin(self.keys, self.overrides)
         return Labels(pairs[usable], self.lead[usable] > 0, np.abs(self.lead[usable]))
 
+    def renumbered(self, numbers: Ints, sources: Sources) -> "Tally":
+        """With each record's new number. The verdicts on one that has -1 are passed over."""
+        left, right = (numbers[side] for side in split_keys(self.keys))
+        kept = np.flatnonzero((left >= 0) & (right >= 0))
+        keys = sources.keys(left[kept], right[kept])
+        kept, keys = kept[np.argsort(keys)], np.sort(keys)
+        by_pair = {x: getattr(self, x)[kept] for x in ("lead", "decided", "looks")}
+        lists = {x: keys[np.isin(self.keys[kept], getattr(self, x))] for x in ("finals", "overrides")}
+        return replace(self, keys=keys, **by_pair, **lists)  # type: ignore[arg-type]
+
 
 def answered_rows(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["verdict"].astype("str").fillna("").str.strip() != ""]
@@ -99,11 +110,16 @@ def read_flags(verdicts: pd.DataFrame, column: str, default: bool) -> Bools:
 
 
 def count_verdicts(verdicts: pd.DataFrame | None, roster: RecordIndex) -> Tally:
-    """A pair's last `final` verdict outranks its others. One not `counted` spends no budget."""
+    """A pair's last `final` verdict outranks its others. One not `counted` spends no budget.
+
+    One that is `outdated`, or on a deleted record, has spent its budget but decides nothing.
+    """
     if verdicts is None or verdicts.empty:
         none = np.zeros(0, np.int64)
         return Tally(none, none, none, none, none)
-    votes = read_votes(verdicts)
+    given, counted = read_votes(verdicts), read_flags(verdicts, "counted", True)
+    stands = ~(read_flags(verdicts, "outdated", False) | roster.names_deleted(verdicts))
+    verdicts, votes = verdicts[stands], given[stands]
     keys, firsts, pair = np.unique(roster.keys_of(verdicts), return_index=True, return_inverse=True)
     lead, decided = (np.bincount(pair, x).astype(np.int64) for x in (votes, np.abs(votes)))
     looks = np.bincount(pair)
@@ -113,6 +129,5 @@ def count_verdicts(verdicts: pd.DataFrame | None, roster: RecordIndex) -> Tally:
     weight = max(FINAL_LEAD, np.abs(np.delete(lead, settled)).max(initial=0) + 1)
     lead[settled] = weight * votes[finals[last]]
     decided[settled], looks[settled] = np.abs(lead[settled]), weight
-    counted = read_flags(verdicts, "counted", True)
-    overrides = keys[np.isin(firsts, finals) & ~counted[firsts]]
-    return Tally(votes[counted], keys, lead, decided, looks, len(votes), keys[settled], overrides)
+    overrides = keys[np.isin(firsts, finals) & ~counted[stands][firsts]]
+    return Tally(given[counted], keys, lead, decided, looks, len(given), keys[settled], overrides)

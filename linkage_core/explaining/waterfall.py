@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from linkage_core.base.arrays import positions_in, split_keys
 from linkage_core.base.errors import refusal
+from linkage_core.comparing.levels import comparisons_of
 from linkage_core.comparing.patterns import compare
 from linkage_core.deciding.referring import rules_behind
 from linkage_core.linkage.run import Run
@@ -70,7 +71,8 @@ def explain_pair(
         pattern = evidence.patterns[evidence.pattern_of[pair]]
         weight = run.scores.weights[evidence.pattern_of[pair]]
     else:
-        pattern = compare(plan().comparisons, *split_keys(keys))[0]
+        comparisons = comparisons_of(run.spec, plan().fields, evidence.comparisons)
+        pattern = compare(comparisons, *split_keys(keys))[0]
         extended = dataclasses.replace(evidence, patterns=np.vstack([evidence.patterns, pattern]))
         weight = run.model.score(extended).weights[-1]
     weights = {(level.comparison, level.level): level.weight for level in levels}

@@ -8,8 +8,10 @@ import numpy as np
 from linkage_core.base.arrays import Ints, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.comparing.evidence import Evidence, UnblockedSample
+from linkage_core.comparing.levels import comparisons_of
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.tally import Tally
+from linkage_core.linkage.entities.table import ENDED, EVENTS, MERGED, Entities
 from linkage_core.models.protocol import Model
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkage_core.planning.rulebook import Rulebook
@@ -102,15 +104,38 @@ def check_plan(plan: LinkagePlan, evidence: Evidence | None) -> None:
             _check_positions(numbers, len(partners.others) + 1, "blocks")
         _check_positions(partners.others, sources.records, "blocks")
     if evidence:
-        levels = [tuple(comparison.labels) for comparison in plan.comparisons]
+        comparisons = comparisons_of(plan.spec, plan.fields, evidence.comparisons)
+        levels = [tuple(comparison.labels) for comparison in comparisons]
         _require(sources.deliveries == evidence.sources.deliveries, "records")
         _require(levels == [comparison.labels for comparison in evidence.comparisons], "levels")
 
 
+def check_entities(entities: Entities) -> None:
+    """Every id that is out of use must lead, by ever later steps, to one in use or to none."""
+    issued, events = entities.issued, entities.events
+    _require(len(entities.serials) == len(entities.former) == sum(map(len, entities.ids)), "ids")
+    _require(events.ndim == 2 and events.shape[1] == 5, "entities")
+    steps, kinds, own, others, _ = events.T
+    _check_positions(kinds, len(EVENTS), "entities")
+    for serials, least in ((entities.serials, 0), (entities.former, -1), (own, 0), (others, -1)):
+        _check_positions(serials, issued, "entities", least)
+    _require(0 < issued <= len(entities.serials) + len(events), "entities")
+    retired, successor = np.full((2, issued + 1), -1)
+    is_retirement = (kinds == MERGED) | (kinds == ENDED)
+    retired[own[is_retirement]] = steps[is_retirement]
+    successor[own[is_retirement]] = others[is_retirement]
+    retired[entities.serials] = retired[-1] = entities.step + 1
+    is_sound = (retired > entities.step) | (retired > 0) & (retired[successor] > retired)
+    _require(is_sound.all(), "entities")
+
+
 def _check_roster(roster: RecordIndex, sources: Sources) -> None:
+    _check_positions(np.array(sources.deleted, np.int64), sources.records, "ids")
+    _require(len(roster.removed) in (0, len(sources)), "ids")
     _require(tuple(map(len, roster.ids)) == sources.sizes, "ids")
     _require(len(roster.rows) == len(roster.places) == sources.records, "ids")
     _require(len(sources.source_of) == sources.records, "ids")
+    _require((np.maximum(roster.rows, roster.places)[~sources.is_live] == -1).all(), "rows")
     for source, first in enumerate(np.cumsum([0, *sources.sizes[:-1]])):
         own = sources.members(source)
         for positions in (roster.rows[own], roster.places[own] - first):
@@ -133,6 +158,7 @@ def _check_pairs(keys: Ints, sources: Sources, *columns: Sized, is_sorted: bool 
         some = keys[start : start + CHUNK_PAIRS + 1]
         left, right = split_keys(some)
         _check_positions(right, sources.records, "pairs")
+        _require(not sources.has_deleted(some).any(), "pairs")
         one, other = sources.source_of[left], sources.source_of[right]
         _require(
             ((one < other) | (one == other) & (left < right) & sources.is_clustered).all(), "pairs"

@@ -19,6 +19,7 @@ from linkage_core.deciding.pinned import PinnedLinks
 from linkage_core.deciding.referring import link_rules, with_referrals
 from linkage_core.deciding.tally import Tally, answered_rows, count_verdicts, read_flags
 from linkage_core.deciding.transitivity import made_transitive
+from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.rule_questions import rule_questions
 from linkage_core.models.protocol import Fitted, Model, Scores
 from linkage_core.planning.rulebook import Rulebook
@@ -141,6 +142,10 @@ class Run:
         if rulings := self.decisions.rulings:
             links["rule"] = rulings.book.names(link_rules(rulings, resolution)[order]).array
         return links if rows else links.drop(columns=["row_a", "row_b"])
+
+    def entities(self) -> pd.DataFrame:
+        """source, id and entity for every record. A `Registry` makes the entities' ids last."""
+        return Entities.of(self.roster, self.link_keys).table()
 
     def link_decisions(self) -> pd.Series:
         """How each link was decided: `automatic`, `clerk`, `rule`, or else `provisional`."""

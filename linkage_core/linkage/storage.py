@@ -22,6 +22,7 @@ from linkage_core.comparing.partitions import Partition
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.tally import Tally, count_verdicts
 from linkage_core.linkage import consistency
+from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.run import Run
 from linkage_core.linkage.upgrading import fitted_again, pinned_links, upgraded_header
 from linkage_core.models import DEFAULT_METHOD, find_method
@@ -140,6 +141,17 @@ def load_plan(file: IO[bytes], run: Run | None = None) -> LinkagePlan:
         plan = _read(archive, "work", LinkagePlan)
         consistency.check_plan(plan, run.evidence if run else None)
     return plan
+
+
+def save_entities(entities: Entities, file: IO[bytes]) -> None:
+    _write(file, entities=entities)
+
+
+def load_entities(file: IO[bytes]) -> Entities:
+    with _open(file) as archive:
+        entities = _read(archive, "entities", Entities)
+        consistency.check_entities(entities)
+    return entities
 
 
 def save_partition(partition: Partition, file: IO[bytes]) -> None:

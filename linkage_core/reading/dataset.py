@@ -18,6 +18,7 @@ from linkage_core.base.resources import in_parallel
 from linkage_core.base.texts import text_order
 from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.formats import read_file
+from linkage_core.reading.removed import Removed
 from linkage_core.reading.sources import LETTERS
 from linkage_core.reading.table import Table, empty_file
 from linkage_core.reading.typed import read_frame
@@ -42,15 +43,19 @@ class Dataset:
     """What the reader guessed or left out."""
     bad_rows: tuple[BadRow, ...] = ()
     """The rows that `skip_bad_rows` left out."""
+    removed: Removed = field(default_factory=Removed)
+    """What batches have deleted from it."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     @cached_property
     def ids(self) -> pd.Index:
-        """Without an id column, records are numbered from 1."""
+        """Without an id column, records are numbered from 1, and no number is used twice."""
         if self.id_column is None:
-            return pd.RangeIndex(1, len(self) + 1).astype("str")
+            unused = np.array(self.removed.row_numbers, np.int64)
+            numbers = np.delete(np.arange(1, len(self) + len(unused) + 1), unused - 1)
+            return pd.Index(numbers).astype("str")
         return pd.Index(self.values[self.id_column].str.strip()).rename(None)
 
     @property

@@ -1,18 +1,20 @@
 """Between the users' ids and the record numbers used inside."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Ints, inverse, split_keys
+from linkage_core.base.arrays import Bools, Ints, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.base.formulas import unguarded
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.texts import merged_texts, text_positions
 from linkage_core.reading import Dataset
+from linkage_core.reading.removed import Removed
 from linkage_core.reading.sources import LETTERS, oriented_keys
 
 
@@ -21,28 +23,66 @@ class RecordIndex:
     ids: tuple[pd.Index, ...]
     """For each source, its ids in the dataset's `order`."""
     places: Ints
-    """For each record, the position of its id among all of those, laid end to end."""
+    """For each record, the position of its id among all of those, laid end to end, or -1."""
     rows: Ints
-    """For each record, its position in its file."""
+    """For each record, its position in its file, or -1 once it is deleted."""
+    removed: tuple[Removed, ...] = ()
+    """For each source, if any has lost a record."""
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset]) -> Self:
         rows = np.concatenate([dataset.order for dataset in datasets]).astype(np.int32)
         ids = in_parallel(lambda dataset: dataset.ids[dataset.order], datasets)
-        return cls(tuple(ids), np.arange(len(rows), dtype=np.int32), rows)
+        return cls(tuple(ids), np.arange(len(rows), dtype=np.int32), rows, _removed(datasets))
 
-    def extended(self, datasets: Sequence[Dataset]) -> Self:
-        """For the same datasets with further rows, which get the next numbers."""
-        whole = self.of(datasets)
-        place_of_row = inverse(whole._starts[whole._source_of] + whole.rows)
-        stored = place_of_row[whole._starts[self._source_of] + self.rows]
-        places = np.append(stored, np.setdiff1d(whole.places, stored, assume_unique=True))
-        return replace(whole, places=places, rows=whole.rows[places])
+    def changed(
+        self, datasets: Sequence[Dataset], source: int, moved: Ints, gone: Ints, arriving: Ints
+    ) -> Self:
+        """After a batch has changed one source, whose stored rows have `moved` to these, or to -1.
+
+        The records that are `gone` lose their ids, and the `arriving` rows get the next numbers.
+        """
+        dataset, (first, end) = datasets[source], self._starts[source : source + 2]
+        own = self.numbers[first:end]
+        rows = np.append(self.rows, arriving).astype(np.int32)
+        rows[own] = moved[self.rows[own]]
+        if dataset.id_column:
+            # The stored ids are sorted already, so those that arrive are merged into them.
+            texts, of_own, of_new = merged_texts(
+                self.ids[source], rows[own] >= 0, dataset.ids[arriving]
+            )
+            ids = pd.Index(texts, dtype="str")
+        else:
+            ids, place_of = dataset.ids[dataset.order], np.argsort(dataset.order)
+            of_own, of_new = place_of[rows[own]], place_of[arriving]
+        later = (self.places >= end) * np.int32(len(ids) - len(own))
+        places = np.append(self.places + later, first + of_new).astype(np.int32)
+        places[own] = first + of_own
+        places[gone] = rows[gone] = -1
+        all_ids = (*self.ids[:source], ids, *self.ids[source + 1 :])
+        return type(self)(all_ids, places, rows, _removed(datasets))
 
     @cached_property
     def numbers(self) -> Ints:
         """For each place, its record."""
-        return inverse(self.places)
+        numbers = np.empty(self._starts[-1] + 1, np.int32)
+        numbers[self.places] = np.arange(len(self.places), dtype=np.int32)
+        return numbers[:-1]
+
+    def records_at(self, source: int, rows: Ints) -> Ints:
+        """The records in these rows of a source."""
+        own = self.numbers[self._starts[source] : self._starts[source + 1]]
+        by_row = np.empty_like(own)
+        by_row[self.rows[own]] = own
+        return by_row[rows]
+
+    def numbers_in(self, other: "RecordIndex") -> Ints:
+        """For each record, the number that its source and id have in another index."""
+        places = [
+            start + text_positions(theirs, own)
+            for start, theirs, own in zip(other._starts, other.ids, self.ids, strict=False)
+        ]
+        return other.numbers[np.concatenate(places)][self.places]
 
     @cached_property
     def _starts(self) -> Ints:
@@ -90,18 +130,48 @@ class RecordIndex:
             raise refusal("truth_lacks_columns")
         return np.unique(self.keys_of(truth))
 
+    def names_deleted(self, pairs: pd.DataFrame) -> Bools:
+        """For each pair, whether a batch has deleted one of its records. `keys_of` refuses those."""
+        found = np.zeros(len(pairs), bool)
+        for side in "ab" if self.removed and len(pairs) else "":
+            sources = sources_named(pairs, side, len(self.ids))
+            written = pairs[f"id_{side}"].astype("str").str.strip()
+            for source, (ids, removed) in enumerate(zip(self.ids, self.removed, strict=True)):
+                for wanted in (written, unguarded(written)) if removed.deleted else ():
+                    at = np.flatnonzero(sources == source)
+                    at = at[removed.was_deleted(wanted.iloc[at])]
+                    found[at[_positions(ids, wanted.iloc[at]) < 0]] = True
+        return found
+
     def _records(self, pairs: pd.DataFrame, side: str) -> Ints:
-        letters, wanted = list(LETTERS[: len(self.ids)]), pairs[f"id_{side}"]
-        sources = np.full(len(pairs), min(LETTERS.index(side), len(letters) - 1))
-        if len(letters) > 2:
-            sources = pd.Index(letters).get_indexer(pd.Index(pairs.get(f"source_{side}", [""])))
-            if (sources < 0).any():
-                raise refusal("pair_needs_sources", letters=letters)
+        sources, wanted = sources_named(pairs, side, len(self.ids)), pairs[f"id_{side}"]
         places = np.empty(len(pairs), np.int64)
         for source in np.unique(sources):
             own = sources == source
             places[own] = self._starts[source] + _find(self.ids[source], wanted[own])
         return self.numbers[places]
+
+
+def sources_named(pairs: pd.DataFrame, side: str, sources: int) -> Ints:
+    """For each pair of a table, the source of its record on the side a or b."""
+    letters = list(LETTERS[:sources])
+    if sources <= 2:
+        return np.full(len(pairs), min(LETTERS.index(side), sources - 1))
+    found = pd.Index(letters).get_indexer(pd.Index(pairs.get(f"source_{side}", [""])))
+    if (found < 0).any():
+        raise refusal("pair_needs_sources", letters=letters)
+    return found
+
+
+def among_ids(written: pd.Series, ids: pd.Index) -> Bools:
+    """For ids as a user's table or an export has them."""
+    written = written.astype("str").str.strip()
+    return (_positions(ids, written) >= 0) | (_positions(ids, unguarded(written)) >= 0)
+
+
+def _removed(datasets: Sequence[Dataset]) -> tuple[Removed, ...]:
+    removed = tuple(dataset.removed for dataset in datasets)
+    return removed if any(each.deleted for each in removed) else ()
 
 
 def _find(ids: pd.Index, wanted: pd.Series) -> Ints:

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from linkage_core.base.errors import check_format
 from linkage_core.base.messages import Message
 from linkage_core.reading import Dataset
+from linkage_core.reading.removed import Removed
 from linkage_core.spec import FileSpec
 
 FORMAT = 1
@@ -22,11 +23,12 @@ class _About(msgspec.Struct):
     id_column: str | None
     settings: FileSpec
     notes: tuple[Message, ...]
+    removed: Removed = Removed()
 
 
 def write_records(dataset: Dataset, file: IO[bytes]) -> None:
     about = msgspec.json.encode(
-        _About(FORMAT, dataset.name, dataset.id_column, dataset.settings, dataset.notes),
+        _About(FORMAT, dataset.name, dataset.id_column, dataset.settings, dataset.notes, dataset.removed),
         enc_hook=Message.stored,
     )
     table = pa.Table.from_pandas(dataset.values, preserve_index=False)
@@ -52,7 +54,7 @@ class RecordStore:
     def dataset(self) -> Dataset:
         values: pd.DataFrame = self._parquet.read().to_pandas()
         about = self._about
-        return Dataset(about.name, values, about.id_column, about.settings, about.notes)
+        return Dataset(about.name, values, about.id_column, about.settings, about.notes, removed=about.removed)
 
     def column(self, name: str) -> pd.Series:
         values: pd.Series = self._parquet.read([name]).to_pandas()[name]

@@ -1,7 +1,8 @@
 """The files of a linkage, and the numbers of their records.
 
 Records are numbered as they arrive: those of each file in turn, then those of each batch. A number
-never changes. A pair of records is one 64-bit key, with the record of the earlier source on the
+never changes, and that of a deleted record is not used again. A corrected record counts as deleted
+and arrives anew. A pair of records is one 64-bit key, with the record of the earlier source on the
 left, or within one source the record with the lower number.
 """
 
@@ -13,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from linkage_core.base.arrays import Ints, pair_keys
+from linkage_core.base.arrays import Bools, Ints, looked_up, pair_keys, split_keys
 from linkage_core.spec import UNCONSTRAINED, Cardinality, Exclusive
 from linkage_core.spec.cardinality import DUPLICATES
 
@@ -27,6 +28,8 @@ class Sources:
     """For each file and each batch, its source and its number of records."""
     has_duplicates: tuple[bool, ...]
     """For each source, whether it may hold an entity more than once."""
+    deleted: tuple[int, ...] = ()
+    """The numbers of the records that are gone, sorted. They have no id, row, value or pair."""
 
     @classmethod
     def of(cls, sizes: Sequence[int], cardinality: Cardinality | None = None) -> Self:
@@ -39,24 +42,45 @@ class Sources:
         ]
         return replace(self, has_duplicates=(first, *[others] * (len(self) - 1)))
 
-    def with_batch(self, source: int, size: int) -> Self:
-        return replace(self, deliveries=(*self.deliveries, (source, size)))
+    def with_batch(self, source: int, size: int, deleted: Sequence[int] = ()) -> Self:
+        deliveries = (*self.deliveries, (source, size))
+        return replace(self, deliveries=deliveries, deleted=tuple(sorted([*self.deleted, *deleted])))
 
     def without(self, records: Ints) -> Self:
         """Only its sizes mean anything."""
+        records = records[self.is_live[records]]
         fewer = self.sizes - np.bincount(self.source_of[records], minlength=len(self))
-        return replace(self, deliveries=tuple(enumerate(fewer.tolist())))
+        return replace(self, deliveries=tuple(enumerate(fewer.tolist())), deleted=())
 
     def __len__(self) -> int:
         return len(self.has_duplicates)
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(sum(n for s, n in self.deliveries if s == at) for at in range(len(self)))
+        """The records that each source has now."""
+        sizes = [sum(n for s, n in self.deliveries if s == at) for at in range(len(self))]
+        if self.deleted:
+            gone = np.bincount(self.source_of[~self.is_live], minlength=len(self))
+            return tuple((sizes - gone).tolist())
+        return tuple(sizes)
 
-    @property
+    @cached_property
     def records(self) -> int:
-        return sum(self.sizes)
+        """All the record numbers, and so the length of an array that has an entry for each."""
+        return sum(size for _, size in self.deliveries)
+
+    @cached_property
+    def is_live(self) -> Bools:
+        """For each record number, whether its record is still there."""
+        is_live = np.ones(self.records, bool)
+        is_live[list(self.deleted)] = False
+        return is_live
+
+    def has_deleted(self, keys: Ints) -> Bools:
+        """For each of these pairs."""
+        if not self.deleted:
+            return np.zeros(len(keys), bool)
+        return ~np.logical_and(*(looked_up(self.is_live, side) for side in split_keys(keys)))
 
     @property
     def smallest(self) -> int:
@@ -69,7 +93,7 @@ class Sources:
         return np.repeat(np.array(sources, np.int8), sizes)
 
     def members(self, source: int) -> Ints:
-        return np.flatnonzero(self.source_of == source)
+        return np.flatnonzero((self.source_of == source) & self.is_live)
 
     @property
     def is_clustered(self) -> bool:

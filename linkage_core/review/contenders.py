@@ -54,6 +54,7 @@ def write_contenders(
 def _clusters(link_keys: Ints, rows: Ints) -> dict[str, Any]:
     """A cluster is named by the row of its first record, and that row lists its members."""
     component = connected_components(*split_keys(link_keys), len(rows))
+    component, rows = component[rows >= 0], rows[rows >= 0]
     _, firsts, position = np.unique(component, return_index=True, return_inverse=True)
     cluster = np.empty(len(rows), np.int32)
     cluster[rows] = rows[firsts[position]]

@@ -76,7 +76,7 @@ def write_index(
         {name: int(field.counts.sum()) for name, field in fields.items()},
     )
     arrays: dict[str, Any] = {"rows": run.roster.rows}
-    for at, comparison in enumerate(comparisons_of(run.spec, fields)):
+    for at, comparison in enumerate(comparisons_of(run.spec, fields, evidence.comparisons)):
         levels_of_values = np.minimum(comparison.exact_level, evidence.comparisons[at].exact_count)
         if comparison.listing.spec.has_alternatives:
             lists = comparison.listing.alternatives

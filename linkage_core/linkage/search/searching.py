@@ -150,7 +150,7 @@ def _log_odds(about: About, scores: Scores, places: Ints, file: int, links: int)
     sources, weights = about.sources, scores.weights[places].astype(float)
     sizes = sources.sizes
     if sources.is_clustered:
-        each = max(2 * links / sources.records, LEAST_CHANCE) / sources.records
+        each = max(2 * links / sum(sizes), LEAST_CHANCE) / sum(sizes)
         return calibrated(weights + np.log(each), scores.deviations[places])
     matches = max(links / sizes[1 - file], LEAST_CHANCE)
     if sources.has_duplicates[file]:

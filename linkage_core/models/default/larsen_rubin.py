@@ -77,7 +77,7 @@ class LarsenRubin:
         return other if other.doubt < model.doubt / 2 else model
 
     def _judged(self, evidence: Evidence, opinion: SecondOpinion) -> Self:
-        keys, own = evidence.keys[evidence.plausible], self._of_plausible(evidence)
+        keys, own = evidence.keys[evidence.plausible], self.log_odds_of_plausible(evidence)
         log_odds = match_marginals(*split_keys(keys), own, evidence.sources.exclusive, exact=False)
         return replace(
             self,
@@ -93,7 +93,7 @@ class LarsenRubin:
         model = replace(
             self, classes=estimator.run(self.classes, labels, self.assumed.refit_iterations)
         )
-        own = model._of_plausible(evidence)
+        own = model.log_odds_of_plausible(evidence)
         correction = Correction.learn(evidence, own, labels, self.assumed)
         return replace(model, correction=correction)
 
@@ -130,7 +130,7 @@ class LarsenRubin:
             self.classes.matches, evidence.fitted_sources, evidence.sources.exclusive
         )
 
-    def _of_plausible(self, evidence: Evidence) -> Floats:
+    def log_odds_of_plausible(self, evidence: Evidence) -> Floats:
         position, patterns = pd.factorize(evidence.pattern_of[evidence.plausible])
         return self._log_odds(evidence, evidence.patterns[patterns])[position]
 

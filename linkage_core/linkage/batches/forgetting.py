@@ -1,0 +1,121 @@
+"""Take the values of deleted and corrected records out of the notes and the spec that quote them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from msgspec import structs
+
+from linkage_core.base.messages import Message
+from linkage_core.cleaning import Field
+from linkage_core.cleaning.cleaner import Cleaner
+from linkage_core.cleaning.text import compatible, decoded_again
+from linkage_core.planning.rulebook import Rulebook
+from linkage_core.reading import Dataset
+from linkage_core.spec import FieldSpec, Spec
+
+LEFT_OUT = "…"
+SHORTENED = 20
+"""A quotation of this length or more may be the start of a longer value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outgoing:
+    values: pd.DataFrame
+    """The records as they were before the batch deleted or corrected them."""
+    ids: pd.Index
+    """Those that it deleted."""
+    remaining: Sequence[Dataset]
+
+    @cached_property
+    def _texts(self) -> pd.Series:
+        written = pd.concat([column for _, column in self.values.items()], ignore_index=True)
+        written = written.drop_duplicates(ignore_index=True).str.strip()
+        return pd.concat([written, compatible(decoded_again(written))]).str.lower()
+
+    def _is_gone(self, text: str) -> bool:
+        """Whether only outgoing records had this value."""
+        wanted = text.removesuffix(LEFT_OUT).strip().lower()
+
+        def is_in(values: pd.Series) -> bool:
+            is_short = len(wanted) < SHORTENED
+            return bool((values == wanted if is_short else values.str.startswith(wanted)).any())
+
+        if not wanted or self.values.empty or not is_in(self._texts):
+            return False
+        tables = [dataset.values for dataset in self.remaining]
+        return not any(text in table.columns for table in tables) and not any(
+            is_in(column.str.strip().str.lower()) for table in tables for _, column in table.items()
+        )
+
+    def notes(self, notes: Iterable[Message]) -> tuple[Message, ...]:
+        return tuple(map(self._note, notes))
+
+    def _note(self, note: Message) -> Message:
+        stored = note.stored()
+        quoted = {*re.findall('"([^"]+)"', note), *_texts_in(note.values)}
+        for text in filter(self._is_gone, sorted(quoted, key=len, reverse=True)):
+            pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+            stored |= {name: _blanked(stored[name], pattern) for name in ("text", "values")}
+        return note if stored["text"] == note and stored["values"] == note.values else Message.restored(stored)
+
+    def dataset(self, dataset: Dataset) -> Dataset:
+        """A row that could not be read may be another copy of a deleted record."""
+        ids = set(self.ids) if dataset.bad_rows and dataset.id_column else set()
+        bad_rows = tuple(
+            replace(row, text=LEFT_OUT) if ids & {*re.split(r'[,;|\t" ]', row.text)} else row
+            for row in dataset.bad_rows
+        )
+        notes = self.notes(dataset.notes)
+        if (notes, bad_rows) == (dataset.notes, dataset.bad_rows):
+            return dataset
+        return replace(dataset, notes=notes, bad_rows=bad_rows)
+
+    def spec(self, spec: Spec) -> Spec:
+        return structs.replace(spec, fields=tuple(map(self._field_spec, spec.fields)))
+
+    def fields(self, fields: Mapping[str, Field]) -> dict[str, Field]:
+        """With the specs that `spec` gives."""
+        return {
+            name: replace(
+                each, spec=self._field_spec(each.spec), cleaners=self._cleaners(each.cleaners)
+            )
+            for name, each in fields.items()
+        }
+
+    def rulebook(self, book: Rulebook) -> Rulebook:
+        def cleaned(condition: Any) -> Any:
+            operands = (replace(x, cleaners=self._cleaners(x.cleaners)) for x in condition.operands)
+            return replace(condition, operands=tuple(operands))
+
+        return replace(book, conditions=tuple(tuple(map(cleaned, x)) for x in book.conditions))
+
+    def _cleaners(self, cleaners: Sequence[Cleaner | None]) -> tuple[Any, ...]:
+        return tuple(x and replace(x, spec=self._field_spec(x.spec)) for x in cleaners)
+
+    def _field_spec(self, spec: FieldSpec) -> FieldSpec:
+        """The set-up takes its placeholders and its recodings from the records."""
+        return structs.replace(
+            spec,
+            missing=tuple(each for each in spec.missing if not self._is_gone(each)),
+            recode_b=tuple(each for each in spec.recode_b if not any(map(self._is_gone, each))),
+        )
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield str(value)
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(each)
+
+
+def _blanked(value: Any, pattern: re.Pattern[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _blanked(each, pattern) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_blanked(each, pattern) for each in value]
+    return pattern.sub(LEFT_OUT, value) if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""The groups of records that the links make, under ids that last."""
