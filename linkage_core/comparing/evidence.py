@@ -73,7 +73,9 @@ class Resemblance:
     """Their names."""
 
     def among(self, kept: Bools) -> "Resemblance":
-        return Resemblance(self.keys[kept], self.whole[:, kept], self.by_field[:, kept], self.fields)
+        return Resemblance(
+            self.keys[kept], self.whole[:, kept], self.by_field[:, kept], self.fields
+        )
 
 
 @dataclass(frozen=True, eq=False)

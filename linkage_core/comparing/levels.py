@@ -68,7 +68,12 @@ def parse_condition(level: str, comparison: str) -> Condition:
 class Comparison:
     """Levels are numbered: 0 for missing, exact agreement from rare to common, then the rest."""
 
-    def __init__(self, spec: ComparisonSpec, fields: Mapping[str, Field], like: ComparisonLevels | None = None) -> None:
+    def __init__(
+        self,
+        spec: ComparisonSpec,
+        fields: Mapping[str, Field],
+        like: ComparisonLevels | None = None,
+    ) -> None:
         """With `like`, a value takes the exact level that one as common took in that fit."""
         user = Message("the_comparison", name=spec.name)
         self.spec = spec
@@ -124,7 +129,13 @@ class Comparison:
     def described(self, is_uninformative: bool) -> ComparisonLevels:
         """All that a model is told of it."""
         names = self.spec.name, self.spec.field, self.field.spec.kind
-        return ComparisonLevels(*names, tuple(self.labels), self.exact_shares, is_uninformative, exact_rows=self.exact_rows)
+        return ComparisonLevels(
+            *names,
+            tuple(self.labels),
+            self.exact_shares,
+            is_uninformative,
+            exact_rows=self.exact_rows,
+        )
 
     def levels(self, left: Ints, right: Ints) -> Ints:
         if self.spec.levels == GROUP_LEVELS:

@@ -79,7 +79,9 @@ class Tally:
         keys = sources.keys(left[kept], right[kept])
         kept, keys = kept[np.argsort(keys)], np.sort(keys)
         by_pair = {x: getattr(self, x)[kept] for x in ("lead", "decided", "looks")}
-        lists = {x: keys[np.isin(self.keys[kept], getattr(self, x))] for x in ("finals", "overrides")}
+        lists = {
+            x: keys[np.isin(self.keys[kept], getattr(self, x))] for x in ("finals", "overrides")
+        }
         return replace(self, keys=keys, **by_pair, **lists)  # type: ignore[arg-type]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from linkage_core.base.errors import refusal
 from linkage_core.reading.sources import LETTERS
 
 KEY_BYTES = 12
@@ -37,6 +38,19 @@ def anchored_records(
     )
     names = records["source"] + ":" + records["id"]
     return records.assign(anchor=names.array.take(earliest[entity]))
+
+
+def anchored_entities(entities: pd.DataFrame) -> pd.DataFrame:
+    """The same from `Entities.table()`. The keys then last as long as the entities' ids do."""
+    return entities.rename(columns={"entity": "anchor"})
+
+
+def in_cohort(anchored: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The records of those entities that have a record in this source."""
+    if not (is_own := anchored["source"] == source).any():
+        raise refusal("cohort_unknown", source=source[:40], letters=anchored["source"].unique())
+    entity = anchored["anchor"].factorize()[0]
+    return anchored[np.isin(entity, entity[is_own])]
 
 
 def study_keys(tables: Iterable[pd.DataFrame], secret: bytes, study: str) -> Iterator[pd.DataFrame]:

@@ -133,15 +133,20 @@ class Run:
         Where the spec has rules, `rule` names the one that made a link or sent it to review.
         With `rows`, also each record's position in its file, as row_a and row_b.
         """
+        links = self.links_at(slice(None))
+        return links if rows else links.drop(columns=["row_a", "row_b"])
+
+    def links_at(self, positions: Ints | slice) -> pd.DataFrame:
+        """Those rows of `links(rows=True)`, which follows the order of the keys."""
         resolution = self.decisions.resolution
-        order = np.argsort(resolution.link_keys, kind="stable")
+        order = np.argsort(resolution.link_keys, kind="stable")[positions]
         links = self.roster.pairs(resolution.link_keys[order]).assign(
             probability=resolution.probability[resolution.link_units[order]],
             decision=self.link_decisions().array.take(order),
         )
         if rulings := self.decisions.rulings:
             links["rule"] = rulings.book.names(link_rules(rulings, resolution)[order]).array
-        return links if rows else links.drop(columns=["row_a", "row_b"])
+        return links
 
     def entities(self) -> pd.DataFrame:
         """source, id and entity for every record. A `Registry` makes the entities' ids last."""

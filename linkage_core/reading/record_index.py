@@ -131,7 +131,7 @@ class RecordIndex:
         return np.unique(self.keys_of(truth))
 
     def names_deleted(self, pairs: pd.DataFrame) -> Bools:
-        """For each pair, whether a batch has deleted one of its records. `keys_of` refuses those."""
+        """For each pair, whether a batch has deleted one of its records. `keys_of` refuses it."""
         found = np.zeros(len(pairs), bool)
         for side in "ab" if self.removed and len(pairs) else "":
             sources = sources_named(pairs, side, len(self.ids))

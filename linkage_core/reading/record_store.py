@@ -28,7 +28,14 @@ class _About(msgspec.Struct):
 
 def write_records(dataset: Dataset, file: IO[bytes]) -> None:
     about = msgspec.json.encode(
-        _About(FORMAT, dataset.name, dataset.id_column, dataset.settings, dataset.notes, dataset.removed),
+        _About(
+            FORMAT,
+            dataset.name,
+            dataset.id_column,
+            dataset.settings,
+            dataset.notes,
+            dataset.removed,
+        ),
         enc_hook=Message.stored,
     )
     table = pa.Table.from_pandas(dataset.values, preserve_index=False)
@@ -54,7 +61,9 @@ class RecordStore:
     def dataset(self) -> Dataset:
         values: pd.DataFrame = self._parquet.read().to_pandas()
         about = self._about
-        return Dataset(about.name, values, about.id_column, about.settings, about.notes, removed=about.removed)
+        return Dataset(
+            about.name, values, about.id_column, about.settings, about.notes, removed=about.removed
+        )
 
     def column(self, name: str) -> pd.Series:
         values: pd.Series = self._parquet.read([name]).to_pandas()[name]

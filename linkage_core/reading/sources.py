@@ -44,7 +44,9 @@ class Sources:
 
     def with_batch(self, source: int, size: int, deleted: Sequence[int] = ()) -> Self:
         deliveries = (*self.deliveries, (source, size))
-        return replace(self, deliveries=deliveries, deleted=tuple(sorted([*self.deleted, *deleted])))
+        return replace(
+            self, deliveries=deliveries, deleted=tuple(sorted([*self.deleted, *deleted]))
+        )
 
     def without(self, records: Ints) -> Self:
         """Only its sizes mean anything."""

@@ -1,16 +1,15 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
 import msgspec
 
-from linkage_core import InputError
+from linkage_core import InputError, Run
 from linkage_core.base.progress import Progress, part
-from linkage_core.explaining.finding import list_changes
 from linkage_core.linkage.batches.admitting import BatchOptions
+from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.registry import Registry
 from linkage_core.linkage.search.index import write_index
 from linkage_core.linkage.upgrading import with_cleaners
@@ -32,7 +31,6 @@ from linkweb.quality.queries import sample_of
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.runs.actions import draft_fit
 from linkweb.runs.loading import forget_runs, load_fit_plan, load_run
-from linkweb.runs.models import Fit
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import local_copy, store
 from linkweb.verdicts.queries import verdicts_in_force
@@ -47,8 +45,8 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     basis, old_fit = _basis(project), required_round(project).fit
     progress("Opening the project", 0)
     forget_runs(but=old_fit)
-    plan = load_fit_plan(old_fit)
-    stored = _registry(project, old_fit, plan).refit(verdicts_in_force(project), project.rules)
+    before = load_run(old_fit).refit(verdicts_in_force(project), project.rules)
+    stored = _registry(project, before, load_fit_plan(old_fit))
     grown = _grow(sent, stored, part(progress, 0.1, 0.75))
     run = grown.run
 
@@ -58,17 +56,16 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     ahead = copy(project)
     ahead.ending = ""
     setattr(ahead, f"dataset_{sent.to}", dataset)
-    plan = replace(plan, roster=run.roster, sources=run.evidence.sources, fields=dict(grown.fields))
-    fit = draft_fit(project=project, run=run, plan=plan)
+    fit = draft_fit(project=project, run=run, plan=grown.plan)
     in_order = {name: each.reordered(run.roster.numbers) for name, each in grown.fields.items()}
     catalogue = store_catalogue(project, grown.datasets, run.spec.fields, in_order)
     publish_round = new_round(ahead, fit, run, part(progress, 0.8, 1), catalogue)
     audit = _draft_audit(sent, grown)
     renamed = store(f"batches/{sent.pk}", ".parquet", grown.renamed.to_parquet)
-    changed = list_changes(stored.run.links(rows=True), run.links(rows=True))
+    assert grown.effects
     files = {
         "renamed_file": renamed,
-        "links_file": store(f"batches/{sent.pk}", ".parquet", changed.to_parquet),
+        "links_file": store(f"batches/{sent.pk}", ".parquet", grown.effects.links.to_parquet),
     }
 
     def publish() -> None:
@@ -108,11 +105,11 @@ def _basis(project: Project) -> tuple[object, ...]:
     return project.rounds.values("fit").last(), records, project.ending, drawn.last()
 
 
-def _registry(project: Project, fit: Fit, plan: LinkagePlan) -> Registry:
-    run = load_run(fit)
+def _registry(project: Project, run: Run, plan: LinkagePlan) -> Registry:
     datasets = read_datasets([load_dataset(dataset) for dataset in project.datasets], run.spec)
     starts = tuple(tuple(dataset.batch_starts) for dataset in project.datasets)
-    return Registry(run, tuple(datasets), with_cleaners(plan.fields, datasets), starts)
+    fields, entities = with_cleaners(plan.fields, datasets), Entities.of(run.roster, run.link_keys)
+    return Registry(run, tuple(datasets), fields, starts, entities)
 
 
 def _grow(sent: Batch, registry: Registry, progress: Progress) -> Registry:
@@ -140,8 +137,8 @@ def _draft_audit(sent: Batch, grown: Registry) -> Audit | None:
 def index(index_id: UUID, progress: Progress) -> Publish:
     fit = SearchIndex.objects.get(pk=index_id).fit
     progress("Opening the project", 0)
-    registry = _registry(fit.project, fit, load_fit_plan(fit))
-    if sum(map(len, registry.datasets)) != registry.run.evidence.sources.records:
+    registry = _registry(fit.project, load_run(fit), load_fit_plan(fit))
+    if sum(map(len, registry.datasets)) != sum(registry.run.evidence.sources.sizes):
         raise InputError("A batch was added meanwhile. Search again.")
     write = partial(write_index, registry.run, registry.datasets, registry.fields)
     file = store(f"batches/{index_id}", ".arrows", lambda out: write(out, part(progress, 0.2, 1)))

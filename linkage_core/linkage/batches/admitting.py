@@ -67,7 +67,9 @@ def admit(
     batch = _read(source, stored, options, name)
     if mode != "add" and batch.id_column is None:
         raise refusal("batch_needs_ids", batch=name, mode=mode)
-    as_sent, lacking, notes = _with_stored_columns(batch, stored, compared_columns(cleaners), options)
+    as_sent, lacking, notes = _with_stored_columns(
+        batch, stored, compared_columns(cleaners), options
+    )
     values, respellings = respelled(as_sent, stored, cleaners, batch.settings.date_order, name)
     notes = [*batch.notes, *notes, *respellings]
     ids = _ids(batch, stored, options)
@@ -279,7 +281,7 @@ def _refuse_repeat(values: pd.DataFrame, stored: Dataset, name: str) -> None:
 def refuse_strange(batch: Difference, stored: Ints, fields: Mapping[str, Field]) -> None:
     """Refuse a column that is mixed up or recoded. `stored` holds the records of its source."""
     side, records = batch.records.source, Dataset(batch.name, batch.values, batch.stored.id_column)
-    for name, each in fields.items():
+    for each in fields.values():
         if each.spec.kind == "group" or len(records) < FEWEST_TO_JUDGE:
             continue
         sent = each.cleaners[side].clean(records).loc[lambda values: values != ""]

@@ -112,7 +112,9 @@ def excerpts(
     """Only these records have values in them. All records keep their numbers."""
     found = dict(fields)
     for name, whole in fields.items():
-        tests = [x for each in spec.comparisons if each.field == name for x in each.levels + each.unless]
+        tests = [
+            x for each in spec.comparisons if each.field == name for x in each.levels + each.unless
+        ]
         needs_all = any(measure in test for test in tests for measure in NEED_ALL_VALUES)
         values, own = _values_of(whole, records)
         if len(values) and not needs_all and not whole.spec.has_alternatives:

@@ -1,4 +1,4 @@
-"""Take the values of deleted and corrected records out of the notes and the spec that quote them."""
+"""Take the values of deleted and corrected records out of the notes and specs that quote them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,9 +13,11 @@ from linkage_core.base.messages import Message
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.cleaner import Cleaner
 from linkage_core.cleaning.text import compatible, decoded_again
+from linkage_core.linkage.run import Run
+from linkage_core.planning.conditions import Condition
 from linkage_core.planning.rulebook import Rulebook
 from linkage_core.reading import Dataset
-from linkage_core.spec import FieldSpec, Spec
+from linkage_core.spec import FieldSpec
 
 LEFT_OUT = "…"
 SHORTENED = 20
@@ -60,7 +62,7 @@ class Outgoing:
         for text in filter(self._is_gone, sorted(quoted, key=len, reverse=True)):
             pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
             stored |= {name: _blanked(stored[name], pattern) for name in ("text", "values")}
-        return note if stored["text"] == note and stored["values"] == note.values else Message.restored(stored)
+        return note if stored == note.stored() else Message.restored(stored)
 
     def dataset(self, dataset: Dataset) -> Dataset:
         """A row that could not be read may be another copy of a deleted record."""
@@ -74,22 +76,29 @@ class Outgoing:
             return dataset
         return replace(dataset, notes=notes, bad_rows=bad_rows)
 
-    def spec(self, spec: Spec) -> Spec:
-        return structs.replace(spec, fields=tuple(map(self._field_spec, spec.fields)))
+    def forgotten(
+        self, run: Run, fields: Mapping[str, Field], in_spec_too: bool
+    ) -> tuple[Run, dict[str, Field]]:
+        """Only an erasure changes the spec, since later records are cleaned by it too."""
+        kept = {name: replace(x, notes=self.notes(x.notes)) for name, x in fields.items()}
+        run = replace(run, messages=self.notes(run.messages), fields=kept.copy)
+        if not in_spec_too:
+            return run, kept
+        for name, each in kept.items():
+            spec, cleaners = self._field_spec(each.spec), self._cleaners(each.cleaners)
+            kept[name] = replace(each, spec=spec, cleaners=cleaners)
+        spec_of_run = structs.replace(
+            run.spec, fields=tuple(map(self._field_spec, run.spec.fields))
+        )
+        book = run.rulebook and self._rulebook(run.rulebook)
+        return replace(run, spec=spec_of_run, rulebook=book), kept
 
-    def fields(self, fields: Mapping[str, Field]) -> dict[str, Field]:
-        """With the specs that `spec` gives."""
-        return {
-            name: replace(
-                each, spec=self._field_spec(each.spec), cleaners=self._cleaners(each.cleaners)
+    def _rulebook(self, book: Rulebook) -> Rulebook:
+        def cleaned(condition: Condition) -> Condition:
+            one, other = (
+                replace(x, cleaners=self._cleaners(x.cleaners)) for x in condition.operands
             )
-            for name, each in fields.items()
-        }
-
-    def rulebook(self, book: Rulebook) -> Rulebook:
-        def cleaned(condition: Any) -> Any:
-            operands = (replace(x, cleaners=self._cleaners(x.cleaners)) for x in condition.operands)
-            return replace(condition, operands=tuple(operands))
+            return replace(condition, operands=(one, other))
 
         return replace(book, conditions=tuple(tuple(map(cleaned, x)) for x in book.conditions))
 

@@ -30,7 +30,9 @@ def with_class_limits(run: Run, fields: Mapping[str, Field]) -> Evidence:
     if all(len(each.exact_rows) == each.exact_count for each in evidence.comparisons):
         return evidence
     both = zip(evidence.comparisons, comparisons_of(run.spec, fields), strict=True)
-    return replace(evidence, comparisons=tuple(replace(x, exact_rows=y.exact_rows) for x, y in both))
+    return replace(
+        evidence, comparisons=tuple(replace(x, exact_rows=y.exact_rows) for x, y in both)
+    )
 
 
 def fitted_on(run: Run) -> tuple[tuple[int, ...], int]:
@@ -62,11 +64,14 @@ def held(model: Model, before: Evidence, extended: Extended, labels: Labels) -> 
     assert isinstance(model, LarsenRubin)
     evidence = extended.evidence
     matches = _same_odds(model.classes.matches, before.fitted_sources, evidence.fitted_sources)
-    stored, model = model.correction, replace(
-        model,
-        classes=replace(model.classes, matches=matches),
-        disputed=model.disputed[~evidence.sources.has_deleted(model.disputed)],
-        correction=None,
+    stored, model = (
+        model.correction,
+        replace(
+            model,
+            classes=replace(model.classes, matches=matches),
+            disputed=model.disputed[~evidence.sources.has_deleted(model.disputed)],
+            correction=None,
+        ),
     )
     if stored:
         terms, deviations = _correction_of_new(model, extended, labels)

@@ -30,14 +30,17 @@ def spanning_links(run: Run, entities: Entities, entity: str | None = None) -> p
     keys = keys[np.sort(minimum_spanning_tree(graph).data).astype(int) - 1]
     serials = entities.serials[roster.places[keys >> 32]]
     order = np.argsort(serials, kind="stable")
-    links = run.links(rows=True).iloc[positions_in(np.sort(run.link_keys), keys[order])]
-    return links.reset_index(drop=True).assign(entity=entities.names(serials[order]))
+    links = run.links_at(positions_in(np.sort(run.link_keys), keys[order]))
+    return links.assign(entity=entities.names(serials[order]))
 
 
 def split_verdicts(
     run: Run, entities: Entities, entity: str, leaving: Collection[tuple[str, str]]
 ) -> pd.DataFrame:
-    """The final verdicts that part some records, given by source and id, from the entity's others."""
+    """The final verdicts that part some records, given by source and id, from their entity.
+
+    Each part keeps its own links, so that the split gives the two entities that were asked for.
+    """
     places, table = entities.places_of(entity), entities.records_of(entity)
     members, leaving = list(zip(table["source"], table["id"], strict=True)), set(leaving)
     if strangers := leaving.difference(members):
@@ -46,7 +49,18 @@ def split_verdicts(
     if len(leaving) in (0, len(members)):
         raise refusal("split_needs_two_parts")
     leaves, records = np.array([each in leaving for each in members]), run.roster.numbers[places]
-    return _verdicts(run, [records[leaves], records[~leaves]], "non_match")
+    parts = [records[leaves], records[~leaves]]
+    links = run.link_keys[np.isin(run.link_keys >> 32, records)]
+    left, right = split_keys(links)
+    is_kept = np.isin(left, parts[0]) == np.isin(right, parts[0])
+    if run.evidence.sources.is_clustered:
+        # Every two records of a cluster are linked, so the links of one hold it together.
+        is_kept &= np.isin([left, right], [part[0] for part in parts]).any(axis=0)
+    verdicts = (
+        _verdicts(run, _across(run, parts), "non_match"),
+        _verdicts(run, links[is_kept], "match"),
+    )
+    return pd.concat(verdicts, ignore_index=True)
 
 
 def merge_verdicts(run: Run, entities: Entities, merged: Collection[str]) -> pd.DataFrame:
@@ -58,18 +72,21 @@ def merge_verdicts(run: Run, entities: Entities, merged: Collection[str]) -> pd.
     counts = np.bincount(sources.source_of[np.concatenate(parts)], minlength=len(sources))
     if len(crowded := np.flatnonzero((counts > 1) & ~np.array(sources.has_duplicates))):
         raise refusal("merge_breaks_source", source=LETTERS[crowded[0]])
-    if (verdicts := _verdicts(run, parts, "match")).empty:
+    if not len(keys := _across(run, parts)):
         raise refusal("merge_within_one_of_two")
-    return verdicts
+    return _verdicts(run, keys, "match")
 
 
-def _verdicts(run: Run, parts: Sequence[Ints], verdict: str) -> pd.DataFrame:
-    """Every pair across the parts gets one, so that it outranks whatever was said of it before."""
+def _across(run: Run, parts: Sequence[Ints]) -> Ints:
+    """Every pair across the parts gets a verdict, which outranks whatever was said of it before."""
     sources, keys = run.evidence.sources, []
     for at in range(1, len(parts)):
         one, other = (x.ravel() for x in np.meshgrid(np.concatenate(parts[:at]), parts[at]))
         source = sources.source_of[one]
         is_pair = (source != sources.source_of[other]) | np.array(sources.within)[source]
         keys.append(sources.keys(one[is_pair], other[is_pair]))
-    pairs = run.roster.pairs(np.sort(np.concatenate(keys)))
-    return pairs.assign(verdict=verdict, final=True, counted=False)
+    return np.concatenate(keys)
+
+
+def _verdicts(run: Run, keys: Ints, verdict: str) -> pd.DataFrame:
+    return run.roster.pairs(np.sort(keys)).assign(verdict=verdict, final=True, counted=False)

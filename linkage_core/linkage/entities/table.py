@@ -128,7 +128,7 @@ class Entities:
         """step, event, entity, other and records, for the steps after `since`, oldest first.
 
         So many `records` left `entity` for `other`, by a `split`, or as it was `merged` and so
-        retired. An entity has `ended` when its records are deleted. A retired one may be `restored`.
+        retired. One has `ended` when its records are deleted. A retired one may be `restored`.
         """
         events = self.events[self.events[:, 0] > since]
         if entity is not None:

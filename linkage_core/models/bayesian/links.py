@@ -27,6 +27,8 @@ class Sides:
     """The number of records in the other source."""
     is_exclusive: bool
     """Whether those too can have only one link."""
+    records: int
+    """All the record numbers, with those of deleted records."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
@@ -34,12 +36,13 @@ class Sides:
         if not any(sources.exclusive):
             raise refusal("sampler_needs_exclusive_side")
         side = min(compress((0, 1), sources.exclusive), key=sources.sizes.__getitem__)
-        return cls(side, sources.members(side), sources.sizes[1 - side], all(sources.exclusive))
+        choosers, others = sources.members(side), sources.sizes[1 - side]
+        return cls(side, choosers, others, all(sources.exclusive), sources.records)
 
     @cached_property
     def places(self) -> Ints:
         """For each record, its position among the choosers, or -1."""
-        return positions_in(self.choosers, np.arange(len(self.choosers) + self.others))
+        return positions_in(self.choosers, np.arange(self.records))
 
     def chooser_of(self, keys: Ints) -> Ints:
         return split_keys(keys)[self.side]

@@ -61,8 +61,16 @@ def people():
 def levels_by_pair(run):
     pairs = run.roster.pairs(run.evidence.keys)[["id_a", "id_b"]]
     comparisons, patterns = run.evidence.comparisons, run.evidence.patterns[run.evidence.pattern_of]
-    levels = {s.name: np.array(s.labels)[at] for s, at in zip(comparisons, patterns.T, strict=True)}
+    # Stored pairs keep the class of frequency in which the fit found their value.
+    labels = {s.name: np.array([x.split(",")[0] for x in s.labels]) for s in comparisons}
+    levels = {name: labels[name][at] for name, at in zip(labels, patterns.T, strict=True)}
     return pairs.assign(found_by=run.evidence.found_by, **levels).set_index(["id_a", "id_b"])
+
+
+def shares_of_levels(run):
+    """With the exact ones as one."""
+    both = zip(run.evidence.comparisons, run.evidence.shares, strict=True)
+    return [np.append(x[: own.exact_count + 1].sum(), x[own.exact_count + 1 :]) for own, x in both]
 
 
 def assert_as_at_once(grown, at_once):
@@ -83,7 +91,7 @@ def assert_as_at_once(grown, at_once):
     assert differs[weighted].max() < 0.02
     assert not differs.drop([*weighted, "found_by"]).any()
     assert grown.evidence.totals.sum() == pytest.approx(grown.evidence.sources.all_pairs, rel=0.02)
-    for one, other in zip(grown.evidence.shares, at_once.evidence.shares, strict=True):
+    for one, other in zip(*map(shares_of_levels, (grown, at_once)), strict=True):
         assert one == pytest.approx(other, rel=0.15, abs=3e-4)
     # Stored pairs keep the odds that the smaller files gave them, so the doubtful may differ.
     assert f1(grown.links(), at_once.links()) > 0.96
@@ -177,7 +185,8 @@ def test_after_a_finished_review_only_new_doubts_are_asked(stored, batch, files)
     file = io.BytesIO()
     save_first_fit(grown, file)
     first = load_current(io.BytesIO(file.getvalue()))
-    assert first.refit(verdicts).review_batch(1000).equals(asked)
+    assert first.refit(verdicts).review_batch(1000).equals(grown.refit(verdicts).review_batch(1000))
+    assert first.refit(verdicts).review_batch(1000)["id_b"].isin(batch["id"]).all()
     withdrawn = pair_set(first.refit(verdicts[:0]).review_batch(1000))
     assert withdrawn & pair_set(verdicts)
     resumed = first.refit(verdicts, ReviewRules(min_verdicts=99)).review_batch(20)
@@ -331,6 +340,6 @@ def test_a_waterfall_says_which_pairs_keep_their_odds_from_before_the_batch(grow
 def test_a_batch_replaces_the_note_on_the_choice_of_model():
     files = synthetic.two_files(100)
     spec = Spec.from_dict({"model": {"choice": "kullback-leibler"}})
-    stored = files.a, files.b[:80]
-    grown = Registry.of(link(*stored, spec=spec), *stored).add(files.b[80:], "b")
+    stored = files.a, files.b[:60]
+    grown = Registry.of(link(*stored, spec=spec), *stored).add(files.b[60:], "b")
     assert sum("Kullback–Leibler" in note for note in grown.run.notes) == 1
