@@ -1,8 +1,8 @@
-"""How long the search for one record takes, and how long a batch, on generated people.
+"""How long the search for one record takes, on generated people.
 
-    python benchmarks/search.py A.csv B.csv [--batch ROWS]
+    python benchmarks/search.py A.csv B.csv
 
-The last rows of B are held back, and then added as a batch. Each search is for a record of A.
+Each search is for a record of A.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,17 +53,12 @@ def time_searches(registry: Registry, index: Index, columns: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs=2)
-    parser.add_argument("--batch", type=int, default=10_000)
     given = parser.parse_args()
-    a, whole = map(read_dataset, given.files)
-    b = replace(whole, values=whole.values[: -given.batch])
+    a, b = map(read_dataset, given.files)
     with timed(f"Linking {len(a):,} and {len(b):,} records"):
         run = link(a, b)
         run.links()
     registry = Registry.of(run, a, b)
-    with timed(f"Adding {given.batch:,} records"):
-        registry = registry.add(whole.values[-given.batch :], "b")
-    print(registry.changes)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "index")
         with timed("Indexing"), path.open("wb") as file:

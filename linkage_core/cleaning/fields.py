@@ -14,7 +14,7 @@ from linkage_core.base.arrays import Floats, Ints, Texts, count_codes, ranges
 from linkage_core.base.errors import refusal
 from linkage_core.base.memo import Derived, Memo
 from linkage_core.base.messages import Message
-from linkage_core.base.texts import as_arrow
+from linkage_core.base.texts import as_arrow, text_bytes
 from linkage_core.cleaning.cells import JOINT
 from linkage_core.cleaning.cleaner import Cleaner
 from linkage_core.spec import FieldSpec
@@ -48,7 +48,9 @@ class Field:
 
     @cached_property
     def has_several_words(self) -> bool:
-        each = 1 + float(self.values.str.count(" ") @ self.counts) / max(self.counts.sum(), 1)
+        data, starts = text_bytes(as_arrow(self.values))
+        spaces = np.diff(np.searchsorted(np.flatnonzero(data == ord(" ")), starts))
+        each = 1 + float(spaces @ self.counts) / max(self.counts.sum(), 1)
         return bool(each > 1.6)
 
     @property

@@ -93,8 +93,9 @@ class Dataset:
     def examples(self, column: str, count: int = 100) -> pd.Series:
         """Values from all through a column as they are written. They are empty only if all are."""
         values = self.values[column]
-        filled = values[values != ""] if (values != "").any() else values
-        return filled.iloc[np.linspace(0, len(filled) - 1, count, dtype=int)].str.strip()
+        is_filled = (values != "").to_numpy()
+        rows = np.flatnonzero(is_filled | ~is_filled.any())
+        return values.iloc[rows[np.linspace(0, len(rows) - 1, count, dtype=int)]].str.strip()
 
     @cached_property
     def memo(self) -> Memo:

@@ -291,7 +291,7 @@ def refuse_strange(batch: Difference, stored: Ints, fields: Mapping[str, Field])
         if len(sent) < FEWEST_TO_JUDGE or expected < 0.7:
             continue
         codes, distinct = sent.factorize()
-        is_known = (text_positions(each.values[counts > 0], distinct) >= 0)[codes]
+        is_known = (text_positions(each.values[counts > 0], pd.Index(distinct)) >= 0)[codes]
         # Corrections may well give many records one new value, as when a postcode is changed.
         is_one_correction = len(distinct) == 1 and len(batch.changed_rows)
         share = (is_known.sum() + batch.unchanged) / (len(sent) + batch.unchanged)

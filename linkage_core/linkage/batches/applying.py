@@ -58,7 +58,7 @@ class Turnover:
         again = np.flatnonzero(is_outdated | changes.changed_in(compared_columns(cleaners)))
         sent = np.r_[again, len(changed) : len(batch.values)]
         order = Dataset(
-            "", batch.values.iloc[sent].reset_index(drop=True), batch.stored.id_column
+            "", batch.values.take(sent).reset_index(drop=True), batch.stored.id_column
         ).order
         new_rows = len(batch.stored) - len(deleted) + np.arange(len(changes.new))
         rows = np.append(batch.rows[batch.changed_rows[again]], new_rows)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linkage_core.base.arrays import Ints, split_keys
+from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress
 from linkage_core.blocking.candidates import candidates_of
@@ -73,8 +73,9 @@ def extend(
 ) -> Extended:
     """`fields`, `sources` and `tokens` include the batch."""
     progress(Message("stage.blocking"), 0)
-    keys = found_by = sampled = np.zeros(0, np.int64)
-    weights, levels, few = np.zeros(0), stored.patterns[:0], fields
+    keys: Ints = np.zeros(0, np.int64)
+    weights: Floats = np.zeros(0)
+    found_by, sampled, levels, few = keys, keys, stored.patterns[:0], fields
     if sources.records > stored.sources.records:
         space = PairSpace.of_batch(sources)
         keys, found_by = candidates_of(batch_passes(stored, spec, fields, space), space.leading)

@@ -18,7 +18,7 @@ def changed_field(field: Field, gone: Ints, cleaned: pd.Series) -> Field:
     """Without the values of the records that are `gone`, and with further records."""
     is_held = field.counts > count_codes(field.codes[gone], len(field.values))
     added, distinct = cleaned.mask(cleaned == "").factorize(sort=True)
-    values, of_stored, of_added = merged_texts(field.values, is_held, distinct)
+    values, of_stored, of_added = merged_texts(field.values, is_held, pd.Index(distinct))
     none = np.int32(-1)
     codes = np.append(np.append(of_stored, none)[field.codes], np.append(of_added, none)[added])
     codes[gone] = -1

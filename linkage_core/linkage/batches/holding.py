@@ -20,7 +20,7 @@ from linkage_core.reading.sources import Sources
 
 MOST_GROWTH = 1.5
 """The factor by which a source may grow or shrink, or the records arrive, before a new fit."""
-SAMPLED_PAIRS = 10_000
+SAMPLED_PAIRS = 3_000
 """The stored pairs beside which the verdicts' correction is extended to the new ones."""
 
 

@@ -47,7 +47,8 @@ class Entities:
         records = roster.numbers
         group = connected_components(*split_keys(link_keys), len(roster.places))[records]
         if earlier is None:
-            serials, salt = pd.factorize(group)[0].astype(np.int32), 0
+            serials: Ints = pd.factorize(group)[0].astype(np.int32)
+            salt = 0
             for ids in roster.ids:
                 salt = crc32(text_bytes(as_arrow(ids))[0].tobytes(), salt)
             return cls(roster.ids, serials, np.full_like(serials, -1), int(serials.max()) + 1, salt)
@@ -173,7 +174,7 @@ def _events(left: Ints, joined: Ints, was_in_use: Bools, is_in_use: Bools) -> In
     is_in_use = is_in_use[: len(was_in_use)]
     ended = np.setdiff1d(np.flatnonzero(was_in_use & ~is_in_use), left)
     restored = np.flatnonzero(is_in_use & ~was_in_use)
-    parts = [
+    parts: list[tuple[Ints | int, ...]] = [
         (np.where(is_merge, MERGED, SPLIT), left, joined, counts),
         (ENDED, ended, -1, 0),
         (RESTORED, restored, -1, 0),

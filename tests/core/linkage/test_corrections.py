@@ -159,6 +159,7 @@ def test_other_records_keep_their_numbers_and_their_links(stored, files):
     record = files.b.set_index("id").loc[linked[0]].to_dict()
     assert linked[0] in set(stored.search(record)["id"]) - set(after.search(record)["id"])
     assert not set(linked) & set(after.run.review_batch(500)["id_b"])
+    assert not set(linked) & set(after.run.audit_sample(600)["id_b"])
     links = after.run.links(rows=True)
     assert after.datasets[1].ids[links["row_b"]].tolist() == links["id_b"].tolist()
 
