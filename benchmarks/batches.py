@@ -3,6 +3,7 @@
     python benchmarks/batches.py A.csv B.csv TRUTH.csv
 
 The last rows of B are held back and sent as batches, before and after 200 correct verdicts.
+Their times are medians of three.
 """
 
 import argparse
@@ -25,9 +26,12 @@ FEW, MANY, VERDICTS = 10, 10_000, 200
 Result = TypeVar("Result")
 
 
-def timed(what: str, work: Callable[[], Result]) -> Result:
-    start, result = time.process_time(), work()
-    print(f"{what}: {time.process_time() - start:.2f} CPU seconds")
+def timed(what: str, work: Callable[[], Result], repeats: int = 1) -> Result:
+    times = []
+    for _ in range(repeats):
+        start, result = time.process_time(), work()
+        times.append(time.process_time() - start)
+    print(f"{what}: {np.median(times):.2f} CPU seconds")
     return result
 
 
@@ -41,7 +45,7 @@ def time_batches(registry: Registry, b: pd.DataFrame) -> None:
         (f"{MANY:,} new", b[-MANY:], "add"),
         (f"An extract with {MANY:,} new and {FEW} deleted", b[FEW:], "replace"),
     ):
-        timed(f"  {what}", partial(registry.add, batch, "b", mode=mode))  # type: ignore[arg-type]
+        timed(f"  {what}", partial(registry.add, batch, "b", mode=mode), 3)  # type: ignore[arg-type]
 
 
 def store(registry: Registry) -> None:

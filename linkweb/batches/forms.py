@@ -12,9 +12,10 @@ OWN = ("id_prefix", "rename", "as_it_is")
 
 def options_from(given: dict[str, Any]) -> BatchOptions:
     """Build the options from one flat dictionary of the batch's and the reader's settings."""
-    settings = {name: value for name, value in given.items() if name not in OWN}
+    own = BatchOptions.__struct_fields__
+    settings = {name: value for name, value in given.items() if name not in own}
     return BatchOptions.from_dict(
-        {name: given[name] for name in given.keys() & OWN} | {"settings": settings}
+        {name: given[name] for name in given.keys() & own} | {"settings": settings}
     )
 
 

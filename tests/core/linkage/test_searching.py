@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,9 +67,7 @@ def test_every_method_weighs_a_typed_record_as_it_does_a_stored_one(registry, me
     run = registry.run
     spec = Spec.from_dict(run.spec.to_dict() | {"method": method} | QUICK)
     run = first_fit(run.evidence, spec, 0, run.roster, ["a", "b"])
-    assert_compared_as_in_the_fit(
-        Registry(run, registry.datasets, registry.fields, registry.starts), 300
-    )
+    assert_compared_as_in_the_fit(replace(registry, run=run), 300)
 
 
 @pytest.mark.parametrize(
