@@ -11,7 +11,7 @@ from linkage_core.base.arrays import Ints, compiled, count_codes, places_in_grou
 from linkage_core.base.messages import Message
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.fields import find_field
-from linkage_core.cleaning.phonetic import coded, soundexes, sounds
+from linkage_core.cleaning.phonetic import coded, phonetic_texts, soundexes, sounds
 from linkage_core.spec import PassSpec
 
 PART = 30
@@ -92,9 +92,15 @@ def _split(keys: Ints, records: Ints, blocking_pass: PassSpec, fields: Mapping[s
     return combine([blocks, parts])
 
 
+def key_texts(values: pd.Series, how: str, length: int) -> pd.Series:
+    if how in ("first", "last"):
+        return values.str[slice(length) if how == "first" else slice(-length, None)]
+    return phonetic_texts(values, how)
+
+
 def _value_codes(field: Field, how: str, length: int) -> Ints:
     if how in ("first", "last"):
-        return coded(field.values.str[slice(length) if how == "first" else slice(-length, None)])
+        return coded(key_texts(field.values, how, length))
     return field.derived(sounds if how == "sound" else soundexes)
 
 

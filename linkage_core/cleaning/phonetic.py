@@ -1,7 +1,5 @@
 """Phonetic codes of a field's values: Metaphone (Philips 1990) and Soundex."""
 
-from collections.abc import Callable
-
 import jellyfish
 import numpy as np
 import pandas as pd
@@ -16,14 +14,16 @@ def coded(keys: pd.Series) -> Ints:
     return keys.mask(keys == "").factorize()[0].astype(np.int32)
 
 
-def _phonetic(field: Field, code: Callable[[str], str]) -> Ints:
-    texts = (text if text.isascii() else anyascii(text) for text in field.values.tolist())
-    return coded(pd.Series(list(map(code, texts)), dtype="str"))
+def phonetic_texts(values: pd.Series, how: str) -> pd.Series:
+    """`how` is sound, for Metaphone, or soundex."""
+    code = jellyfish.metaphone if how == "sound" else jellyfish.soundex
+    texts = (text if text.isascii() else anyascii(text) for text in values.tolist())
+    return pd.Series(list(map(code, texts)), dtype="str")
 
 
 def sounds(field: Field) -> Ints:
-    return _phonetic(field, jellyfish.metaphone)
+    return coded(phonetic_texts(field.values, "sound"))
 
 
 def soundexes(field: Field) -> Ints:
-    return _phonetic(field, jellyfish.soundex)
+    return coded(phonetic_texts(field.values, "soundex"))

@@ -33,8 +33,8 @@ from linkage_core.linkage.batches.changes import (
     renamed_clusters,
 )
 from linkage_core.linkage.batches.difference import Difference, Mode
-from linkage_core.linkage.batches.excerpts import TokenCounts
 from linkage_core.linkage.batches.forgetting import Outgoing
+from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.pipeline import link
 from linkage_core.linkage.run import Run
@@ -61,7 +61,7 @@ class Registry:
     """What the latest batch did, in figures."""
     effects: Effects | None = None
     """The records, links and entities that it changed."""
-    tokens: TokenCounts = field(default_factory=TokenCounts)
+    prepared: Prepared = field(default_factory=Prepared)
 
     @classmethod
     def of(cls, run: Run, *files: Source | None, entities: Entities | None = None) -> Self:
@@ -193,7 +193,7 @@ class Registry:
 
         has_ended = self.run.finished if review_ended is None else review_ended
         turnover = Turnover.of(self.run, difference, self._cleaners(side), shown)
-        about = self.run, self.fields, self.tokens, datasets, rows, turnover, has_ended
+        about = self.run, self.fields, self.prepared, datasets, rows, turnover, has_ended
         applied = apply_batch(*about, part(progress, 0, 0.8))
         run, fields = outgoing.forgotten(applied.run, applied.fields, difference.erased is not None)
 
@@ -213,7 +213,9 @@ class Registry:
         notes = [*difference.notes, *[Message("batch_refitted")] * applied.is_refitted]
         changes = measure_changes(self.run, run, difference, effects, list(notes))
         about_now = run, tuple(datasets), fields, tuple(starts), entities
-        return type(self)(*about_now, changes, effects, applied.tokens)
+        # The blocking keys hold parts of values, so an erasure starts them afresh.
+        prepared = applied.prepared if difference.erased is None else Prepared()
+        return type(self)(*about_now, changes, effects, prepared)
 
     def back_to(self, earlier: Self) -> Self:
         """Take back the batches since `earlier`. No entity id that they gave out is used again."""

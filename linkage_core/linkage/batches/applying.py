@@ -16,10 +16,10 @@ from linkage_core.deciding.enforcement import check_chains
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.tally import Tally
 from linkage_core.linkage.batches.difference import Difference
-from linkage_core.linkage.batches.excerpts import TokenCounts
 from linkage_core.linkage.batches.extending import Extended, classed_afresh, extend
 from linkage_core.linkage.batches.fields import changed_field, changed_rulebook
 from linkage_core.linkage.batches.holding import can_hold, fitted_on, held, with_class_limits
+from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.run import Run
 from linkage_core.matching.clusters import HOPELESS
@@ -73,14 +73,14 @@ class Turnover:
 class Applied:
     run: Run
     fields: dict[str, Field]
-    tokens: TokenCounts
+    prepared: Prepared
     is_refitted: bool = False
 
 
 def apply_batch(
     run: Run,
     fields: Mapping[str, Field],
-    tokens: TokenCounts,
+    prepared: Prepared,
     datasets: Sequence[Dataset],
     rows: Ints,
     turnover: Turnover,
@@ -92,7 +92,7 @@ def apply_batch(
     source, gone, arriving = turnover.source, turnover.gone, turnover.arriving
     roster = run.roster.changed(datasets, source, rows, gone, arriving)
     if not len(gone) and not len(arriving):
-        return Applied(replace(run, roster=roster), dict(fields), tokens)
+        return Applied(replace(run, roster=roster), dict(fields), prepared)
     stored, dataset = with_class_limits(run, fields), datasets[source]
     sources = stored.sources.with_batch(source, len(arriving), gone.tolist())
     values = dataset.values.iloc[arriving].reset_index(drop=True)
@@ -101,10 +101,14 @@ def apply_batch(
         name: changed_field(x, gone, x.cleaners[source].clean(records) if len(records) else nothing)
         for name, x in fields.items()
     }
-    tokens = tokens.after(fields, gone, after, np.arange(stored.sources.records, sources.records))
+    prepared = prepared.after(
+        fields, gone, after, np.arange(stored.sources.records, sources.records)
+    )
     if rulebook := run.rulebook:
         check_chains(rulebook := changed_rulebook(rulebook, gone, sources, records))
-    extended = extend(stored, run.spec, run.seed, after, sources, tokens, part(progress, 0.1, 0.5))
+    extended = extend(
+        stored, run.spec, run.seed, after, sources, prepared, part(progress, 0.1, 0.5)
+    )
 
     progress(Message("stage.verdicts"), 0.5)
     judged = turnover.numbers.copy()
@@ -139,7 +143,7 @@ def apply_batch(
         rulebook=rulebook,
         audit_tally=run.audit_tally and run.audit_tally.renumbered(judged, sources),
     )
-    return Applied(grown, after, tokens, is_refitted=not is_held)
+    return Applied(grown, after, prepared, is_refitted=not is_held)
 
 
 def _lasting_notes(run: Run) -> list[Message]:

@@ -8,12 +8,13 @@ from linkage_core.base.arrays import Ints, compiled
 from linkage_core.base.errors import refusal
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import Blocker
-from linkage_core.blocking.keys import combine, has_alternatives, key_codes
+from linkage_core.blocking.keys import combine, has_alternatives
 from linkage_core.blocking.partners import Partners
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.comparing.patterns import SCATTER
+from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.planning.completion import MOST_PAIRS
 from linkage_core.spec import PassSpec, Spec
 
@@ -21,10 +22,10 @@ SLOTS_A_RECORD = 32
 
 
 def batch_passes(
-    stored: Evidence, spec: Spec, fields: Mapping[str, Field], space: PairSpace
+    stored: Evidence, spec: Spec, fields: Mapping[str, Field], space: PairSpace, prepared: Prepared
 ) -> list[Partners]:
     """Where the first fit chose among the passes, those that it dropped find nothing."""
-    blocker = _BatchBlocker(fields, space)
+    blocker = _BatchBlocker(fields, space, prepared)
     used = -1 if spec.kept_pairs is None else int(np.bitwise_or.reduce(stored.found_by))
     kept = [each for bit, each in enumerate(spec.passes) if used >> bit & 1]
     if over := blocker.over_limit(kept, spec.pair_budget or MOST_PAIRS):
@@ -35,8 +36,9 @@ def batch_passes(
 
 
 class _BatchBlocker(Blocker):
-    def __init__(self, fields: Mapping[str, Field], space: PairSpace) -> None:
+    def __init__(self, fields: Mapping[str, Field], space: PairSpace, prepared: Prepared) -> None:
         super().__init__(fields, space)
+        self._prepared = prepared
         self._codes: dict[str, Ints] = {}
 
     def _count(self, blocking_pass: PassSpec) -> None:
@@ -57,7 +59,7 @@ class _BatchBlocker(Blocker):
 
     def _by_position(self, key: str) -> Ints:
         if key not in self._codes:
-            self._codes[key] = self.space.by_position(key_codes(key, self.fields))
+            self._codes[key] = self.space.by_position(self._prepared.key_codes(key, self.fields))
         return self._codes[key]
 
 

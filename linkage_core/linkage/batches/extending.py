@@ -23,7 +23,8 @@ from linkage_core.comparing.patterns import compare, distinct_patterns
 from linkage_core.comparing.resemblance import measure_resemblance
 from linkage_core.comparing.unblocked import sample_unblocked
 from linkage_core.linkage.batches.blocking import batch_passes
-from linkage_core.linkage.batches.excerpts import TokenCounts, excerpts
+from linkage_core.linkage.batches.excerpts import excerpts
+from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.linkage.gathering import with_records_weighed
 from linkage_core.models.groups import with_group_levels
 from linkage_core.models.priors import initial_log_odds
@@ -68,17 +69,19 @@ def extend(
     seed: int,
     fields: Mapping[str, Field],
     sources: Sources,
-    tokens: TokenCounts,
+    prepared: Prepared,
     progress: Progress,
 ) -> Extended:
-    """`fields`, `sources` and `tokens` include the batch."""
+    """`fields`, `sources` and `prepared` include the batch."""
     progress(Message("stage.blocking"), 0)
     keys: Ints = np.zeros(0, np.int64)
     weights: Floats = np.zeros(0)
     found_by, sampled, levels, few = keys, keys, stored.patterns[:0], fields
     if sources.records > stored.sources.records:
         space = PairSpace.of_batch(sources)
-        keys, found_by = candidates_of(batch_passes(stored, spec, fields, space), space.leading)
+        keys, found_by = candidates_of(
+            batch_passes(stored, spec, fields, space, prepared), space.leading
+        )
         order = np.argsort(keys := space.record_keys(keys))
         keys, found_by = keys[order], found_by[order]
         rng = np.random.default_rng([seed, sources.records])
@@ -88,7 +91,7 @@ def extend(
 
         progress(Message("stage.comparing"), 0.4)
         sides = split_keys(np.append(keys, sampled))
-        few = excerpts(spec, fields, np.flatnonzero(np.bincount(np.concatenate(sides))), tokens)
+        few = excerpts(spec, fields, np.flatnonzero(np.bincount(np.concatenate(sides))), prepared)
         levels = compare(comparisons_of(spec, few, stored.comparisons), *sides)
     patterns, position = distinct_patterns(np.concatenate([stored.patterns, levels]))
     of_stored, of_new, of_sample = np.split(position, np.cumsum([len(stored.patterns), len(keys)]))
