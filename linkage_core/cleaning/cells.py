@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec.structs import replace
 
 from linkage_core.base.arrays import Ints, places_in_group, ranges
 from linkage_core.base.texts import as_arrow
@@ -32,10 +31,10 @@ class Cells:
     ) -> None:
         cells = field_values(spec, dataset, source, known)
         for column in spec.also(source):
-            alone = replace(spec, a=(column,), b=(), part_a=None, part_b=None)
+            alone = spec.with_source(source, columns=(column,), part=None)
             cells = cells.joined(field_values(alone, dataset, source, known), NEXT_COLUMN)
-        if spec.stand_ins:
-            records = find_stand_ins(dataset, spec.stand_ins.columns(source), spec.stand_ins.names)
+        if spec.stand_ins and (columns := spec.stand_ins.columns(source)):
+            records = find_stand_ins(dataset, columns, spec.stand_ins.names)
             cells = _emptied(cells, records.index.to_numpy())
         self.spec, self.codes, self.singles = spec, cells.codes, cells
         """`codes` holds each record's cell. `singles` has an entry for each of its alternatives."""

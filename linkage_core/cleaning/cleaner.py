@@ -36,6 +36,8 @@ class Cleaner:
     @property
     def date_reading(self) -> Reading | None:
         """None unless the field is a date, or a part of one."""
+        if not self.columns:
+            return None
         if self.spec.part(self.source) in DATE_PARTS:
             return self.extraction.dates
         return self.reading if self.spec.kind == "date" else None
@@ -53,8 +55,8 @@ class Cleaner:
         """From the single values, once they are read, to the value of each cell."""
         if placeholders := cleaned_placeholders(self.spec):
             cleaned = cleaned.mask(cleaned.isin(placeholders), "")
-        if self.source and self.spec.shift_b and self.spec.kind in ("number", "date_part"):
-            cleaned = shifted(cleaned, self.spec.shift_b)
+        if (shift := self.spec.of(self.source).shift) and self.spec.kind in ("number", "date_part"):
+            cleaned = shifted(cleaned, shift)
         if self.spec.kind == "group":
             # Each source numbers its groups in its own way, so equal numbers mean nothing.
             cleaned = cleaned.mask(cleaned != "", f"{self.source} " + cleaned)

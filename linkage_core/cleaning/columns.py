@@ -131,16 +131,19 @@ def field_values(
     spec: FieldSpec, dataset: Dataset, source: int, known: Extraction | None = None
 ) -> Written:
     """`known` is how they were taken from the source's earlier records."""
-    columns = (column_values(dataset, name, spec.missing, known) for name in spec.columns(source))
+    own = spec.of(source)
+    if not own.columns:
+        return Written(np.zeros(len(dataset), np.int32), pd.Series([""], dtype="str"))
+    columns = (column_values(dataset, name, spec.missing, known) for name in own.columns)
     written = reduce(partial(Written.joined, needs_both=spec.kind == "date"), columns)
     values, extraction = written.values, written.extraction
-    if (part := spec.part(source)) in DATE_PARTS:
+    if (part := own.part) in DATE_PARTS:
         settled = known.dates if known else Reading(dataset.settings.date_order)
         [(reading, values), *_] = written_dates(values, settled).items()
         extraction = replace(extraction, dates=reading)
     values = take_part(values, part) if part else values
-    if source and spec.recode_b:
-        values = values.replace(dict(spec.recode_b))
+    if own.recode:
+        values = values.replace(dict(own.recode))
     return written if values is written.values else Written(written.codes, values, extraction)
 
 

@@ -62,7 +62,7 @@ class Field:
         codes, values = pd.Series(pd.array(lists.values, dtype="str")).factorize(sort=True)
         starts = np.asarray(lists.offsets)
         firsts = np.append(codes[starts[:-1]], -1).astype(np.int32)[self.codes]
-        spec = structs.replace(self.spec, also_a=(), also_b=(), separators=())
+        spec = structs.replace(self.spec.with_every_source(also=()), separators=())
         singles = Field(spec, pd.Series(values, dtype="str"), firsts)
         return Alternatives(singles, starts, np.append(np.diff(starts), 0), codes)
 

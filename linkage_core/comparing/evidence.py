@@ -4,6 +4,7 @@ A pair's pattern, which is Fellegi and Sunter's comparison vector γ, holds its 
 comparison. Each distinct pattern is kept once, and the pairs point to it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -12,7 +13,7 @@ import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints, looked_up, positions_in, split_keys
 from linkage_core.reading.sources import Sources
-from linkage_core.spec import Cardinality, Kind
+from linkage_core.spec import Kind
 
 STATES = ABSENT, EQUAL, CLOSE, NEAR, APART = range(5)
 """A level in broad terms. The rarer it is among all pairs, the closer."""
@@ -91,9 +92,24 @@ class Evidence:
     """The records that a fit leaves out, as further copies of a row that it has several of."""
     resemblance: Resemblance | None = None
 
-    def assuming(self, cardinality: Cardinality | None) -> "Evidence":
-        sources = self.sources.assuming(cardinality)
-        return self if sources == self.sources else replace(self, sources=sources)
+    def with_duplicates(self, has_duplicates: Sequence[bool]) -> "Evidence":
+        """Among many sources, the pairs within those that are free of duplicates are dropped."""
+        sources = replace(self.sources, has_duplicates=tuple(has_duplicates))
+        if sources.within == self.sources.within:
+            return self if sources == self.sources else replace(self, sources=sources)
+        kept, unblocked, alike = sources.allow(self.keys), self.unblocked, self.resemblance
+        sampled = sources.allow(unblocked.keys)
+        return replace(
+            self,
+            sources=sources,
+            keys=self.keys[kept],
+            found_by=self.found_by[kept],
+            pattern_of=self.pattern_of[kept],
+            unblocked=UnblockedSample(
+                unblocked.keys[sampled], unblocked.pattern_of[sampled], unblocked.weights[sampled]
+            ),
+            resemblance=alike and alike.among(sources.allow(alike.keys)),
+        )
 
     @cached_property
     def plausible(self) -> Ints:

@@ -122,7 +122,14 @@ def _pair_steps(run: Run, pair: int, term: float) -> list[tuple[str, str, float]
     """What the pair adds to its pattern's weight: by the method, and by being held in a batch."""
     own = run.fitted.scores.pair_terms
     steps = []
-    if own is not None:
+    if own is not None and len(run.evidence.sources) > 2:
+        first = run.first.scores.pair_terms
+        by_sources = 0.0 if first is None else first[pair]
+        steps.append(("Their two sources", "overlap and quality", by_sources * BITS))
+        if learnt := own[pair] - by_sources:
+            steps.append((*CAUSES[DEFAULT_METHOD], learnt * BITS))
+        term -= own[pair]
+    elif own is not None:
         cause = CAUSES.get(run.spec.method or DEFAULT_METHOD, ("These values", "their rarity"))
         steps.append((*cause, own[pair] * BITS))
         term -= own[pair]

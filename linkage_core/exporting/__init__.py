@@ -2,6 +2,18 @@
 
 from linkage_core.exporting.csv_text import csv_chunks
 from linkage_core.exporting.formats import FORMATS
-from linkage_core.exporting.records import clustered_records, joined_records, unique_records
+from linkage_core.exporting.records import (
+    clustered_records,
+    joined_records,
+    stacked_records,
+    unique_records,
+)
 
-__all__ = ["FORMATS", "clustered_records", "csv_chunks", "joined_records", "unique_records"]
+__all__ = [
+    "FORMATS",
+    "clustered_records",
+    "csv_chunks",
+    "joined_records",
+    "stacked_records",
+    "unique_records",
+]

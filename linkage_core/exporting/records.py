@@ -7,7 +7,9 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.linkage.cluster_names import naming_rows
+from linkage_core.matching.components import connected_components
 from linkage_core.reading import Dataset
+from linkage_core.spec.letters import LETTERS
 
 CHUNK_ROWS = 50_000
 
@@ -50,6 +52,38 @@ def unique_records(
     """The most complete record of each cluster."""
     is_kept = naming_rows(dataset, links) == np.arange(len(dataset))
     return _chunks(_with_clusters(dataset, naming_rows(dataset, links, starts))[is_kept])
+
+
+def stacked_records(datasets: Sequence[Dataset], links: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Every record of three or more files, after its cluster, that cluster's size and its source.
+
+    A cluster is named by the source and id of its first record. Each header makes one column.
+    """
+    starts = np.cumsum([0, *map(len, datasets)], dtype=np.int32)
+    left, right = (
+        starts[pd.Index([*LETTERS]).get_indexer(pd.Index(links[f"source_{side}"]))]
+        + links[f"row_{side}"].to_numpy(np.int32)
+        for side in "ab"
+    )
+    component = connected_components(left, right, int(starts[-1]))
+    _, firsts, cluster, sizes = np.unique(
+        component, return_index=True, return_inverse=True, return_counts=True
+    )
+    names = pd.concat([pd.Series(f"{LETTERS[at]}:" + x.ids) for at, x in enumerate(datasets)])
+    headers = [*dict.fromkeys(column for dataset in datasets for column in dataset.columns)]
+    for source, dataset in enumerate(datasets):
+        own = cluster[starts[source] : starts[source + 1]]
+        about = pd.DataFrame(
+            {
+                "cluster": names.array.take(firsts[own]),
+                "cluster_size": sizes[own],
+                "source": LETTERS[source],
+                "id": dataset.ids,
+            }
+        )
+        values = dataset.values[dataset.columns].reindex(columns=headers, fill_value="")
+        values = values.rename(columns={name: f"own_{name}" for name in about.columns})
+        yield from _chunks(pd.concat([about, values], axis=1))
 
 
 def _with_clusters(dataset: Dataset, named_by: Ints) -> pd.DataFrame:

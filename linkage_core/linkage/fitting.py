@@ -1,6 +1,7 @@
 """From the compared pairs to the first fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import compress
 
 from msgspec.structs import replace
 from scipy.special import expit
@@ -12,6 +13,7 @@ from linkage_core.deciding.tally import count_verdicts
 from linkage_core.linkage.run import Run
 from linkage_core.models import DEFAULT_METHOD, check_method, find_method
 from linkage_core.models.cautions import cautions
+from linkage_core.models.duplicates import are_many, count_duplicates, duplicate_notes
 from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Fitted, Scores
 from linkage_core.models.repeats import count_repeats
@@ -19,7 +21,13 @@ from linkage_core.models.shortlist import RoughMarginals
 from linkage_core.planning.kelley import best_passes, with_passes
 from linkage_core.planning.rulebook import Rulebook
 from linkage_core.reading.record_index import RecordIndex
+from linkage_core.reading.sources import LETTERS, Sources
 from linkage_core.spec import ModelSpec, Spec
+from linkage_core.spec.cardinality import DUPLICATES, cardinality_of
+
+Fit = tuple[Fitted, RoughMarginals]
+Fitter = Callable[[Sequence[bool], Progress], Fit]
+"""From whether each source may have duplicates."""
 
 
 def first_fit(
@@ -35,28 +43,28 @@ def first_fit(
     """`names` are those of the files, for the notes. The rulebook has no part in the fit."""
     check_method(spec.method, len(evidence.sources))
     check_options(spec)
-    evidence, notes = evidence.assuming(spec.cardinality), list(notes)
+    given, notes = spec.has_duplicates(len(evidence.sources)), list(notes)
     method, options = spec.method or DEFAULT_METHOD, heeded_options(spec)
     if unused := sorted(spec.model.to_dict().keys() - options.to_dict().keys()):
         notes.append(Message("options_unused", method=method, unused=unused))
     wanted = replace(spec, method=method, model=options)
     # Whether persons repeat and which passes find them are facts about the files, so the default
     # method judges them.
-    is_open = spec.cardinality is None and not evidence.sources.is_clustered
+    is_open = None in given and len(given) > 1
     is_judged = is_open or spec.kept_pairs is not None
     first = replace(wanted, method=DEFAULT_METHOD, model=ModelSpec()) if is_judged else wanted
-    fitted, rough = _fit(evidence, first, seed, part(progress, 0, 0.75))
+
+    def fit(has_duplicates: Sequence[bool], progress: Progress) -> Fit:
+        return _fit(whole.with_duplicates(has_duplicates), first, seed, progress)
+
+    whole, judge = evidence, _among_many if evidence.sources.is_clustered else _between_two
     if is_open:
-        repeats = count_repeats(evidence, rough, fitted.scores)
-        if (chosen := repeats.cardinality) != "one-to-one":
-            freer = _fit(evidence.assuming(chosen), first, seed, silent)
-            if repeats.explain(freer[1]):
-                (fitted, rough), evidence = freer, freer[0].evidence
-            else:
-                chosen = "one-to-one"
-            del freer
-        spec = replace(spec, cardinality=chosen)
-        notes.append(repeats.note(chosen, names))
+        (fitted, rough), on_duplicates = judge(fit, given, names, part(progress, 0, 0.75))
+        notes += on_duplicates
+    else:
+        fitted, rough = fit([own is not False for own in given], part(progress, 0, 0.75))
+    evidence, whole = fitted.evidence, fitted.evidence
+    spec = _with_duplicates(spec, evidence.sources)
     if spec.kept_pairs is not None and spec.kept_pairs < len(evidence.keys):
         evidence, note = _fewer_passes(evidence, fitted.scores, wanted, seed)
         notes.append(note)
@@ -65,12 +73,63 @@ def first_fit(
         fitted, rough = _fit(evidence, wanted, seed, part(progress, 0.75, 1))
     messages = (*cautions(evidence, rough, wanted), *fitted.model.notes, *notes)
     tally = count_verdicts(None, roster)
-    return Run(spec, seed, messages, roster, fitted, fitted, tally, rulebook=rulebook)
+    return Run(
+        spec,
+        seed,
+        messages,
+        roster,
+        fitted,
+        fitted,
+        tally,
+        rulebook=rulebook and rulebook.among(evidence.sources),
+    )
 
 
-def _fit(
-    evidence: Evidence, spec: Spec, seed: int, progress: Progress
-) -> tuple[Fitted, RoughMarginals]:
+def _between_two(
+    fit: Fitter, given: Sequence[bool | None], names: Sequence[str], progress: Progress
+) -> tuple[Fit, list[Message]]:
+    """The fit with the cardinality that the data show, and a note on that."""
+    fitted, rough = strict = fit((False, False), progress)
+    repeats = count_repeats(fitted.evidence, rough, fitted.scores)
+    found = DUPLICATES[repeats.cardinality]
+    least = [bool(own) for own in given]
+    most = [shown if own is None else own for own, shown in zip(given, found, strict=True)]
+    if most != least and repeats.explain((freer := fit(most, silent))[1]):
+        return freer, [repeats.note(cardinality_of(most), names)]
+    if any(least):
+        return fit(least, silent), [
+            Message("cardinality_from_duplicates", chosen=cardinality_of(least))
+        ]
+    return strict, [repeats.note("one-to-one", names)]
+
+
+def _among_many(
+    fit: Fitter, given: Sequence[bool | None], names: Sequence[str], progress: Progress
+) -> tuple[Fit, list[Message]]:
+    """The fit in which only those sources have duplicates that show some, and notes on them."""
+    allowed = [own is not False for own in given]
+    fitted, rough = fit(allowed, part(progress, 0, 0.5))
+    repeated, sizes = count_duplicates(rough), fitted.evidence.sources.sizes
+    found = [*map(are_many, repeated, sizes)]
+    chosen = [shown if own is None else own for own, shown in zip(given, found, strict=True)]
+    is_open = [own is None for own in given]
+    notes = duplicate_notes(*([*compress(x, is_open)] for x in (repeated, chosen, names)))
+    if chosen == allowed:
+        return (fitted, rough), notes
+    del fitted, rough  # They make room for the next.
+    return fit(chosen, part(progress, 0.5, 1)), notes
+
+
+def _with_duplicates(spec: Spec, sources: Sources) -> Spec:
+    """With what was found written in, as the cardinality of two files or for each of more."""
+    if len(sources) == 1 or spec.cardinality:
+        return spec
+    if len(sources) == 2:
+        return replace(spec, cardinality=cardinality_of(sources.has_duplicates), duplicates={})
+    return replace(spec, duplicates=dict(zip(LETTERS, sources.has_duplicates, strict=False)))
+
+
+def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Fit:
     fitted = Fitted(evidence, find_method(spec.method).fit(evidence, spec, seed, progress))
     return fitted, RoughMarginals.at(evidence, fitted.scores)
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from linkage_core.base.errors import check_seed, refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
@@ -21,7 +19,6 @@ from linkage_core.planning.completion import complete_spec
 from linkage_core.planning.linkage_plan import LinkagePlan, compare_all
 from linkage_core.planning.rule_counts import RulePreview, count_rules
 from linkage_core.reading import Source, read_datasets
-from linkage_core.reading.sources import LETTERS
 from linkage_core.spec import Cardinality, Spec
 
 
@@ -37,14 +34,11 @@ def link(
     memory_gb: float | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Link several files, or deduplicate one. `spec` is a Spec or the path of a TOML file.
-
-    Any file after the second must have the second one's columns, and is read like it.
-    """
+    """Link several files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
     settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
-    files = ["file_a", "file_b"][: 1 + any(each is not None for each in others)]
-    with_ids = {name: getattr(settings, name).changed(id_column=id_column) for name in files}
-    settings = replace(settings, **with_ids)
+    check_spec(settings, count := 1 + sum(each is not None for each in others))
+    files = [settings.file(source).changed(id_column=id_column) for source in range(count)]
+    settings = settings.with_files(files)
     with resources(threads, memory_gb):
         return link_planned(
             lambda planning: plan_linkage(a, *others, spec=settings, seed=seed, progress=planning),
@@ -97,12 +91,7 @@ def plan_linkage(
 def check_spec(spec: Spec, files: int) -> None:
     """What can be refused before any file is read."""
     check_method(spec.method, files)
-    if files > len(LETTERS):
-        raise refusal("too_many_files", most=len(LETTERS))
-    if files > 2 and spec.cardinality in ("many-to-one", "one-to-many"):
-        raise refusal("cardinality_among_many")
-    if files == 1 and spec.cardinality not in (None, "many-to-many"):
-        raise refusal("cardinality_in_one_file")
+    spec.check_sources(files)
 
 
 def _read_spec(spec: Spec | str | PathLike[str] | None) -> Spec:

@@ -4,7 +4,8 @@ Groups that are each other's best partner merge, round by round, while their log
 
     ¼ × those of their best pair + ¾ × the mean over all their pairs
 
-All the pairs between two groups have a say, so one weak pair cannot chain them.
+All the pairs between two groups have a say, so one weak pair cannot chain them. Where a source is
+free of duplicates, the pairs first compete for their records.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, ranges, split_keys
 from linkage_core.matching.resolution import Resolution
+from linkage_core.matching.rivals import among_rivals
 from linkage_core.reading.sources import Sources
 
 FLOOR, CEILING = -8.0, 14.0
@@ -80,6 +82,9 @@ def cluster(
     `barrier` parts, whether or not they were compared.
     """
     (left, right), records = split_keys(keys), sources.records
+    if not all(sources.has_duplicates):
+        decided = np.select([net_votes > 0, net_votes < 0], [np.inf, -np.inf], log_odds)
+        log_odds = np.where(net_votes == 0, among_rivals(keys, decided, sources), log_odds)
     # Between small groups, a hopeless pair says the same as one that was never compared.
     partners = np.bincount(np.append(left[log_odds > 0], right[log_odds > 0]), minlength=records)
     is_large = partners >= LARGE

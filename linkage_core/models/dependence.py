@@ -33,7 +33,9 @@ PRIOR_PAIRS = 5
 def plan_dependence(evidence: Evidence, seed: int) -> list[tuple[int, ...]]:
     """For each comparison, the positions of those that it is counted after."""
     # The result must not depend on whether the cardinality was given or is found later.
-    evidence = evidence if evidence.sources.is_clustered else evidence.assuming("one-to-one")
+    evidence = (
+        evidence if evidence.sources.is_clustered else evidence.with_duplicates((False, False))
+    )
     table, assumed = sampled_table(evidence, Labels(), seed), Assumptions()
     identifying = IdentifyingShares.find(table, assumed).shares
     sure = table.by_pattern(sure_pairs(table, identifying, assumed))

@@ -38,7 +38,7 @@ def expected_u(evidence: Evidence) -> Floats:
 
 
 def guessed_matches(evidence: Evidence) -> float:
-    return max(evidence.sources.smallest / 4, 0.5)
+    return max(evidence.sources.possible_matches / 4, 0.5)
 
 
 def initial_log_odds(evidence: Evidence, *, with_context: bool = True) -> Floats:

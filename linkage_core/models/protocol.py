@@ -10,7 +10,7 @@ from linkage_core.base.arrays import Bools, Floats, Ints
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress
 from linkage_core.comparing.evidence import Evidence
-from linkage_core.matching.marginals import match_marginals
+from linkage_core.matching.rivals import among_rivals
 from linkage_core.spec import Spec
 
 BITS = 1 / np.log(2)
@@ -71,8 +71,7 @@ class Scores:
         """For each candidate pair, its log-odds once its rivals are considered."""
         if self.posterior is not None:
             return self.posterior
-        own, exclusive = self.log_odds(evidence), evidence.sources.exclusive
-        return match_marginals(*evidence.records, own, exclusive, exact=exact)
+        return among_rivals(evidence.keys, self.log_odds(evidence), evidence.sources, exact=exact)
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,21 @@ from scipy.special import expit
 from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.comparing.evidence import ABSENT, CLOSE, Evidence
 from linkage_core.matching.marginals import match_marginals
+from linkage_core.matching.rivals import claims
 from linkage_core.models.cells import Cells
 from linkage_core.models.priors import initial_log_odds
 from linkage_core.models.protocol import Labels
 from linkage_core.models.sampling import contested_pairs, draw_groups, draw_patterns, inclusion
+from linkage_core.reading.sources import Sources
 
 HOPELESS = -10.0
 """Log-odds before any fit, below which a pair is held as a non-match."""
 LIVE_PER_RECORD = 8
 SAMPLED_FROM = 150_000
-"""Records. A one-to-one linkage of more is fitted on a sample."""
+"""Records. A linkage of more, one-to-one or among many sources, is fitted on a sample."""
 SAMPLED_FLOOR = -4.0
+FEW_BETWEEN_SOURCES = 2_000
+"""Where two of many sources have fewer pairs, the sample takes them all."""
 WHOLE_PATTERNS = 8_000
 
 
@@ -39,7 +43,7 @@ class PatternTable:
     rows: Ints
     """Each such pair's row of the table."""
     records: tuple[Ints, Ints]
-    """Each such pair's two records. Where the pairs are a sample, they may be numbered afresh."""
+    """Each such pair's two records, numbered afresh. Among many sources, its two `claims`."""
     weights: Floats
     """The number of pairs that each such pair stands for."""
 
@@ -63,9 +67,14 @@ class PatternTable:
         shares: Floats = (agreeing + 0.5) / (present @ self.totals + 1)
         return shares
 
+    @property
+    def keys(self) -> Ints:
+        return self.evidence.keys[self.pairs]
+
     def marginals(self, log_odds: Floats) -> Floats:
         """For each pair, roughly, its probability among its rivals."""
-        exclusive = self.evidence.sources.exclusive
+        sources = self.evidence.sources
+        exclusive = (True, True) if _has_claims(sources) else sources.exclusive
         probability: Floats = expit(
             match_marginals(*self.records, log_odds, exclusive, exact=False)
         )
@@ -88,11 +97,12 @@ def whole_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable:
 def sampled_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable:
     """Without the surplus copies of any row, and with a sample of the pairs where they are many."""
     initial, rng = initial_log_odds(evidence), np.random.default_rng(seed)
-    is_large = all(evidence.sources.exclusive) and evidence.sources.records > SAMPLED_FROM
+    sources, are_many = evidence.sources, len(evidence.sources) > 2
+    is_large = (all(sources.exclusive) or are_many) and sources.records > SAMPLED_FROM
     floor = SAMPLED_FLOOR if is_large else _floor(evidence, initial)
     is_live = (
         contested_pairs(evidence, initial, floor)
-        if is_large
+        if is_large and not are_many
         else (initial >= floor)[evidence.pattern_of]
     )
     if len(evidence.surplus):
@@ -102,8 +112,11 @@ def sampled_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable
     live = np.bincount(evidence.pattern_of[pairs], minlength=len(initial))
     totals = np.maximum(evidence.fitted_totals - live, 0)
     if is_large:
-        pairs, weights = draw_groups(evidence, initial, pairs, labels.pairs, rng)
-    elif not any(evidence.sources.exclusive):
+        between = sources.split(evidence.keys[pairs]).values() if are_many else ()
+        few = [pairs[own] for own in between if len(own) < FEW_BETWEEN_SOURCES]
+        certain = np.concatenate([labels.pairs, *few])
+        pairs, weights = draw_groups(evidence, initial, pairs, certain, rng)
+    elif not any(sources.exclusive) and not are_many:
         pairs, weights = draw_patterns(evidence, initial, pairs, labels.pairs, rng)
     else:
         weights = np.ones(len(pairs))
@@ -128,7 +141,9 @@ def _table(
     chance[rows] = 1
     kept = rng.random(len(chance)) < chance
     # Records that are numbered closely make the arrays of the competition short.
-    records = pd.factorize(np.concatenate(split_keys(evidence.keys[pairs])))[0].astype(np.int32)
+    keys, sources = evidence.keys[pairs], evidence.sources
+    ends = claims(keys, sources) if _has_claims(sources) else split_keys(keys)
+    records = pd.factorize(np.concatenate(ends))[0].astype(np.int32)
     unblocked, chance = evidence.unblocked, chance[kept]
     sampling = np.bincount(
         unblocked.pattern_of, unblocked.weights * (unblocked.weights - 1), len(kept)
@@ -144,6 +159,10 @@ def _table(
         records=(records[: len(pairs)], records[len(pairs) :]),
         weights=weights,
     )
+
+
+def _has_claims(sources: Sources) -> bool:
+    return sources.is_clustered and not all(sources.has_duplicates)
 
 
 def _floor(evidence: Evidence, initial: Floats) -> float:

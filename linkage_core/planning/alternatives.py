@@ -1,20 +1,19 @@
 """Columns and cells that hold further values of a field: a maiden name, a second phone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import pandas as pd
-from msgspec.structs import replace
 
 from linkage_core.cleaning.cells import AROUND_ITEMS
 from linkage_core.cleaning.columns import column_values, field_values
 from linkage_core.cleaning.dates import holds_dates
-from linkage_core.planning.anchors import Side, as_words, same
+from linkage_core.planning.anchors import Anchors, as_words, same
 from linkage_core.planning.headers import header_likeness, header_words, meaning
 from linkage_core.planning.kinds import EMAIL, LETTERED_POSTCODE, PHONE
 from linkage_core.reading import Dataset
 from linkage_core.spec import FieldSpec
-from linkage_core.spec.fields import CODED_KINDS
+from linkage_core.spec.fields import CODED_KINDS, holders
 
 EARLIER = {"prev", "previous", "prior", "former", "old", "earlier", "past"}
 FURTHER = {"alt", "alternate", "alternative", "other"}
@@ -74,33 +73,31 @@ def _parts_values(separator: str, samples: Sequence[pd.Series]) -> bool:
     return bool(min(is_value[is_first].mean(), is_value[~is_first].mean()) > 0.3)
 
 
-def with_alternatives(
-    fields: Sequence[FieldSpec], datasets: Sequence[Dataset], anchors: Callable[[], Sequence[Side]]
-) -> list[FieldSpec]:
+def with_alternatives(fields: Sequence[FieldSpec], anchors: Anchors) -> list[FieldSpec]:
     """Columns join the field that they belong to. One that was a field is one no longer."""
-    kept = {field.name: field for field in fields}
-    sides = range(min(len(datasets), 2))
+    datasets, kept = anchors.datasets, {field.name: field for field in fields}
 
-    def join(host: FieldSpec, side: int, column: str) -> None:
-        key = "also_b" if side else "also_a"
-        kept[host.name] = replace(kept[host.name], **{key: (*kept[host.name].also(side), column)})
+    def join(host: FieldSpec, source: int, column: str) -> None:
+        own = kept[host.name]
+        kept[host.name] = own.with_source(source, also=(*own.also(source), column))
 
-    hosts = [f for f in fields if f.kind not in CODED_KINDS and not is_marked(f.a[0])]
+    hosts = [f for f in fields if f.kind not in CODED_KINDS and not is_marked(f.headers[0])]
     for field in fields:
-        if len(field.a + field.b) > 1 + bool(field.b) or field.part_a or field.part_b:
+        sides = holders(field.by_source(len(datasets)))
+        if not all(field.of(side).is_one_column for side in sides):
             continue
         earlier = hosts[: hosts.index(field)] if field in hosts else hosts
-        host = _host(field.a[0], [x for x in earlier if x.name in kept], datasets[0], 0, field.kind)
-        if host:
+        earlier = [x for x in earlier if x.name in kept and all(map(x.columns, sides))]
+        if host := _host(field.headers[0], earlier, datasets[sides[0]], sides[0], field.kind):
             del kept[field.name]
             for side in sides:
                 join(host, side, field.columns(side)[0])
-    hosts = [field for field in hosts if field.name in kept]
-    for side in sides if len(datasets) > 1 else ():
+    for side, dataset in enumerate(datasets) if len(datasets) > 1 else ():
+        own = [field for field in hosts if field.name in kept and field.columns(side)]
         used = {column for field in fields for column in field.columns(side)}
-        for column in [each for each in datasets[side].columns if each not in used]:
-            host = _host(column, hosts, datasets[side], side)
-            if host := host or _agreeing_host(column, hosts, anchors(), side):
+        for column in [each for each in dataset.columns if each not in used]:
+            host = _host(column, own, dataset, side)
+            if host := host or _agreeing_host(column, own, anchors, side):
                 join(host, side, column)
     return list(kept.values())
 
@@ -127,8 +124,8 @@ def _host(
     if stem not in ("name", "names", "surname") and (stem or not set(words) & OTHER_NAMES):
         return None
     names = [host for host in hosts if host.kind in ("person_name", "name", "text")]
-    overlaps = {host: _word_overlap(column, host, dataset, side) for host in names}
-    return max((x for x in names if overlaps[x] > 0.05), key=overlaps.__getitem__, default=None)
+    overlaps = [_word_overlap(column, host, dataset, side) for host in names]
+    return names[overlaps.index(best)] if (best := max(overlaps, default=0)) > 0.05 else None
 
 
 def _has_shape_of(column: str, host: FieldSpec, dataset: Dataset) -> bool:
@@ -147,12 +144,13 @@ def _word_overlap(column: str, host: FieldSpec, dataset: Dataset, side: int) -> 
 
 
 def _agreeing_host(
-    column: str, hosts: Sequence[FieldSpec], anchors: Sequence[Side], side: int
+    column: str, hosts: Sequence[FieldSpec], anchors: Anchors, side: int
 ) -> FieldSpec | None:
     """The field on which likely matches differ, but would often agree if the column stood in."""
-    own, other = anchors[side].words, anchors[1 - side].words
     for host in hosts:
-        here, there = host.columns(side), host.columns(1 - side)
+        partner = next(at for at in anchors.ranking if at != side and host.columns(at))
+        own, other = (each.words for each in anchors.between(side, partner))
+        here, there = host.columns(side), host.columns(partner)
         if len(here + there) > 2 or not {column, here[0]} <= own.keys() or there[0] not in other:
             continue
         rows = zip(own[column], own[here[0]], other[there[0]], strict=True)

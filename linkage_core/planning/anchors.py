@@ -6,6 +6,7 @@ such pairs agree hold the same thing.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Self
 
@@ -73,7 +74,7 @@ class Side:
         return cls(
             {name: c.at(sample.records[anchors]) for name, c in sample.columns.items()},
             {name: words.iloc[anchors].tolist() for name, words in sample.words.items()},
-            {name: w[w != ""].value_counts(normalize=True) for name, w in sample.words.items()},
+            sample.shares,
         )
 
 
@@ -85,6 +86,11 @@ class _Sample:
         }
         self.words = {name: as_words(c.at(self.records)) for name, c in self.columns.items()}
 
+    @cached_property
+    def shares(self) -> dict[str, pd.Series]:
+        return {name: w[w != ""].value_counts(normalize=True) for name, w in self.words.items()}
+
+    @cached_property
     def tokens(self) -> pd.Series:
         """Whole values and their first words, indexed by record."""
         found = [pd.Series([], dtype="str")]
@@ -95,13 +101,37 @@ class _Sample:
         return tokens[tokens != ""]
 
 
-def find_anchors(a: Dataset, b: Dataset) -> tuple[Side, Side]:
-    # A small file meets more of a large one, so that the samples still share people.
-    samples = [
-        _Sample(own, min(SAMPLE_ROWS**2 // min(len(other), SAMPLE_ROWS), 6 * SAMPLE_ROWS), seed)
-        for seed, (own, other) in enumerate([(a, b), (b, a)])
-    ]
-    tokens = [sample.tokens() for sample in samples]
+class Anchors:
+    """Those between any two of the sources, which are found when they are first asked for."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        self.datasets, self.ranking = datasets, rank_sources([*map(len, datasets)])
+        self._samples: dict[tuple[int, int], _Sample] = {}
+        self._found: dict[tuple[int, int], tuple[Side, Side]] = {}
+
+    def between(self, one: int, other: int) -> tuple[Side, Side]:
+        if self.ranking.index(one) > self.ranking.index(other):
+            return self.between(other, one)[::-1]
+        if (one, other) not in self._found:
+            self._found[one, other] = _find(self._meeting(one, other), self._meeting(other, one))
+        return self._found[one, other]
+
+    def _meeting(self, source: int, other: int) -> _Sample:
+        # A small file meets more of a large one, so that the samples still share people.
+        size = min(SAMPLE_ROWS**2 // min(len(self.datasets[other]), SAMPLE_ROWS), 6 * SAMPLE_ROWS)
+        dataset = self.datasets[source]
+        if (key := (source, min(size, len(dataset)))) not in self._samples:
+            self._samples[key] = _Sample(dataset, size, seed=self.ranking.index(source))
+        return self._samples[key]
+
+
+def rank_sources(sizes: Sequence[int]) -> list[int]:
+    """The others follow the leading source's ways: the first of two, or the largest of more."""
+    return sorted(range(len(sizes)), key=lambda source: -sizes[source] * (len(sizes) > 2))
+
+
+def _find(*samples: _Sample) -> tuple[Side, Side]:
+    tokens = [sample.tokens for sample in samples]
     codes, distinct = pd.concat(tokens).factorize()
     one, other = (
         sparse.csr_array(

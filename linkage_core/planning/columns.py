@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -17,10 +17,9 @@ from linkage_core.cleaning.reading import Reading
 from linkage_core.cleaning.times import ONLY_CLOCK, holds_times
 from linkage_core.comparing.partial import partly_known
 from linkage_core.planning.alternatives import is_marked
-from linkage_core.planning.anchors import Side, beyond_chance, same
+from linkage_core.planning.anchors import Anchors, Side, beyond_chance, same
 from linkage_core.planning.headers import header_likeness, is_nameless, plain
 from linkage_core.planning.parts import meet_parts
-from linkage_core.planning.places import coordinate_columns
 from linkage_core.reading import Dataset
 from linkage_core.spec import FieldSpec, Part
 
@@ -29,63 +28,45 @@ FEW_ANCHORS = 20
 
 
 @dataclass(frozen=True)
-class Pairing:
+class ColumnPair:
     a: tuple[str, ...]
     b: tuple[str, ...]
     part_a: Part | None = None
     part_b: Part | None = None
-    recode_b: tuple[tuple[str, str], ...] = ()
 
 
 def pair_columns(
-    datasets: Sequence[Dataset], anchors: Callable[[], tuple[Side, Side]]
-) -> list[Pairing]:
-    """In the order of the first file's columns. Any further files must have those of the second."""
-    a, b = datasets[0], datasets[:2][-1]
-    found = [coordinate_columns(dataset) for dataset in datasets[:2]]
-    places = list(map(Pairing, found[0], found[-1]))
+    anchors: Anchors, one: int, other: int, coordinates: Sequence[Sequence[tuple[str, ...]]]
+) -> list[ColumnPair]:
+    """Of two sources. `coordinates` has the columns that hold places, for every source."""
+    a, b = anchors.datasets[one], anchors.datasets[other]
+    places = list(map(ColumnPair, coordinates[one], coordinates[other]))
     free = _unpaired(a.columns, b.columns, places)
-    if len(datasets) == 1:
-        pairings = [Pairing((column,), (column,)) for column in free[0]]
-    else:
-        pairings = _by_headers(*free)
-        if len(pairings) < max(map(len, free)) and all(free):
-            pairings = _by_values(*anchors(), places)
-            pairings += _by_headers(*_unpaired(*free, pairings))
-        pairings = with_recodings(pairings, a, b, anchors)
-    return sorted(places + pairings, key=lambda pairing: a.columns.index(pairing.a[0]))
-
-
-def with_recodings(
-    pairings: Sequence[Pairing], a: Dataset, b: Dataset, anchors: Callable[[], tuple[Side, Side]]
-) -> list[Pairing]:
-    """Where the two files have codes of their own, `anchors` shows which stands for which."""
-    return [
-        replace(p, recode_b=_recoding(p, *anchors()))
-        if not p.recode_b and _is_coded_otherwise(p, a, b)
-        else p
-        for p in pairings
-    ]
+    pairings = _by_headers(*free)
+    if len(pairings) < max(map(len, free)) and all(free):
+        pairings = _by_values(*anchors.between(one, other), places)
+        pairings += _by_headers(*_unpaired(*free, pairings))
+    return places + pairings
 
 
 def _unpaired(
-    a: Sequence[str], b: Sequence[str], pairings: list[Pairing]
+    a: Sequence[str], b: Sequence[str], pairings: list[ColumnPair]
 ) -> tuple[list[str], list[str]]:
     used_a, used_b = {c for p in pairings for c in p.a}, {c for p in pairings for c in p.b}
     return [c for c in a if c not in used_a], [c for c in b if c not in used_b]
 
 
-def _by_headers(a: Sequence[str], b: Sequence[str]) -> list[Pairing]:
+def _by_headers(a: Sequence[str], b: Sequence[str]) -> list[ColumnPair]:
     free: dict[str, list[str]] = {}
     for column in b:
         if not is_nameless(column):
             free.setdefault(plain(column), []).append(column)
-    return [Pairing((c,), (free[plain(c)].pop(0),)) for c in a if free.get(plain(c))]
+    return [ColumnPair((c,), (free[plain(c)].pop(0),)) for c in a if free.get(plain(c))]
 
 
-def _by_values(a: Side, b: Side, settled: list[Pairing]) -> list[Pairing]:
+def _by_values(a: Side, b: Side, settled: list[ColumnPair]) -> list[ColumnPair]:
     """First the columns that agree, then wholes and parts, then those that are merely alike."""
-    pairings: list[Pairing] = []
+    pairings: list[ColumnPair] = []
 
     def unpaired() -> tuple[list[str], list[str]]:
         return _unpaired(list(a.words), list(b.words), settled + pairings)
@@ -130,19 +111,19 @@ def _by_values(a: Side, b: Side, settled: list[Pairing]) -> list[Pairing]:
     pairings += _assign(*unpaired(), agreeing)
     for whole in unpaired()[0]:
         meetings = meet_parts(whole, a, b, unpaired()[1])
-        pairings += [Pairing((whole,), parts, part_a=part) for part, parts in meetings]
+        pairings += [ColumnPair((whole,), parts, part_a=part) for part, parts in meetings]
     for whole in unpaired()[1]:
         meetings = meet_parts(whole, b, a, unpaired()[0])
-        pairings += [Pairing(parts, (whole,), part_b=part) for part, parts in meetings]
+        pairings += [ColumnPair(parts, (whole,), part_b=part) for part, parts in meetings]
     return _with_clocks(pairings + _assign(*unpaired(), alike), a, b)
 
 
-def _assign(a: list[str], b: list[str], score: Callable[[str, str], float]) -> list[Pairing]:
+def _assign(a: list[str], b: list[str], score: Callable[[str, str], float]) -> list[ColumnPair]:
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 
     scores = np.array([[score(one, other) for other in b] for one in a]).reshape(len(a), len(b))
     best = zip(*linear_sum_assignment(scores**2, maximize=True), strict=True)
-    return [Pairing((a[i],), (b[j],)) for i, j in best if scores[i, j] > 0]
+    return [ColumnPair((a[i],), (b[j],)) for i, j in best if scores[i, j] > 0]
 
 
 def _is_alike(one: str, other: str) -> bool:
@@ -162,7 +143,7 @@ def _partly_agreeing(one: pd.Series, other: pd.Series) -> float:
     return float((agrees | (x == y)[known]).sum() / max(known.sum(), 1))
 
 
-def _with_clocks(pairings: list[Pairing], a: Side, b: Side) -> list[Pairing]:
+def _with_clocks(pairings: list[ColumnPair], a: Side, b: Side) -> list[ColumnPair]:
     """A date that meets a date and time takes along its own file's column of times."""
     free = _unpaired(list(a.words), list(b.words), pairings)
     for side, (own, other) in enumerate([(a, b), (b, a)]):
@@ -176,7 +157,7 @@ def _with_clocks(pairings: list[Pairing], a: Side, b: Side) -> list[Pairing]:
                 and holds_times(other.written[there[0]])
             ):
                 joined = (*here, clocks.pop(0))
-                pairings[at] = Pairing(there, joined) if side else Pairing(joined, there)
+                pairings[at] = ColumnPair(there, joined) if side else ColumnPair(joined, there)
     return pairings
 
 
@@ -185,12 +166,10 @@ def _overlap(one: pd.Series, other: pd.Series) -> float:
     return float(np.minimum(one, other.reindex(one.index, fill_value=0)).sum())
 
 
-def _is_coded_otherwise(pairing: Pairing, a: Dataset, b: Dataset) -> bool:
+def is_coded_otherwise(a: Dataset, b: Dataset, in_a: str, in_b: str) -> bool:
     """A few categories on each side, but not the same ones: M and F against 1 and 2."""
-    if len(pairing.a + pairing.b) > 2 or pairing.part_a or pairing.part_b:
-        return False
     shares = []
-    for dataset, column in ((a, pairing.a[0]), (b, pairing.b[0])):
+    for dataset, column in ((a, in_a), (b, in_b)):
         codes, values = dataset.coded(column)
         if len(values) > 3 * FEW_VALUES:
             return False
@@ -200,11 +179,12 @@ def _is_coded_otherwise(pairing: Pairing, a: Dataset, b: Dataset) -> bool:
     return all(2 <= len(s) <= FEW_VALUES for s in shares) and _overlap(*shares) < 0.7
 
 
-def _recoding(pairing: Pairing, a: Side, b: Side) -> tuple[tuple[str, str], ...]:
-    if pairing.a[0] not in a.written or pairing.b[0] not in b.written:
+def recoding(a: Side, b: Side, in_a: str, in_b: str) -> tuple[tuple[str, str], ...]:
+    """The codes of the second column, each with the first one's for the same thing."""
+    if in_a not in a.written or in_b not in b.written:
         return ()
     met: dict[str, Counter[str]] = {}
-    for one, other in zip(a.written[pairing.a[0]], b.written[pairing.b[0]], strict=True):
+    for one, other in zip(a.written[in_a], b.written[in_b], strict=True):
         if one and other:
             met.setdefault(other, Counter())[one.lower()] += 1
     found = {

@@ -64,7 +64,7 @@ def complete_spec(
     )
     fields = {f.spec.name: f for f in sorted(cleaned, key=lambda f: field_specs.index(f.spec))}
     if not spec.fields:
-        changed, on_offsets = find_offsets(fields, space)
+        changed, on_offsets = find_offsets(fields, space, [each.name for each in datasets])
         fields |= {each.name: clean_field(each, datasets) for each in changed}
         field_specs, notes = tuple(field.spec for field in fields.values()), notes + on_offsets
     notes += [note for field in fields.values() for note in field.notes]
@@ -78,7 +78,10 @@ def complete_spec(
             Message("uninformative_fields", count=len(uninformative), names=sorted(uninformative))
         )
     related = {name: field for name, field in fields.items() if name not in uninformative}
-    blocker, budget = Blocker(fields, space), spec.pair_budget or default_budget(space.size)
+    blocker, budget = (
+        Blocker(fields, space),
+        spec.pair_budget or default_budget(space.size, len(sources)),
+    )
     passes = spec.passes or plan_passes(related, blocker, int(min(budget, fitting)))
     is_too_large = not search_fits(passes, fields, fitting)
     if is_too_large and spec.passes:

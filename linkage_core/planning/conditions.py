@@ -20,7 +20,8 @@ from linkage_core.cleaning.numbers import as_numbers
 from linkage_core.planning.kinds import detect_kind
 from linkage_core.planning.placeholders import find_placeholders
 from linkage_core.reading import Dataset
-from linkage_core.spec import FieldSpec, Kind
+from linkage_core.spec import LACKING, FieldSpec, Kind, SourceColumns
+from linkage_core.spec.letters import LETTERS
 from linkage_core.spec.rules import MEASURED_KINDS, UNTESTED_KINDS, ConditionSpec, RuleSpec
 
 DECIMALS = 9
@@ -28,6 +29,8 @@ DECIMALS = 9
 SAMPLE = 1_000
 
 Column = tuple[Dataset, str]
+Placed = tuple[int, SourceColumns]
+"""A source, and where it holds what a condition tests."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,101 +110,124 @@ def _amounts(cleaned: pd.Series, kind: Kind) -> Floats:
 
 
 def check_columns(rules: Sequence[RuleSpec], datasets: Sequence[Dataset]) -> None:
-    """Refuse a rule that names a column which its file lacks."""
-    for rule in rules:
-        for condition in rule.conditions:
-            for dataset, name in _columns(condition, datasets).values():
-                if name not in dataset.values.columns:
-                    columns = dataset.values.columns[:30]
-                    raise refusal(
-                        "rule_column_absent",
-                        rule=rule.name,
-                        column=name,
-                        file=dataset.name,
-                        columns=columns,
-                    )
+    """Refuse a rule that names a column which its file lacks, or among many, every file."""
+    for rule, side, name in [
+        (rule, side, name)
+        for rule in rules
+        for condition in rule.conditions
+        for side, name in enumerate(condition.columns)
+        if name
+    ]:
+        own = [datasets[side]] if len(datasets) == 2 else datasets
+        if any(name in dataset.values.columns for dataset in own):
+            continue
+        if len(own) > 1:
+            raise refusal("rule_column_nowhere", rule=rule.name, column=name)
+        file, columns = own[0].name, own[0].values.columns[:30]
+        raise refusal("rule_column_absent", rule=rule.name, column=name, file=file, columns=columns)
 
 
-def _columns(spec: ConditionSpec, datasets: Sequence[Dataset]) -> dict[int, Column]:
-    """The columns to clean. Key 0 is column `a`, and the others are column `b` in each file."""
-    a, b = spec.columns
-    others = datasets[1:] or (datasets if a != b else [])
-    named = [(datasets[0], a), *((dataset, b) for dataset in others)]
-    return {at: (dataset, name) for at, (dataset, name) in enumerate(named) if name}
+def _operand_columns(
+    name: str | None, side: int, datasets: Sequence[Dataset], fields: Mapping[str, Field]
+) -> list[Placed]:
+    """Between two files, the first record of a pair is of the one and the second of the other.
+
+    Otherwise either may be of any source that has the column, or one that is paired with it.
+    """
+    if name is None:
+        return []
+    named = SourceColumns((name,))
+    if len(datasets) <= 2:
+        return [(min(side, len(datasets) - 1), named)]
+    paired = [LACKING] * len(datasets)
+    for field in fields.values():
+        own = field.spec.with_every_source(also=(), shift=0).by_source(len(datasets))
+        if any(each.is_one_column and each.columns == (name,) for each in own):
+            paired = list(own)
+            break
+    found = [
+        named if name in dataset.values.columns and (x.columns, x.part) != ((name,), None) else x
+        for dataset, x in zip(datasets, paired, strict=True)
+    ]
+    return [(source, own) for source, own in enumerate(found) if own.columns]
 
 
 def read_condition(
     rule: str, spec: ConditionSpec, datasets: Sequence[Dataset], fields: Mapping[str, Field]
 ) -> tuple[Condition, Sequence[Message]]:
     """The condition, and the notes on any columns that had to be cleaned for it."""
-    columns = _columns(spec, datasets)
-    compared = _compared_field(spec, len(datasets), fields)
-    wanted = _field_spec(rule, spec, [*columns.values()], compared)
-    if compared and compared.spec == wanted:
-        field = compared
+    sides = [_operand_columns(name, at, datasets, fields) for at, name in enumerate(spec.columns)]
+    placed = list(dict.fromkeys(sides[0] + sides[1]))
+    if compared := _compared_field(spec, placed, len(datasets), fields):
+        # A rule tests the column that it names, so alternatives and a shift do not apply.
+        plain = compared.spec.with_every_source(also=(), shift=0)
+        wanted = structs.replace(plain, separators=(), missing=plain.missing + spec.missing)
+        placed = [(source, dict(placed).get(source, LACKING)) for source in range(len(datasets))]
     else:
-        field = clean_field(wanted, [dataset for dataset, _ in columns.values()])
-    ends = np.cumsum([len(dataset) for dataset, _ in columns.values()])[:-1]
-    parts = zip(np.split(field.codes, ends), field.cleaners, strict=True)
-    cleaned = dict(zip(columns, parts, strict=True))
+        wanted = _field_spec(rule, spec, placed, datasets)
+    files = [datasets[source] for source, _ in placed]
+    field = compared if compared and compared.spec == wanted else clean_field(wanted, files)
+    parts = np.split(field.codes, np.cumsum([*map(len, files)])[:-1])
+    cleaned = dict(zip(placed, zip(parts, field.cleaners, strict=True), strict=True))
+    notes = [] if field is compared else list(field.notes)
     if field.spec.kind in MEASURED_KINDS and field is not compared:
         is_readable = ~np.isnan(_amounts(field.values, field.spec.kind))
-        for (dataset, name), (codes, _) in zip(columns.values(), cleaned.values(), strict=True):
+        for file, codes, cleaner in zip(files, parts, field.cleaners, strict=True):
             if 2 * is_readable[codes[codes >= 0]].sum() < np.count_nonzero(codes >= 0):
                 what = Message("rule_dates" if field.spec.kind == "date" else "rule_numbers")
-                place = Message("column_of", column=name, file=dataset.name)
+                place = Message("column_of", column=" ".join(cleaner.columns), file=file.name)
                 raise refusal("rule_column_unreadable", rule=rule, place=place, what=what)
 
-    def operand(keys: Sequence[int | None]) -> Operand:
+    def operand(side: Sequence[Placed]) -> Operand:
+        found = {source: cleaned[source, columns] for source, columns in side}
         own = [
-            cleaned[key] if key in cleaned else (np.full(len(dataset), -1, np.int32), None)
-            for key, dataset in zip(keys, datasets, strict=True)
+            found[source] if source in found else (np.full(len(dataset), -1, np.int32), None)
+            for source, dataset in enumerate(datasets)
         ]
         return Operand(np.concatenate([codes for codes, _ in own]), tuple(x for _, x in own))
 
-    first, second = map(operand, _operand_columns(spec, len(datasets)))
-    constant = _cleaned_constant(rule, spec.value, field.cleaners[0]) if spec.value else ""
-    condition = Condition(spec, field.spec.kind, field.values, (first, second), constant)
-    return condition, () if field is compared else field.notes
+    for name, side in zip(spec.columns, sides, strict=True):
+        lacking = [file.name for source, file in enumerate(datasets) if source not in dict(side)]
+        if name and lacking and len(datasets) > 2:
+            notes.append(Message("rule_skips_files", rule=rule, column=name, files=lacking))
+    constant = ""
+    if spec.value:
+        cleaner = next(each for each in field.cleaners if each.columns == (spec.a or spec.b,))
+        constant = _cleaned_constant(rule, spec.value, cleaner)
+    first, second = map(operand, sides)
+    return Condition(spec, field.spec.kind, field.values, (first, second), constant), notes
 
 
-def _operand_columns(spec: ConditionSpec, files: int) -> list[Sequence[int | None]]:
-    """For each operand and each source, its key among the `_columns`, or None."""
-    a, b = spec.columns
-    if files == 1:
-        return [[0], [int(a != b)]]
-    if files > 2 and spec.value is None and (a == b or not spec.subtracts):
-        # Both columns hold the same thing, so the later files can be held against each other too.
-        return [range(files), range(files)]
-    return [[0, *[None] * (files - 1)], [None, *range(1, files)]]
-
-
-def _compared_field(spec: ConditionSpec, files: int, fields: Mapping[str, Field]) -> Field | None:
+def _compared_field(
+    spec: ConditionSpec, placed: Sequence[Placed], files: int, fields: Mapping[str, Field]
+) -> Field | None:
     """The compared field of the same columns, whose placeholders and recoding then apply."""
-    a, b = spec.columns
-    for field in fields.values():
+    tested = {(source, own.columns, own.part) for source, own in placed}
+    for field in fields.values() if spec.value is None else ():
         own = field.spec
-        is_whole = not (own.part_a or own.part_b or own.kind in UNTESTED_KINDS)
-        has_columns = (own.columns(0), own.columns(int(files > 1))) == ((a,), (b,))
+        held = {(at, x.columns, x.part) for at, x in enumerate(own.by_source(files)) if x.columns}
         # A phone number loses its first digits, which would make different identifiers agree.
         suits = own.kind in MEASURED_KINDS if spec.subtracts else own.kind != "phone"
-        if is_whole and has_columns and (own.kind == spec.kind if spec.kind else suits):
+        is_testable = own.kind == spec.kind if spec.kind else suits
+        if held == tested and is_testable and own.kind not in UNTESTED_KINDS:
             return field
     return None
 
 
 def _field_spec(
-    rule: str, spec: ConditionSpec, columns: Sequence[Column], compared: Field | None
+    rule: str, spec: ConditionSpec, placed: Sequence[Placed], datasets: Sequence[Dataset]
 ) -> FieldSpec:
-    if compared:
-        # A rule tests the column that it names, so alternatives and a shift do not apply.
-        own = structs.replace(compared.spec, also_a=(), also_b=(), separators=(), shift_b=0)
-        return structs.replace(own, missing=own.missing + spec.missing)
+    """It has a source for each of `placed`."""
+    if len(placed) > len(LETTERS):
+        raise refusal("rule_too_wide", rule=rule, most=len(LETTERS))
+    columns = [(datasets[source], name) for source, own in placed for name in own.columns]
     found = {value for column in columns for value in find_placeholders(column_values(*column))}
     sought = (spec.value or "").strip().casefold()
     missing = sorted({value for value in found if value.casefold() != sought} | {*spec.missing})
-    kind = spec.kind or _likely_kind(spec, columns, missing)
-    return FieldSpec(rule, kind, (columns[0][1],), (columns[-1][1],), missing=tuple(missing))
+    whole = [(datasets[source], own.columns[0]) for source, own in placed if own.is_one_column]
+    kind = spec.kind or _likely_kind(spec, whole, missing)
+    draft = FieldSpec(rule, kind, placed[0][1].columns, missing=tuple(missing))
+    return draft.with_sources([own for _, own in placed])
 
 
 def _likely_kind(spec: ConditionSpec, columns: Sequence[Column], missing: Sequence[str]) -> Kind:

@@ -1,7 +1,6 @@
 """Choose the fields, and say what was left out and why."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import compress
 from operator import not_
 
@@ -16,15 +15,16 @@ from linkage_core.cleaning.consonants import ABJAD
 from linkage_core.cleaning.dates import counted_dates, holds_dates
 from linkage_core.cleaning.times import holds_times
 from linkage_core.planning.alternatives import find_separators, with_alternatives
-from linkage_core.planning.anchors import find_anchors
-from linkage_core.planning.columns import Pairing, pair_columns, with_recodings
+from linkage_core.planning.anchors import Anchors
 from linkage_core.planning.headers import header_likeness, meaning
 from linkage_core.planning.kinds import detect_kind
+from linkage_core.planning.pairing import Pairing, common_name, pair_sources, with_recodings
 from linkage_core.planning.placeholders import find_placeholders
 from linkage_core.planning.serials import only_numbers_rows
 from linkage_core.planning.stand_ins import with_stand_ins
 from linkage_core.reading import Dataset
-from linkage_core.spec import FieldSpec, Kind
+from linkage_core.spec import LACKING, FieldSpec, Kind, SourceColumns
+from linkage_core.spec.fields import holders
 
 SAMPLE_ROWS = 2_000
 FEWEST_VALUES = 3
@@ -48,32 +48,43 @@ def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], lis
     """The fields, of which there may be none, and notes on what was paired or left out."""
     columns = [(dataset, column) for dataset in datasets for column in dataset.columns]
     in_parallel(lambda column: column_values(*column), columns)
-    anchors = cache(lambda: find_anchors(*datasets[:2]))
-    pairings, notes = pair_columns(datasets, anchors), []
+    anchors = Anchors(datasets)
+    pairings, notes = pair_sources(anchors), []
     drafts: dict[str, FieldSpec] = {}
     for draft in in_parallel(lambda pairing: _draft(pairing, datasets), pairings):
         while draft.name in drafts:
             draft = replace(draft, name=f"{draft.name} ({len(drafts) + 1})")
         drafts[draft.name] = draft
     values = {
-        name: [field_values(draft, dataset, side) for side, dataset in enumerate(datasets)]
+        name: {
+            at: field_values(draft, datasets[at], at) for at in anchors.ranking if draft.columns(at)
+        }
         for name, draft in drafts.items()
     }
     useful = []
     for name, sides in values.items():
-        others = [other for other in values.values() if other is not sides]
-        if reason := _why_useless(sides, others, datasets):
+        unfilled = {at: why for at in sides if (why := _why_unfilled(sides[at], datasets[at]))}
+        if unfilled and len(sides) - len(unfilled) < 2:
+            notes.append(Message("field_left_out", name=name, reason=unfilled[min(unfilled)]))
+            continue
+        for at in unfilled:
+            del sides[at]
+        if reason := _why_useless(
+            sides, [other for other in values.values() if other is not sides]
+        ):
             notes.append(Message("field_left_out", name=name, reason=reason))
         else:
             useful.append(name)
-    if spare := sorted(useful, key=lambda name: -len(values[name][0].values))[MOST_FIELDS:]:
+    distinct = {name: len(next(iter(values[name].values())).values) for name in useful}
+    if spare := sorted(useful, key=lambda name: -distinct[name])[MOST_FIELDS:]:
         notes.append(
             Message("spare_fields", most=MOST_FIELDS, count=len(spare), examples=spare[:3])
         )
     fields = in_parallel(
-        lambda name: _completed(drafts[name], values[name]), [n for n in useful if n not in spare]
+        lambda name: _completed(drafts[name], [*values[name].values()]),
+        [name for name in useful if name not in spare],
     )
-    fields = with_alternatives(_with_surnames(fields), datasets, anchors)
+    fields = with_alternatives(_with_surnames(fields), anchors)
     fields, on_stand_ins = with_stand_ins(fields, datasets)
     on_columns = _pairing_notes(pairings, fields, datasets) + _alternative_notes(fields, datasets)
     return tuple(fields), on_columns + notes + on_stand_ins
@@ -87,25 +98,29 @@ def complete_fields(
         return plan_fields(datasets)
     if len(datasets) == 1:
         return tuple(fields), []
-    a, b, *_ = datasets
-    given = [Pairing(f.a, f.columns(1), f.part_a, f.part_b, f.recode_b) for f in fields]
-    found = with_recodings(given, a, b, cache(lambda: find_anchors(a, b)))
-    return (
-        tuple(replace(f, recode_b=p.recode_b) for f, p in zip(fields, found, strict=True)),
-        [_recoding_note(p, b) for p in found if p not in given],
-    )
+    anchors, completed, notes = Anchors(datasets), [], []
+    for field in fields:
+        given = field.by_source(len(datasets))
+        found = with_recodings(given, anchors)
+        completed.append(field.with_sources(found))
+        changed = [own if own != was else LACKING for own, was in zip(found, given, strict=True)]
+        notes += _recoding_notes(changed, datasets)
+    return tuple(completed), notes
 
 
-def _recoding_note(pairing: Pairing, second: Dataset) -> Message:
-    codes = [Message("read_as", theirs=theirs, ours=ours) for theirs, ours in pairing.recode_b]
-    return Message("recoded", column=pairing.b[0], file=second.name, codes=codes)
+def _recoding_notes(pairing: Sequence[SourceColumns], datasets: Sequence[Dataset]) -> list[Message]:
+    return [
+        Message("recoded", column=own.columns[0], file=dataset.name, codes=codes)
+        for own, dataset in zip(pairing, datasets, strict=True)
+        if (codes := [Message("read_as", theirs=code, ours=meant) for code, meant in own.recode])
+    ]
 
 
 def _alternative_notes(fields: Sequence[FieldSpec], datasets: Sequence[Dataset]) -> list[Message]:
     in_columns = [
         Message("alternative_columns", columns=also, count=len(also), file=file.name, name=f.name)
         for f in fields
-        for side, file in enumerate(datasets[:2])
+        for side, file in enumerate(datasets)
         if (also := f.also(side))
     ]
     listing = [field for field in fields if field.separators]
@@ -117,53 +132,52 @@ def _pairing_notes(
 ) -> list[Message]:
     notes = []
     for side, dataset in enumerate(datasets):
-        paired = {column for pairing in pairings for column in (pairing.b if side else pairing.a)}
+        paired = {column for pairing in pairings for column in pairing[side].columns}
         paired.update(column for field in fields for column in field.also(side))
         if alone := [column for column in dataset.columns if column not in paired]:
-            notes.append(
-                Message("columns_unpaired", columns=alone, count=len(alone), file=dataset.name)
-            )
+            code = "columns_unpaired" if len(datasets) == 2 else "columns_in_one_source"
+            notes.append(Message(code, columns=alone, count=len(alone), file=dataset.name))
+        if lacking := [field.name for field in fields if not field.columns(side)]:
+            notes.append(Message("fields_lacking", names=lacking, file=dataset.name))
     met = []
-    for p in pairings:
-        is_unlike = len(p.a + p.b) > 2 or header_likeness(p.a[0], p.b[0]) < 1
-        if p.part_a or p.part_b or (is_unlike and p.a != p.b):
-            one, other = (
-                " + ".join(f'"{column}"' for column in columns) + (f" ({part})" if part else "")
-                for columns, part in ((p.a, p.part_a), (p.b, p.part_b))
-            )
-            met.append(Message("paired_with", one=one, other=other))
-        if p.recode_b:
-            notes.append(_recoding_note(p, datasets[1]))
-    if met and len(datasets) > 1:
+    for pairing in pairings:
+        first, *others = dict.fromkeys(
+            SourceColumns(own.columns, own.part) for own in pairing if own.columns
+        )
+        if unlike := [_described(own) for own in others if _is_unlike(first, own)]:
+            met.append(Message("paired_with", one=_described(first), other=", ".join(unlike)))
+        notes += _recoding_notes(pairing, datasets)
+    if met:
         notes.append(Message("columns_paired", pairings=met))
     return notes
+
+
+def _is_unlike(one: SourceColumns, other: SourceColumns) -> bool:
+    are_plain = one.is_one_column and other.is_one_column
+    return not are_plain or header_likeness(one.columns[0], other.columns[0]) < 1
+
+
+def _described(own: SourceColumns) -> str:
+    columns = " + ".join(f'"{column}"' for column in own.columns)
+    return f"{columns} ({own.part})" if own.part else columns
 
 
 def _draft(pairing: Pairing, datasets: Sequence[Dataset]) -> FieldSpec:
     """All but the kind and the script."""
     missing = {
         value
-        for side, dataset in enumerate(datasets)
-        for column in (pairing.b if side else pairing.a)
+        for own, dataset in zip(pairing, datasets, strict=True)
+        for column in own.columns
         for value in find_placeholders(column_values(dataset, column))
     }
-    return FieldSpec(
-        name=" and ".join(
-            pairing.b if pairing.part_a or len(pairing.a) > len(pairing.b) else pairing.a
-        ),
-        kind="text",
-        a=pairing.a,
-        b=pairing.b if pairing.b != pairing.a else (),
-        missing=tuple(sorted(missing)),
-        part_a=pairing.part_a,
-        part_b=pairing.part_b,
-        recode_b=pairing.recode_b,
-    )
+    first = pairing[holders(pairing)[0]].columns
+    draft = FieldSpec(common_name(pairing), "text", first, missing=tuple(sorted(missing)))
+    return draft.with_sources(pairing)
 
 
 def _completed(draft: FieldSpec, sides: list[Written]) -> FieldSpec:
     samples = [side.sample(SAMPLE_ROWS) for side in sides]
-    if separators := () if draft.part_a or draft.part_b else find_separators(samples):
+    if separators := () if draft.takes_parts else find_separators(samples):
         draft = replace(draft, separators=separators)
         rest = f"(?:{separator_pattern(draft)}).*"
         samples = [
@@ -186,7 +200,7 @@ def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
     if all(map(holds_times, samples)):
         return "time"
     is_written = [holds_dates(sample) for sample in samples]
-    is_named = any(meaning(column) == "birth date" for column in draft.a + draft.b)
+    is_named = any(meaning(column) == "birth date" for column in draft.headers)
     if (any(is_written) or is_named) and all(
         written or counted_dates(sample) or (any(is_written) and holds_dates(sample, 0))
         for written, sample in zip(is_written, samples, strict=True)
@@ -198,20 +212,22 @@ def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
         detect_kind, compress(samples, map(not_, is_last_four))
     ):
         return "identifier"
-    named = (NAMED_KINDS.get((meaning(column), kind)) for column in draft.a + draft.b)
+    named = (NAMED_KINDS.get((meaning(column), kind)) for column in draft.headers)
     return next(filter(None, named), kind)
 
 
-def _why_useless(
-    sides: list[Written], others: list[list[Written]], datasets: Sequence[Dataset]
-) -> Message | None:
-    for side, dataset in zip(sides, datasets, strict=True):
-        rows = len(side.filled)
-        if not rows:
-            return Message("useless_empty", file=dataset.name)
-        if rows < FEWEST_VALUES and rows < len(dataset) / 2:
-            return Message("useless_sparse", count=rows, file=dataset.name)
-    if max(len(side.filled) for side in sides) > 1 and all(map(_is_constant, sides)):
+def _why_unfilled(side: Written, dataset: Dataset) -> Message | None:
+    if not (rows := len(side.filled)):
+        return Message("useless_empty", file=dataset.name)
+    if rows < FEWEST_VALUES and rows < len(dataset) / 2:
+        return Message("useless_sparse", count=rows, file=dataset.name)
+    return None
+
+
+def _why_useless(sides: dict[int, Written], others: list[dict[int, Written]]) -> Message | None:
+    """Each field has its values by source."""
+    own = sides.values()
+    if max(len(side.filled) for side in own) > 1 and all(map(_is_constant, own)):
         return Message("useless_constant")
     if only_numbers_rows(sides, others):
         return Message("useless_serial")

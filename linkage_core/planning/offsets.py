@@ -1,9 +1,10 @@
-"""Numbers that two files count in ways of their own: ages at two dates, and households.
+"""Numbers that the files count in ways of their own: ages at two dates, and households.
 
 Both show in the pairs that are likely matches by the other fields.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from linkage_core.blocking.keys import combine
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import numbers
+from linkage_core.planning.anchors import rank_sources
 from linkage_core.spec import FieldSpec
 
 NUMBERED = ("number", "date_part", "identifier", "postcode")
@@ -26,33 +28,43 @@ LARGEST_GROUPS = 20
 
 
 def find_offsets(
-    fields: Mapping[str, Field], space: PairSpace
+    fields: Mapping[str, Field], space: PairSpace, names: Sequence[str]
 ) -> tuple[list[FieldSpec], list[Message]]:
-    """The specs that must change, with a note on each."""
-    suspects = [field.first for field in fields.values() if field.spec.kind in NUMBERED]
-    if not suspects or len(space.sizes) != 2:
-        return [], []
-    left, right = _likely_pairs(fields, space)
-    changed, notes = [], []
-    for field in suspects:
-        x, y, spec = field.codes[left], field.codes[right], fields[field.spec.name].spec
-        x, y = (each[(x >= 0) & (y >= 0)] for each in (x, y))
-        if len(x) < FEWEST_PAIRS or np.mean(x == y) > 0.4:
-            continue
-        if spec.kind in ("number", "date_part") and (gap := _gap(field, x, y)):
-            changed.append(replace(spec, shift_b=-gap))
-            code = "gap_higher" if gap > 0 else "gap_lower"
-            notes.append(Message(code, name=spec.name, gap=abs(gap)))
-        elif _is_group(field, x, y):
-            changed.append(replace(spec, kind="group"))
-            notes.append(Message("numbered_apart", name=spec.name))
-    return changed, notes
+    """The specs that must change, with a note on each. `names` are those of the files."""
+    likely_pairs = cache(lambda one, other: _likely_pairs(fields, space, one, other))
+    changed, notes = {}, []
+    for name in [name for name, field in fields.items() if field.spec.kind in NUMBERED]:
+        field, spec = fields[name].first, fields[name].spec
+        leader, *others = (at for at in rank_sources(space.sizes) if spec.columns(at))
+        for source in others:
+            x, y = (field.codes[records] for records in likely_pairs(leader, source))
+            x, y = (each[(x >= 0) & (y >= 0)] for each in (x, y))
+            if len(x) < FEWEST_PAIRS or np.mean(x == y) > 0.4:
+                continue
+            if spec.kind in ("number", "date_part") and (gap := _gap(field, x, y)):
+                changed[name] = changed.get(name, spec).with_source(source, shift=-gap)
+                code = "gap_higher" if gap > 0 else "gap_lower"
+                file = names[source] if len(names) > 2 else Message("the_second_file")
+                notes.append(Message(code, name=name, gap=abs(gap), file=file))
+            elif _is_group(field, x, y):
+                changed[name] = replace(spec, kind="group")
+                notes.append(Message("numbered_apart", name=name))
+                break
+    return [*changed.values()], notes
 
 
-def _likely_pairs(fields: Mapping[str, Field], space: PairSpace) -> tuple[Ints, Ints]:
-    """The pairs of records that agree with each other, and with no third, on telling fields."""
+def _likely_pairs(
+    fields: Mapping[str, Field], whole: PairSpace, *sources: int
+) -> tuple[Ints, Ints]:
+    """The records of two sources that agree with each other and no third on telling fields."""
+    groups = [whole.groups[source] for source in sources]
+    records = np.concatenate([np.arange(group.start, group.stop) for group in groups])
+    space = PairSpace(tuple(map(len, groups)), (False, False))
     others = [
-        x.first for x in fields.values() if x.spec.kind not in (*NUMBERED, "text", "coordinates")
+        x.first
+        for x in fields.values()
+        if x.spec.kind not in (*NUMBERED, "text", "coordinates")
+        and all(map(x.spec.columns, sources))
     ]
     # Names and dates come first, since a whole household shares an address.
     others.sort(key=lambda field: (field.spec.kind not in ("person_name", "date"), -field.bits))
@@ -61,11 +73,12 @@ def _likely_pairs(fields: Mapping[str, Field], space: PairSpace) -> tuple[Ints, 
     )
     if not others:
         return np.zeros(0, np.int32), np.zeros(0, np.int32)
-    partners = Blocks(combine([field.codes for field in others[: enough + 1]]), space).partners()
+    keys = combine([field.codes[records] for field in others[: enough + 1]])
+    partners = Blocks(keys, space).partners()
     left = np.flatnonzero(partners.counts == 1)
     right = partners.others[partners.firsts[left]]
     is_alone = np.bincount(right, minlength=1)[right] == 1
-    return left[is_alone][:MOST_PAIRS], right[is_alone][:MOST_PAIRS]
+    return records[left[is_alone][:MOST_PAIRS]], records[right[is_alone][:MOST_PAIRS]]
 
 
 def _is_group(field: Field, x: Ints, y: Ints) -> bool:

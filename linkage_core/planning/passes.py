@@ -6,10 +6,11 @@ matches that they add for each pair that they cost, which is counted on the real
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Ints
+from linkage_core.base.arrays import Bools, Floats, Ints
 from linkage_core.base.resources import in_parallel
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import Blocker
@@ -38,8 +39,9 @@ MOST_SEARCHED = 300_000
 """Among more records the search for neighbours is too shallow to pay, except on long text."""
 
 
-def default_budget(records: int) -> int:
-    return max(min(100 * records, 1_500_000), 8 * records, 20_000)
+def default_budget(records: int, sources: int = 2) -> int:
+    """A record may have a match in every other source, which each pass finds again."""
+    return max(min(100 * records, 1_500_000), 4 * max(sources, 2) * records, 20_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +117,13 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list
     scale = space.all_pairs / max(counted.all_pairs, 1)
 
     care = rng.choice([0.5, 1, 2], IMAGINED_MATCHES)
+    between = _imagined_sources(space, rng)
     imagined = [
         ((key,), frozenset([name]), finds)
         for name in sorted(fields, key=lambda name: -len(fields[name].values))[:MOST_FIELDS]
-        for key, finds in _imagined_keys(name, fields[name], care, rng).items()
+        for key, finds in _imagined_keys(
+            name, fields[name], _both_filled(fields[name], space, between), care, rng
+        ).items()
     ]
     luck = rng.random(IMAGINED_MATCHES)
     largest = int(np.sqrt(LARGEST_BLOCK * budget * (2 if any(space.within) else 4))) + PART
@@ -155,11 +160,29 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list
     return fitting + [o for o in layer if 0 < o.pairs <= budget]
 
 
+def _imagined_sources(space: PairSpace, rng: np.random.Generator) -> Ints | None:
+    """Among more than two sources, the two of each imagined match. Small ones get their part."""
+    if len(space.sizes) <= 2:
+        return None
+    pairs = np.array([*combinations(range(len(space.sizes)), 2)])
+    weights = np.sqrt(np.array(space.sizes)[pairs].min(axis=1))
+    return rng.choice(pairs, IMAGINED_MATCHES, p=weights / weights.sum())
+
+
+def _both_filled(field: Field, space: PairSpace, between: Ints | None) -> Floats | float:
+    """The chance that both records of an imagined match have a value."""
+    if between is None:
+        return float(np.mean(field.codes >= 0) ** 2)
+    filled = np.array([np.mean(field.codes[own.start : own.stop] >= 0) for own in space.groups])
+    chances: Floats = filled[between].prod(axis=1)
+    return chances
+
+
 def _imagined_keys(
-    name: str, field: Field, care: Ints, rng: np.random.Generator
+    name: str, field: Field, filled: Floats | float, care: Ints, rng: np.random.Generator
 ) -> dict[str, Bools]:
     """The field's keys, each with the imagined matches in which it survives."""
-    present = rng.random(IMAGINED_MATCHES) < np.mean(field.codes >= 0) ** 2
+    present = rng.random(IMAGINED_MATCHES) < filled
     damage, place = rng.random(IMAGINED_MATCHES) / care, rng.random(IMAGINED_MATCHES)
     kind = field.spec.kind
     exact = present & (damage > (0.6 if kind == "text" else 0.25))

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pandas as pd
+from rapidfuzz.distance import Levenshtein
 
 from linkage_core.cleaning.columns import column_values
 from linkage_core.cleaning.coordinates import holds_coordinates
@@ -21,6 +22,7 @@ LONGITUDE = {
     "langengrad",
     "x",
 }
+LONG_WORD = 8
 SAMPLE_ROWS = 200
 
 
@@ -30,8 +32,7 @@ def coordinate_columns(dataset: Dataset) -> list[tuple[str, ...]]:
     found: list[tuple[str, ...]] = [(x,) for x in samples if holds_coordinates(samples[x])]
     degrees = [name for name, sample in samples.items() if _has_decimals(sample, 2)]
     latitudes, longitudes = (
-        [name for name in degrees if words & set(header_words(name))]
-        for words in (LATITUDE, LONGITUDE)
+        [name for name in degrees if _is_named(name, words)] for words in (LATITUDE, LONGITUDE)
     )
     pairs = list(zip(latitudes, longitudes, strict=False))
     if not pairs:
@@ -43,6 +44,15 @@ def coordinate_columns(dataset: Dataset) -> list[tuple[str, ...]]:
         if holds_coordinates(one.joined(other, needs_both=True).sample(SAMPLE_ROWS)):
             found.append(pair)
     return found
+
+
+def _is_named(header: str, words: set[str]) -> bool:
+    """A long word may be misspelled by one letter."""
+    return any(
+        Levenshtein.distance(own, word) <= (len(word) >= LONG_WORD)
+        for own in header_words(header)
+        for word in words
+    )
 
 
 def _has_decimals(sample: pd.Series, least: int) -> bool:

@@ -55,7 +55,9 @@ def with_closest_levels(evidence: Evidence) -> Evidence:
     sources, comparisons = evidence.sources, []
     for comparison, shares in zip(evidence.comparisons, evidence.shares, strict=True):
         reached = np.cumsum(shares)
-        level = int(np.searchsorted(reached * sources.all_pairs, SOME_PAIRS * sources.smallest))
+        level = int(
+            np.searchsorted(reached * sources.all_pairs, SOME_PAIRS * sources.possible_matches)
+        )
         is_rare = level < len(shares) - 1 and reached[level] < MOST_CLOSE
         shared = (comparison.exact_count + 1) * (ALTERNATIVE in comparison.labels)
         comparisons.append(replace(comparison, least_close=max(level if is_rare else 0, shared)))

@@ -41,13 +41,12 @@ class Rulebook:
     """The pairs for which an always rule holds, sorted, whether or not blocking finds them."""
 
     def holds(self, rule: int, keys: Ints) -> Bools:
-        """Within one source, a rule holds if it does with the records in either order."""
+        """Except between two files, a rule holds if it does with the records in either order."""
         left, right = split_keys(keys)
         found = np.zeros(len(keys), bool)
         found[self._passing(rule, left, right)] = True
         if self.sources.is_clustered:
-            source_of = self.sources.source_of
-            turned = np.flatnonzero(~found & (source_of[left] == source_of[right]))
+            turned = np.flatnonzero(~found)
             found[turned[self._passing(rule, right[turned], left[turned])]] = True
         return found
 
@@ -85,7 +84,7 @@ class Rulebook:
         within, found = np.array(self.sources.within), sorted_union()
         for first, second in self._agreeing(rule):
             one, other = source_of[first], source_of[second]
-            is_pair = (one < other) | ((one == other) & within[one] & (first != second))
+            is_pair = (one != other) | (within[one] & (first != second))
             first, second = first[is_pair], second[is_pair]
             at = self._passing(rule, first, second)
             found = sorted_union(found, self.sources.keys(first[at], second[at]))
@@ -117,6 +116,12 @@ class Rulebook:
     def with_always_keys(self) -> Self:
         always = [at for at, rule in enumerate(self.rules) if rule.action == "always"]
         return replace(self, always_keys=sorted_union(*map(self.pairs_of, always)))
+
+    def among(self, sources: Sources) -> Self:
+        """Once it is known which sources are free of duplicates."""
+        return replace(
+            self, sources=sources, always_keys=self.always_keys[sources.allow(self.always_keys)]
+        )
 
     def cleaners(self, source: int, id_column: str | None) -> dict[str, Cleaner]:
         """Those of a source's columns other than its ids, which a batch is held against."""

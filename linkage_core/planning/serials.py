@@ -1,6 +1,7 @@
 """Columns that only number the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,35 @@ FEWEST_ROWS = 10
 JOINED_ROWS = 500
 
 
-def only_numbers_rows(sides: Sequence[Written], others: Sequence[Sequence[Written]]) -> bool:
-    """A customer number is serial too. But records that share one agree on the other fields."""
-    if not any(map(_is_serial, sides)):
-        return False
-    if len(sides) == 1:
-        return True
+def only_numbers_rows(
+    sides: Mapping[int, Written], others: Sequence[Mapping[int, Written]]
+) -> bool:
+    """A customer number is serial too. But records that share one agree on the other fields.
+
+    Each field has its values by source.
+    """
+    serial = {source for source, side in sides.items() if _is_serial(side)}
+    pairs = (pair for pair in combinations(sides, 2) if serial & set(pair))
+    return bool(serial) and all(
+        _joins_strangers(
+            [sides[at] for at in pair],
+            [[other[at] for at in pair] for other in others if other.keys() >= set(pair)],
+        )
+        for pair in pairs
+    )
+
+
+def _joins_strangers(sides: Sequence[Written], others: Sequence[Sequence[Written]]) -> bool:
     a, b = (
         pd.DataFrame({"number": as_words(side.at(side.filled)), "record": side.filled})
-        for side in sides[:2]
+        for side in sides
     )
     joined = a.drop_duplicates("number").merge(b.drop_duplicates("number"), on="number")
     joined = joined.sample(min(len(joined), JOINED_ROWS), random_state=0)
     left, right = joined["record_x"].to_numpy(), joined["record_y"].to_numpy()
     agreements = [
         beyond_chance(as_words(one.at(left)).tolist(), as_words(other.at(right)).tolist(), same)
-        for one, other, *_ in others
+        for one, other in others
         if not (_is_serial(one) or _is_serial(other))
     ]
     return bool(agreements) and max(agreements) < 0.4

@@ -31,14 +31,17 @@ def with_stand_ins(
     names = [field for field in fields if field.kind == "person_name"]
     if not names:
         return list(fields), []
-    a, b = (tuple(dict.fromkeys(c for f in names for c in f.columns(side))) for side in (0, 1))
-    found = [find_stand_ins(x, b if side else a, STAND_INS) for side, x in enumerate(datasets)]
+    columns = [
+        tuple(dict.fromkeys(column for field in names for column in field.columns(source)))
+        for source in range(len(datasets))
+    ]
+    found = [find_stand_ins(x, own, STAND_INS) for x, own in zip(datasets, columns, strict=True)]
     rows = pd.concat(found).value_counts().sort_index()
     if (rows := rows[rows >= FEWEST_ROWS]).empty:
         return list(fields), []
     dates = [field for field in fields if field.kind == "date"]
-    born = [field for field in fields if _is_birth(field.a[0])] or dates[: len(dates) == 1]
-    stand_ins = StandInSpec(tuple(rows.index), a, b if b != a else ())
+    born = [field for field in fields if _is_birth(field.headers[0])] or dates[: len(dates) == 1]
+    stand_ins = StandInSpec.of(rows.index.tolist(), columns)
     emptied = [field.name for field in fields if field in names + born]
     return (
         [replace(f, stand_ins=stand_ins) if f.name in emptied else f for f in fields],

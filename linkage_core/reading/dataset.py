@@ -108,17 +108,17 @@ def read_table(path: str | PathLike[str], name: str | None = None) -> pd.DataFra
 def read_datasets(
     sources: Sequence[Source | None], spec: Spec, id_column: str | None = None
 ) -> list[Dataset]:
-    """The files of a linkage, each read as the spec says. Any after the second are read like it."""
+    """The files of a linkage, each read as the spec says."""
 
     def read(side: int) -> Dataset:
         source = cast(Source, sources[side])
         name = f"Table {LETTERS[side].upper()}" if isinstance(source, pd.DataFrame) else None
-        settings = spec.file_b if side else spec.file_a
+        settings = spec.file(side)
         dataset = read_dataset(source, id_column, name, settings)
         has_labels = dataset.settings.value_labels and not isinstance(source, Dataset)
         if has_labels and spec.fields and settings.value_labels is None:
             coded = read_dataset(source, id_column, name, settings.changed(value_labels=False))
-            return coded if _expects_codes(spec, min(side, 1), dataset, coded) else dataset
+            return coded if _expects_codes(spec, side, dataset, coded) else dataset
         return dataset
 
     sides = [side for side, source in enumerate(sources) if source is not None]
@@ -181,7 +181,8 @@ def row_number_notes(dataset: Dataset) -> list[Message]:
 def _expects_codes(spec: Spec, side: int, labelled: Dataset, coded: Dataset) -> bool:
     """Whether the spec was written for the codes of a labelled column, as release 0.1.0 did."""
     for own in spec.fields:
-        named = {*own.missing, *(values[1 - side] for values in own.recode_b)}
+        meant = own.of(1).recode if side == 0 else ()
+        named = {*own.missing, *(x for x, _ in own.of(side).recode), *(x for _, x in meant)}
         for column in {*own.columns(side)} & {*coded.columns}:
             labels, codes = ({*each.coded(column)[1]} for each in (labelled, coded))
             words = labels - codes

@@ -8,17 +8,15 @@ left, or within one source the record with the lower number.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from string import ascii_lowercase
+from itertools import combinations, combinations_with_replacement
 from typing import Self
 
 import numpy as np
 
-from linkage_core.base.arrays import Ints, pair_keys
+from linkage_core.base.arrays import Bools, Ints, pair_keys, split_keys
 from linkage_core.spec import UNCONSTRAINED, Cardinality, Exclusive
 from linkage_core.spec.cardinality import DUPLICATES
-
-LETTERS = ascii_lowercase
-"""Users call the sources a, b, c and so on."""
+from linkage_core.spec.letters import LETTERS as LETTERS
 
 
 @dataclass(frozen=True)
@@ -62,6 +60,11 @@ class Sources:
     def smallest(self) -> int:
         return min(self.sizes)
 
+    @property
+    def possible_matches(self) -> int:
+        """A yardstick for the matches: the smaller size of each two sources, summed."""
+        return sum(map(min, combinations(self.sizes, 2))) or self.smallest
+
     @cached_property
     def source_of(self) -> Ints:
         """For each record."""
@@ -91,6 +94,29 @@ class Sources:
         if self.is_clustered:
             return UNCONSTRAINED
         return not self.has_duplicates[1], not self.has_duplicates[0]
+
+    def allow(self, keys: Ints) -> Bools:
+        """For each pair, whether its records are of two sources or of one with pairs `within`."""
+        one, other = (self.source_of[side] for side in split_keys(keys))
+        is_allowed: Bools = (one != other) | np.array(self.within)[one]
+        return is_allowed
+
+    def split(self, keys: Ints) -> dict[tuple[int, int], Ints]:
+        """For each two sources that have pairs, and each with pairs `within`, their positions."""
+        one, other = (self.source_of[side].astype(np.int16) for side in split_keys(keys))
+        order = np.argsort(both := one * len(self) + other, kind="stable")
+        parts = np.split(order, np.cumsum(np.bincount(both, minlength=len(self) ** 2)))
+        return {
+            (a, b): parts[a * len(self) + b]
+            for a, b in combinations_with_replacement(range(len(self)), 2)
+            if a != b or self.within[a]
+        }
+
+    def only(self, *chosen: int) -> Self:
+        """Those sources as a linkage of their own. Only its sizes mean anything."""
+        own = sorted(set(chosen))
+        sizes, has_duplicates = ([x[at] for at in own] for x in (self.sizes, self.has_duplicates))
+        return type(self)(tuple(enumerate(sizes)), tuple(has_duplicates))
 
     def keys(self, one: Ints, other: Ints) -> Ints:
         return oriented_keys(one, other, self.source_of)

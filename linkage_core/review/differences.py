@@ -112,7 +112,7 @@ def difference(
     if one == other:
         note: Note | None = None if a.casefold() == b.casefold() else "written_differently"
         note = "same_consonants" if note and spec and spec.consonants else note
-        note = "same_but_for_gap" if spec and spec.shift_b else note
+        note = "same_but_for_gap" if spec and spec.is_shifted else note
         return Difference("same", whole(a), whole(b), note)
     if spec and (special := kind_note(spec, one, other)):
         if is_alike(*special):

@@ -24,7 +24,8 @@ class Line:
     """A field of the model, or a column that is only context."""
 
     name: str
-    columns: tuple[tuple[str, ...], tuple[str, ...]]
+    columns: tuple[tuple[str, ...], ...]
+    """For each source."""
     spec: FieldSpec | None = None
     position: int | None = None
 
@@ -59,19 +60,23 @@ class Cell:
 
 def lines_of(catalogues: Sequence[Catalogue]) -> list[Line]:
     """In the order of the file's columns, with the context last."""
-    first, second = catalogues[0], catalogues[-1]
+    sides = list(catalogues) if len(catalogues) > 1 else [catalogues[0]] * 2
     fields = [
-        Line(f.name, (f.a + f.also_a, f.columns(1) + f.also_b), f, n)
-        for n, f in enumerate(first.fields)
+        Line(f.name, tuple(own.columns + own.also for own in f.by_source(len(sides))), f, n)
+        for n, f in enumerate(sides[0].fields)
     ]
-    fields.sort(key=lambda line: first.columns.index(line.columns[0][0]))
+
+    def place(line: Line) -> tuple[int, int]:
+        side = next(side for side, columns in enumerate(line.columns) if columns)
+        return side, sides[side].columns.index(line.columns[side][0])
+
     unused = [
         [name for name in catalogue.columns if not any(name in f.columns[side] for f in fields)]
-        for side, catalogue in enumerate((first, second))
+        for side, catalogue in enumerate(sides)
     ]
-    return fields + [
-        Line(name, ((name,) * (name in unused[0]), (name,) * (name in unused[1])))
-        for name in dict.fromkeys(unused[0] + unused[1])
+    return sorted(fields, key=place) + [
+        Line(name, tuple((name,) * (name in own) for own in unused))
+        for name in dict.fromkeys(name for own in unused for name in own)
     ]
 
 

@@ -8,7 +8,15 @@ from linkage_core.spec.cardinality import (
     exclusive_sides,
 )
 from linkage_core.spec.document import Spec
-from linkage_core.spec.fields import ComparisonSpec, FieldSpec, Kind, Part, PassSpec
+from linkage_core.spec.fields import (
+    LACKING,
+    ComparisonSpec,
+    FieldSpec,
+    Kind,
+    Part,
+    PassSpec,
+    SourceColumns,
+)
 from linkage_core.spec.files import DateOrder, FileSpec
 from linkage_core.spec.methods import BoundSpec, ModelSpec, SamplerSpec, WeightSpec
 from linkage_core.spec.review import ReviewRules
@@ -17,6 +25,7 @@ from linkage_core.spec.section import Count, Section
 
 __all__ = [
     "CARDINALITIES",
+    "LACKING",
     "UNCONSTRAINED",
     "BoundSpec",
     "Cardinality",
@@ -35,6 +44,7 @@ __all__ = [
     "RuleSpec",
     "SamplerSpec",
     "Section",
+    "SourceColumns",
     "Spec",
     "WeightSpec",
     "exclusive_sides",

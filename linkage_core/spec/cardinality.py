@@ -1,5 +1,6 @@
 """How many matches a record may have, which follows from which files hold duplicates."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
@@ -14,6 +15,11 @@ CARDINALITIES = tuple(DUPLICATES)
 Exclusive = tuple[bool, bool]
 """Whether the left record of a pair, and whether the right one, has at most one match."""
 UNCONSTRAINED: Exclusive = (False, False)
+
+
+def cardinality_of(has_duplicates: Sequence[bool]) -> Cardinality:
+    """Of two files."""
+    return next(name for name, own in DUPLICATES.items() if own == tuple(has_duplicates))
 
 
 def exclusive_sides(cardinality: Cardinality | None) -> Exclusive:

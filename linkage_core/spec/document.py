@@ -1,27 +1,31 @@
 """A whole spec, and its TOML."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 import msgspec
 import tomlkit
 
 from linkage_core.base.errors import refusal
-from linkage_core.spec.cardinality import Cardinality
-from linkage_core.spec.fields import ComparisonSpec, FieldSpec, PassSpec
+from linkage_core.spec.cardinality import DUPLICATES, Cardinality
+from linkage_core.spec.fields import ComparisonSpec, FieldSpec, PassSpec, holders
 from linkage_core.spec.files import FileSpec
+from linkage_core.spec.letters import LETTERS, Letter
 from linkage_core.spec.methods import ModelSpec, SamplerSpec
 from linkage_core.spec.review import ReviewRules
 from linkage_core.spec.rules import MOST_RULES, RuleSpec
 from linkage_core.spec.section import Count, Section
 
 _HEADINGS = {
+    "duplicates": "Whether each source may hold an entity more than once.",
     "file_a": "How the first file is read.",
     "file_b": "How the second file is read.",
+    "files": "How each further file is read.",
     "review": "Which pairs go to clerks, and when review ends.",
     "model": "The method's options.",
     "sampler": "How the Bayesian methods draw.",
-    "fields": "Fields: the columns of the first file (a) and the second (b), and what they hold.",
+    "fields": "Fields: the columns of each file (a, b and so on), and what they hold.",
     "comparisons": "Comparisons: a pair takes the first level that holds, so the best comes first.",
     "passes": "Blocking passes: a pair is compared if any one pass finds it.",
     "rules": "Rules: the first whose conditions all hold decides a pair, whatever the model says.",
@@ -43,6 +47,10 @@ class Spec(Section, frozen=True):
     comparisons: tuple[ComparisonSpec, ...] = ()
     passes: Annotated[tuple[PassSpec, ...], msgspec.Meta(max_length=60)] = ()
     rules: Annotated[tuple[RuleSpec, ...], msgspec.Meta(max_length=MOST_RULES)] = ()
+    files: dict[Letter, FileSpec] = msgspec.field(default_factory=dict)
+    """For any source. `file_a` and `file_b` are a short form, and `file` reads both."""
+    duplicates: dict[Letter, bool] = msgspec.field(default_factory=dict)
+    """Whether a source may hold an entity more than once. Left out, it is told from the data."""
 
     def __post_init__(self) -> None:
         named = ("field", self.fields), ("comparison", self.comparisons), ("rule", self.rules)
@@ -50,6 +58,49 @@ class Spec(Section, frozen=True):
             for name, count in Counter(part.name for part in parts).items():
                 if count > 1:
                     raise refusal("names_repeated", count=count, what=what, name=name)
+        for letter, short in (("a", self.file_a), ("b", self.file_b)):
+            if letter in self.files and short != FileSpec():
+                raise refusal("file_described_twice", source=letter)
+
+    def file(self, source: int) -> FileSpec:
+        short = (self.file_a, self.file_b)[source] if source < 2 else FileSpec()
+        return self.files.get(LETTERS[source], short)
+
+    def with_files(self, files: Sequence[FileSpec]) -> Self:
+        """With these settings for the first so many sources."""
+        given = dict(zip(LETTERS, files, strict=False))
+        own = {"a": self.file_a, "b": self.file_b} | self.files | given
+        a, b = own.pop("a"), own.pop("b")
+        further = {letter: file for letter, file in sorted(own.items()) if file != FileSpec()}
+        return msgspec.structs.replace(self, file_a=a, file_b=b, files=further)
+
+    def has_duplicates(self, sources: int) -> tuple[bool | None, ...]:
+        """For each source, by `duplicates` or the cardinality. None where it is left open."""
+        given = tuple(self.duplicates.get(letter) for letter in LETTERS[:sources])
+        if not self.cardinality:
+            return given
+        first, others = DUPLICATES[self.cardinality]
+        implied = (first, *[others] * (sources - 1))
+        if any(own not in (None, other) for own, other in zip(given, implied, strict=True)):
+            raise refusal("duplicates_against_cardinality", cardinality=self.cardinality)
+        return implied
+
+    def check_sources(self, sources: int) -> None:
+        """Refuse what does not suit this number of files."""
+        if sources > len(LETTERS):
+            raise refusal("too_many_files", most=len(LETTERS))
+        if sources > 2 and self.cardinality in ("many-to-one", "one-to-many"):
+            raise refusal("cardinality_among_many")
+        if sources == 1 and self.cardinality not in (None, "many-to-many"):
+            raise refusal("cardinality_in_one_file")
+        named = {*self.files, *self.duplicates}.union(*(field.sources for field in self.fields))
+        if unknown := named - set(LETTERS[:sources]):
+            raise refusal("spec_names_absent_source", source=min(unknown), count=sources)
+        if self.has_duplicates(sources) == (False,):
+            raise refusal("only_source_free_of_duplicates")
+        for field in self.fields:
+            if len(holders(field.by_source(sources))) < min(sources, 2):
+                raise refusal("field_in_one_source", name=field.name)
 
     @classmethod
     def from_toml(cls, text: str | bytes) -> Self:

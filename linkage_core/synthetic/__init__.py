@@ -1,5 +1,11 @@
 """Made-up files with known matches, for the demo, the tests and the simulations."""
 
-from linkage_core.synthetic.people import Generated, one_file, two_files
+from linkage_core.synthetic.people import (
+    Generated,
+    GeneratedSources,
+    many_files,
+    one_file,
+    two_files,
+)
 
-__all__ = ["Generated", "one_file", "two_files"]
+__all__ = ["Generated", "GeneratedSources", "many_files", "one_file", "two_files"]

@@ -1,12 +1,16 @@
 """Made-up people in households, written down with errors: the demo's and the tests' data."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import combinations, product
 from string import ascii_lowercase
 
+import numpy as np
 import pandas as pd
+
+from linkage_core.spec.letters import LETTERS
 
 Person = dict[str, str]
 
@@ -40,6 +44,13 @@ class Generated:
     b: pd.DataFrame
     truth: pd.DataFrame
     """id_a and id_b of every match."""
+
+
+@dataclass(frozen=True, eq=False)
+class GeneratedSources:
+    files: list[pd.DataFrame]
+    truth: pd.DataFrame
+    """source_a, id_a, source_b and id_b of every match, those within a file too."""
 
 
 class _World:
@@ -168,6 +179,35 @@ def two_files(
     a, who_a = world.file(in_a, "A", later=False)
     b, who_b = world.file(in_b, "B", later=True)
     return Generated(a, b, who_a.merge(who_b, on="person", suffixes=("_a", "_b"))[["id_a", "id_b"]])
+
+
+def many_files(
+    rows: Sequence[int],
+    *,
+    people: int | None = None,
+    noise: float | Sequence[float] = 1.0,
+    repeats: float | Sequence[float] = 0.0,
+    seed: int = 0,
+) -> GeneratedSources:
+    """Each file has so many `rows` of people, drawn at random from one population.
+
+    That has by default a quarter more `people` than the largest file. `repeats` is the share of a
+    file's people who get a second row besides. It and `noise` may be given for each file.
+    """
+    people = people or round(1.25 * max(rows))
+    world, files, behind = _World(people, 0, seed), [], []
+    noises, shares = (np.broadcast_to(each, len(rows)).tolist() for each in (noise, repeats))
+    for letter, size, own_noise, share in zip(LETTERS, rows, noises, shares, strict=False):
+        world.noise = own_noise
+        who = world.rng.sample(range(people), size)
+        who += who[: round(share * size)]
+        records, persons = world.file(who, letter.upper(), later=bool(files))
+        files.append(records)
+        behind.append(persons.assign(source=letter))
+    everyone = pd.concat(behind)
+    pairs = everyone.merge(everyone, on="person", suffixes=("_a", "_b")).query("id_a < id_b")
+    truth = pairs[["source_a", "id_a", "source_b", "id_b"]].reset_index(drop=True)
+    return GeneratedSources(files, truth)
 
 
 def one_file(

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,16 +26,17 @@ FILE_SETTINGS = (
     "value_labels",
 )
 DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
+DUPLICATES = {"yes": True, "no": False, "auto": None}
+FILES = click.argument("files", type=INPUT, nargs=-1, required=True, metavar="A [B C ...]")
 
 
 def _widths(text: str) -> list[int] | None:
-    """An empty text is for the one of two files that has no fixed widths."""
+    """An empty text is for a file that has no fixed widths."""
     return [click.IntRange(1)(width) for width in text.replace(",", " ").split()] or None
 
 
 @click.command()
-@click.argument("a", type=INPUT)
-@click.argument("b", type=INPUT, required=False)
+@FILES
 @click.option(
     "--out", type=OUTPUT, required=True, help="Where to write the links: .csv, .xlsx or .parquet."
 )
@@ -55,6 +57,12 @@ def _widths(text: str) -> list[int] | None:
 )
 @click.option("--pad-rows", is_flag=True, help="Take a short row to lack its last values.")
 @click.option("--skip-bad-rows", is_flag=True, help="Leave out the rows that cannot be read.")
+@click.option(
+    "--duplicates",
+    type=click.Choice([*DUPLICATES]),
+    multiple=True,
+    help="Whether a file may hold an entity more than once.",
+)
 @click.option("--cardinality", help="one-to-one, many-to-one, one-to-many or many-to-many.")
 @click.option("--spec", type=INPUT, help="A TOML spec. What it leaves out is chosen from the data.")
 @click.option(
@@ -62,7 +70,12 @@ def _widths(text: str) -> list[int] | None:
     help="larsen-rubin (the default), em, moments, log-linear, emh, frequency, hit-miss, "
     "fixed-weights, iterated-weights, bayes or hierarchical-bayes.",
 )
-@click.option("--verdicts", type=INPUT, help="A table of id_a, id_b and verdict to refit with.")
+@click.option(
+    "--verdicts",
+    type=INPUT,
+    help="A table of id_a, id_b and verdict to refit with; among three files or more, "
+    "with source_a and source_b.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
 @click.option(
@@ -71,8 +84,7 @@ def _widths(text: str) -> list[int] | None:
 @click.option("--records", type=OUTPUT, help="Also write the joined or clustered records.")
 @click.option("--write-spec", type=OUTPUT, help="Also write the completed spec.")
 def link(
-    a: Path,
-    b: Path | None,
+    files: tuple[Path, ...],
     out: Path,
     spec: Path | None,
     verdicts: Path | None,
@@ -80,10 +92,10 @@ def link(
     write_spec: Path | None,
     **options: Any,
 ) -> None:
-    """Link file A with file B, or deduplicate A.
+    """Link file A with the others, or deduplicate A alone.
 
-    The options from --id to --date-order are worked out from the files if left out. Give one once
-    for both files, or twice: for A, then for B.
+    The options from --id to --duplicates are worked out from the files if left out. Give one that
+    takes a value once for all files, or once for each in their order.
     """
     # The command makes few cycles and then ends, so collecting them would only cost time.
     gc.disable()
@@ -95,21 +107,23 @@ def link(
     from linkage_core.base.resources import resources
     from linkage_core.reading import read_datasets, read_table
 
-    check_outputs([a, b, verdicts], [out, records, write_spec])
+    check_outputs([*files, verdicts], [out, records, write_spec])
     check_outputs([spec], [out, records])
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given = read_table(verdicts) if verdicts else None
-        settings = _with_file_settings(spec, options)
+        settings = _with_file_settings(spec, options, len(files))
         # Unless they are to be written, the records need not stay in memory.
-        datasets = read_datasets([a, b], settings) if records else []
-        first, second = (datasets[0], datasets[1] if b else None) if records else (a, b)
-        run = linkage_core.link(first, second, spec=settings, progress=progress, **options)
+        datasets = read_datasets(files, settings) if records else []
+        first, *others = datasets or files
+        run = linkage_core.link(first, *others, spec=settings, progress=progress, **options)
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
         links = run.links(rows=True)
         export(out, [links.drop(columns=["row_a", "row_b"])])
-        if records and b:
+        if records and len(files) > 2:
+            export(records, exporting.stacked_records(datasets, links))
+        elif records and others:
             export(records, exporting.joined_records(datasets[0], datasets[1], links))
         elif records:
             export(records, exporting.clustered_records(datasets[0], links))
@@ -127,34 +141,43 @@ def link(
     click.echo(f"{len(links):,} links ({provisional:,} provisional) written to {out}", err=True)
 
 
-def _with_file_settings(path: Path | None, options: dict[str, Any]) -> "Spec":
-    """The spec, with the options on reading taken out of `options` and laid over it."""
+def _with_file_settings(path: Path | None, options: dict[str, Any], files: int) -> "Spec":
+    """The spec, with the options on each file taken out of `options` and laid over it."""
     from msgspec.structs import replace
 
     from linkage_core import Spec
+    from linkage_core.linkage.pipeline import check_spec
+    from linkage_core.spec.letters import LETTERS
+
+    def for_each(name: str) -> Sequence[Any]:
+        values: tuple[Any, ...] = options.pop(name)
+        if len(values) not in (0, 1, max(files, 2)):
+            which = "both files" if files <= 2 else f"all {files} files"
+            raise click.UsageError(f"Give an option on reading once for {which}, or once for each.")
+        return values * files if len(values) == 1 else values
 
     spec = Spec.from_toml(path.read_bytes()) if path else Spec()
-    given = {name: values for name in FILE_SETTINGS if (values := options.pop(name))}
-    if any(len(values) > 2 for values in given.values()):
-        raise click.UsageError("Give an option on reading once for both files, or once for each.")
+    check_spec(spec.overridden(cardinality=options["cardinality"], method=options["method"]), files)
+    given = {name: values for name in FILE_SETTINGS if (values := for_each(name))}
     flags = {name: options.pop(name) or None for name in ("pad_rows", "skip_bad_rows")}
-    file_a, file_b = (
-        file.changed(**flags, **{name: values[at] for name, values in given.items()})
-        for file, at in ((spec.file_a, 0), (spec.file_b, -1))
-    )
-    return replace(spec, file_a=file_a, file_b=file_b)
+    settings = [
+        spec.file(at).changed(**flags, **{name: values[at] for name, values in given.items()})
+        for at in range(files)
+    ]
+    answers = zip(LETTERS, map(DUPLICATES.get, for_each("duplicates")), strict=False)
+    duplicates = {x: has for x, has in (spec.duplicates | dict(answers)).items() if has is not None}
+    return replace(spec.with_files(settings), duplicates=duplicates)
 
 
 @click.command()
-@click.argument("a", type=INPUT)
-@click.argument("b", type=INPUT, required=False)
+@FILES
 @click.option("--spec", type=INPUT, required=True, help="A TOML spec with rules.")
 @click.option("--id", "id_column", help='Default: a column headed "id", or else row numbers.')
-def rules(a: Path, b: Path | None, spec: Path, id_column: str | None) -> None:
+def rules(files: tuple[Path, ...], spec: Path, id_column: str | None) -> None:
     """Count the pairs that each rule of a spec would catch, without linking."""
     from linkage_core import preview_rules
 
-    if not (found := preview_rules(a, b, spec=spec, id_column=id_column)):
+    if not (found := preview_rules(*files, spec=spec, id_column=id_column)):
         raise click.UsageError(f"{spec} has no rules.")
     for rule in found:
         counts = f"catches {rule.caught:,} of the {rule.pairs:,} pairs for which it holds"

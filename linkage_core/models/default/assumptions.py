@@ -41,6 +41,10 @@ class Assumptions:
     prior_share: float = 0.03
     """The prior on m also weighs as this share of the matches, so that m cannot shrink to a few
     patterns, however many matches there are."""
+    borrowed_matches: float = 30.0
+    """Among many sources, the common m weighs as so many matches in that of each two."""
+    least_shared: float = 0.5
+    """So many matches are added to those of each two sources, so that their prior is never 0."""
     pooled_share: float = 0.05
     """Each class of non-matches is this much like all of them. A sample cannot show that a class
     never takes a level."""

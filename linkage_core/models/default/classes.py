@@ -38,6 +38,16 @@ class Mixture:
 
 
 @dataclass(frozen=True, eq=False)
+class SourcePair:
+    """What is particular to the pairs between two of many sources, or within one."""
+
+    one: int
+    other: int
+    matches: float
+    m: Mixture
+
+
+@dataclass(frozen=True, eq=False)
 class LatentClasses:
     m: Mixture
     u: Mixture
@@ -46,3 +56,4 @@ class LatentClasses:
     """For a pair that lacks many values. A nearly empty record is often of another population."""
     matches: float
     converged: bool = False
+    source_pairs: tuple[SourcePair, ...] = ()

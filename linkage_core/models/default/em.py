@@ -5,6 +5,7 @@ and its rivals. The M-step counts the levels among the expected matches and non-
 constraints of `matches.py` and `non_matches.py`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from linkage_core.models.default.identifying import AGREEMENT, IdentifyingShares
 from linkage_core.models.default.lookalikes import LookAlikes, discounted
 from linkage_core.models.default.matches import MatchStep
 from linkage_core.models.default.non_matches import NonMatchStep
+from linkage_core.models.default.source_pairs import SourcePairStep
 from linkage_core.models.protocol import CLERICAL_ERROR, Labels
 from linkage_core.models.table import PatternTable
 
@@ -32,6 +34,8 @@ class Expectation:
     """A row for each class, with its share of each pattern's matches, or of its non-matches."""
     genuine: Floats | float = 1.0
     """The share of each pattern's seeming matches that are no look-alikes."""
+    in_m_by_sources: Sequence[Floats] = ()
+    """For each two of many sources, once they have their own m."""
 
 
 class Estimator:
@@ -46,6 +50,7 @@ class Estimator:
         self.table, self.identifying = table, identifying
         self.assumed = assumed
         self.m_step = MatchStep(table, identifying, assumed)
+        self.source_steps = SourcePairStep.of_each(self.m_step)
         self.u_step = NonMatchStep(table, identifying, assumed)
         self.lookalikes = LookAlikes.possible(table.evidence, identifying, assumed)
         self.corroboration, self.is_sparse = (
@@ -86,9 +91,15 @@ class Estimator:
         genuine = model.lookalikes.genuine_shares(table.evidence, table.patterns, table.states)
         weights = log_m - log_u + model.missingness_weight * self.is_sparse
         log_odds = discounted(prior + weights, genuine)[table.rows]
+        in_m_by_sources = []
+        for step, own in zip(self.source_steps, model.source_pairs, strict=True):
+            for_match, in_own_m = step.expect(own)
+            of_rows = discounted(for_match + (weights - log_m)[step.rows], genuine[step.rows])
+            log_odds[step.pairs] = of_rows[step.row_of]
+            in_m_by_sources.append(in_own_m)
         verdicts = np.where(labels.is_match, labels.votes, -labels.votes)
         log_odds[np.searchsorted(table.pairs, labels.pairs)] -= verdicts * logit(CLERICAL_ERROR)
-        return Expectation(table.marginals(log_odds), in_m, in_u, genuine)
+        return Expectation(table.marginals(log_odds), in_m, in_u, genuine, in_m_by_sources)
 
     def maximise(self, expected: Expectation) -> LatentClasses:
         table = self.table
@@ -100,14 +111,20 @@ class Estimator:
         m = self.m_step.estimate(in_m, pooled)
         u = self.u_step.estimate(counts_u, pooled, m @ sizes[:, None] / sizes.sum())
         housemates = self.identifying.sharing[self.lookalikes.home]
+        common, steps = Mixture.of(m, sizes), self.source_steps
+        in_own_m = expected.in_m_by_sources or [expected.in_m[:, step.rows] for step in steps]
         return LatentClasses(
-            Mixture.of(m, sizes),
+            common,
             Mixture.of(u, in_u.sum(axis=1)),
             self.lookalikes.estimated(
                 table, seeming * self.corroboration, housemates, self.assumed
             ),
             self._missingness_weight(matches),
             max(float(matches.sum()), 1e-3),
+            source_pairs=tuple(
+                step.maximise(expected.posterior, own, common, pooled)
+                for step, own in zip(steps, in_own_m, strict=True)
+            ),
         )
 
     def _missingness_weight(self, matches: Floats) -> float:
@@ -122,4 +139,4 @@ class Estimator:
         share = AGREEMENT[states].sum(axis=0) / np.maximum((states != ABSENT).sum(axis=0), 1)
         usual = share @ matches / (matches.sum() + 1e-9)
         careful = expit(self.assumed.steepness * (share - usual) + 1)
-        return replace(expected, in_m=np.array([careful, 1 - careful]))
+        return replace(expected, in_m=np.array([careful, 1 - careful]), in_m_by_sources=())

@@ -7,26 +7,30 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from linkage_core.base.arrays import Floats, Ints, split_keys
+from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress
 from linkage_core.base.resources import in_parallel
 from linkage_core.comparing.evidence import Evidence
-from linkage_core.matching.marginals import match_marginals, prior_log_odds
+from linkage_core.matching.marginals import prior_log_odds
+from linkage_core.matching.rivals import among_rivals
 from linkage_core.models.cells import Cells
 from linkage_core.models.default.assumptions import Assumptions
-from linkage_core.models.default.classes import LatentClasses
+from linkage_core.models.default.classes import LatentClasses, SourcePair
 from linkage_core.models.default.correction import Correction
 from linkage_core.models.default.em import Estimator
 from linkage_core.models.default.identifying import IdentifyingShares
 from linkage_core.models.default.lookalikes import discounted
 from linkage_core.models.default.second_opinion import SecondOpinion
+from linkage_core.models.default.source_pairs import pair_prior
 from linkage_core.models.protocol import MOST_DOUBT, Labels, LevelWeight, Scores, level_weights
 from linkage_core.models.shortlist import shortlist
 from linkage_core.models.table import PatternTable, sampled_table
 from linkage_core.spec import Spec
 
 CHUNK_PATTERNS = 20_000
+HOPELESS = -20.0
+"""Below these log-odds by the common m, a pair is not weighed again by that of its sources."""
 ASSUMED = Assumptions()
 
 
@@ -78,7 +82,7 @@ class LarsenRubin:
 
     def _judged(self, evidence: Evidence, opinion: SecondOpinion) -> Self:
         keys, own = evidence.keys[evidence.plausible], self._of_plausible(evidence)
-        log_odds = match_marginals(*split_keys(keys), own, evidence.sources.exclusive, exact=False)
+        log_odds = among_rivals(keys, own, evidence.sources, exact=False)
         return replace(
             self,
             disputed=keys[opinion.disputed(log_odds)],
@@ -103,11 +107,18 @@ class LarsenRubin:
         scores = Scores(
             prior, log_odds - prior, deviations, disputed=self.disputed, doubt=self.doubt
         )
+        # A record typed into a search is of no source.
+        if self.classes.source_pairs and evidence.resemblance:
+            terms = self._source_terms(
+                evidence, evidence.keys, evidence.pattern_of, log_odds, evidence.patterns
+            )
+            scores = replace(scores, pair_terms=terms)
         if self.correction is None or not len(pairs := evidence.plausible):
             return scores
         terms, deviations = np.zeros((2, len(evidence.keys)), np.float32)
         deviations[:] = self.assumed.deviation
         terms[pairs], deviations[pairs] = self.correction.terms, self.correction.deviations
+        terms += 0 if scores.pair_terms is None else scores.pair_terms
         return replace(scores, pair_terms=terms, pair_deviations=deviations)
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
@@ -131,17 +142,38 @@ class LarsenRubin:
         )
 
     def _of_plausible(self, evidence: Evidence) -> Floats:
-        position, patterns = pd.factorize(evidence.pattern_of[evidence.plausible])
-        return self._log_odds(evidence, evidence.patterns[patterns])[position]
+        position, distinct = pd.factorize(evidence.pattern_of[evidence.plausible])
+        keys, patterns = evidence.keys[evidence.plausible], evidence.patterns[distinct]
+        common = self._log_odds(evidence, patterns)
+        if not self.classes.source_pairs:
+            return common[position]
+        return common[position] + self._source_terms(evidence, keys, position, common, patterns)
 
-    def _log_odds(self, evidence: Evidence, patterns: Ints) -> Floats:
+    def _source_terms(
+        self, evidence: Evidence, keys: Ints, pattern_of: Ints, common: Floats, patterns: Ints
+    ) -> Floats:
+        """For each pair, what its two sources add to the `common` log-odds of its pattern."""
+        terms, between = np.zeros(len(keys), np.float32), evidence.sources.split(keys)
+        for own in self.classes.source_pairs:
+            pairs = between[own.one, own.other]
+            terms[pairs] = shift = pair_prior(own, evidence.fitted_sources) - self._prior(evidence)
+            pairs = pairs[common[pattern_of[pairs]] + shift > HOPELESS]
+            position, rows = pd.factorize(pattern_of[pairs])
+            terms[pairs] = (self._log_odds(evidence, patterns[rows], own) - common[rows])[position]
+        return terms
+
+    def _log_odds(
+        self, evidence: Evidence, patterns: Ints, own: SourcePair | None = None
+    ) -> Floats:
         """log(N / F) + log m(γ) − log u(γ) for each pattern, less what look-alikes take away."""
-        cells, classes, prior = Cells(evidence), self.classes, self._prior(evidence)
+        cells, classes = Cells(evidence), self.classes
+        m = own.m if own else classes.m
+        prior = pair_prior(own, evidence.fitted_sources) if own else self._prior(evidence)
 
         def of_chunk(start: int) -> Floats:
             some = patterns[start : start + CHUNK_PATTERNS]
             indicators, states = cells.indicators(some), evidence.states_of(some)
-            weights = classes.m.expect(indicators)[0] - classes.u.expect(indicators)[0]
+            weights = m.expect(indicators)[0] - classes.u.expect(indicators)[0]
             if evidence.resemblance:  # A record typed into a search says nothing by its gaps.
                 weights += classes.missingness_weight * self.identifying.are_sparse(
                     states, self.assumed

@@ -1,13 +1,17 @@
 """The M-step for m."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
-from linkage_core.base.arrays import Floats
+from linkage_core.base.arrays import Floats, Ints
 from linkage_core.comparing.evidence import APART
 from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.identifying import IdentifyingShares, agreeing
 from linkage_core.models.priors import expected_m
 from linkage_core.models.table import PatternTable
+from linkage_core.reading.sources import Sources
 
 
 class MatchStep:
@@ -25,10 +29,17 @@ class MatchStep:
         assumed: Assumptions,
     ) -> None:
         self.table, self.identifying, self.assumed = table, identifying, assumed
-        self.has_rivals = all(table.evidence.sources.exclusive)
+        self.sources, self.indicators = table.evidence.fitted_sources, table.indicators
         self.prior = expected_m(table.evidence)[:, None]
         self.corroborated = table.indicators.copy()
         self.corroborated.data = self.corroboration(assumed.own_say).T[table.patterns > 0]
+
+    def within(self, rows: Ints, sources: Sources) -> Self:
+        """For some of the table's rows, whose pairs lie between these sources."""
+        step = copy(self)
+        step.sources = sources
+        step.indicators, step.corroborated = self.indicators[rows], self.corroborated[rows]
+        return step
 
     def corroboration(self, own_say: float = 0) -> Floats:
         """A row for each comparison, with how well each pattern agrees on the other identifying
@@ -41,21 +52,26 @@ class MatchStep:
             others[at, at] = own_say * shares[at] * (comparison.role == "name")
         return agreeing(table.states, others, assumed.corroborating_agreement, assumed.steepness)
 
-    def estimate(self, in_classes: Floats, pooled_u: Floats) -> Floats:
-        """A column for each class, from a row for each with its matches in each pattern."""
+    def estimate(
+        self, in_classes: Floats, pooled_u: Floats, common: Floats | None = None
+    ) -> Floats:
+        """A column for each class, from a row for each with its matches in each pattern.
+
+        For two of many sources, `common` is the m of all, which takes the place of the prior.
+        """
         cells, assumed, sizes = self.table.cells, self.assumed, in_classes.sum(axis=1) + 1e-9
         plain, corroborated = (
-            each.T @ in_classes.T for each in (self.table.indicators, self.corroborated)
+            each.T @ in_classes.T for each in (self.indicators, self.corroborated)
         )
         counts = corroborated + self._trust(sizes.sum()) * (plain - corroborated)
-        by_level = cells.by_level(counts) + assumed.prior_pairs * self.prior
-        # Where few matches have a state of its parents, a comparison adds little to them.
-        halfway = (cells.level_probabilities(by_level)[cells.level] + pooled_u) / 2
-        prior = np.where(cells.has_parents[:, None], halfway, self.prior[cells.level])
+        if common is None:
+            prior, weight = self._prior(counts, pooled_u), assumed.prior_pairs
+        else:
+            prior, weight = common, assumed.borrowed_matches
         counts = self._with_names_near(
             counts + assumed.prior_share * cells.row_sums(counts) * prior
         )
-        m = cells.probabilities(counts + assumed.prior_pairs * prior)
+        m = cells.probabilities(counts + weight * prior)
         # A class that could differ on what identifies would fill up with left-over records.
         tie = np.minimum(assumed.identifying_tie * self.identifying.shares, 1)[
             cells.comparison, None
@@ -63,17 +79,21 @@ class MatchStep:
         tied: Floats = m + tie * (m @ sizes[:, None] / sizes.sum() - m)
         return tied
 
+    def _prior(self, counts: Floats, pooled_u: Floats) -> Floats:
+        cells = self.table.cells
+        by_level = cells.by_level(counts) + self.assumed.prior_pairs * self.prior
+        # Where few matches have a state of its parents, a comparison adds little to them.
+        halfway = (cells.level_probabilities(by_level)[cells.level] + pooled_u) / 2
+        return np.where(cells.has_parents[:, None], halfway, self.prior[cells.level])
+
     def _trust(self, matches: float) -> float:
         """How far uncorroborated pairs count, from 0 to 1.
 
         They count wholly where there is no other comparison, or where every record has a match,
         since rivals then keep the non-matches out.
         """
-        information, smaller = (
-            self.identifying.information,
-            self.table.evidence.fitted_sources.smallest,
-        )
-        overlap = min(matches / smaller, 1) * self.has_rivals
+        information = self.identifying.information
+        overlap = min(matches / self.sources.smallest, 1) * all(self.sources.exclusive)
         is_alone = np.exp(information.max() - information.sum())
         return float(max(is_alone, overlap**self.assumed.overlap_power))
 
