@@ -1,7 +1,6 @@
 """From the compared pairs to the first fit."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
 
 from msgspec.structs import replace
 from scipy.special import expit
@@ -112,8 +111,8 @@ def _among_many(
     repeated, sizes = count_duplicates(rough), fitted.evidence.sources.sizes
     found = [*map(are_many, repeated, sizes)]
     chosen = [shown if own is None else own for own, shown in zip(given, found, strict=True)]
-    is_open = [own is None for own in given]
-    notes = duplicate_notes(*([*compress(x, is_open)] for x in (repeated, chosen, names)))
+    judged = zip(names, repeated, chosen, strict=True)
+    notes = duplicate_notes([x for x, own in zip(judged, given, strict=True) if own is None])
     if chosen == allowed:
         return (fitted, rough), notes
     del fitted, rough  # They make room for the next.

@@ -27,19 +27,14 @@ def are_many(repeated: int, records: int) -> bool:
     return repeated >= max(min(FEWEST_REPEATS, records / 20), REPEATED_SHARE * records)
 
 
-def duplicate_notes(
-    repeated: Sequence[int], has_duplicates: Sequence[bool], names: Sequence[str]
-) -> list[Message]:
-    """On the sources for which the spec left it open."""
-    counted = [
-        Message("count_in_file", count=n, file=x) for n, x in zip(repeated, names, strict=True)
-    ]
-    judged = list(zip(names, repeated, counted, has_duplicates, strict=True))
+def duplicate_notes(judged: Sequence[tuple[str, int, bool]]) -> list[Message]:
+    """From each source's name, its repeated entities, and whether it is taken to have any."""
+    counts = [(Message("count_in_file", count=n, file=name), has) for name, n, has in judged if n]
     notes = []
-    if found := [count for _, _, count, has in judged if has]:
+    if found := [count for count, has in counts if has]:
         notes.append(Message("sources_repeat", found=found))
-    if free := [name for name, _, _, has in judged if not has]:
+    if free := [name for name, _, has in judged if not has]:
         notes.append(Message("sources_free", files=free, count=len(free)))
-    if few := [count for _, number, count, has in judged if number and not has]:
+    if few := [count for count, has in counts if not has]:
         notes.append(Message("sources_nearly_free", found=few))
     return notes

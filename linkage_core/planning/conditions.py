@@ -111,13 +111,14 @@ def _amounts(cleaned: pd.Series, kind: Kind) -> Floats:
 
 def check_columns(rules: Sequence[RuleSpec], datasets: Sequence[Dataset]) -> None:
     """Refuse a rule that names a column which its file lacks, or among many, every file."""
-    for rule, side, name in [
+    named = [
         (rule, side, name)
         for rule in rules
         for condition in rule.conditions
         for side, name in enumerate(condition.columns)
         if name
-    ]:
+    ]
+    for rule, side, name in named:
         own = [datasets[side]] if len(datasets) == 2 else datasets
         if any(name in dataset.values.columns for dataset in own):
             continue

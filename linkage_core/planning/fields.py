@@ -51,7 +51,7 @@ def plan_fields(datasets: Sequence[Dataset]) -> tuple[tuple[FieldSpec, ...], lis
     anchors = Anchors(datasets)
     pairings, notes = pair_sources(anchors), []
     drafts: dict[str, FieldSpec] = {}
-    for draft in in_parallel(lambda pairing: _draft(pairing, datasets), pairings):
+    for draft in in_parallel(lambda pairing: _draft(pairing, anchors), pairings):
         while draft.name in drafts:
             draft = replace(draft, name=f"{draft.name} ({len(drafts) + 1})")
         drafts[draft.name] = draft
@@ -162,16 +162,18 @@ def _described(own: SourceColumns) -> str:
     return f"{columns} ({own.part})" if own.part else columns
 
 
-def _draft(pairing: Pairing, datasets: Sequence[Dataset]) -> FieldSpec:
+def _draft(pairing: Pairing, anchors: Anchors) -> FieldSpec:
     """All but the kind and the script."""
     missing = {
         value
-        for own, dataset in zip(pairing, datasets, strict=True)
+        for own, dataset in zip(pairing, anchors.datasets, strict=True)
         for column in own.columns
         for value in find_placeholders(column_values(dataset, column))
     }
     first = pairing[holders(pairing)[0]].columns
-    draft = FieldSpec(common_name(pairing), "text", first, missing=tuple(sorted(missing)))
+    draft = FieldSpec(
+        common_name(pairing, anchors.ranking), "text", first, missing=tuple(sorted(missing))
+    )
     return draft.with_sources(pairing)
 
 

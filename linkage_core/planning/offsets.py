@@ -32,7 +32,7 @@ def find_offsets(
 ) -> tuple[list[FieldSpec], list[Message]]:
     """The specs that must change, with a note on each. `names` are those of the files."""
     likely_pairs = cache(lambda one, other: _likely_pairs(fields, space, one, other))
-    changed, notes = {}, []
+    changed, notes = dict[str, FieldSpec](), []
     for name in [name for name, field in fields.items() if field.spec.kind in NUMBERED]:
         field, spec = fields[name].first, fields[name].spec
         leader, *others = (at for at in rank_sources(space.sizes) if spec.columns(at))

@@ -98,8 +98,12 @@ def _without_restatements(
     needless = []
     for whole in groups:
         pieces = [piece for piece in groups if is_piece(piece, whole)]
-        written = [(datasets[at], *own.columns) for at, own in whole.items() if own.is_one_column]
-        if pieces and any(holds_dates(column_values(*x).sample(SAMPLE_ROWS)) for x in written):
+        samples = (
+            column_values(datasets[at], own.columns[0]).sample(SAMPLE_ROWS)
+            for at, own in whole.items()
+            if own.is_one_column
+        )
+        if pieces and any(map(holds_dates, samples)):
             needless += [piece for piece in pieces if piece.keys() <= whole.keys()]
         elif sum(piece.keys() >= whole.keys() for piece in pieces) > 1:
             needless.append(whole)
@@ -135,8 +139,8 @@ def with_recodings(pairing: Pairing, anchors: Anchors) -> Pairing:
     return tuple(found)
 
 
-def common_name(pairing: Pairing) -> str:
+def common_name(pairing: Pairing, ranking: Sequence[int]) -> str:
     """After whole columns rather than parts, and after the headers that most sources have."""
-    whole = [own.columns for own in pairing if own.columns and not own.part]
-    counts = Counter(whole or [own.columns for own in pairing if own.columns])
+    held = [pairing[source] for source in ranking if pairing[source].columns]
+    counts = Counter([own.columns for own in held if not own.part] or [held[0].columns])
     return " and ".join(min(counts, key=lambda columns: (len(columns), -counts[columns])))

@@ -115,8 +115,8 @@ class Sources:
     def only(self, *chosen: int) -> Self:
         """Those sources as a linkage of their own. Only its sizes mean anything."""
         own = sorted(set(chosen))
-        sizes, has_duplicates = ([x[at] for at in own] for x in (self.sizes, self.has_duplicates))
-        return type(self)(tuple(enumerate(sizes)), tuple(has_duplicates))
+        deliveries = tuple(enumerate(self.sizes[at] for at in own))
+        return type(self)(deliveries, tuple(self.has_duplicates[at] for at in own))
 
     def keys(self, one: Ints, other: Ints) -> Ints:
         return oriented_keys(one, other, self.source_of)

@@ -195,7 +195,7 @@ def many_files(
     file's people who get a second row besides. It and `noise` may be given for each file.
     """
     people = people or round(1.25 * max(rows))
-    world, files, behind = _World(people, 0, seed), [], []
+    world, files, behind = _World(people, 0, seed), list[pd.DataFrame](), []
     noises, shares = (np.broadcast_to(each, len(rows)).tolist() for each in (noise, repeats))
     for letter, size, own_noise, share in zip(LETTERS, rows, noises, shares, strict=False):
         world.noise = own_noise

@@ -45,6 +45,7 @@ class SourcePair:
     other: int
     matches: float
     m: Mixture
+    u: Mixture
 
 
 @dataclass(frozen=True, eq=False)

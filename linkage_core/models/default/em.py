@@ -89,12 +89,13 @@ class Estimator:
         sources = table.evidence.fitted_sources
         prior = prior_log_odds(model.matches, sources, sources.exclusive)
         genuine = model.lookalikes.genuine_shares(table.evidence, table.patterns, table.states)
-        weights = log_m - log_u + model.missingness_weight * self.is_sparse
+        for_gaps = model.missingness_weight * self.is_sparse
+        weights = log_m - log_u + for_gaps
         log_odds = discounted(prior + weights, genuine)[table.rows]
         in_m_by_sources = []
         for step, own in zip(self.source_steps, model.source_pairs, strict=True):
-            for_match, in_own_m = step.expect(own)
-            of_rows = discounted(for_match + (weights - log_m)[step.rows], genuine[step.rows])
+            of_rows, in_own_m = step.expect(own)
+            of_rows = discounted(of_rows + for_gaps[step.rows], genuine[step.rows])
             log_odds[step.pairs] = of_rows[step.row_of]
             in_m_by_sources.append(in_own_m)
         verdicts = np.where(labels.is_match, labels.votes, -labels.votes)
@@ -111,21 +112,22 @@ class Estimator:
         m = self.m_step.estimate(in_m, pooled)
         u = self.u_step.estimate(counts_u, pooled, m @ sizes[:, None] / sizes.sum())
         housemates = self.identifying.sharing[self.lookalikes.home]
-        common, steps = Mixture.of(m, sizes), self.source_steps
-        in_own_m = expected.in_m_by_sources or [expected.in_m[:, step.rows] for step in steps]
-        return LatentClasses(
-            common,
+        common = LatentClasses(
+            Mixture.of(m, sizes),
             Mixture.of(u, in_u.sum(axis=1)),
             self.lookalikes.estimated(
                 table, seeming * self.corroboration, housemates, self.assumed
             ),
             self._missingness_weight(matches),
             max(float(matches.sum()), 1e-3),
-            source_pairs=tuple(
-                step.maximise(expected.posterior, own, common, pooled)
-                for step, own in zip(steps, in_own_m, strict=True)
-            ),
         )
+        steps = self.source_steps
+        in_own_m = expected.in_m_by_sources or [expected.in_m[:, step.rows] for step in steps]
+        source_pairs = (
+            step.maximise(expected.posterior, own, common, pooled)
+            for step, own in zip(steps, in_own_m, strict=True)
+        )
+        return replace(common, source_pairs=tuple(source_pairs))
 
     def _missingness_weight(self, matches: Floats) -> float:
         """log(observed / expected) matches among the pairs that lack many values, and at most 0."""

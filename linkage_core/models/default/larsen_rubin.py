@@ -30,7 +30,7 @@ from linkage_core.spec import Spec
 
 CHUNK_PATTERNS = 20_000
 HOPELESS = -20.0
-"""Below these log-odds by the common m, a pair is not weighed again by that of its sources."""
+"""Below these log-odds by the common m and u, a pair is not weighed again by those of its sources."""
 ASSUMED = Assumptions()
 
 
@@ -167,13 +167,13 @@ class LarsenRubin:
     ) -> Floats:
         """log(N / F) + log m(γ) − log u(γ) for each pattern, less what look-alikes take away."""
         cells, classes = Cells(evidence), self.classes
-        m = own.m if own else classes.m
+        m, u = (own.m, own.u) if own else (classes.m, classes.u)
         prior = pair_prior(own, evidence.fitted_sources) if own else self._prior(evidence)
 
         def of_chunk(start: int) -> Floats:
             some = patterns[start : start + CHUNK_PATTERNS]
             indicators, states = cells.indicators(some), evidence.states_of(some)
-            weights = m.expect(indicators)[0] - classes.u.expect(indicators)[0]
+            weights = m.expect(indicators)[0] - u.expect(indicators)[0]
             if evidence.resemblance:  # A record typed into a search says nothing by its gaps.
                 weights += classes.missingness_weight * self.identifying.are_sparse(
                     states, self.assumed

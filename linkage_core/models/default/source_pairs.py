@@ -1,10 +1,10 @@
 """Among more than two sources, each pair of sources s has its own overlap and its own errors.
 
-    log-odds = log(N_s / F_s) + log m_s(γ) − log u(γ)
+    log-odds = log(N_s / F_s) + log m_s(γ) − log u_s(γ)
 
 N_s and F_s are as in a linkage of those two sources alone. m_s has a Dirichlet prior whose mean is
-the m of all sources together, so two sources that share few entities keep close to that. A source
-that may have duplicates is also paired with itself.
+the m of all sources together, so two sources that share few entities keep close to that. u_s is the
+common u, adapted to their populations. A source that may have duplicates is paired with itself too.
 """
 
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ import numpy as np
 
 from linkage_core.base.arrays import Floats, Ints
 from linkage_core.matching.marginals import prior_log_odds
-from linkage_core.models.default.classes import Mixture, SourcePair
+from linkage_core.models.default.classes import LatentClasses, Mixture, SourcePair
 from linkage_core.models.default.matches import MatchStep
+from linkage_core.models.default.populations import adapted, chance_ratios
 from linkage_core.reading.sources import Sources
 
 
@@ -38,6 +39,7 @@ class SourcePairStep:
     """For each pair, its position among those rows."""
     m_step: MatchStep
     """On those rows alone."""
+    chance_ratios: Floats
 
     @classmethod
     def of_each(cls, m_step: MatchStep) -> "list[SourcePairStep]":
@@ -45,27 +47,32 @@ class SourcePairStep:
         table, steps = m_step.table, []
         sources = table.evidence.fitted_sources
         if len(sources) > 2:
-            for (one, other), pairs in table.evidence.sources.split(table.keys).items():
+            between = table.evidence.sources.split(table.keys).items()
+            ratios = chance_ratios(table.evidence, m_step.assumed)
+            for ((one, other), pairs), own_ratios in zip(between, ratios, strict=True):
                 rows, row_of = np.unique(table.rows[pairs], return_inverse=True)
                 own = m_step.within(rows, sources.only(one, other))
-                steps.append(cls(one, other, pairs, rows, row_of, own))
+                steps.append(cls(one, other, pairs, rows, row_of, own, own_ratios))
         return steps
 
     def expect(self, own: SourcePair) -> tuple[Floats, Floats]:
-        """For each row, log(N_s / F_s) + log m_s(γ); and each class's share of its matches."""
-        log_m, in_m = own.m.expect(self.m_step.indicators)
-        return pair_prior(own, self.m_step.table.evidence.fitted_sources) + log_m, in_m
+        """For each row, its log-odds; and each class's share of its matches."""
+        (log_m, in_m), (log_u, _) = (x.expect(self.m_step.indicators) for x in (own.m, own.u))
+        return pair_prior(own, self.m_step.table.evidence.fitted_sources) + log_m - log_u, in_m
 
     def maximise(
-        self, posterior: Floats, in_m: Floats, common: Mixture, pooled_u: Floats
+        self, posterior: Floats, in_m: Floats, common: LatentClasses, pooled_u: Floats
     ) -> SourcePair:
         """`posterior` is for all the table's pairs, and `in_m` for these rows."""
         table, assumed = self.m_step.table, self.m_step.assumed
         counted = posterior[self.pairs] * table.weights[self.pairs]
         in_classes = in_m * np.bincount(self.row_of, counted, len(self.rows))
-        borrowed = assumed.borrowed_matches * np.exp(common.log_shares)
-        m = self.m_step.estimate(in_classes, pooled_u, np.exp(common.log_cells))
-        matches = float(counted.sum()) + assumed.least_shared
+        sizes = in_classes.sum(axis=1) + assumed.borrowed_matches * np.exp(common.m.log_shares)
+        m = self.m_step.estimate(in_classes, pooled_u, np.exp(common.m.log_cells))
         return SourcePair(
-            self.one, self.other, matches, Mixture.of(m, in_classes.sum(axis=1) + borrowed)
+            self.one,
+            self.other,
+            float(counted.sum()) + assumed.least_shared,
+            Mixture.of(m, sizes),
+            adapted(common.u, self.chance_ratios, table.cells),
         )

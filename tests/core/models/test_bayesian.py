@@ -26,6 +26,7 @@ from linkage_core.models.bayesian.multinomials import by_comparison
 from linkage_core.models.protocol import Labels
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import SamplerSpec
+from linkage_core.spec.cardinality import DUPLICATES
 
 
 def evidence_of(left, right, agrees, sizes, region=None):
@@ -64,7 +65,9 @@ def configurations(size_a, size_b, exclusive=True):
 
 def fit(method, evidence, cardinality="one-to-one", **options):
     spec = Spec(sampler=SamplerSpec(chains=2, burn_in=30, **options))
-    return find_method(method).fit(evidence.assuming(cardinality), spec, 0, silent)
+    return find_method(method).fit(
+        evidence.with_duplicates(DUPLICATES[cardinality or "one-to-one"]), spec, 0, silent
+    )
 
 
 def fortini_posterior(links, agrees, size_a, size_b, xi, theta=2.0):
