@@ -2,28 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.adoption import uncontested
 from linkage_core.matching.marginals import LARGEST_LOG_ODDS, match_marginals, single_sides
 from linkage_core.matching.resolution import Resolution
+from linkage_core.matching.rivals import KNEE, TIE, squeezed, tied_copies
 from linkage_core.spec import Exclusive
 
-TIE = 1e-6
-KNEE = 50.0
-"""Log-odds beyond this are squeezed, in their order, into as much again."""
 OUTVOTED = 2 * KNEE + 5
 """The log-odds of a match whose rival has more verdicts: above a model's, below the rival's."""
-SURE_ALONE = 10.0
-"""The log-odds that rivals must have on their own to be taken for copies of one record."""
-
-
-def squeezed(log_odds: Floats) -> Floats:
-    """So that products of odds stay finite, and every verdict outweighs them."""
-    result, large = np.array(log_odds, float), np.flatnonzero(log_odds > KNEE)
-    result[large] = 2 * KNEE - KNEE**2 / log_odds[large]
-    return result
 
 
 def link_likeliest(
@@ -40,7 +28,7 @@ def link_likeliest(
     held[ruled] = np.where(net_votes[ruled] > 0, matched, -np.inf)
     posterior = match_marginals(left, right, held, exclusive)
     is_claimed = posterior > TIE
-    is_claimed[_tied_copies(left, right, held, posterior, exclusive)] = True
+    is_claimed[tied_copies(left, right, held, posterior, exclusive)] = True
     # Approximate probabilities can also put two rivals above a half. The likelier one stays.
     is_link = uncontested(keys, is_claimed, posterior, np.zeros_like(net_votes), exclusive)
     links, everyone = np.flatnonzero(is_link), np.arange(len(keys))
@@ -53,18 +41,3 @@ def link_likeliest(
         link_units=links,
         unit_of=everyone,
     )
-
-
-def _tied_copies(
-    left: Ints, right: Ints, own: Floats, posterior: Floats, exclusive: Exclusive
-) -> Ints:
-    """The pairs of a record whose match is in the other file several times, with equal odds.
-
-    None of them is likelier than not, but together they are, and one is as good as another.
-    """
-    pairs = np.flatnonzero((own > SURE_ALONE) & (posterior <= TIE) & (posterior > -SURE_ALONE))
-    is_tied = np.zeros(len(pairs), bool)
-    for records in single_sides(left[pairs], right[pairs], exclusive):
-        tie = np.unique([records, own[pairs]], axis=1, return_inverse=True)[1].ravel()
-        is_tied |= np.bincount(tie, expit(posterior[pairs]))[tie] > 0.75
-    return pairs[is_tied]

@@ -9,10 +9,11 @@ from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.deciding.adoption import adopt, uncontested
 from linkage_core.deciding.calibration import calibrated
 from linkage_core.deciding.fellegi_sunter import Rule
-from linkage_core.deciding.likeliest import link_likeliest, squeezed
+from linkage_core.deciding.likeliest import link_likeliest
 from linkage_core.matching.assignment import after_assignment
 from linkage_core.matching.clusters import Barrier, cluster
 from linkage_core.matching.resolution import Resolution
+from linkage_core.matching.rivals import squeezed
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import ReviewRules
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, ranges, split_keys
 from linkage_core.matching.resolution import Resolution
-from linkage_core.matching.rivals import among_rivals
+from linkage_core.matching.rivals import before_clustering
 from linkage_core.reading.sources import Sources
 
 FLOOR, CEILING = -8.0, 14.0
@@ -82,13 +82,12 @@ def cluster(
     `barrier` parts, whether or not they were compared.
     """
     (left, right), records = split_keys(keys), sources.records
-    if not all(sources.has_duplicates):
-        decided = np.select([net_votes > 0, net_votes < 0], [np.inf, -np.inf], log_odds)
-        log_odds = np.where(net_votes == 0, among_rivals(keys, decided, sources), log_odds)
     # Between small groups, a hopeless pair says the same as one that was never compared.
     partners = np.bincount(np.append(left[log_odds > 0], right[log_odds > 0]), minlength=records)
     is_large = partners >= LARGE
     pairs = np.flatnonzero((log_odds > FLOOR) | (net_votes != 0) | is_large[left] | is_large[right])
+    if not all(sources.has_duplicates):
+        log_odds = before_clustering(keys, log_odds, net_votes, sources)
     bounded = np.clip(log_odds[pairs], FLOOR, CEILING)
     votes = np.where(net_votes[pairs] < 0, -np.inf, RULED * net_votes[pairs])
     if barrier:

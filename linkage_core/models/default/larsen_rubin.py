@@ -30,7 +30,7 @@ from linkage_core.spec import Spec
 
 CHUNK_PATTERNS = 20_000
 HOPELESS = -20.0
-"""Below these log-odds by the common m and u, a pair is not weighed again by those of its sources."""
+"""Below these log-odds, a pair is not weighed again by the m and u of its own sources."""
 ASSUMED = Assumptions()
 
 

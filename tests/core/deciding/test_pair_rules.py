@@ -63,13 +63,8 @@ def draw_rule(rng, number):
     return RuleSpec(f"rule {number}", action, tuple(conditions))
 
 
-def meets(spec, one, other, files):
+def meets(spec, one, other):
     a, b = spec.columns
-    if files > 2 and (spec.value or (spec.subtracts and a != b)):
-        if (a and one["source"]) or (b and not other["source"]):
-            return False
-    elif files > 2:
-        a, b = (b if record["source"] else a for record in (one, other))
     if spec.value is None:
         x, y = one[a], other[b]
     else:
@@ -113,11 +108,11 @@ class World:
 
     def holding(self, pair):
         one, other = (self.records[at] for at in pair)
-        orders = [(one, other), (other, one)][: 1 + (one["source"] == other["source"])]
+        orders = [(one, other), (other, one)][: 1 + (self.files != 2)]
         return [
             rule
             for rule in self.rules
-            if any(all(meets(x, *order, self.files) for x in rule.conditions) for order in orders)
+            if any(all(meets(x, *order) for x in rule.conditions) for order in orders)
         ]
 
     def decided_by(self, action):
