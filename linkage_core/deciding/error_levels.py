@@ -12,7 +12,7 @@ from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.decisions import Decisions
 from linkage_core.deciding.fellegi_sunter import Distributions
 from linkage_core.deciding.succession import first_pass
-from linkage_core.matching.marginals import is_taken
+from linkage_core.matching.rivals import is_taken
 from linkage_core.models.protocol import Scores
 from linkage_core.spec import Spec
 
@@ -104,8 +104,8 @@ def _stages(run: DecidedRun) -> list[Stage]:
 
 def _unblocked_probability(run: DecidedRun) -> Floats:
     """For the sample of uncompared pairs. A record that has its one link is out of the running."""
-    unblocked, exclusive = run.evidence.unblocked, run.evidence.sources.exclusive
+    unblocked, sources = run.evidence.unblocked, run.evidence.sources
     probability: Floats = expit(run.scores.prior + run.scores.weights[unblocked.pattern_of])
-    for taken in is_taken(unblocked.keys, run.decisions.resolution.link_keys, exclusive):
+    for taken in is_taken(unblocked.keys, run.decisions.resolution.link_keys, sources):
         probability[taken] = 0
     return probability

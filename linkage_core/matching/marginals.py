@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.base.arrays import Bools, Floats, Ints, compiled, split_keys
+from linkage_core.base.arrays import Floats, Ints, compiled
 from linkage_core.matching.enumeration import enumerate_components
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import Exclusive
@@ -148,12 +148,6 @@ def rival_shares(
 def single_sides(left: Ints, right: Ints, exclusive: Exclusive) -> list[Ints]:
     """The sides whose records can have one link at most."""
     return list(compress((left, right), exclusive))
-
-
-def is_taken(keys: Ints, links: Ints, exclusive: Exclusive) -> list[Bools]:
-    """For each of `single_sides`, the pairs whose record there has one of these links."""
-    wanted, linked = (single_sides(*split_keys(x), exclusive) for x in (keys, links))
-    return list(map(np.isin, wanted, linked))
 
 
 @compiled

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from linkage_core.base.arrays import Floats, Ints, split_keys
+from linkage_core.base.arrays import Bools, Floats, Ints, split_keys
 from linkage_core.matching.marginals import (
     LARGEST_LOG_ODDS,
     NEGLIGIBLE,
@@ -32,6 +32,11 @@ def squeezed(log_odds: Floats) -> Floats:
     return result
 
 
+def has_claims(sources: Sources) -> bool:
+    """Whether there are many sources, of which some are free of duplicates."""
+    return sources.is_clustered and not all(sources.has_duplicates)
+
+
 def claims(keys: Ints, sources: Sources) -> tuple[Ints, Ints]:
     """Two numbers for each pair, of which it shares one with each of its rivals."""
     records = np.array(split_keys(keys), np.int64)
@@ -45,13 +50,23 @@ def claims(keys: Ints, sources: Sources) -> tuple[Ints, Ints]:
 
 def among_rivals(keys: Ints, log_odds: Floats, sources: Sources, *, exact: bool = True) -> Floats:
     """Each pair's marginal log-odds, for any number of sources."""
-    if not sources.is_clustered or all(sources.has_duplicates):
+    if not has_claims(sources):
         return match_marginals(*split_keys(keys), log_odds, sources.exclusive, exact=exact)
     posterior, live = np.array(log_odds, float), np.flatnonzero(log_odds > NEGLIGIBLE)
     posterior[live] = match_marginals(
         *claims(keys[live], sources), log_odds[live], (True, True), exact=exact
     )
     return posterior
+
+
+def is_taken(keys: Ints, links: Ints, sources: Sources) -> list[Bools]:
+    """For each side on which pairs compete, those that have one of these links as a rival."""
+    both = np.append(keys, links)
+    if has_claims(sources):
+        sides = list(claims(both, sources))
+    else:
+        sides = list(single_sides(*split_keys(both), sources.exclusive))
+    return [np.isin(side[: len(keys)], side[len(keys) :]) for side in sides]
 
 
 def before_clustering(keys: Ints, log_odds: Floats, net_votes: Ints, sources: Sources) -> Floats:

@@ -11,12 +11,11 @@ from scipy.special import expit
 from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.comparing.evidence import ABSENT, CLOSE, Evidence
 from linkage_core.matching.marginals import match_marginals
-from linkage_core.matching.rivals import claims
+from linkage_core.matching.rivals import claims, has_claims
 from linkage_core.models.cells import Cells
 from linkage_core.models.priors import initial_log_odds
 from linkage_core.models.protocol import Labels
 from linkage_core.models.sampling import contested_pairs, draw_groups, draw_patterns, inclusion
-from linkage_core.reading.sources import Sources
 
 HOPELESS = -10.0
 """Log-odds before any fit, below which a pair is held as a non-match."""
@@ -74,7 +73,7 @@ class PatternTable:
     def marginals(self, log_odds: Floats) -> Floats:
         """For each pair, roughly, its probability among its rivals."""
         sources = self.evidence.sources
-        exclusive = (True, True) if _has_claims(sources) else sources.exclusive
+        exclusive = (True, True) if has_claims(sources) else sources.exclusive
         probability: Floats = expit(
             match_marginals(*self.records, log_odds, exclusive, exact=False)
         )
@@ -142,7 +141,7 @@ def _table(
     kept = rng.random(len(chance)) < chance
     # Records that are numbered closely make the arrays of the competition short.
     keys, sources = evidence.keys[pairs], evidence.sources
-    ends = claims(keys, sources) if _has_claims(sources) else split_keys(keys)
+    ends = claims(keys, sources) if has_claims(sources) else split_keys(keys)
     records = pd.factorize(np.concatenate(ends))[0].astype(np.int32)
     unblocked, chance = evidence.unblocked, chance[kept]
     sampling = np.bincount(
@@ -159,10 +158,6 @@ def _table(
         records=(records[: len(pairs)], records[len(pairs) :]),
         weights=weights,
     )
-
-
-def _has_claims(sources: Sources) -> bool:
-    return sources.is_clustered and not all(sources.has_duplicates)
 
 
 def _floor(evidence: Evidence, initial: Floats) -> float:

@@ -11,7 +11,8 @@ from scipy.special import expit
 
 from linkage_core.base.arrays import Bools, Floats, Ints, count_codes, positions_in, split_keys
 from linkage_core.base.messages import Message
-from linkage_core.matching.marginals import is_taken, single_sides
+from linkage_core.matching.marginals import single_sides
+from linkage_core.matching.rivals import is_taken
 from linkage_core.quality.basis import AuditBasis
 
 DOUBTS = np.array([0.1, 0.01, 0.001])
@@ -135,10 +136,10 @@ def _unit_strata(basis: AuditBasis) -> Ints:
 
 def _unblocked(basis: AuditBasis) -> tuple[Ints, Floats, Floats]:
     """The keys, the log-odds and the weights of the random sample, less the links in it."""
-    sample, exclusive = basis.evidence.unblocked, basis.evidence.sources.exclusive
+    sample = basis.evidence.unblocked
     links = basis.decisions.resolution.link_keys
     log_odds = basis.scores.prior + basis.scores.weights[sample.pattern_of]
-    takers = is_taken(sample.keys, links, exclusive)
+    takers = is_taken(sample.keys, links, basis.evidence.sources)
     log_odds += _log_chance_free(basis, sample.keys) * ~np.any(takers, axis=0)
     for taken in takers:
         log_odds[taken] = np.minimum(log_odds[taken], 0) - TAKEN
