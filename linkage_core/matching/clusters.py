@@ -5,7 +5,8 @@ Groups that are each other's best partner merge, round by round, while their log
     ¼ × those of their best pair + ¾ × the mean over all their pairs
 
 All the pairs between two groups have a say, so one weak pair cannot chain them. Where a source is
-free of duplicates, the pairs first compete for their records.
+free of duplicates, the pairs first compete for their records. That guards against chains too, so
+the best pair then has half the say.
 """
 
 from collections.abc import Callable
@@ -15,15 +16,15 @@ import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, ranges, split_keys
 from linkage_core.matching.resolution import Resolution
-from linkage_core.matching.rivals import before_clustering
+from linkage_core.matching.rivals import before_clustering, has_claims
 from linkage_core.reading.sources import Sources
 
 FLOOR, CEILING = -8.0, 14.0
 """No single pair says more than this for or against a merge. A pair never compared says FLOOR."""
-BEST_PAIR_SHARE = 0.25
+BEST_PAIR_SHARE, BEST_RIVAL_SHARE = 0.25, 0.5
 MOST_UNCOMPARED = 8
 """Blocking leaves out most pairs of a large cluster. So no more than this many count against a
-merge, for each record of the smaller group."""
+merge, for each record of the smaller group. Records of a source without duplicates add none."""
 LARGE = 3
 """Partners."""
 HOPELESS = -30.0
@@ -66,11 +67,12 @@ class ClusterEdges:
         groups = split_keys(keys[order[firsts]])
         return ClusterEdges(*groups, excess, compared, best, best_pair, votes), became
 
-    def log_odds(self, sizes: Ints) -> Floats:
-        one, other = sizes[self.one], sizes[self.other]
-        counted = np.minimum(one * other, self.compared + MOST_UNCOMPARED * np.minimum(one, other))
+    def log_odds(self, sizes: Ints, repeatable: Ints, best_share: float) -> Floats:
+        """`repeatable` counts each group's records of the sources that may have duplicates."""
+        uncompared = MOST_UNCOMPARED * np.minimum(repeatable[self.one], repeatable[self.other])
+        counted = np.minimum(sizes[self.one] * sizes[self.other], self.compared + uncompared)
         mean = np.minimum(FLOOR + self.excess / counted, self.best)
-        return BEST_PAIR_SHARE * self.best + (1 - BEST_PAIR_SHARE) * mean + self.votes
+        return best_share * self.best + (1 - best_share) * mean + self.votes
 
 
 def cluster(
@@ -86,7 +88,7 @@ def cluster(
     partners = np.bincount(np.append(left[log_odds > 0], right[log_odds > 0]), minlength=records)
     is_large = partners >= LARGE
     pairs = np.flatnonzero((log_odds > FLOOR) | (net_votes != 0) | is_large[left] | is_large[right])
-    if not all(sources.has_duplicates):
+    if has_claims(sources):
         log_odds = before_clustering(keys, log_odds, net_votes, sources)
     bounded = np.clip(log_odds[pairs], FLOOR, CEILING)
     votes = np.where(net_votes[pairs] < 0, -np.inf, RULED * net_votes[pairs])
@@ -106,12 +108,14 @@ def cluster(
     group, sizes = np.arange(records), np.ones(records, np.int64)
     # For each group, a bit for each source without duplicates of which it has a record.
     singles = (np.logical_not(sources.has_duplicates) << np.arange(len(sources)))[sources.source_of]
+    repeatable = (singles == 0).astype(np.int64)
+    best_share = BEST_RIVAL_SHARE if has_claims(sources) else BEST_PAIR_SHARE
     unit_of = np.full(len(keys), -1)
     link_keys: list[Ints] = [np.zeros(0, np.int64)]
     units, asked = [], 0
     while True:
-        scores = edges.log_odds(sizes)
-        if not all(sources.has_duplicates):
+        scores = edges.log_odds(sizes, repeatable, best_share)
+        if has_claims(sources):
             scores[singles[edges.one] & singles[edges.other] > 0] = -np.inf
         merging = _mutual_best(edges, scores, records)
         if barrier:
@@ -132,6 +136,7 @@ def cluster(
         asked += len(merging)
         link_keys.append(sources.keys(*_pairs_between(group, sizes, one, other)))
         singles[one] |= singles[other]
+        repeatable[one] += repeatable[other]
         renamed = np.arange(records)
         renamed[other] = one
         group = renamed[group]

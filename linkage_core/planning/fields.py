@@ -7,6 +7,7 @@ from operator import not_
 import pandas as pd
 from msgspec.structs import replace
 
+from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.resources import in_parallel
 from linkage_core.cleaning.cells import AROUND_ITEMS, separator_pattern
@@ -18,6 +19,7 @@ from linkage_core.planning.alternatives import find_separators, with_alternative
 from linkage_core.planning.anchors import Anchors
 from linkage_core.planning.headers import header_likeness, meaning
 from linkage_core.planning.kinds import detect_kind
+from linkage_core.planning.newcomers import with_newcomers
 from linkage_core.planning.pairing import Pairing, common_name, pair_sources, with_recodings
 from linkage_core.planning.placeholders import find_placeholders
 from linkage_core.planning.serials import only_numbers_rows
@@ -98,7 +100,17 @@ def complete_fields(
         return plan_fields(datasets)
     if len(datasets) == 1:
         return tuple(fields), []
-    anchors, completed, notes = Anchors(datasets), [], []
+    anchors, completed, notes = Anchors(datasets), [], list[Message]()
+    fields, newcomers = with_newcomers(fields, anchors)
+    for source in newcomers:
+        file = datasets[source].name
+        met = [
+            Message("paired_with", one=f'"{field.name}"', other=_described(field.of(source)))
+            for field in fields
+            if field.columns(source)
+        ]
+        notes += [Message("source_paired", file=file, pairings=met)] if met else []
+        notes += _lacking_notes(fields, source, datasets[source])
     for field in fields:
         given = field.by_source(len(datasets))
         found = with_recodings(given, anchors)
@@ -137,8 +149,7 @@ def _pairing_notes(
         if alone := [column for column in dataset.columns if column not in paired]:
             code = "columns_unpaired" if len(datasets) == 2 else "columns_in_one_source"
             notes.append(Message(code, columns=alone, count=len(alone), file=dataset.name))
-        if lacking := [field.name for field in fields if not field.columns(side)]:
-            notes.append(Message("fields_lacking", names=lacking, file=dataset.name))
+        notes += _lacking_notes(fields, side, dataset)
     met = []
     for pairing in pairings:
         first, *others = dict.fromkeys(
@@ -150,6 +161,13 @@ def _pairing_notes(
     if met:
         notes.append(Message("columns_paired", pairings=met))
     return notes
+
+
+def _lacking_notes(fields: Sequence[FieldSpec], source: int, dataset: Dataset) -> list[Message]:
+    lacking = [field.name for field in fields if not field.columns(source)]
+    if fields and len(lacking) == len(fields):
+        raise refusal("source_has_no_field", file=dataset.name, fields=lacking)
+    return [Message("fields_lacking", names=lacking, file=dataset.name)] if lacking else []
 
 
 def _is_unlike(one: SourceColumns, other: SourceColumns) -> bool:

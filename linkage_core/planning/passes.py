@@ -41,7 +41,7 @@ MOST_SEARCHED = 300_000
 
 def default_budget(records: int, sources: int = 2) -> int:
     """A record may have a match in every other source, which each pass finds again."""
-    return max(min(100 * records, 1_500_000), 4 * max(sources, 2) * records, 20_000)
+    return max(min(100 * records, 1_500_000), 8 * records, 20_000) * max(sources - 1, 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,10 +31,7 @@ def with_stand_ins(
     names = [field for field in fields if field.kind == "person_name"]
     if not names:
         return list(fields), []
-    columns = [
-        tuple(dict.fromkeys(column for field in names for column in field.columns(source)))
-        for source in range(len(datasets))
-    ]
+    columns = [name_columns(fields, source) for source in range(len(datasets))]
     found = [find_stand_ins(x, own, STAND_INS) for x, own in zip(datasets, columns, strict=True)]
     rows = pd.concat(found).value_counts().sort_index()
     if (rows := rows[rows >= FEWEST_ROWS]).empty:
@@ -47,6 +44,11 @@ def with_stand_ins(
         [replace(f, stand_ins=stand_ins) if f.name in emptied else f for f in fields],
         [Message("stand_ins", names=stand_ins.names, count=rows.sum(), fields=emptied)],
     )
+
+
+def name_columns(fields: Sequence[FieldSpec], source: int) -> tuple[str, ...]:
+    names = (field for field in fields if field.kind == "person_name")
+    return tuple(dict.fromkeys(column for field in names for column in field.columns(source)))
 
 
 def _is_birth(header: str) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -110,8 +109,10 @@ def read_datasets(
 ) -> list[Dataset]:
     """The files of a linkage, each read as the spec says."""
 
+    given = [source for source in sources if source is not None]
+
     def read(side: int) -> Dataset:
-        source = cast(Source, sources[side])
+        source = given[side]
         name = f"Table {LETTERS[side].upper()}" if isinstance(source, pd.DataFrame) else None
         settings = spec.file(side)
         dataset = read_dataset(source, id_column, name, settings)
@@ -121,11 +122,10 @@ def read_datasets(
             return coded if _expects_codes(spec, side, dataset, coded) else dataset
         return dataset
 
-    sides = [side for side, source in enumerate(sources) if source is not None]
     try:
-        return in_parallel(read, sides)
+        return in_parallel(read, range(len(given)))
     except _NoIdColumnError as error:
-        if len(sides) == 1:
+        if len(given) == 1:
             raise
         raise refusal("id_column_for_each", error=error) from error
 

@@ -48,7 +48,7 @@ class Spec(Section, frozen=True):
     passes: Annotated[tuple[PassSpec, ...], msgspec.Meta(max_length=60)] = ()
     rules: Annotated[tuple[RuleSpec, ...], msgspec.Meta(max_length=MOST_RULES)] = ()
     files: dict[Letter, FileSpec] = msgspec.field(default_factory=dict)
-    """For any source. `file_a` and `file_b` are a short form, and `file` reads both."""
+    """For the sources from c on. `file` gives the settings of any source."""
     duplicates: dict[Letter, bool] = msgspec.field(default_factory=dict)
     """Whether a source may hold an entity more than once. Left out, it is told from the data."""
 
@@ -58,18 +58,19 @@ class Spec(Section, frozen=True):
             for name, count in Counter(part.name for part in parts).items():
                 if count > 1:
                     raise refusal("names_repeated", count=count, what=what, name=name)
-        for letter, short in (("a", self.file_a), ("b", self.file_b)):
-            if letter in self.files and short != FileSpec():
-                raise refusal("file_described_twice", source=letter)
+        if misplaced := self.files.keys() & {"a", "b"}:
+            raise refusal("file_settings_misplaced", source=min(misplaced))
 
     def file(self, source: int) -> FileSpec:
-        short = (self.file_a, self.file_b)[source] if source < 2 else FileSpec()
-        return self.files.get(LETTERS[source], short)
+        return self._all_files.get(LETTERS[source], FileSpec())
+
+    @property
+    def _all_files(self) -> dict[str, FileSpec]:
+        return {"a": self.file_a, "b": self.file_b} | self.files
 
     def with_files(self, files: Sequence[FileSpec]) -> Self:
         """With these settings for the first so many sources."""
-        given = dict(zip(LETTERS, files, strict=False))
-        own = {"a": self.file_a, "b": self.file_b} | self.files | given
+        own = self._all_files | dict(zip(LETTERS, files, strict=False))
         a, b = own.pop("a"), own.pop("b")
         further = {letter: file for letter, file in sorted(own.items()) if file != FileSpec()}
         return msgspec.structs.replace(self, file_a=a, file_b=b, files=further)

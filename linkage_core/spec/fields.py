@@ -169,7 +169,7 @@ class FieldSpec(Section, frozen=True):
         )
 
     def with_source(self, source: int, **changes: object) -> Self:
-        """With some of one source's settings changed."""
+        """With some of one source's settings changed. Those that are not mentioned follow a."""
         sources = list(self.by_source(max(source + 1, self._described)))
         sources[source] = msgspec.structs.replace(sources[source], **changes)
         return self.with_sources(sources)

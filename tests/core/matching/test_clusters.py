@@ -1,13 +1,15 @@
-from itertools import combinations
+from itertools import combinations, compress, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from linkage_core.base.arrays import pair_keys, split_keys
 from linkage_core.deciding.likeliest import link_likeliest
 from linkage_core.matching.clusters import cluster
+from linkage_core.matching.rivals import among_rivals
 from linkage_core.reading.sources import Sources
 
 
@@ -70,3 +72,18 @@ def test_huge_log_odds_keep_their_order():
     assert linked(link_likeliest(*arrays({(0, 2): (120, 0), (1, 2): (300, 0)}), (True, True))) == {
         (1, 2)
     }
+
+
+def test_pairs_compete_only_within_a_source_that_is_free_of_duplicates():
+    sources = Sources(((0, 2), (1, 2), (2, 2)), (False, False, True))
+    pairs = [x for x in combinations(range(6), 2) if x[0] // 2 != x[1] // 2 or x == (4, 5)]
+    log_odds = np.random.default_rng(0).normal(0, 2, len(pairs))
+    weights, total = np.zeros(len(pairs)), 0
+    for chosen in map(np.array, product([False, True], repeat=len(pairs))):
+        ends = [end for x in compress(pairs, chosen) for end in (x, x[::-1])]
+        claimed = [(record, other // 2) for record, other in ends if other < 4]
+        if len(claimed) == len(set(claimed)):
+            weight = np.exp(log_odds @ chosen)
+            weights, total = weights + weight * chosen, total + weight
+    found = among_rivals(pair_keys(*np.array(pairs).T), log_odds, sources)
+    assert expit(found) == pytest.approx(weights / total, abs=1e-3)
