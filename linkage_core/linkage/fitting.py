@@ -1,6 +1,7 @@
 """From the compared pairs to the first fit."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 from scipy.special import expit
@@ -11,7 +12,7 @@ from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.tally import count_verdicts
 from linkage_core.linkage.run import Run
 from linkage_core.models import DEFAULT_METHOD, check_method, find_method
-from linkage_core.models.cautions import cautions
+from linkage_core.models.cautions import cautions, unlinked_sources
 from linkage_core.models.duplicates import are_many, count_duplicates, duplicate_notes
 from linkage_core.models.options import check_options, heeded_options
 from linkage_core.models.protocol import Fitted, Scores
@@ -53,16 +54,14 @@ def first_fit(
     is_judged = is_open or spec.kept_pairs is not None
     first = replace(wanted, method=DEFAULT_METHOD, model=ModelSpec()) if is_judged else wanted
 
-    def fit(has_duplicates: Sequence[bool], progress: Progress) -> Fit:
-        return _fit(whole.with_duplicates(has_duplicates), first, seed, progress)
-
-    whole, judge = evidence, _among_many if evidence.sources.is_clustered else _between_two
+    fit = partial(_fit_assuming, evidence, first, seed)
     if is_open:
+        judge = _among_many if evidence.sources.is_clustered else _between_two
         (fitted, rough), on_duplicates = judge(fit, given, names, part(progress, 0, 0.75))
         notes += on_duplicates
     else:
         fitted, rough = fit([own is not False for own in given], part(progress, 0, 0.75))
-    evidence, whole = fitted.evidence, fitted.evidence
+    evidence = fitted.evidence
     spec = _with_duplicates(spec, evidence.sources)
     if spec.kept_pairs is not None and spec.kept_pairs < len(evidence.keys):
         evidence, note = _fewer_passes(evidence, fitted.scores, wanted, seed)
@@ -70,18 +69,11 @@ def first_fit(
     if wanted != first or evidence is not fitted.evidence:
         del fitted, rough  # They make room for the next.
         fitted, rough = _fit(evidence, wanted, seed, part(progress, 0.75, 1))
-    messages = (*cautions(evidence, rough, wanted), *fitted.model.notes, *notes)
+    doubts = cautions(evidence, rough, wanted) + unlinked_sources(rough, names)
+    messages = (*doubts, *fitted.model.notes, *notes)
     tally = count_verdicts(None, roster)
-    return Run(
-        spec,
-        seed,
-        messages,
-        roster,
-        fitted,
-        fitted,
-        tally,
-        rulebook=rulebook and rulebook.among(evidence.sources),
-    )
+    rulebook = rulebook.among(evidence.sources) if rulebook else None
+    return Run(spec, seed, messages, roster, fitted, fitted, tally, rulebook=rulebook)
 
 
 def _between_two(
@@ -96,9 +88,8 @@ def _between_two(
     if most != least and repeats.explain((freer := fit(most, silent))[1]):
         return freer, [repeats.note(cardinality_of(most), names)]
     if any(least):
-        return fit(least, silent), [
-            Message("cardinality_from_duplicates", chosen=cardinality_of(least))
-        ]
+        note = Message("cardinality_from_duplicates", chosen=cardinality_of(least))
+        return fit(least, silent), [note]
     return strict, [repeats.note("one-to-one", names)]
 
 
@@ -126,6 +117,12 @@ def _with_duplicates(spec: Spec, sources: Sources) -> Spec:
     if len(sources) == 2:
         return replace(spec, cardinality=cardinality_of(sources.has_duplicates), duplicates={})
     return replace(spec, duplicates=dict(zip(LETTERS, sources.has_duplicates, strict=False)))
+
+
+def _fit_assuming(
+    evidence: Evidence, spec: Spec, seed: int, has_duplicates: Sequence[bool], progress: Progress
+) -> Fit:
+    return _fit(evidence.with_duplicates(has_duplicates), spec, seed, progress)
 
 
 def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Fit:

@@ -1,8 +1,10 @@
 """When a first fit is not to be taken at face value."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from linkage_core.base.arrays import Floats
+from linkage_core.base.arrays import Floats, split_keys
 from linkage_core.base.messages import Message, caution
 from linkage_core.comparing.evidence import ABSENT, APART, NEAR, Evidence
 from linkage_core.models import DEFAULT_METHOD
@@ -25,6 +27,15 @@ def cautions(evidence: Evidence, rough: RoughMarginals, spec: Spec) -> list[Mess
     if spec.method != DEFAULT_METHOD:
         doubts += _links_relatives(evidence, rough)
     return doubts
+
+
+def unlinked_sources(rough: RoughMarginals, names: Sequence[str]) -> list[Message]:
+    """Those of many sources that have no link to another, although some others have."""
+    ends = split_keys(rough.evidence.keys[rough.probability > 0.5])
+    one, other = (rough.evidence.sources.source_of[records] for records in ends)
+    linked = np.union1d(one[one != other], other[one != other])
+    alone = [name for source, name in enumerate(names) if source not in linked]
+    return [caution("sources_share_nobody", files=alone)] if alone and len(linked) else []
 
 
 def _doubts(evidence: Evidence, probability: Floats) -> list[Message]:

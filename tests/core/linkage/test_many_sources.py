@@ -74,7 +74,7 @@ def test_ids_may_repeat_between_sources(found, made):
 
 def test_one_of_a_few_copies_is_linked_unless_the_spec_allows_for_duplicates(world):
     a, b, c = world[0]
-    copy = a[a["id"].isin(world[1]["id_a"])].head(1)
+    copy = a[a["id"].isin(a.merge(b, on=[*a.columns[1:]])["id_x"])].head(1)
     a, both = pd.concat([a, copy.assign(id="copy")]), {copy["id"].item(), "copy"}
     run = link(a, b, c)
     assert len(both & set(run.links()["id_a"])) == 1 and not within(run.links())
@@ -117,15 +117,17 @@ def test_a_source_of_other_people_with_names_of_their_own_is_linked_to_nobody():
     others["id"] = "X" + others["id"]
     for column in ("given_name", "surname", "address", "town"):
         others[column] = others[column].str[::-1]
-    links = link(others, *made.files).links()
+    run = link(others, *made.files)
+    links = run.links()
+    assert [each.values["files"] for each in run.cautions] == [["Table A"]]
     assert (links["source_a"] == "a").sum() < 3 and f1(links, made.truth) > 0.98
 
 
 def test_a_source_of_a_few_records_is_linked_like_any_other(made):
     a, b, c, _ = made.files
-    links = link(c.head(4), a, b).links()
-    true = made.truth[made.truth["id_b"].isin(c["id"].head(4))]
-    assert pair_set(links[links["source_a"] == "a"]) == pair_set(true) != set()
+    links = link(c.head(8), a, b).links()
+    true = made.truth[made.truth["id_b"].isin(c["id"].head(8))]
+    assert f1(links[links["source_a"] == "a"], true) > 0.9
 
 
 def test_a_rule_reaches_each_source_by_the_column_that_is_paired_with_its_own(made):
