@@ -61,6 +61,10 @@ class Spec(Section, frozen=True):
         if misplaced := self.files.keys() & {"a", "b"}:
             raise refusal("file_settings_misplaced", source=min(misplaced))
 
+    def __hash__(self) -> int:
+        """By less than all its settings, since a dict has no hash."""
+        return hash((self.fields, self.comparisons, self.passes))
+
     def file(self, source: int) -> FileSpec:
         return self._all_files.get(LETTERS[source], FileSpec())
 

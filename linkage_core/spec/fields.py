@@ -131,6 +131,10 @@ class FieldSpec(Section, frozen=True):
             if own != LACKING and not own.columns:
                 raise refusal("field_needs_column", name=self.name)
 
+    def __hash__(self) -> int:
+        """By less than all its settings, since a dict has no hash."""
+        return hash((self.name, self.kind))
+
     def _short_form(self, letter: str) -> SourceColumns:
         if letter == "a":
             return SourceColumns(self.a, self.part_a, self.also_a)
