@@ -90,8 +90,8 @@ def paired_columns(run: Run, datasets: Sequence[Dataset]) -> dict[str, list[str 
 
 
 def _whole_column(field: FieldSpec, source: int) -> str | None:
-    columns = field.columns(source)
-    return columns[0] if len(columns) == 1 and not field.part(source) else None
+    own = field.of(source)
+    return own.columns[0] if own.is_one_column else None
 
 
 def _unused(name: str, used: Container[str]) -> str:

@@ -107,11 +107,15 @@ class Outgoing:
 
     def _field_spec(self, spec: FieldSpec) -> FieldSpec:
         """The set-up takes its placeholders and its recodings from the records."""
-        return structs.replace(
-            spec,
-            missing=tuple(each for each in spec.missing if not self._is_gone(each)),
-            recode_b=tuple(each for each in spec.recode_b if not any(map(self._is_gone, each))),
-        )
+        sources = [
+            structs.replace(
+                own, recode=tuple(x for x in own.recode if not any(map(self._is_gone, x)))
+            )
+            for own in spec.by_source(len(self.remaining))
+        ]
+        if tuple(sources) != spec.by_source(len(sources)):
+            spec = spec.with_sources(sources)
+        return structs.replace(spec, missing=tuple(x for x in spec.missing if not self._is_gone(x)))
 
 
 def _texts_in(value: Any) -> Iterator[str]:

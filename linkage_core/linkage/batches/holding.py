@@ -63,12 +63,19 @@ def held(model: Model, before: Evidence, extended: Extended, labels: Labels) -> 
     """With the same m, u and prior odds, on the evidence after the batch."""
     assert isinstance(model, LarsenRubin)
     evidence = extended.evidence
-    matches = _same_odds(model.classes.matches, before.fitted_sources, evidence.fitted_sources)
+    sources = before.fitted_sources, evidence.fitted_sources
+    pairs = tuple(
+        replace(
+            own, matches=_same_odds(own.matches, *(x.only(own.one, own.other) for x in sources))
+        )
+        for own in model.classes.source_pairs
+    )
+    matches = _same_odds(model.classes.matches, *sources)
     stored, model = (
         model.correction,
         replace(
             model,
-            classes=replace(model.classes, matches=matches),
+            classes=replace(model.classes, matches=matches, source_pairs=pairs),
             disputed=model.disputed[~evidence.sources.has_deleted(model.disputed)],
             correction=None,
         ),
