@@ -130,6 +130,7 @@ def check_entities(entities: Entities) -> None:
 
 
 def _check_roster(roster: RecordIndex, sources: Sources) -> None:
+    _require(len(roster.carried) <= min(sources.records, roster.next_carried), "records")
     _check_positions(np.array(sources.deleted, np.int64), sources.records, "ids")
     _require(len(roster.removed) in (0, len(sources)), "ids")
     _require(tuple(map(len, roster.ids)) == sources.sizes, "ids")

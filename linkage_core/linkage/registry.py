@@ -96,6 +96,7 @@ class Registry:
         tally = old.tally.renumbered(numbers, sources)
         run = replace(
             run,
+            roster=run.roster.following(old.roster),
             fitted=run.first.refit(tally.labels(run.evidence.keys)),
             tally=tally,
             audit_tally=old.audit_tally and old.audit_tally.renumbered(numbers, sources),

@@ -102,7 +102,8 @@ class Run:
         if audit is None or not len(self.tally.overrides) or {"verdict", "overridden"} - {*audit}:
             return self.audit_basis
         answered = answered_rows(audit)
-        since = self.roster.keys_of(answered[~read_flags(answered, "overridden", False)])
+        is_past = read_flags(answered, "overridden", False) | self.roster.names_deleted(answered)
+        since = self.roster.keys_of(answered[~is_past])
         is_moved = np.isin(self.tally.keys, np.intersect1d(since, self.tally.overrides))
         if not is_moved.any():
             return self.audit_basis

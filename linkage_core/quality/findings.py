@@ -58,7 +58,8 @@ class Findings:
         if not is_link.any() and len(links):
             errors = replace(errors, false=self._guessed(within).false)
         if self.unreached_share:
-            errors += self._guessed(lambda keys: within(keys) & ~audited.reaches(keys))
+            newest = self.basis.roster.newest
+            errors += self._guessed(lambda keys: within(keys) & ~audited.reaches(newest(keys)))
         return errors
 
     @property
@@ -66,10 +67,8 @@ class Findings:
         """Of the records, those that came in a batch on which the audit has no verdict."""
         if self.audited is None:
             return 1
-        is_reached = np.zeros(self.basis.evidence.sources.records, bool)
-        for start, end in self.audited.spans:
-            is_reached[start:end] = True
-        return 1 - float(is_reached.mean())
+        serials = self.basis.roster.serials[self.basis.evidence.sources.is_live]
+        return 1 - float(self.audited.reaches(serials).mean())
 
     def _guessed(self, within: Domain) -> Errors:
         expected, links = expectations(self.basis), within(self.basis.links).sum()

@@ -47,9 +47,9 @@ class Groups:
 
     @classmethod
     def of(cls, basis: AuditBasis, first_record: int = 0) -> Self:
-        """For the pairs that have a record numbered `first_record` or higher."""
+        """For the pairs that have a record with the serial `first_record` or a later one."""
         sources = basis.evidence.sources
-        is_new = np.arange(sources.records) >= first_record
+        is_new = (basis.roster.serials >= first_record) & sources.is_live
         cluster = clusters_of(basis)
         labels, of_record, sizes = np.unique(
             2 * cluster.astype(np.int64) + is_new, return_inverse=True, return_counts=True
@@ -58,8 +58,10 @@ class Groups:
         if not sources.is_clustered:
             # A record with one match at most has the shortest list of candidates.
             sides = np.unique(sources.source_of[is_new]).tolist()
-            side = min(sides, key=lambda at: (not sources.exclusive[at], sources.sizes[at]))
-            can_own, is_single = is_new & (sources.source_of == side), sources.exclusive[side]
+            if not first_record:
+                sides = [min(sides, key=lambda at: (not sources.exclusive[at], sources.sizes[at]))]
+            can_own = is_new & np.isin(sources.source_of, sides)
+            is_single = all(sources.exclusive[side] for side in sides)
         order = inverse(np.lexsort((sizes, ~can_own)))
         return cls(of_record, sizes, labels // 2, order, can_own, is_single)
 
@@ -140,13 +142,18 @@ def compared_pairs(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Ints:
 
 
 def retrieved_questions(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Questions:
-    sources, queries = basis.evidence.sources, np.flatnonzero(is_wanted)
-    targets: Ints = np.arange(len(groups.sizes))
-    if not sources.is_clustered and len(queries):
-        targets = sources.members(1 - int(sources.source_of[queries[0]]))
-    count = _listed(basis) + sources.is_clustered
+    sources = basis.evidence.sources
+    if sources.is_clustered:
+        return _retrieved(basis, groups, np.flatnonzero(is_wanted), np.arange(len(groups.sizes)))
+    one, other = sources.members(0), sources.members(1)
+    from_first = _retrieved(basis, groups, one[is_wanted[one]], other)
+    return from_first.joined(_retrieved(basis, groups, other[is_wanted[other]], one))
+
+
+def _retrieved(basis: AuditBasis, groups: Groups, queries: Ints, targets: Ints) -> Questions:
+    count = _listed(basis) + basis.evidence.sources.is_clustered
     say = {each.field: CONTEXT_SAY for each in basis.evidence.comparisons if each.role == "context"}
-    fields = basis.fields().values()
+    fields = basis.fields().values() if len(queries) else ()
     nearest, cosines = most_alike(fields, say, groups.of_record, queries, targets, count)
     owner, other, cosine = np.repeat(queries, count), nearest.ravel(), cosines.ravel()
     kept = (other >= 0) & (groups.order[owner] < groups.order[other])

@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Floats, Ints, split_keys, stable_order
+from linkage_core.base.arrays import Bools, Floats, Ints, stable_order
 from linkage_core.base.errors import refusal
 from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.frame import Frame, make_frame
@@ -20,7 +20,6 @@ DESIGN = [
     "draw_share",
     "from_record",
     "to_record",
-    "newest_record",
     "overridden",
 ]
 SHOWN = 5
@@ -45,13 +44,13 @@ def draw_audit(
     """A row for each pair. The tasks are in random order, so any first part is a valid sample too.
 
     A draw that adds to an `earlier` sample leaves that one's pairs out. It keeps to the pairs that
-    have a record numbered `first_record` or higher.
+    have a record with the serial `first_record` or a later one.
     """
     if size < 0 or seed < 0:
         raise refusal("audit_size_negative")
     asked, draw, first_task = np.zeros(0, np.int64), 1, 1
     if earlier is not None and len(earlier):
-        asked = np.unique(basis.roster.keys_of(earlier))
+        asked = np.unique(basis.roster.keys_of(current_rows(basis, earlier)))
         draw, first_task = (int(read_numbers(earlier, x).max()) + 1 for x in ("draw", "task"))
     frame, rng = make_frame(basis, size, asked, first_record), np.random.default_rng([seed, draw])
     task, record, partner, chance = _draw_pairs(frame, size, rng)
@@ -69,8 +68,7 @@ def draw_audit(
         draw_pairs=len(keys),
         draw_share=min(size / max(room.sum(), 1), 1),
         from_record=first_record,
-        to_record=basis.evidence.sources.records,
-        newest_record=np.maximum(*split_keys(keys)),
+        to_record=basis.roster.next_serial,
         overridden=np.isin(keys, basis.tally.overrides),
     )
 
@@ -112,13 +110,31 @@ def extend_audit(basis: AuditBasis, earlier: pd.DataFrame, seed: int = 0) -> pd.
     if earlier.empty:
         return earlier.head(0)
     stored = int(read_numbers(earlier, "to_record").max())
-    if (new := basis.evidence.sources.records - stored) <= 0:
+    sources, is_new = basis.evidence.sources, basis.roster.serials >= stored
+    if not (new := int((is_new & sources.is_live).sum())):
         return earlier.head(0)
-    source_of = basis.evidence.sources.source_of
-    of_source = max(int((source_of[:stored] == source_of[-1]).sum()), 1)
+    of_source = max(int((sources.source_of[~is_new] == sources.source_of[is_new][-1]).sum()), 1)
     at_same_rate = ceil(earlier["task"].nunique() * new / of_source)
     size = min(max(at_same_rate, min(LEAST_DEFAULT_SIZE, new // 10)), DEFAULT_SIZE)
     return draw_audit(basis, size, seed, earlier, stored)
+
+
+def current_rows(basis: AuditBasis, sample: pd.DataFrame) -> pd.DataFrame:
+    """Without the pairs that have lost a record since their draw, or had one corrected.
+
+    The others still stand for all such pairs, and a later draw covers the corrected records.
+    """
+    ends, kept = read_numbers(sample, "to_record"), ~basis.roster.names_deleted(sample)
+    kept[kept] = basis.roster.newest(basis.roster.keys_of(sample[kept])) < ends[kept]
+    return sample if kept.all() else without_rows(sample, ~kept)
+
+
+def without_rows(sample: pd.DataFrame, is_gone: Bools) -> pd.DataFrame:
+    """The sample as if those pairs had never been there to draw."""
+    pair = [name for name in ("source_a", "id_a", "source_b", "id_b") if name in sample]
+    gone = sample[is_gone].drop_duplicates(["draw", *pair])["draw"].value_counts()
+    fewer = read_numbers(sample, "draw_pairs") - sample["draw"].map(gone).fillna(0).to_numpy()
+    return sample.assign(draw_pairs=fewer.astype(int))[~is_gone]
 
 
 def read_numbers(sample: pd.DataFrame, name: str) -> Floats:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from linkage_core.deciding.tally import answered_rows, read_flags, read_votes
 from linkage_core.quality.basis import AuditedRun
+from linkage_core.quality.sampling import current_rows
 from linkage_core.quality.strata import LINKED, error_chances, place_pairs
 
 CLERICAL_ERRORS = 0.05
@@ -16,13 +17,14 @@ def likely_slips(run: AuditedRun, audit: pd.DataFrame) -> pd.DataFrame:
 
     Such a pair stands for many others, so one wrong key on it would multiply an error rate.
     """
-    answered = answered_rows(audit)
-    lone = answered[~answered.duplicated(["id_a", "id_b"], keep=False)]
+    basis, answered = run.basis_of(audit), answered_rows(audit)
+    pair = [name for name in ("id_a", "id_b", "source_a", "source_b") if name in audit]
+    answered = current_rows(basis, answered) if len(answered) else answered
+    lone = answered[~answered.duplicated(pair, keep=False)]
     lone = lone[~read_flags(lone, "final", False)]
     if lone.empty:
-        return lone[["id_a", "id_b"]]
-    basis = run.basis_of(audit)
+        return lone[pair]
     stratum, log_odds = place_pairs(basis, basis.roster.keys_of(lone))
     contradicts = read_votes(lone) == np.where(LINKED[stratum], -1, 1)
     is_surprising = error_chances(stratum, log_odds) < CLERICAL_ERRORS
-    return lone.loc[contradicts & is_surprising, ["id_a", "id_b"]]
+    return lone.loc[contradicts & is_surprising, pair]

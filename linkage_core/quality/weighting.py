@@ -10,7 +10,7 @@ from linkage_core.base.errors import refusal
 from linkage_core.deciding.tally import answered_rows, count_verdicts, read_votes
 from linkage_core.quality.basis import AuditBasis, AuditedRun
 from linkage_core.quality.questions import clusters_of
-from linkage_core.quality.sampling import read_numbers
+from linkage_core.quality.sampling import current_rows, read_numbers
 from linkage_core.quality.strata import LINKED, place_pairs
 
 
@@ -30,16 +30,16 @@ class Audited:
     was_unsure: Bools
     """Whether its first verdict was unsure."""
     spans: Ints
-    """For each draw with a verdict, the record numbers from which and up to which it was drawn."""
+    """For each draw with a verdict, the serials from which and up to which it was drawn."""
 
     @property
     def is_link(self) -> Bools:
         """As the linkage decided it, without the audit's verdicts."""
         return LINKED[self.stratum]
 
-    def reaches(self, keys: Ints) -> Bools:
-        """Whether each of these pairs could have been drawn. Those of a later batch could not."""
-        return np.asarray(_within(np.maximum(*split_keys(keys)), self.spans).any(axis=1))
+    def reaches(self, serials: Ints) -> Bools:
+        """Whether the audit covers these records. It does not cover those of a later batch."""
+        return np.asarray(_within(serials, self.spans).any(axis=1))
 
 
 def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
@@ -49,16 +49,16 @@ def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
     read_numbers(audit, "task")
     if lacking := [name for name in ("id_a", "id_b", "verdict") if name not in audit]:
         raise refusal("audit_lacks_column", column=lacking[0])
-    if (answered := answered_rows(audit)).empty:
+    if (answered := answered_rows(current_rows(basis, audit))).empty:
         return None
     tally = count_verdicts(answered, basis.roster)
     firsts = answered.iloc[np.unique(basis.roster.keys_of(answered), return_index=True)[1]]
-    weights, spans = _design_weights(firsts)
+    weights, spans = _design_weights(firsts, basis.roster.newest(tally.keys))
     stratum, log_odds = place_pairs(basis, tally.keys)
     links, is_link = basis.decisions.resolution.link_keys, LINKED[stratum]
     if is_link.any():
         # The number of links is known, so their weights are scaled to add up to it.
-        reached = _within(np.maximum(*split_keys(links)), spans).any(axis=1).sum()
+        reached = _within(basis.roster.newest(links), spans).any(axis=1).sum()
         beyond = np.maximum(weights[is_link] - 1, 1e-9)
         weights[is_link] = 1 + beyond * max(reached - is_link.sum(), 0) / beyond.sum()
     return Audited(
@@ -74,7 +74,7 @@ def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
     )
 
 
-def _design_weights(pairs: pd.DataFrame) -> tuple[Floats, Ints]:
+def _design_weights(pairs: pd.DataFrame, newest: Ints) -> tuple[Floats, Ints]:
     """Each draw gives an estimate of its own, and the weights are those of their weighted mean.
 
     In a later draw's estimate, the pairs of an earlier one count once each (Des Raj 1956). A draw
@@ -93,14 +93,14 @@ def _design_weights(pairs: pd.DataFrame) -> tuple[Floats, Ints]:
     if (answered > drawn).any():
         raise refusal("audits_mixed")
     spans, share = np.column_stack(ends).astype(np.int64), share * answered / drawn
-    says = _within(read_numbers(pairs, "newest_record"), spans) * share / (1 - share + 1e-12)
+    says = _within(newest, spans) * share / (1 - share + 1e-12)
     says /= np.maximum(says.sum(axis=1, keepdims=True), 1e-300)
     own = says[np.arange(len(draw)), draw]
     later = (says * (np.arange(len(firsts)) > draw[:, None])).sum(axis=1)
     return (own / chance + later) * (drawn / answered)[draw], spans
 
 
-def _within(newest: Ints | Floats, spans: Ints) -> Bools:
+def _within(newest: Ints, spans: Ints) -> Bools:
     return (newest[:, None] >= spans[:, 0]) & (newest[:, None] < spans[:, 1])
 
 
@@ -128,6 +128,7 @@ def weighted_audit(run: AuditedRun, audit: pd.DataFrame) -> pd.DataFrame:
     `verdict` is what a pair's verdicts come to. A pair that has none has no weight.
     """
     basis = run.basis_of(audit)
+    audit = current_rows(basis, audit) if len(audit) else audit
     keys = basis.roster.keys_of(audit) if len(audit) else np.zeros(0, np.int64)
     firsts = np.unique(keys, return_index=True)[1]
     firsts = firsts[np.lexsort((keys[firsts], pd.to_numeric(audit["task"]).to_numpy()[firsts]))]

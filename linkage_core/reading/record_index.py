@@ -1,7 +1,7 @@
 """Between the users' ids and the record numbers used inside."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,9 @@ class RecordIndex:
     """For each record, its position in its file, or -1 once it is deleted."""
     removed: tuple[Removed, ...] = ()
     """For each source, if any has lost a record."""
+    carried: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """After a full refit, the `serials` that its records had before."""
+    next_carried: int = 0
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset]) -> Self:
@@ -60,7 +63,29 @@ class RecordIndex:
         places[own] = first + of_own
         places[gone] = rows[gone] = -1
         all_ids = (*self.ids[:source], ids, *self.ids[source + 1 :])
-        return type(self)(all_ids, places, rows, _removed(datasets))
+        return replace(self, ids=all_ids, places=places, rows=rows, removed=_removed(datasets))
+
+    @cached_property
+    def serials(self) -> Ints:
+        """For each record, its turn in the order of arrival, which outlasts a full refit."""
+        return np.append(self.carried, np.arange(self.next_carried, self.next_serial))
+
+    @property
+    def next_serial(self) -> int:
+        return self.next_carried + len(self.rows) - len(self.carried)
+
+    def following(self, earlier: "RecordIndex") -> Self:
+        """With the serials that the same records had there. Any others get the next ones."""
+        carried, is_live = np.full(len(self.rows), -1), earlier.places >= 0
+        carried[earlier.numbers_in(self)[is_live]] = earlier.serials[is_live]
+        end = earlier.next_serial + int((carried < 0).sum())
+        carried[carried < 0] = np.arange(earlier.next_serial, end)
+        return replace(self, carried=carried, next_carried=end)
+
+    def newest(self, keys: Ints) -> Ints:
+        """For each pair, the serial of its later record."""
+        left, right = split_keys(keys)
+        return np.maximum(self.serials[left], self.serials[right])
 
     @cached_property
     def numbers(self) -> Ints:
