@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 from typing import Literal
 
-Cause = Literal["disagreement", "unsure", "one_to_one", "transitivity", "rule_verdict"]
+Cause = Literal["disagreement", "unsure", "one_to_one", "transitivity", "rule_verdict", "unheeded"]
 Pair = tuple[str, str]
 
 

@@ -19,6 +19,10 @@ class ReviewRules(Section, frozen=True):
     stop_rate: Share = 0.05
     stop_window: Count = 100
     budget: Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None = None
+    total_tasks: Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None = None
+    """The most tasks that a server gives to clerks, for review and audit together."""
+    total_hours: Annotated[float, msgspec.Meta(ge=0, le=10**6)] | None = None
+    """The same in clerks' hours. If both are given, the smaller holds."""
     min_verdicts: Annotated[int, msgspec.Meta(ge=0, le=10**12)] = 0
     """Until this many verdicts are in, only the budget ends review."""
     band_is_fixed: bool = False

@@ -11,10 +11,10 @@ from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
 from linkweb.exports.actions import awaited_round
 from linkweb.jobs.runner import Publish
-from linkweb.quality.queries import audit_table
+from linkweb.quality.queries import judged_sample
 from linkweb.runs.loading import round_run
 from linkweb.storage.files import local_copy, store
-from linkweb.verdicts.models import Purpose
+from linkweb.verdicts.queries import REAL_WORK
 
 
 def analysis(analysis_id: UUID, progress: Progress) -> Publish:
@@ -28,10 +28,10 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
         progress("Classifying", 0.2)
         answer = about_table(question, table)
     else:
-        round_ = awaited_round(project=project, purposes=[Purpose.REVIEW], progress=progress)
+        round_ = awaited_round(project=project, purposes=REAL_WORK, progress=progress)
         datasets = [load_dataset(dataset) for dataset in project.datasets if question.outcome]
         run, number = round_run(round_), round_.number
-        answer = about_links(question, run, datasets, audit_table(project), part(progress, 0, 0.9))
+        answer = about_links(question, run, datasets, judged_sample(round_), part(progress, 0, 0.9))
     progress("Writing the result", 0.9)
     file = ""
     if answer.tables is not None:

@@ -23,8 +23,8 @@ from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import BeforeThresholds, Project
-from linkweb.quality.models import Audit
-from linkweb.quality.queries import sample_of
+from linkweb.quality.models import Assessment, Audit
+from linkweb.quality.sample import sample_of
 from linkweb.releases.comparing import compare
 from linkweb.releases.contents import Column, Contents
 from linkweb.releases.models import Release
@@ -33,6 +33,7 @@ from linkweb.releases.report import write_report
 from linkweb.review.actions.cataloguing import draft_lookup
 from linkweb.runs.loading import forget_runs, link_batches, load_fit_plan, round_run
 from linkweb.runs.models import Fit, Round
+from linkweb.storage.files import load_table
 
 SHAPES: dict[str, dict[str, Any]] = {
     "datasets.dataset": {
@@ -108,6 +109,9 @@ def inspect(arrival: Arrival) -> Publish:
     with _opening(arrival, "its pairs for review"):
         sample = sample_of(Audit(**row) for row in rows["quality.audit"])
         _check_rows(run, sample["row_a"], sample["row_b"])
+        assessed = {row["round_id"]: Assessment(**row) for row in rows["quality.assessment"]}
+        if not assessed[latest.pk].is_frozen:
+            load_table(assessed[latest.pk].audit_file)
         pairs = rows["review.queuedpair"] + rows["review.knownpair"] + rows["review.task"]
         _check_rows(run, *([pair[side] for pair in pairs] for side in ("row_a", "row_b")))
     forget_runs()

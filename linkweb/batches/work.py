@@ -27,15 +27,16 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
+from linkweb.quality.actions import keep_sample
 from linkweb.quality.models import Audit
-from linkweb.quality.queries import sample_of
+from linkweb.quality.sample import current_sample, sorted_verdicts
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.runs.actions import draft_fit
 from linkweb.runs.loading import forget_runs, load_fit_plan, load_run
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import local_copy, store
-from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.verdicts.queries import newest_verdict
 from linkweb.workflow.actions.setup import drop_preview
 from linkweb.workflow.queries import projects_on
 from linkweb.workflow.work import new_round
@@ -48,7 +49,8 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     progress("Opening the project", 0)
     forget_runs(but=old_fit)
     plan = load_fit_plan(old_fit)
-    stored = _registry(project, old_fit, plan).refit(verdicts_in_force(project), project.rules)
+    verdicts = sorted_verdicts(project)
+    stored = _registry(project, old_fit, plan).refit(verdicts.review, project.rules)
     grown = _grow(sent, stored, part(progress, 0.1, 0.75))
     run = grown.run
 
@@ -62,10 +64,11 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     fit = draft_fit(project=project, run=run, plan=plan)
     in_order = {name: each.reordered(run.roster.numbers) for name, each in grown.fields.items()}
     catalogue = store_catalogue(project, grown.datasets, run.spec.fields, in_order)
-    publish_round = new_round(ahead, fit, run, part(progress, 0.8, 1), catalogue)
-    audit = _draft_audit(sent, grown)
+    draws = _draft_audit(sent, grown)
+    publish_round = new_round(ahead, fit, run, part(progress, 0.8, 1), catalogue, draws)
     renamed = store(f"batches/{sent.pk}", ".parquet", grown.renamed.to_parquet)
-    changed = list_changes(stored.run.links(rows=True), run.links(rows=True))
+    before, after = (each.with_audit(verdicts.audit).links(rows=True) for each in (stored.run, run))
+    changed = list_changes(before, after)
     files = {
         "renamed_file": renamed,
         "links_file": store(f"batches/{sent.pk}", ".parquet", changed.to_parquet),
@@ -85,8 +88,7 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
         setattr(current, f"dataset_{sent.to}", dataset)
         current.ending = ""
         current.save()
-        last_draw = current.audits.exclude(sample_file="").last()
-        if audit and last_draw and not last_draw.is_stopped:
+        for audit in draws:
             audit.drawn_in = required_round(current)
             audit.save()
         publish_round()
@@ -103,7 +105,7 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
 
 def _basis(project: Project) -> tuple[object, ...]:
     """What a batch is worked out from. If it changes meanwhile, the batch starts again."""
-    drawn = project.audits.exclude(sample_file="").values_list("pk", flat=True)
+    drawn = project.audits.exclude(sample_file="").values_list("pk", "is_stopped")
     records = [dataset.records for dataset in project.datasets]
     return project.rounds.values("fit").last(), records, project.ending, drawn.last()
 
@@ -128,13 +130,18 @@ def _grow(sent: Batch, registry: Registry, progress: Progress) -> Registry:
         )
 
 
-def _draft_audit(sent: Batch, grown: Registry) -> Audit | None:
+def _draft_audit(sent: Batch, grown: Registry) -> list[Audit]:
+    """The draw that extends the audit to the new records, unless the audit was stopped."""
     project = sent.project
-    sample = grown.extend_audit(sample_of(project.audits.all()), project.seed)
+    last_draw = project.audits.exclude(sample_file="").last()
+    if last_draw is None or last_draw.is_stopped:
+        return []
+    sample = grown.extend_audit(current_sample(project).drop(columns="drawn_after"), project.seed)
     if sample.empty:
-        return None
-    file = store(f"projects/{project.pk}/audits", ".parquet", sample.to_parquet)
-    return Audit(project=project, size=len(sample), asked_by=sent.by, sample_file=file)
+        return []
+    audit = Audit(project=project, asked_by=sent.by)
+    keep_sample(audit, sample, newest_verdict(project))
+    return [audit]
 
 
 def index(index_id: UUID, progress: Progress) -> Publish:

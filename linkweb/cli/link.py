@@ -63,6 +63,9 @@ def _widths(text: str) -> list[int] | None:
     "fixed-weights, iterated-weights, bayes or hierarchical-bayes.",
 )
 @click.option("--verdicts", type=INPUT, help="A table of id_a, id_b and verdict to refit with.")
+@click.option(
+    "--audit-verdicts", type=INPUT, help="Such a table that decides its pairs and trains nothing."
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
 @click.option(
@@ -76,6 +79,7 @@ def link(
     out: Path,
     spec: Path | None,
     verdicts: Path | None,
+    audit_verdicts: Path | None,
     records: Path | None,
     write_spec: Path | None,
     **options: Any,
@@ -95,10 +99,10 @@ def link(
     from linkage_core.base.resources import resources
     from linkage_core.reading import read_datasets, read_table
 
-    check_outputs([a, b, verdicts], [out, records, write_spec])
+    check_outputs([a, b, verdicts, audit_verdicts], [out, records, write_spec])
     check_outputs([spec], [out, records])
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
-        given = read_table(verdicts) if verdicts else None
+        given, audited = (read_table(path) if path else None for path in (verdicts, audit_verdicts))
         settings = _with_file_settings(spec, options)
         # Unless they are to be written, the records need not stay in memory.
         datasets = read_datasets([a, b], settings) if records else []
@@ -107,6 +111,8 @@ def link(
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
+        if audited is not None:
+            run = run.with_audit(audited)
         links = run.links(rows=True)
         export(out, [links.drop(columns=["row_a", "row_b"])])
         if records and b:

@@ -13,8 +13,9 @@ from linkage_core.linkage.summary import Outlook
 from linkage_core.models import DEFAULT_METHOD
 from linkage_core.quality.rates import Rate
 from linkweb.projects.models import Project
-from linkweb.quality.queries import AuditProgress, audit_progress, hours_for
-from linkweb.review.queries.queue import Waiting, count_waiting, disputed_pairs
+from linkweb.quality.queries import AuditProgress, audit_progress, hours_for, is_audit_stopped
+from linkweb.review.queries.budget import TotalBudget, review_allowance, total_budget
+from linkweb.review.queries.queue import Waiting, count_tasks, count_waiting, disputed_pairs
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, is_working
 from linkweb.storage.files import open_stored
@@ -84,10 +85,12 @@ class Overview:
     is_audit_complete: bool
     """Review has ended, and the round's rates rest on an audit with nothing left to answer."""
     disputes: int
-    """The review and audit pairs that wait for an adjudicator or a supervisor."""
+    """The review and audit tasks that wait for an adjudicator or a supervisor."""
     waiting: Waiting
+    budget: TotalBudget | None
+    """How the total for review and audit is being split, if there is one."""
     verdicts_left: int
-    """The upper limit: `review_left`, the audit pairs that wait, and the disputes."""
+    """The upper limit, in tasks: `review_left`, the audit's, and the disputes."""
     hours_left: float | None
     """For `verdicts_left`, at the clerks' median pace, once there is one."""
     verdicts_expected: int
@@ -109,9 +112,10 @@ def overview(project: Project, round_: Round) -> Overview:
     review_left = (
         0 if project.ending else max(round_.summary["work_left"], rules.min_verdicts - spent)
     )
-    if rules.budget is not None:
-        review_left = min(review_left, max(rules.budget - spent, 0))
-    audit, disputes = audit_progress(project), disputed_pairs(project).count()
+    budget = total_budget(project)
+    if (allowance := review_allowance(project, budget)) is not None:
+        review_left = min(review_left, allowance)
+    audit, disputes = audit_progress(project), count_tasks(disputed_pairs(project))
     waiting = count_waiting(project)
     outlook = Outlook(**round_.summary["outlook"])
     review_expected = review_left
@@ -121,7 +125,11 @@ def overview(project: Project, round_: Round) -> Overview:
     review_expected = max(review_expected, waiting.second_look)
     is_behind = newest_verdict(project, REAL_WORK) > round_.last_verdict
     is_open = audit.waiting or audit.disputed or is_behind or is_working(project)
-    besides_review = audit.waiting + disputes
+    left, expected = (review + audit.waiting for review in (review_left, review_expected))
+    if budget:
+        # Unless it was stopped, the audit takes what review leaves.
+        goes_on = audit.waiting or not (project.ending or is_audit_stopped(project))
+        left, expected = (budget.left if goes_on else min(x, budget.left) for x in (left, expected))
     return Overview(
         round=round_.number,
         method=round_.fit.spec.get("method") or DEFAULT_METHOD,
@@ -139,10 +147,11 @@ def overview(project: Project, round_: Round) -> Overview:
         is_audit_complete=bool(project.ending and audit.answered) and not is_open,
         disputes=disputes,
         waiting=waiting,
-        verdicts_left=review_left + besides_review,
-        hours_left=hours_for(project, review_left + besides_review),
-        verdicts_expected=review_expected + besides_review,
-        hours_expected=hours_for(project, review_expected + besides_review),
+        budget=budget,
+        verdicts_left=left + disputes,
+        hours_left=hours_for(project, left + disputes),
+        verdicts_expected=expected + disputes,
+        hours_expected=hours_for(project, expected + disputes),
         warnings=quality["warnings"],
     )
 
@@ -175,4 +184,4 @@ def version(project: Project) -> str:
     job = current_job(project)
     doing = job and (job.pk, job.state, job.stage, round(job.progress, 2))
     counts = project.rounds.count(), project.audits.count()
-    return str((project.ending, newest_verdict(project), counts, doing))
+    return str((project.ending, is_audit_stopped(project), newest_verdict(project), counts, doing))

@@ -14,6 +14,7 @@ from linkweb.dashboards.queries import history, overview
 from linkweb.exports.queries import spec_text
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
+from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import REAL_WORK, agreement, median_seconds, standing
 
 STYLES = ["css/base.css", "css/dashboard.css"]
@@ -39,7 +40,7 @@ def write_report(round_: Round) -> str:
         "spec": spec,
         "spec_text": spec_text(round_),
         "version": version("linkclerk"),
-        "command": shlex.join(reproducing_command(project)),
+        "command": shlex.join(reproducing_command(round_)),
         "files": zip(project.sources, local_paths(project), strict=True),
         "has_grown": any(dataset.batch_starts for dataset in project.datasets),
         "clerks": verdicts.values("by").distinct().count(),
@@ -60,8 +61,13 @@ def local_paths(project: Project) -> list[str]:
     return [f"./{name}" if name.startswith("-") else name for name in names]
 
 
-def reproducing_command(project: Project) -> list[str]:
+def reproducing_command(round_: Round) -> list[str]:
     """The spec and the verdicts have the names under which they are downloaded."""
-    spec, verdicts = map(project.file_name, ("spec.toml", "verdicts.csv"))
+    project = round_.project
     command = ["linkclerk", "link", *local_paths(project), "--seed", str(project.seed)]
-    return [*command, "--spec", spec, "--verdicts", verdicts, "--out", "links.csv"]
+    names = ["spec.toml", "verdicts.csv"]
+    if standing(project).filter(purpose=Purpose.AUDIT).exists() and not round_.assessment.is_frozen:
+        names.append("audit-verdicts.csv")
+    for name in names:
+        command += [f"--{Path(name).stem}", project.file_name(name)]
+    return [*command, "--out", "links.csv"]

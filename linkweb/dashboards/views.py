@@ -27,9 +27,8 @@ from linkweb.projects.queries import any_membership_in, own_memberships, supervi
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.review.forms import OverrideForm
-from linkweb.review.models import QueuedPair
 from linkweb.review.queries.lookups import catalogues, record_at
-from linkweb.review.queries.queue import waiting_pairs
+from linkweb.review.queries.queue import held_back_pairs, waiting_pairs
 from linkweb.runs import replies
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, is_cancelled, latest_round, project_status
@@ -53,7 +52,7 @@ def _listed_status(project: Project) -> str:
     status = project_status(project)
     if status == "failed" and is_cancelled(project):
         return "cancelled"
-    if status == "finished" and project.queue.filter(stage=QueuedPair.Stage.SECOND_LOOK).exists():
+    if status == "finished" and held_back_pairs(project).exists():
         return "reviewing"
     is_audited = status == "finished" and quality_queries.audit_progress(project).waiting
     return "auditing" if is_audited else status
@@ -100,6 +99,7 @@ def dashboard(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
     context |= {"audit": quality_queries.audit_progress(round_.project), "rates": RATES}
+    context["has_frozen"] = round_.project.audits.filter(is_frozen=True, size__gt=0).exists()
     context["calibration"] = charts.calibration(context["quality"]["calibration"])
     if "points" in request.GET:
         try:

@@ -10,11 +10,10 @@ from linkweb.experiments.models import Experiment, Trial
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
-from linkweb.quality.queries import audit_progress, audit_table
+from linkweb.quality.sample import current_sample, sorted_verdicts, with_verdicts
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import discard, store, store_upload, upload_name
 from linkweb.trail.actions import Kind, record
-from linkweb.verdicts.queries import verdicts_in_force
 
 
 def start_experiment(
@@ -25,16 +24,19 @@ def start_experiment(
     trials = design.trials(round_.fit.completed_spec)
     experiment = Experiment(project=project, round=round_, design=design.to_dict())
     keep = partial(store, experiment.folder)
+    sample = current_sample(project)
+    verdicts = sorted_verdicts(project, sample=sample)
     if truth:
         experiment.standard = Experiment.Standard.TRUTH
         experiment.truth_name = upload_name(truth)
         experiment.standard_file = store_upload(experiment.folder, truth)
     else:
-        check_audited(audit_progress(project).answered)
+        judged = with_verdicts(sample, verdicts.counted)
+        check_audited(judged.dropna(subset="verdict")["task"].nunique())
         experiment.standard = Experiment.Standard.AUDIT
-        experiment.standard_file = keep(".parquet", audit_table(project).to_parquet)
-    if use_verdicts and len(verdicts := verdicts_in_force(project)):
-        experiment.verdicts_file = keep(".parquet", verdicts.to_parquet)
+        experiment.standard_file = keep(".parquet", judged.to_parquet)
+    if use_verdicts and len(verdicts.review):
+        experiment.verdicts_file = keep(".parquet", verdicts.review.to_parquet)
     with transaction.atomic():
         experiment.save()
         reference, *_ = Trial.objects.bulk_create(

@@ -7,20 +7,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from linkage_core.exporting import FORMATS
-from linkweb.common.downloads import TOML, FileView, any_of, spec_attachment, table_attachment
+from linkweb.common.downloads import CSV, TOML, FileView, any_of, spec_attachment, table_attachment
 from linkweb.common.rest import valid
 from linkweb.exports.actions import Behind, round_holding
 from linkweb.exports.columns import ColumnsSerializer, only_columns, wanted_columns
 from linkweb.exports.queries import TABLES, awaited_purposes, is_streamed, question_for, spec_text
-from linkweb.exports.serializers import UpToSerializer
+from linkweb.exports.serializers import FrozenSerializer, UpToSerializer
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
+from linkweb.quality.queries import audit_table, frozen_table
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import API_SECONDS, SEE_OTHER, reply, see_other
 from linkweb.runs.worker_queries import ask, find_query
 from linkweb.trail.actions import Kind, record
+from linkweb.verdicts.queries import REAL_WORK
 
 
 class RoundDownload(FileView):
@@ -55,6 +57,19 @@ class TableDownload(RoundDownload):
             return reply(ask(round_=round_, kind=Job.Kind.EXPORT, question=question))
         name = project.file_name(f"{self.table}.{self.suffix}")
         return table_attachment(name, only_columns(TABLES[self.table](round_), columns))
+
+
+class AuditDownload(RoundDownload):
+    @extend_schema(parameters=[UpToSerializer, FrozenSerializer], responses={**CSV, **SEE_OTHER})
+    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
+        """The audit sample with its verdicts and weights, as the latest round's rates use it."""
+        project = supervised_project(request, project_id)
+        if valid(FrozenSerializer, request.query_params)["frozen"]:
+            table = frozen_table(project)
+        else:
+            table = audit_table(self.round_of(project, REAL_WORK))
+        # As text, because a probability of one in a billion must keep its digits.
+        return table_attachment("audit.csv", [table.astype("str").fillna("")])
 
 
 class SpecDownload(FileView):

@@ -9,11 +9,11 @@ from django.http import Http404
 from linkage_core import Spec, exporting
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
+from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs.loading import link_batches, load_links
 from linkweb.runs.models import Round
-from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
+from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
 Tables = Iterable[pd.DataFrame]
 
@@ -53,7 +53,11 @@ def deduplicated(round_: Round) -> Tables:
 
 
 def verdicts(round_: Round) -> Tables:
-    return [verdicts_in_force(round_.project)]
+    return [sorted_verdicts(round_.project).review]
+
+
+def audit_verdicts(round_: Round) -> Tables:
+    return [sorted_verdicts(round_.project).audit]
 
 
 def waiting(round_: Round) -> Tables:
@@ -75,18 +79,20 @@ def with_file_settings(spec: Spec, project: Project) -> Spec:
 
 
 TABLES: dict[str, Callable[[Round], Tables]] = {
-    export.__name__: export for export in (links, records, deduplicated, verdicts, waiting)
+    export.__name__.replace("_", "-"): export
+    for export in (links, records, deduplicated, verdicts, audit_verdicts, waiting)
 }
+VERDICTS = ("verdicts", "audit-verdicts")
 
 
 def awaited_purposes(table: str) -> list[str]:
     """The purposes of the verdicts that a refit must take in before this table is written."""
-    return [] if table == "verdicts" else [Purpose.REVIEW]
+    return [] if table in VERDICTS else [*REAL_WORK]
 
 
 def is_streamed(table: str, suffix: str) -> bool:
     """Whether the web process sends it as it reads it. A worker writes the others."""
-    return table in ("links", "verdicts", "waiting") and suffix != "xlsx"
+    return table in ("links", *VERDICTS, "waiting") and suffix != "xlsx"
 
 
 def question_for(project: Project, table: str, suffix: str, columns: list[str]) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def question_for(project: Project, table: str, suffix: str, columns: list[str]) 
         raise Http404("There is no such export.")
     if table == "deduplicated" and project.dataset_b:
         raise Http404("Only a deduplication has this export.")
-    up_to = newest_verdict(project) if table in ("verdicts", "waiting") else None
+    up_to = newest_verdict(project) if table in (*VERDICTS, "waiting") else None
     return {"table": table, "suffix": suffix, "up_to": up_to, "columns": columns}
 
 

@@ -12,3 +12,9 @@ class UpToSerializer(serializers.Serializer[Any]):
         help_text="The id of the last verdict to wait for: by default the newest. With 0, the "
         "latest round is exported as it is.",
     )
+
+
+class FrozenSerializer(serializers.Serializer[Any]):
+    frozen = serializers.BooleanField(
+        default=False, help_text="The sample of pairs that release 0.1.0 drew, instead."
+    )

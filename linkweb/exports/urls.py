@@ -9,6 +9,7 @@ PROJECT = "projects/<uuid:project_id>"
 urlpatterns = [
     path(f"{PROJECT}/export/", views.exports, name="exports"),
     path(f"api/v1/{PROJECT}/spec.toml", api.SpecDownload.as_view(), name="export-spec"),
+    path(f"api/v1/{PROJECT}/audit.csv", api.AuditDownload.as_view(), name="export-audit"),
     path(f"api/v1/{PROJECT}/answers/<uuid:item_id>/", api.AnswerDownload.as_view(), name="answer"),
     *(
         path(

@@ -18,8 +18,7 @@ from linkweb.review.queries.queue import count_waiting
 from linkweb.runs import replies
 from linkweb.runs.models import Round
 from linkweb.runs.queries import latest_round
-from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import newest_verdict
+from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
 
 def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -34,7 +33,7 @@ def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
     if round_:
         context["link_columns"], context["value_columns"] = record_columns(round_)
         context["waiting"] = count_waiting(project)
-        context["is_behind"] = newest_verdict(project, [Purpose.REVIEW]) > round_.last_verdict
+        context["is_behind"] = newest_verdict(project, REAL_WORK) > round_.last_verdict
     return render(request, "exports/exports.html", context)
 
 

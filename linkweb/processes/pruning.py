@@ -15,6 +15,7 @@ from django.utils import timezone
 from linkweb.archives.actions import forget_old_transfers
 from linkweb.jobs.models import DeletionLock, Job, Leftover, WorkerPool
 from linkweb.projects.models import Project
+from linkweb.quality.models import Assessment
 from linkweb.review.queries.lookups import close_files
 from linkweb.runs.distribution import withdraw_partitions
 from linkweb.runs.models import Fit, PartitionTask, Round
@@ -84,6 +85,7 @@ def _prune_rounds(settled: datetime) -> None:
     old = Round.objects.exclude(model_file="").filter(Exists(later), worker_queries=None)
     old = old.exclude(experiments__trials__job__state__in=Job.ACTIVE)
     old.update(model_file="", tally_file="", links_file="")
+    Assessment.objects.filter(round__model_file="").exclude(audit_file="").update(audit_file="")
     whole = Round.objects.filter(fit=OuterRef("pk")).exclude(model_file="")
     Fit.objects.exclude(file="").exclude(Exists(whole)).update(file="", work_file="")
 

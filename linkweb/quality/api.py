@@ -9,7 +9,6 @@ from rest_framework.views import APIView
 from linkage_core.quality.assessment import Quality
 from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
-from linkweb.common.downloads import CSV, FileView, table_attachment
 from linkweb.common.openapi import returning
 from linkweb.common.rest import plain_response, valid
 from linkweb.jobs.models import Job
@@ -43,12 +42,12 @@ class Subgroups(APIView):
 class AuditSample(APIView):
     @extend_schema(responses=PROGRESS)
     def get(self, request: Request, project_id: UUID) -> Response:
-        """How many audit pairs are answered, and how many wait."""
+        """How many audit tasks are answered, and how many wait."""
         return plain_response(queries.audit_progress(supervised_project(request, project_id)))
 
     @extend_schema(request=SizeSerializer, responses=PROGRESS)
     def post(self, request: Request, project_id: UUID) -> Response:
-        """Add pairs to the audit. A refit follows, and draws them."""
+        """Add tasks to the audit. A refit follows, and draws them."""
         project = supervised_project(request, project_id)
         given = valid(SizeSerializer, request.data)
         actions.enlarge_audit(project=project, **given, by=current_user(request))
@@ -58,7 +57,7 @@ class AuditSample(APIView):
 class StopAudit(APIView):
     @extend_schema(request=None, responses=PROGRESS)
     def post(self, request: Request, project_id: UUID) -> Response:
-        """Drop the audit pairs that wait. Those answered still count."""
+        """Drop the audit tasks that wait. Those answered still count."""
         project = supervised_project(request, project_id)
         actions.stop_audit(project=project)
         return plain_response(queries.audit_progress(project))
@@ -72,12 +71,3 @@ class PlanAudit(APIView):
         return plain_response(
             queries.plan_for(project, **valid(MarginSerializer, request.query_params))
         )
-
-
-class AuditDownload(FileView):
-    @extend_schema(responses=CSV)
-    def get(self, request: Request, project_id: UUID) -> HttpResponseBase:
-        """The audit sample with its inclusion probabilities and verdicts."""
-        table = queries.audit_table(supervised_project(request, project_id))
-        # As text, because a probability of one in a billion must keep its digits.
-        return table_attachment("audit.csv", [table.astype("str").fillna("")])

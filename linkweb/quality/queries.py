@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,79 +7,98 @@ import pandas as pd
 from linkage_core import InputError
 from linkage_core.explaining.thresholds import Curve
 from linkage_core.quality.margins import PlannedRate, plan_audit
-from linkage_core.quality.sampling import DESIGN
 from linkage_core.quality.strata import Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
 from linkage_core.reading.record_store import RecordStore
 from linkweb.projects.models import Project
-from linkweb.quality.models import Audit
+from linkweb.quality.sample import (
+    current_sample,
+    is_stopped,
+    pairs_in,
+    sample_of,
+    since_draw,
+    sorted_verdicts,
+    with_verdicts,
+)
 from linkweb.review.models import QueuedPair
-from linkweb.review.queries.queue import disputed_pairs
+from linkweb.review.queries.budget import total_budget
+from linkweb.review.queries.queue import count_tasks, disputed_pairs
 from linkweb.runs.loading import round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import load_table, open_stored
 from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import answered_pairs, audit_verdicts, median_seconds, standing
+from linkweb.verdicts.queries import median_seconds, verdicts_in_force
 
-PAIR = ["id_a", "id_b"]
+Stage = QueuedPair.Stage
 
 
 @dataclass(frozen=True)
 class AuditProgress:
+    """In tasks."""
+
     answered: int
     waiting: int
-    """Those still to be drawn included."""
+    """With second looks and those still to be drawn, as far as a total budget goes."""
     disputed: int
 
 
 @dataclass(frozen=True)
 class AuditPlan:
     verdicts: int
-    """The further verdicts that the margin takes."""
+    """The further tasks that the margin takes."""
     size: int
-    """The pairs to add, since some are already waiting."""
+    """The tasks to add, since some are already waiting."""
     hours: float | None
     margin: float
     """What is expected then."""
     is_reached: bool
 
 
-def sample_of(audits: Iterable[Audit]) -> pd.DataFrame:
-    """The pairs drawn so far, with their design, in the order in which they are served."""
-    tables = [load_table(audit.sample_file) for audit in audits if audit.sample_file and audit.size]
-    if not tables:
-        return pd.DataFrame(columns=[*PAIR, "row_a", "row_b", *DESIGN])
-    return pd.concat(tables, ignore_index=True)
+def audit_table(round_: Round) -> pd.DataFrame:
+    """The sample on which the round's error rates rest, with its verdicts and weights."""
+    if round_.assessment.is_frozen:
+        return frozen_table(round_.project)
+    return load_table(round_.assessment.audit_file)
 
 
-def with_verdicts(sample: pd.DataFrame, project: Project) -> pd.DataFrame:
-    """A row for each verdict, oldest first, and then one for each pair that has none."""
-    verdicts = audit_verdicts(project).reset_index(names="order")
-    merged = sample.astype(dict.fromkeys(PAIR, "str")).merge(
-        verdicts.astype(dict.fromkeys(PAIR, "str")), how="left", on=PAIR
-    )
-    return merged.sort_values("order", kind="stable").drop(columns=["order", "row_a", "row_b"])
+def frozen_table(project: Project) -> pd.DataFrame:
+    """The sample of pairs that release 0.1.0 drew, with the verdicts from before any later draw."""
+    later = project.audits.filter(is_frozen=False).exclude(sample_file="").first()
+    verdicts = verdicts_in_force(project, Purpose.AUDIT, later.last_verdict if later else None)
+    return with_verdicts(sample_of(project.audits.filter(is_frozen=True)), verdicts)
 
 
-def audit_table(project: Project) -> pd.DataFrame:
-    return with_verdicts(sample_of(project.audits.all()), project)
+def judged_sample(round_: Round) -> pd.DataFrame | None:
+    """The round's audit as the core takes it. A frozen one cannot give new estimates."""
+    if round_.assessment.is_frozen:
+        return None
+    sample = current_sample(round_.project)
+    counted = sorted_verdicts(round_.project, round_.last_verdict, sample).counted
+    return with_verdicts(sample, counted)
+
+
+def is_audit_stopped(project: Project) -> bool:
+    return is_stopped(list(project.audits.all()))
 
 
 def audit_progress(project: Project) -> AuditProgress:
-    verdicts = standing(project).filter(purpose=Purpose.AUDIT)
-    answered = set(answered_pairs(project).filter(purpose=Purpose.AUDIT).values_list(*PAIR))
-    # Of the other pairs that an answer was about, only some are in the sample.
-    if others := set(verdicts.values_list(*PAIR)) - answered:
-        answered |= others.intersection(
-            sample_of(project.audits.all())[PAIR].itertuples(index=False, name=None)
-        )
-    undrawn = sum(audit.size for audit in project.audits.filter(sample_file="", is_stopped=False))
-    return AuditProgress(
-        len(answered),
-        undrawn + project.queue.filter(purpose=Purpose.AUDIT, stage=QueuedPair.Stage.OPEN).count(),
-        disputed_pairs(project).filter(purpose=Purpose.AUDIT).count(),
-    )
+    queued = project.queue.filter(purpose=Purpose.AUDIT)
+    waiting = count_tasks(queued.filter(stage__in=[Stage.OPEN, Stage.SECOND_LOOK]))
+    waiting += sum(audit.size for audit in project.audits.filter(sample_file="", is_stopped=False))
+    if budget := total_budget(project):
+        waiting = min(waiting, budget.left)
+    disputed = count_tasks(disputed_pairs(project).filter(purpose=Purpose.AUDIT))
+    return AuditProgress(_answered(project), waiting, disputed)
+
+
+def _answered(project: Project) -> int:
+    """A task counts once all of its pairs have a verdict, and a frozen sample counts in pairs."""
+    if project.rounds.values_list("assessment__is_frozen", flat=True).last():
+        return len(pairs_in(frozen_table(project).dropna(subset="verdict")))
+    sample = current_sample(project)
+    judged = with_verdicts(sample, since_draw(verdicts_in_force(project, Purpose.AUDIT), sample))
+    return int(judged["verdict"].notna().groupby(judged["task"]).all().sum())
 
 
 def hours_for(project: Project, verdicts: int) -> float | None:
@@ -89,7 +107,13 @@ def hours_for(project: Project, verdicts: int) -> float | None:
 
 
 def plan_for(project: Project, rate: PlannedRate, margin: float) -> AuditPlan:
-    strata = msgspec.convert(required_round(project).assessment.quality["strata"], list[Stratum])
+    assessment = required_round(project).assessment
+    if assessment.is_frozen:
+        raise InputError(
+            "This audit is from release 0.1.0 and cannot be planned further. "
+            "Add tasks to start a new one."
+        )
+    strata = msgspec.convert(assessment.quality["strata"], list[Stratum])
     plan = plan_audit(strata, rate, margin)
     size = max(plan.verdicts - audit_progress(project).waiting, 0)
     hours = hours_for(project, plan.verdicts)
@@ -115,4 +139,4 @@ def subgroups(round_: Round, file: int, column: str) -> list[Subgroup]:
     """The error rates by the values of one column. It loads the run, so a worker runs it."""
     with open_stored(round_.project.datasets[file].records) as records:
         values = RecordStore(records).column(column)
-    return by_subgroup(round_run(round_), audit_table(round_.project), values, file)
+    return by_subgroup(round_run(round_), judged_sample(round_), values, file)

@@ -12,5 +12,4 @@ urlpatterns = [
     path(f"api/v1/{PROJECT}/audit/", api.AuditSample.as_view()),
     path(f"api/v1/{PROJECT}/audit/plan/", api.PlanAudit.as_view()),
     path(f"api/v1/{PROJECT}/audit/stop/", api.StopAudit.as_view()),
-    path(f"api/v1/{PROJECT}/audit.csv", api.AuditDownload.as_view(), name="export-audit"),
 ]

@@ -17,11 +17,11 @@ from linkweb.quality.serializers import SizeSerializer
 def enlarge_audit(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project, form = supervised_project(request, project_id), SizeSerializer(data=request.POST)
     if not form.is_valid():
-        messages.error(request, f"Give the number of pairs to add, from 1 to {LARGEST_AUDIT:,}.")
+        messages.error(request, f"Give the number of tasks to add, from 1 to {LARGEST_AUDIT:,}.")
     elif project.rounds.exists():
         with refusals_as_messages(request):
             actions.enlarge_audit(project=project, **form.validated_data, by=current_user(request))
-            messages.success(request, "The pairs are being drawn, and will join the clerks’ queue.")
+            messages.success(request, "The tasks are being drawn, and will join the clerks’ queue.")
     return redirect("error-rates", project_id)
 
 

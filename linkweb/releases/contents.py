@@ -45,3 +45,5 @@ class Contents:
     clerks_agreed: float | None
     methods: str
     report: Report
+    audit_tasks: int | None = None
+    """Those in which the `audit_verdicts` pairs were judged. An audit of pairs has none."""

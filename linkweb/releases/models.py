@@ -28,6 +28,7 @@ class Release(models.Model):
     spec = models.TextField(blank=True, help_text="As TOML. It may quote values.")
     links_file = StoredName(blank=True)
     verdicts_file = StoredName(blank=True)
+    audit_verdicts_file = StoredName(blank=True)
     audit_file = StoredName(blank=True)
     entities_file = StoredName(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -15,6 +15,7 @@ from rest_framework.exceptions import APIException
 from linkage_core.exporting.study_keys import study_keys
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import any_membership_in, supervised_project
+from linkweb.quality.sample import VERDICT
 from linkweb.releases.contents import Contents
 from linkweb.releases.models import Release
 from linkweb.storage.files import table_batches
@@ -57,9 +58,11 @@ def download_name(release: Release, ending: str) -> str:
 
 
 def frozen_table(release: Release, table: str) -> Iterator[pd.DataFrame]:
-    """`links`, `verdicts`, `audit` or `entities`."""
+    """`links`, `verdicts`, `audit-verdicts`, `audit` or `entities`."""
     contents_of(release)
-    batches = table_batches(getattr(release, f"{table}_file"))
+    if not (file := getattr(release, f"{table.replace('-', '_')}_file")):
+        return iter([pd.DataFrame(columns=VERDICT)])
+    batches = table_batches(file)
     return (batch.drop(columns=["row_a", "row_b"], errors="ignore") for batch in batches)
 
 

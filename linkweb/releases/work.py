@@ -12,6 +12,7 @@ from linkage_core.base.progress import Progress
 from linkage_core.explaining.methods_paragraph import methods_paragraph
 from linkage_core.explaining.report import build_report
 from linkage_core.exporting.study_keys import anchored_records
+from linkage_core.quality.assessment import Quality
 from linkage_core.reading.sources import LETTERS
 from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
@@ -19,7 +20,8 @@ from linkweb.exports.actions import awaited_round
 from linkweb.exports.queries import spec_text
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import NotYet, Publish
-from linkweb.quality.queries import audit_progress, audit_table
+from linkweb.quality.queries import audit_table, judged_sample
+from linkweb.quality.sample import pairs_in, sorted_verdicts
 from linkweb.releases.contents import BlockingPass, Column, Contents, File
 from linkweb.releases.models import Release
 from linkweb.releases.open_points import open_points
@@ -27,7 +29,7 @@ from linkweb.runs import worker_queries
 from linkweb.runs.loading import load_links, round_run
 from linkweb.runs.models import Round
 from linkweb.storage.files import store
-from linkweb.verdicts.queries import REAL_WORK, agreement, verdicts_in_force
+from linkweb.verdicts.queries import REAL_WORK, agreement
 
 
 def freeze(release_id: UUID, progress: Progress) -> Publish:
@@ -36,8 +38,8 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
         raise InputError("The release has been deleted.")
     round_ = _round_to_freeze(release, progress)
     project = round_.project
-    audit, still_open = audit_table(project), open_points(round_)
-    verdicts = verdicts_in_force(project, as_of=round_.last_verdict)
+    audit, still_open = audit_table(round_), open_points(round_)
+    verdicts = sorted_verdicts(project, round_.last_verdict)
     progress("Loading", 0.1)
     run, datasets = round_run(round_), [load_dataset(each) for each in project.datasets]
     if tuple(map(len, datasets)) != run.evidence.sources.sizes:
@@ -50,7 +52,11 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
     links, starts = load_links(round_), [each.batch_starts for each in project.datasets]
     tables = {
         "links_file": links,
-        "verdicts_file": verdicts,
+        "verdicts_file": verdicts.review,
+        # The links of a frozen round follow no audit verdict.
+        "audit_verdicts_file": verdicts.audit[:0]
+        if round_.assessment.is_frozen
+        else verdicts.audit,
         "audit_file": audit,
         "entities_file": anchored_records([each.ids for each in datasets], links, starts),
     }
@@ -83,7 +89,9 @@ def _contents(
     for column in msgspec.convert(release.columns, list[Column]):
         source = LETTERS.index(column.source)
         chosen.append((source, column.name, datasets[source].values[column.name]))
-    report = build_report(run, audit, [source.label for source in project.sources], chosen)
+    labels = [source.label for source in project.sources]
+    stored = msgspec.convert(round_.assessment.quality, Quality)
+    report = build_report(run, judged_sample(round_), labels, chosen, quality=stored)
     agreed = agreement(project)
     return Contents(
         project=project.name,
@@ -96,7 +104,8 @@ def _contents(
         ],
         passes=msgspec.convert(round_.summary["passes"], list[BlockingPass]),
         review_verdicts=int(run.tally.given),
-        audit_verdicts=audit_progress(project).answered,
+        audit_verdicts=len(pairs_in(audit.dropna(subset="verdict"))),
+        audit_tasks=round_.assessment.quality.get("tasks"),
         double_reviewed=agreed.pairs,
         clerks_agreed=agreed.share if agreed.pairs else None,
         methods=methods_paragraph(run, report, software),

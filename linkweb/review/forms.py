@@ -34,7 +34,9 @@ class DeskForm(forms.Form):
     )
     test_share = PercentField(label=_("Tasks that are test pairs (%)"), min_value=0, max_value=90)
     audit_share = PercentField(
-        label=_("Tasks that are audit pairs, while both kinds wait (%)"), min_value=0, max_value=90
+        label=_("Tasks that are audit tasks, while both kinds wait (%)"),
+        min_value=0,
+        max_value=90,
     )
     show_contenders = forms.BooleanField(
         label=_("Show a record's rival candidates, and doubtful clusters whole"), required=False

@@ -10,6 +10,7 @@ from linkweb.storage.fields import StoredName
 from linkweb.verdicts.models import Purpose, Verdict
 
 PAIR = ["id_a", "id_b", "row_a", "row_b"]
+ASKED = [*PAIR, "purpose", "audit_task", "own_side"]
 SHARE = [MinValueValidator(0), MaxValueValidator(1)]
 PART_SHARE = [MinValueValidator(0), MaxValueValidator(0.9)]
 
@@ -61,6 +62,16 @@ class Pair(models.Model):
         abstract = True
 
 
+class AskedPair(Pair):
+    """The pairs of one audit task share a record, and are asked together."""
+
+    audit_task = models.PositiveIntegerField(null=True, help_text="Its number in the sample.")
+    own_side = models.PositiveSmallIntegerField(default=0, help_text="That of the shared record.")
+
+    class Meta:
+        abstract = True
+
+
 class Cause(models.TextChoices):
     DISAGREEMENT = "disagreement", _("The clerks disagree.")
     UNSURE = "unsure", _("The clerk was unsure.")
@@ -70,12 +81,13 @@ class Cause(models.TextChoices):
     RULE_RIVALS = "rule_rivals", _("The rules link one of these records with more than one other.")
     RULE_CHAIN = "rule_chain", _("The rules chain these records to records that must stay apart.")
     RULE_VERDICT = "rule_verdict", _("A verdict goes against a rule.")
+    UNHEEDED = "unheeded", _("A rule or another verdict goes against this verdict.")
 
 
-class QueuedPair(Pair):
+class QueuedPair(AskedPair):
     class Stage(models.TextChoices):
         OPEN = "open", "For any clerk; replaced after every refit"
-        SECOND_LOOK = "second_look", "Its lone verdict is held back; asked before all others"
+        SECOND_LOOK = "second_look", "Its lone verdict is in doubt; asked before all others"
         DOUBLE = "double", "For a clerk who has not seen it"
         DISPUTED = "disputed", "For an adjudicator"
         REFERRED = "referred", "For a supervisor"
@@ -89,6 +101,7 @@ class QueuedPair(Pair):
     class Meta:
         indexes = [
             models.Index(fields=["project", "purpose", "rank"]),
+            models.Index(fields=["project", "audit_task"]),
             models.Index(fields=["project", "id_a", "id_b"]),
         ]
 
@@ -123,7 +136,7 @@ class Mode(models.TextChoices):
     ADJUDICATION = "adjudication", _("Adjudication")
 
 
-class Task(Pair):
+class Task(AskedPair):
     """Records handed to one clerk. Until the lease expires, no other task shows any of them."""
 
     class Layout(models.TextChoices):

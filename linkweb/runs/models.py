@@ -53,6 +53,9 @@ class Round(models.Model):
     model_file = StoredName(blank=True)
     tally_file = StoredName(blank=True, help_text="Its verdicts, counted.")
     links_file = StoredName(blank=True)
+    review_limit = models.PositiveBigIntegerField(
+        null=True, help_text="Under a total budget, the tasks that leave the audit its reserve."
+    )
     summary = models.JSONField()
     links_gained = models.PositiveBigIntegerField(default=0, help_text="Since the round before.")
     links_lost = models.PositiveBigIntegerField(default=0)

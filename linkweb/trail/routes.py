@@ -38,7 +38,7 @@ SHOWING: dict[str, tuple[Kind, str]] = {
 DOWNLOADS = [
     *(
         f"~/{t}.{suffix}"
-        for t in ("links", "records", "deduplicated", "verdicts", "waiting")
+        for t in ("links", "records", "deduplicated", "verdicts", "audit-verdicts", "waiting")
         for suffix in FORMATS
     ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
@@ -46,7 +46,11 @@ DOWNLOADS = [
     *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
 ]
 RELEASE_FILES = [
-    *(f"{t}.{suffix}" for t in ("links", "verdicts", "audit") for suffix in ("csv", "parquet")),
+    *(
+        f"{t}.{suffix}"
+        for t in ("links", "verdicts", "audit-verdicts", "audit")
+        for suffix in ("csv", "parquet")
+    ),
     *("keys.csv", "changes.csv", "spec.toml", "report.html"),
 ]
 SHOWING |= {route: (Kind.EXPORT, f"Downloaded {route.rpartition('/')[2]}") for route in DOWNLOADS}

@@ -33,8 +33,8 @@ def verdict_history(project: Project, *, record: str = "", by: str = "") -> Quer
     return rows.filter(by__username__iexact=by) if by else rows
 
 
-def verdicts_in_force(project: Project, *, as_of: int | None = None) -> pd.DataFrame:
-    """The standing review verdicts as a refit takes them, oldest first.
+def verdicts_in_force(project: Project, purpose: Purpose, as_of: int | None = None) -> pd.DataFrame:
+    """The standing verdicts of one purpose, oldest first, with their keys as the index.
 
     With `as_of`, those that stood when the verdict with that key was the newest.
     """
@@ -42,18 +42,10 @@ def verdicts_in_force(project: Project, *, as_of: int | None = None) -> pd.DataF
     if as_of is not None:
         rows = project.verdicts.filter(pk__lte=as_of).exclude(answer="")
         rows = rows.filter(Q(superseded_by=None) | Q(superseded_by__gt=as_of))
-    return _table(rows, Purpose.REVIEW, ["final", "counted"])
-
-
-def audit_verdicts(project: Project) -> pd.DataFrame:
-    """The standing audit verdicts, oldest first. `final` marks an adjudicator's."""
-    return _table(standing(project), Purpose.AUDIT, ["final"])
-
-
-def _table(verdicts: QuerySet[Verdict], purpose: Purpose, flags: list[str]) -> pd.DataFrame:
-    rows = verdicts.filter(purpose=purpose).values_list("id_a", "id_b", "answer", *flags)
-    table = pd.DataFrame(list(rows), columns=["id_a", "id_b", "verdict", *flags])
-    return table.astype(dict.fromkeys(flags, bool))
+    columns = ["pk", "id_a", "id_b", "answer", "final", "counted", "source"]
+    table = pd.DataFrame(list(rows.filter(purpose=purpose).values_list(*columns)), columns=columns)
+    types = dict(zip(columns, ["int64", "str", "str", "str", "bool", "bool", "str"], strict=True))
+    return table.astype(types).rename(columns={"answer": "verdict"}).set_index("pk")
 
 
 def verdicts_spent(project: Project) -> int:

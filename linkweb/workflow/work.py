@@ -1,5 +1,6 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from uuid import UUID
@@ -19,6 +20,8 @@ from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
+from linkweb.quality.models import Audit
+from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.review.actions.queueing import draft_queue, refit_if_due
@@ -28,7 +31,7 @@ from linkweb.runs.loading import forget_runs, keep_run, load_run
 from linkweb.runs.models import Fit
 from linkweb.runs.queries import required_round
 from linkweb.verdicts.models import Source
-from linkweb.verdicts.queries import newest_verdict, verdicts_in_force
+from linkweb.verdicts.queries import newest_verdict
 from linkweb.workflow.actions.rereading import discard_results, take_new_records
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import is_adding_batch, projects_on
@@ -93,21 +96,34 @@ def refit(project_id: UUID, progress: Progress) -> Publish:
 
 
 def new_round(
-    project: Project, stored_fit: Fit, first: Run, progress: Progress, catalogue: str = ""
+    project: Project,
+    stored_fit: Fit,
+    first: Run,
+    progress: Progress,
+    catalogue: str = "",
+    draws: Sequence[Audit] = (),
 ) -> Publish:
     """The round, queue and audit that the verdicts give. A new fit is saved with its round.
 
     `catalogue` is what `store_catalogue` gave for a new fit. Without it, one is made if need be.
+    `draws` are additions to the audit that the caller saves before the round is published.
     """
     progress("Taking in the verdicts", 0.1)
     last_verdict = newest_verdict(project)
-    run = first.refit(verdicts_in_force(project), project.rules)
+    verdicts = sorted_verdicts(project, last_verdict)
+    run = verdicts.refit(first, project)
     progress("Choosing pairs for review", 0.6)
     round_ = draft_round(fit=stored_fit, run=run, last_verdict=last_verdict)
     publish_queue = draft_queue(
-        project=project, run=run, last_verdict=last_verdict, catalogue=catalogue
+        project=project,
+        unaided=run.unaided,
+        last_verdict=last_verdict,
+        settled=verdicts.overridden,
+        catalogue=catalogue,
     )
-    publish_audit = draft_audit(project=project, run=run, round_=round_)
+    publish_audit = draft_audit(
+        project=project, run=run, round_=round_, verdicts=verdicts, added=draws
+    )
     if stored_fit.pk:
         keep_run(round_, run)
 

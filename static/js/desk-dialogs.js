@@ -1,6 +1,6 @@
 // The desk's dialogs. Each is given what it shows, and what to do with the clerk's choice.
 
-import { byId, digit, element, fill, foundTable, keyed } from "./desk-tables.js";
+import { byId, chosenIn, digit, element, fill, foundTable, keyed } from "./desk-tables.js";
 import { call } from "./outbox.js";
 
 export const verdictName = (verdict) =>
@@ -9,8 +9,9 @@ export const verdictName = (verdict) =>
 export function answerName({ layout, answer: { verdict, groups } }) {
   if (layout === "pair" || verdict === "unsure" || !groups?.length) return verdictName(verdict);
   if (layout === "cluster") return new Set(groups).size > 1 ? gettext("Split") : gettext("All the same");
-  const number = groups.indexOf(groups[0], 1);
-  return number > 0 ? fill(gettext("Candidate %(number)s"), { number }) : gettext("None of these");
+  const chosen = chosenIn(groups);
+  if (chosen.length > 1) return fill(gettext("Candidates %(numbers)s"), { numbers: chosen.join(", ") });
+  return chosen.length ? fill(gettext("Candidate %(number)s"), { number: chosen[0] }) : gettext("None of these");
 }
 
 export const showInstructions = () => byId("instructions").showModal();

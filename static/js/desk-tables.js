@@ -67,10 +67,14 @@ export function pairTable(task) {
   return table("pair", [...task.records.map(({ file }, at) => heading("col", source(file), recordId(task, at))), element("td", "")], rows);
 }
 
-export function rivalsTable(task) {
+// The numbers of the candidates that are in the first record's group.
+export const chosenIn = (groups) => groups.flatMap((group, at) => (at && group === groups[0] ? [at] : []));
+
+export function rivalsTable(task, chosen) {
   const headings = task.records.map(({ file }, at) => heading("col", source(file), at ? element("kbd", "", at) : "", " ", recordId(task, at)));
   const rows = task.rows.map((row) => fieldRow(row, ...row.cells.map((cell) => valueCell(row, cell, cell.status === "missing" && !row.masked ? "" : remark(cell)))));
-  return table("rivals", headings, rows);
+  for (const at of chosen) for (const cell of [headings[at], ...rows.map((row) => row.cells[at + 1])]) cell.classList.add("chosen");
+  return table(task.records.length > 4 ? "rivals many" : "rivals", headings, rows);
 }
 
 // Many records read better one to a row. The marks already say most, so differences are spelt out only among a few.

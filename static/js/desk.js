@@ -3,7 +3,7 @@
 import * as dialogs from "./desk-dialogs.js";
 import { listenToKeys } from "./desk-keys.js";
 import { callProject, deliver, deskState, leave, post, recentAnswers, unsent } from "./desk-line.js";
-import { byId, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+import { byId, chosenIn, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
@@ -45,8 +45,9 @@ function show() {
   }
   if (task) {
     const { reason = "", comment = "", found = [], groups = [] } = task.answer ?? {};
-    const wasSplit = task.answer?.verdict !== "unsure" && new Set(groups).size > 1;
-    task.draft ??= { reason, comment, found, groups: wasSplit ? [...groups] : task.records.map(({ group }) => group) };
+    const wasGrouped = task.answer?.verdict !== "unsure" && new Set(groups).size > (task.layout === "cluster" ? 1 : 0);
+    task.draft ??= { reason, comment, found, groups: wasGrouped ? [...groups] : task.records.map(({ group }) => group) };
+    task.isTicking = task.choice === "any" || (task.choice === "one_expected" && chosenIn(task.draft.groups).length > 1);
   }
   draw();
   scrollTo(0, 0);
@@ -55,7 +56,7 @@ function show() {
 function draw() {
   const task = shown;
   const focused = [...byId("desk").querySelectorAll("button")].indexOf(document.activeElement);
-  const wasInTable = byId("pair").contains(document.activeElement);
+  const keepsFocus = (task?.isTicking && document.activeElement?.ariaPressed) || byId("pair").contains(document.activeElement);
   byId("desk").dataset.layout = task?.layout ?? "";
   byId("desk").dataset.task = task?.id ?? "";
   byId("answers").replaceChildren(...(task ? answerButtons(task) : []));
@@ -67,13 +68,16 @@ function draw() {
   if (!task) return byId("pair").replaceChildren();
   const [question, table] = {
     pair: () => [gettext("Are these the same?"), pairTable(task)],
-    rivals: () => [gettext("Which candidate is the same as the first record?"), rivalsTable(task)],
+    rivals: () => [
+      task.isTicking ? gettext("Which candidates are the same as the first record?") : gettext("Which candidate is the same as the first record?"),
+      rivalsTable(task, task.isTicking ? chosenIn(task.draft.groups) : []),
+    ],
     cluster: () => [gettext("Are these all the same?"), clusterTable(task, task.draft.groups, move)],
   }[task.layout]();
   byId("question").textContent = question;
   byId("pair").replaceChildren(table);
   markWhatIsOutOfSight();
-  if (wasInTable && focused >= 0) byId("desk").querySelectorAll("button")[focused]?.focus();
+  if (keepsFocus && focused >= 0) byId("desk").querySelectorAll("button")[focused]?.focus();
 }
 
 // The controls may cover the last fields, which a clerk must know of before answering.
@@ -97,8 +101,17 @@ function answerButtons(task) {
   const apart = task.records.map((_, at) => at);
   const unsure = button("u", gettext("Unsure"), "unsure", task.layout === "pair" ? [] : apart);
   if (task.layout === "rivals") {
-    const picks = apart.slice(1).map((number) => grouped(String(number), fill(gettext("Candidate %(number)s"), { number }), apart.with(number, 0)));
-    return [...picks, grouped("n", gettext("None of these"), apart), unsure];
+    const [numbers, none] = [apart.slice(1), grouped("n", gettext("None of these"), apart)];
+    const name = (number) => fill(gettext("Candidate %(number)s"), { number });
+    if (!task.isTicking) {
+      const picks = numbers.map((number) => grouped(String(number), name(number), apart.with(number, 0)));
+      return [...picks, ...(task.choice === "one_expected" ? [keyed("m", gettext("Several…"), startTicking)] : []), none, unsure];
+    }
+    const chosen = chosenIn(task.draft.groups);
+    const ticks = numbers.map((number) => Object.assign(keyed(String(number), name(number), () => tick(number)), { ariaPressed: chosen.includes(number) }));
+    const confirm = grouped("m", gettext("Confirm"), [...task.draft.groups]);
+    [confirm.disabled, none.disabled] = [!chosen.length, chosen.length > 0];
+    return [...ticks, confirm, none, unsure];
   }
   if (task.layout === "cluster") {
     const split = grouped("n", gettext("Split into these groups"), [...task.draft.groups]);
@@ -112,6 +125,7 @@ function drawDraft(hint = "") {
   const { reason, comment, found = [] } = shown?.draft ?? {};
   const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
   if (shown?.layout === "cluster") parts.push(...groupSizes(shown.draft.groups), gettext("A record’s number moves it to another group."));
+  if (shown?.isTicking) parts.push(gettext("Press the number of each candidate that is the same, and then M."));
   if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
   byId("draft").replaceChildren(parts.filter(Boolean).join(" · "), hint && element("strong", "hint", hint));
 }
@@ -196,6 +210,18 @@ function move(at) {
   while (taken.includes(free)) free += 1;
   const choices = [...new Set([...taken, free])].sort((x, y) => x - y);
   groups[at] = choices.find((group) => group > groups[at]) ?? choices[0];
+  draw();
+}
+
+function startTicking() {
+  shown.isTicking = true;
+  draw();
+}
+
+function tick(number) {
+  if (!hasLooked()) return;
+  const { groups } = shown.draft;
+  groups[number] = groups[number] === groups[0] ? Math.max(...groups) + 1 : groups[0];
   draw();
 }
 

@@ -89,7 +89,7 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
         is_asked = finding is findings[0]
         is_repeat = any((v.by_id, v.answer) == (task.clerk_id, finding.answer) for v in others)
         # A clerk who is shown a pair again in passing must not confirm their own verdict.
-        if is_repeat and not (is_asked or adjudicates or finding is counted):
+        if is_repeat and not (finding.source == Source.TASK or adjudicates or finding is counted):
             continue
         verdict = project.verdicts.create(
             **ids,
@@ -123,7 +123,8 @@ def _source(task: Task, finding: Finding, others: list[Verdict]) -> Source:
     if finding.source == Source.TASK and task.verdict:
         return Source(task.verdict.source)
     is_other_clerk = all(verdict.by_id != task.clerk_id for verdict in others)
-    if task.purpose in REAL_WORK and is_other_clerk and awaits_double(task.project, others):
+    is_drawn = task.purpose in REAL_WORK and awaits_double(task.project, finding.pair, others)
+    if is_drawn and is_other_clerk:
         return Source.DOUBLE
     return finding.source
 

@@ -42,6 +42,7 @@ def store_catalogue(
 
 def draft_lookup(project: Project, run: Run, catalogue: str) -> Publish:
     """Write the contenders, and a catalogue unless one is given or the stored one still fits."""
+    run = run.unaided
     inputs = [FORMAT, [dataset.records for dataset in project.datasets], run.spec.fields]
     made_from = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
     write = partial(

@@ -1,16 +1,18 @@
 """What a pair's verdicts call for next: a double review, an adjudicator or a supervisor."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 from django.db.models import Q
 
 from linkage_core import Run
-from linkage_core.review.disputes import Cause, cause_within, decided_pairs, find_disputes
+from linkage_core.base.arrays import Ints
+from linkage_core.review.disputes import Cause, Pair, cause_within, decided_pairs, find_disputes
 from linkage_core.spec import exclusive_sides
 from linkweb.projects.models import Project
 from linkweb.review.models import QueuedPair
@@ -19,9 +21,9 @@ from linkweb.review.queries.lookups import pair_rows, pair_table
 from linkweb.review.queries.queue import desk_settings, disputed_pairs
 from linkweb.review.queries.referrals import Reasons
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import REAL_WORK, standing
+from linkweb.verdicts.queries import standing
 
-CONFLICTS = ("one_to_one", "transitivity", "rule_verdict")
+CONFLICTS = ("one_to_one", "transitivity", "rule_verdict", "unheeded")
 """The causes of dispute that lie between a pair's verdicts and a rule or those on other pairs."""
 Stage = QueuedPair.Stage
 
@@ -31,7 +33,7 @@ def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict
     queued = project.queue.filter(purpose=pair["purpose"], id_a=pair["id_a"], id_b=pair["id_b"])
     conflict: Any = queued.filter(cause__in=CONFLICTS).values_list("cause", flat=True).first()
     queued.delete()
-    if awaits_double(project, verdicts):
+    if awaits_double(project, pair, verdicts):
         project.queue.create(stage=Stage.DOUBLE, rank=0, **pair)
     answers = [verdict.answer for verdict in verdicts]
     cause = cause_within(answers, strict=pair["purpose"] == Purpose.AUDIT)
@@ -47,21 +49,22 @@ def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict
         _dispute(project, pair, cause, is_referred=is_referred).save()
 
 
-def awaits_double(project: Project, verdicts: Sequence[Verdict]) -> bool:
+def awaits_double(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict]) -> bool:
     """Whether the pair is drawn for a double review that it has not had.
 
-    The draw depends on the pair alone, never on its first answer or on who gave it.
+    The draw depends on the pair or its audit task alone, never on an answer or on who gave it.
     """
     sources = {verdict.source for verdict in verdicts}
     if Source.TASK not in sources or Source.DOUBLE in sources:
         return False
-    draw = _draw(project, "double", verdicts[0].id_a, verdicts[0].id_b)
-    return draw < desk_settings(project).double_share
+    return _draw(project, "double", pair) < desk_settings(project).double_share
 
 
-def _draw(project: Project, *key: str) -> float:
-    """Uniform between 0 and 1, and the same whenever it is asked for."""
-    digest = hashlib.sha256(msgspec.json.encode([project.seed, *key])).digest()
+def _draw(project: Project, aim: str, pair: dict[str, Any]) -> float:
+    """Uniform between 0 and 1, the same at every call, and the same for all of an audit task."""
+    number = pair.get("audit_task")
+    key = [pair["id_a"], pair["id_b"]] if number is None else [number]
+    digest = hashlib.sha256(msgspec.json.encode([project.seed, aim, *key])).digest()
     return int.from_bytes(digest[:6]) / 2**48
 
 
@@ -71,55 +74,99 @@ def _dispute(
     """Make a dispute, unsaved. If an adjudicator has not settled it, it goes to a supervisor."""
     stage = Stage.REFERRED if is_referred else Stage.DISPUTED
     # In random order, so that the unsure pairs settled so far are a fair sample of them all.
-    rank = int(_draw(project, "dispute", pair["id_a"], pair["id_b"]) * 2**31)
+    rank = int(_draw(project, "dispute", pair) * 2**31)
     return QueuedPair(project=project, stage=stage, cause=cause, rank=rank, **pair)
 
 
-def draft_disputes(
-    project: Project, run: Run, last_verdict: int, reasons: Reasons
+def review_disputes(
+    project: Project, unaided: Run, last_verdict: int, reasons: Reasons, settled: Collection[Pair]
 ) -> list[QueuedPair]:
-    disputes = []
-    for purpose in REAL_WORK:
-        verdicts = standing(project).filter(purpose=purpose, pk__lte=last_verdict)
-        # An audit verdict speaks of its own pair alone, so it contradicts no other.
-        is_review = purpose == Purpose.REVIEW
-        rows = list(verdicts.values_list("id_a", "id_b", "answer", "final"))
-        causes = find_disputes(
-            rows,
-            exclusive=exclusive_sides(run.spec.cardinality if is_review else None),
-            transitive=is_review and project.dataset_b_id is None,
-            strict=not is_review,
-        )
-        if is_review:
-            conflict: Cause = "one_to_one" if project.dataset_b_id else "transitivity"
-            causes = dict.fromkeys(_unheeded(run, decided_pairs(rows)), conflict) | causes
-            overruled = (ids for ids, why in reasons.items() if why["cause"] == "rule_verdict")
-            causes |= dict.fromkeys(overruled, "rule_verdict")
-        if causes:
-            ruled = verdicts.filter(Q(final=True) | Q(source=Source.ADJUDICATION, answer=UNSURE))
-            referred = set(ruled.values_list("id_a", "id_b"))
-            pairs = run.roster.pairs(run.roster.keys_of(pair_table(list(causes))))
-            for pair, (ids, cause) in zip(pair_rows(pairs, purpose), causes.items(), strict=True):
-                disputes.append(_dispute(project, pair, cause, is_referred=ids in referred))
-                disputes[-1].rule = reasons[ids]["rule"] if cause == "rule_verdict" else ""
+    """`settled` are the pairs whose overrides the audit has, and the unaided run has not."""
+    verdicts = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
+    rows = list(verdicts.values_list("id_a", "id_b", "answer", "final"))
+    conflict: Cause = "one_to_one" if project.dataset_b_id else "transitivity"
+    unheeded = _unheeded(unaided, decided_pairs(rows), unaided.decisions.second_looks)
+    causes = dict.fromkeys(unheeded, conflict) | find_disputes(
+        rows,
+        exclusive=exclusive_sides(unaided.spec.cardinality),
+        transitive=project.dataset_b_id is None,
+    )
+    overruled = (ids for ids, why in reasons.items() if why["cause"] == "rule_verdict")
+    causes |= dict.fromkeys(overruled, "rule_verdict")
+    causes = {ids: cause for ids, cause in causes.items() if ids not in settled}
+    disputes = _disputes(project, unaided, Purpose.REVIEW, causes, last_verdict, {})
+    for dispute in disputes:
+        if dispute.cause == "rule_verdict":
+            dispute.rule = reasons[dispute.id_a, dispute.id_b]["rule"]
     return disputes
 
 
-def _unheeded(run: Run, decided: dict[tuple[str, str], bool]) -> list[tuple[str, str]]:
-    """The pairs whose verdicts the links go against, other than for want of a second look."""
-    keys, decisions = run.roster.keys_of(pair_table(list(decided))), run.decisions
-    differs = np.isin(keys, decisions.resolution.link_keys) != np.array([*decided.values()], bool)
-    return list(compress(decided, differs & ~np.isin(keys, decisions.second_looks)))
+def audit_disputes(
+    project: Project,
+    run: Run,
+    last_verdict: int,
+    verdicts: pd.DataFrame,
+    tasks: Mapping[Pair, dict[str, int]],
+    second_looks: Collection[Pair],
+) -> list[QueuedPair]:
+    """Where audit verdicts disagree with each other, with a review verdict or with the links.
+
+    `tasks` has the `audit_task` and `own_side` of each sampled pair.
+    """
+    rows = list(verdicts[["id_a", "id_b", "verdict", "final"]].itertuples(index=False, name=None))
+    decided = {ids: said for ids, said in decided_pairs(rows).items() if ids not in second_looks}
+    finals = {(id_a, id_b) for id_a, id_b, _answer, is_final in rows if is_final}
+    review = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
+    reviewed = decided_pairs(review.values_list("id_a", "id_b", "answer", "final"))
+    causes: dict[Pair, Cause] = dict.fromkeys(_unheeded(run, decided), "unheeded")
+    for ids, said in decided.items():
+        if reviewed.get(ids, said) != said and ids not in finals:
+            causes[ids] = "disagreement"
+    exclusive = exclusive_sides(run.spec.cardinality if project.dataset_b_id else None)
+    for ids, cause in find_disputes(rows, exclusive=exclusive, strict=True).items():
+        if ids not in second_looks:
+            causes[ids] = cause
+    return _disputes(project, run, Purpose.AUDIT, causes, last_verdict, tasks, finals)
+
+
+def _disputes(
+    project: Project,
+    run: Run,
+    purpose: Purpose,
+    causes: Mapping[Pair, Cause],
+    last_verdict: int,
+    tasks: Mapping[Pair, dict[str, int]],
+    finals: Collection[Pair] = (),
+) -> list[QueuedPair]:
+    if not causes:
+        return []
+    is_ruling = Q(final=True) | Q(source=Source.ADJUDICATION, answer=UNSURE)
+    ruled = standing(project).filter(is_ruling, purpose=purpose, pk__lte=last_verdict)
+    referred = {*ruled.values_list("id_a", "id_b"), *finals}
+    pairs = pair_rows(run.roster.pairs(run.roster.keys_of(pair_table(list(causes)))), purpose)
+    return [
+        _dispute(project, pair | tasks.get(ids, {}), cause, is_referred=ids in referred)
+        for pair, (ids, cause) in zip(pairs, causes.items(), strict=True)
+    ]
+
+
+def _unheeded(
+    run: Run, decided: dict[Pair, bool], held_back: Ints | Sequence[int] = ()
+) -> list[Pair]:
+    """The pairs whose verdicts the links go against, other than those that are held back."""
+    keys = run.roster.keys_of(pair_table(list(decided)))
+    differs = np.isin(keys, run.link_keys) != np.array([*decided.values()], bool)
+    return list(compress(decided, differs & ~np.isin(keys, held_back)))
 
 
 def replace_disputes(
-    project: Project, disputes: list[QueuedPair], answered: set[tuple[str, str, str]]
+    project: Project, purpose: Purpose, disputes: list[QueuedPair], answered: Collection[Pair]
 ) -> None:
     """Update the queue's disputes. Only changes are written, since clerks wait for the lock."""
-    wanted = {(d.purpose, d.id_a, d.id_b, d.cause, d.stage, d.rule): d for d in disputes}
-    columns = "pk", "purpose", "id_a", "id_b", "cause", "stage", "rule"
-    rows = disputed_pairs(project).values_list(*columns)
-    present = {row[1:]: row[0] for row in rows}
-    changed = {key for key in wanted.keys() ^ present.keys() if key[:3] not in answered}
+    columns = "id_a", "id_b", "cause", "stage", "rule", "audit_task"
+    wanted = {tuple(getattr(each, name) for name in columns): each for each in disputes}
+    rows = disputed_pairs(project).filter(purpose=purpose).values_list("pk", *columns)
+    present: dict[tuple[Any, ...], int] = {row[1:]: row[0] for row in rows}
+    changed = {key for key in wanted.keys() ^ present.keys() if key[:2] not in answered}
     project.queue.filter(pk__in=[present[key] for key in changed if key in present]).delete()
     QueuedPair.objects.bulk_create(wanted[key] for key in changed if key in wanted)

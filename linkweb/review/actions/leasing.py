@@ -15,11 +15,12 @@ from django.utils import timezone
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked_by_id
-from linkweb.review.actions.queueing import is_spent
 from linkweb.review.actions.trail_events import record_task
 from linkweb.review.models import KnownPair, Mode, QueuedPair, SeenRecord, Task
 from linkweb.review.queries.arranging import task_on
+from linkweb.review.queries.budget import review_allowance, total_budget
 from linkweb.review.queries.queue import (
+    count_tasks,
     desk_settings,
     file_of,
     fresh_pairs,
@@ -31,7 +32,7 @@ from linkweb.review.queries.queue import (
 )
 from linkweb.trail.actions import Kind
 from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import SAME_PAIR
+from linkweb.verdicts.queries import REAL_WORK, SAME_PAIR
 
 MOST_HELD = 2
 """The pair on screen and the one after it."""
@@ -118,13 +119,18 @@ def _work(project: Project, clerk: User) -> Task | None:
     purposes = [Purpose.REVIEW, Purpose.AUDIT]
     if random.random() < desk.audit_share:
         purposes.reverse()
-    if project.ending or (
-        project.rules.budget is not None
-        and is_spent(project, promised=_review_in_hand(project).count())
-    ):
+    budget, in_hand = total_budget(project), held_tasks(project).filter(mode=Mode.REVIEW)
+    allowance = 0 if project.ending else review_allowance(project, budget)
+    if allowance is not None and allowance <= in_hand.filter(purpose=Purpose.REVIEW).count():
         purposes.remove(Purpose.REVIEW)
+    if budget:
+        if (left := budget.left - in_hand.count()) <= 0:
+            return None
+        # The last tasks are kept for the second looks, which a clerk who works alone gets last.
+        if left <= count_tasks(unheld_pairs(project).filter(stage=Stage.SECOND_LOOK)):
+            purposes = []
     task = _first_free(project, Mode.REVIEW, _pairs_for(project, clerk, purposes))
-    if task and random.random() < desk.test_share:
+    if task and purposes and random.random() < desk.test_share:
         given = _was_given(project, clerk, Q(skipped=True) | Q(verdict__isnull=False))
         tests = project.known_pairs.filter(~given, purpose=Purpose.TEST)
         if test := tests.order_by("?").first():
@@ -135,20 +141,17 @@ def _work(project: Project, clerk: User) -> Task | None:
 def _pairs_for(project: Project, clerk: User, purposes: list[Purpose]) -> Iterator[QueuedPair]:
     """Yield the pairs for this clerk, best first.
 
-    Second looks come first, even after review has ended, since a verdict that is held back has no
-    effect until its second look.
+    Second looks come first, even after review has ended, since the links or the rates may be wrong
+    until they are taken.
     """
-    yield from fresh_pairs(project, clerk, Purpose.REVIEW, second_looks=True)
+    for purpose in REAL_WORK:
+        yield from fresh_pairs(project, clerk, purpose, second_looks=True)
     for purpose in purposes:
         yield from fresh_pairs(project, clerk, purpose)
     # A second look is better taken by someone else, but a clerk who works alone must take it.
     allowed = Q(stage=Stage.OPEN) | Q(~is_seen(project, clerk), stage=Stage.DOUBLE)
     wanted = Q(allowed, purpose__in=purposes) | Q(stage=Stage.SECOND_LOOK)
     yield from _least_skipped(unheld_pairs(project).filter(wanted), project, clerk)
-
-
-def _review_in_hand(project: Project) -> QuerySet[Task]:
-    return held_tasks(project).filter(purpose=Purpose.REVIEW, mode=Mode.REVIEW)
 
 
 def _practice(project: Project, clerk: User) -> Task | None:

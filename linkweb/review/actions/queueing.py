@@ -1,6 +1,5 @@
 """What waits for clerks, and when the model is refitted."""
 
-from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import Run
+from linkage_core.review.disputes import Pair
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -15,15 +15,16 @@ from linkweb.jobs.runner import Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.cataloguing import draft_lookup
-from linkweb.review.actions.following_up import draft_disputes, replace_disputes
-from linkweb.review.models import PAIR, QueuedPair, Task
+from linkweb.review.actions.following_up import replace_disputes, review_disputes
+from linkweb.review.models import ASKED, QueuedPair, Task
+from linkweb.review.queries.budget import is_spent, total_budget
 from linkweb.review.queries.findings import pairs_on_screen
-from linkweb.review.queries.lookups import pair_rows
+from linkweb.review.queries.lookups import ids_of, pair_rows
 from linkweb.review.queries.presenting import shown_records
 from linkweb.review.queries.queue import free_pairs
-from linkweb.review.queries.referrals import Reasons, rule_reasons
+from linkweb.review.queries.referrals import rule_reasons
 from linkweb.verdicts.models import Purpose, Source
-from linkweb.verdicts.queries import REAL_WORK, standing, verdicts_spent
+from linkweb.verdicts.queries import REAL_WORK
 
 QUEUED_BATCHES = 3
 QUEUED_PER_MEMBER = 6
@@ -33,8 +34,8 @@ Stage = QueuedPair.Stage
 def refit_if_due(*, project: Project) -> None:
     """Queue a refit if one is due. Needs the project's lock.
 
-    It is due after `batch_size` verdicts, when a queue runs dry, and when the rules or earlier
-    verdicts have changed.
+    It is due after `batch_size` tasks, when a queue runs dry or a budget is spent, and when the
+    rules or earlier verdicts have changed.
     """
     if (job := latest_job(project.pk)) and job.is_active:
         return
@@ -49,6 +50,7 @@ def refit_if_due(*, project: Project) -> None:
         or sum(row["counted"] for row in rows) >= rules.batch_size
         or any(row["final"] or row["supersedes"] or row["source"] == Source.IMPORT for row in rows)
         or (Purpose.REVIEW in purposes and (project.ending or is_spent(project)))
+        or (purposes and (budget := total_budget(project)) and not budget.left)
         or any(not free_pairs(project).filter(purpose=purpose).exists() for purpose in purposes)
     ):
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
@@ -64,77 +66,70 @@ def refit_soon(*, project: Project) -> None:
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
 
 
-def is_spent(project: Project, *, promised: int = 0) -> bool:
-    budget = project.rules.budget
-    return budget is not None and verdicts_spent(project) + promised >= budget
+def draft_queue(
+    *,
+    project: Project,
+    unaided: Run,
+    last_verdict: int,
+    settled: Collection[Pair] = (),
+    catalogue: str = "",
+) -> Publish:
+    """Review's queue. The returned step runs under the project's lock, once the round is saved.
 
-
-def draft_queue(*, project: Project, run: Run, last_verdict: int, catalogue: str = "") -> Publish:
-    """A round's queue. The returned step runs under the project's lock, once the round is saved."""
+    It comes from the run without the audit's verdicts, since review must not depend on the audit.
+    """
     size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
     size += QUEUED_PER_MEMBER * project.memberships.count()
-    second_looks = run.roster.pairs(run.decisions.second_looks)
-    pairs = run.review_batch(size + len(second_looks))
-    pairs = pairs[~np.isin(run.roster.keys_of(pairs), run.decisions.second_looks)]
-    publish_lookup = draft_lookup(project, run, catalogue)
-    reasons = rule_reasons(run, pd.concat([second_looks, pairs]))
-    disputes = draft_disputes(project, run, last_verdict, reasons)
+    second_looks = unaided.roster.pairs(unaided.decisions.second_looks)
+    pairs = unaided.review_batch(size + len(second_looks))
+    pairs = pairs[~np.isin(unaided.roster.keys_of(pairs), unaided.decisions.second_looks)]
+    publish_lookup = draft_lookup(project, unaided, catalogue)
+    reasons = rule_reasons(unaided, pd.concat([second_looks, pairs]))
+    disputes = review_disputes(project, unaided, last_verdict, reasons, settled)
+
+    def rows(table: pd.DataFrame, answered: set[Pair]) -> list[dict[str, Any]]:
+        found = pair_rows(table, Purpose.REVIEW)
+        return [row | reasons.get(ids_of(row), {}) for row in found if ids_of(row) not in answered]
 
     def publish() -> None:
         publish_lookup()
-        # Pairs that were answered while the refit ran stay as those answers left them.
-        since = project.verdicts.filter(pk__gt=last_verdict)
-        answered = set(since.values_list("purpose", "id_a", "id_b"))
-        current = locked(project)
-        waiting = pairs.head(0) if current.ending else pairs
-        seen = answered | _shown(current, last_verdict)
-        _replace_queue(project, Purpose.REVIEW, waiting, seen, Stage.OPEN, reasons)
-        _replace_queue(project, Purpose.REVIEW, second_looks, answered, Stage.SECOND_LOOK, reasons)
-        replace_disputes(project, disputes, answered)
+        answered, current = answered_since(project, Purpose.REVIEW, last_verdict), locked(project)
+        waiting = [] if current.ending else rows(pairs, answered | _shown(current, last_verdict))
+        replace_queue(project, Purpose.REVIEW, Stage.OPEN, waiting)
+        replace_queue(project, Purpose.REVIEW, Stage.SECOND_LOOK, rows(second_looks, answered))
+        replace_disputes(project, Purpose.REVIEW, disputes, answered)
 
     return publish
 
 
-def _shown(project: Project, last_verdict: int) -> set[tuple[str, str, str]]:
+def answered_since(project: Project, purpose: Purpose, last_verdict: int) -> set[Pair]:
+    """The pairs that were answered while a refit ran. They stay as those answers left them."""
+    since = project.verdicts.filter(purpose=purpose, pk__gt=last_verdict)
+    return set(since.values_list("id_a", "id_b"))
+
+
+def _shown(project: Project, last_verdict: int) -> set[Pair]:
     """The pairs that answers since that verdict were about, with or without a row of their own."""
-    tasks = project.tasks.filter(verdict__gt=last_verdict, layout=Task.Layout.CLUSTER)
+    tasks = project.tasks.filter(
+        verdict__gt=last_verdict, layout=Task.Layout.CLUSTER, purpose=Purpose.REVIEW
+    )
     return {
-        (task.purpose, *pair)
+        pair
         for task in tasks
         if task.answer and task.answer["groups"]
         for pair in pairs_on_screen(task, shown_records(task))
     }
 
 
-def queue_audit(
-    *, project: Project, pairs: pd.DataFrame, again: Collection[tuple[Any, ...]] = ()
+def replace_queue(
+    project: Project, purpose: Purpose, stage: Stage, rows: list[dict[str, Any]]
 ) -> None:
-    """Replace the audit pairs that wait: id_a, id_b, row_a, row_b, in order. Needs the lock.
-
-    Those whose ids are in `again` wait until they have two verdicts.
-    """
-    verdicts = standing(project).filter(purpose=Purpose.AUDIT)
-    looks = Counter(verdicts.values_list("purpose", "id_a", "id_b"))
-    answered = {pair for pair, count in looks.items() if count > 1 or pair[1:] not in again}
-    _replace_queue(project, Purpose.AUDIT, pairs, answered)
-
-
-def _replace_queue(
-    project: Project,
-    purpose: Purpose,
-    pairs: pd.DataFrame,
-    answered: set[tuple[str, str, str]],
-    stage: Stage = Stage.OPEN,
-    reasons: Reasons | None = None,
-) -> None:
-    rows = [
-        row | (reasons or {}).get((row["id_a"], row["id_b"]), {"cause": "", "rule": ""})
-        for row in pair_rows(pairs, purpose)
-        if (purpose, row["id_a"], row["id_b"]) not in answered
-    ]
+    """Make these the pairs that wait at one stage, in this order. Needs the lock."""
     present = project.queue.filter(purpose=purpose, stage=stage)
+    defaults = {"audit_task": None, "own_side": 0, "cause": "", "rule": ""}
+    rows = [defaults | row for row in rows]
     # Most rounds leave an audit as it was, and writing it again would keep every clerk waiting.
-    if list(present.order_by("rank").values(*PAIR, "purpose", "cause", "rule")) != rows:
+    if list(present.order_by("rank").values(*ASKED, "cause", "rule")) != rows:
         present.delete()
         QueuedPair.objects.bulk_create(
             QueuedPair(project=project, stage=stage, rank=rank, **row)

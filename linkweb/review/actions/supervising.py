@@ -31,7 +31,7 @@ def override(
     if verdict == Verdict.Answer.MATCH and project.dataset_b_id:
         only_a, only_b = exclusive_sides(required_round(project).fit.completed_spec.cardinality)
         shares = (Q(id_a=id_a) if only_a else Q(pk=None)) | (Q(id_b=id_b) if only_b else Q(pk=None))
-        matches = standing(project).filter(shares, purpose=Purpose.REVIEW, answer=verdict)
+        matches = standing(project).filter(shares, purpose__in=REAL_WORK, answer=verdict)
         displaced = set(matches.values_list("id_a", "id_b")) - {(id_a, id_b)}
 
     def rule(one: str, other: str, answer: str, reason: str = "") -> Verdict:

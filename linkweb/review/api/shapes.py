@@ -67,6 +67,11 @@ class TaskSerializer(s.Serializer[Any]):
     record_b = RecordSerializer()
     view = s.CharField(help_text="If `desk/state/` has another, fetch the task again.")
     layout = s.ChoiceField(Task.Layout.choices)
+    choice = s.CharField(
+        allow_null=True,
+        help_text="Among rivals, how many may be the same as the first record: one, any, or "
+        "one_expected, which allows several.",
+    )
     records = ShownRecordSerializer(many=True, help_text="The pair with its rivals or clusters.")
     partner = s.IntegerField(help_text="The pair is the first of `records` and this one.")
     left_out = s.IntegerField(help_text="Records of a cluster too large to show whole.")

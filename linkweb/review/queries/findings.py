@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from linkage_core import InputError
 from linkage_core.review.grouping import Positions, spanning_pairs
 from linkage_core.review.side_by_side import Placed
-from linkweb.review.models import PAIR, Task
+from linkweb.review.models import ASKED, Task
 from linkweb.review.queries.arranging import likeness
 from linkweb.review.queries.lookups import pair_of, record_at
-from linkweb.review.queries.presenting import shown_records
+from linkweb.review.queries.presenting import choice_in, shown_records
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import standing
 
@@ -45,7 +45,7 @@ class Finding:
 def findings_of(task: Task, answer: Answer) -> list[Finding]:
     """What the answer says about each pair that it judges, with the task's own pair first."""
     _check(task, answer)
-    asked = {name: getattr(task, name) for name in [*PAIR, "purpose"]}
+    asked = {name: getattr(task, name) for name in ASKED}
     findings = [Finding(asked, answer.verdict, Source.TASK)]
     if not (answer.groups or answer.found):
         return findings
@@ -53,8 +53,13 @@ def findings_of(task: Task, answer: Answer) -> list[Finding]:
     for one, other in _judged_positions(task, answer, records)[1:]:
         said = MATCH if groups[one] == groups[other] else NON_MATCH
         pair = pair_of(project, records[one], records[other]) | {"purpose": task.purpose}
-        findings.append(Finding(pair, UNSURE if answer.verdict == UNSURE else said, Source.BESIDE))
-    # A match found from an audit pair would correct the very errors that the audit is counting.
+        source = Source.BESIDE
+        if task.audit_task is not None:
+            own = records[0]
+            own_side = own[0] if project.dataset_b_id else int(pair["row_a"] != own[1].row)
+            pair, source = pair | {"audit_task": task.audit_task, "own_side": own_side}, Source.TASK
+        findings.append(Finding(pair, UNSURE if answer.verdict == UNSURE else said, source))
+    # A match found from an audit task keeps that purpose, so that the model does not learn it.
     kept_for = {"purpose": Purpose.REVIEW if task.purpose == Purpose.TEST else task.purpose}
     for key in dict.fromkeys(answer.found):
         match = record_at(project, 1 - records[0][0], task.searched[key])
@@ -77,12 +82,15 @@ def pairs_on_screen(task: Task, records: Sequence[Placed]) -> dict[tuple[Any, An
 def _judged_positions(task: Task, answer: Answer, records: list[Placed]) -> list[Positions]:
     """A pair on screen that waits in the queue gets its verdict now, and is not asked again.
 
-    So does one that has a verdict already, which this answer confirms or contradicts.
+    So does one that has a verdict already, which this answer confirms or contradicts. An audit
+    task asks about every candidate.
     """
     asked = (0, task.partner)
     if not answer.groups:
         return [asked]
     on_screen, ids = pairs_on_screen(task, records), [entry.id for _side, entry in records]
+    if task.audit_task is not None:
+        return list(dict.fromkeys([asked, *on_screen.values()]))
     among = {"id_a__in": ids, "id_b__in": ids, "purpose": task.purpose}
     known = set(task.project.queue.filter(**among).values_list("id_a", "id_b"))
     if answer.verdict != UNSURE:
@@ -106,5 +114,5 @@ def _check(task: Task, answer: Answer) -> None:
         raise InputError(_("Give one group for each of the %d records.") % len(task.records))
     if answer.verdict not in (UNSURE, MATCH if groups[0] == groups[task.partner] else NON_MATCH):
         raise InputError(_("The verdict and the groups contradict each other."))
-    if task.layout == Task.Layout.RIVALS and groups.count(groups[0]) > 2:
+    if choice_in(task) == "one" and groups.count(groups[0]) > 2:
         raise InputError(_("At most one of the candidates can be the match."))

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 
 from linkweb.projects.models import Membership, Project
 from linkweb.review.models import Mode
+from linkweb.review.queries.budget import total_budget
 from linkweb.review.queries.queue import Stage, disputed_pairs, held_tasks, is_seen
 from linkweb.runs.queries import is_cancelled, is_working, project_status
 from linkweb.verdicts.models import Purpose
@@ -22,6 +23,8 @@ def why_idle(member: Membership, mode: str) -> str:
         return _("You have done all the practice pairs.")
     if mode == Mode.ADJUDICATION:
         return _why_no_dispute(project)
+    if (budget := total_budget(project)) and not budget.left:
+        return _("The project’s budget of tasks is spent. Thank you.")
     if not project.ending or _may_get_more(member):
         return _("No pair is free just now. The next will appear here by itself.")
     return _("Review has ended. %(reason)s. Thank you.") % {"reason": project.get_ending_display()}
@@ -37,7 +40,7 @@ def _why_no_dispute(project: Project) -> str:
 
 
 def _may_get_more(member: Membership) -> bool:
-    """Whether a task may still come after review has ended: an audit pair or a second look."""
+    """Whether a task may still come after review has ended: an audit task or a second look."""
     project = member.project
     is_double = Q(~is_seen(project, member.user), stage=Stage.DOUBLE)
     is_audit = Q(Q(stage=Stage.OPEN) | is_double, purpose=Purpose.AUDIT)

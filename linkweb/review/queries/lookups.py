@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -142,6 +142,10 @@ def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFra
 
 def pair_table(ids: Sequence[tuple[str, str]]) -> pd.DataFrame:
     return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")
+
+
+def ids_of(pair: Mapping[str, Any]) -> tuple[str, str]:
+    return pair["id_a"], pair["id_b"]
 
 
 def pair_rows(pairs: pd.DataFrame, purpose: str) -> list[dict[str, Any]]:

@@ -17,14 +17,15 @@ from linkage_core.review.side_by_side import (
     restricted_columns,
     with_members,
 )
+from linkage_core.spec import exclusive_sides
 from linkweb.projects.models import Project
 from linkweb.review.models import Cause, Mode, Task
-from linkweb.review.queries.lookups import catalogues, record_at
+from linkweb.review.queries.lookups import catalogues, pair_of, record_at
 from linkweb.review.queries.queue import desk_settings
 from linkweb.review.queries.referrals import referral_of
 from linkweb.review.wording import describe, describe_rarity
 from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import standing
+from linkweb.verdicts.queries import REAL_WORK, standing
 
 MOST_RELATED = 20
 
@@ -101,6 +102,21 @@ def shown_records(task: Task) -> list[Placed]:
     return [record_at(task.project, record["side"], record["row"]) for record in task.records]
 
 
+def choice_in(task: Task) -> str | None:
+    """How many of the candidates in a task of rivals a clerk may choose.
+
+    The audit also tests the cardinality, so it allows several even where that expects one.
+    """
+    if task.layout != Task.Layout.RIVALS:
+        return None
+    if task.audit_task is None:
+        return "one"
+    if task.project.dataset_b_id is None:
+        return "any"
+    cardinality = task.project.rounds.values_list("fit__spec__cardinality", flat=True).last()
+    return "one_expected" if exclusive_sides(cardinality)[task.own_side] else "any"
+
+
 def present(task: Task) -> dict[str, Any]:
     presenter, records = Presenter(task.project), shown_records(task)
     pair = [records[0], records[task.partner]]
@@ -112,6 +128,7 @@ def present(task: Task) -> dict[str, Any]:
         "record_b": presenter.record(b),
         "view": presenter.view,
         "layout": task.layout,
+        "choice": choice_in(task),
         "records": [
             {"id": entry.id, "file": "ab"[side], "group": stored["group"]}
             for (side, entry), stored in zip(records, task.records, strict=True)
@@ -128,11 +145,16 @@ def present(task: Task) -> dict[str, Any]:
 def _dispute(task: Task) -> dict[str, Any]:
     """Only an adjudicator learns what others said, and even they are not told who."""
     about = Q(id_a=task.id_a, id_b=task.id_b)
+    if task.audit_task is not None:
+        own, *others = shown_records(task)
+        for pair in (pair_of(task.project, own, other) for other in others):
+            about |= Q(id_a=pair["id_a"], id_b=pair["id_b"])
     if task.cause == Cause.ONE_TO_ONE:
         about |= Q(answer="match") & (Q(id_a=task.id_a) | Q(id_b=task.id_b))
     elif task.cause == Cause.TRANSITIVITY:
         about |= Q(id_a__in=[task.id_a, task.id_b]) | Q(id_b__in=[task.id_a, task.id_b])
-    verdicts = standing(task.project).filter(about, purpose=task.purpose).exclude(task_key=task.pk)
+    purposes = REAL_WORK if task.purpose == Purpose.AUDIT else [task.purpose]
+    verdicts = standing(task.project).filter(about, purpose__in=purposes).exclude(task_key=task.pk)
     return {
         "cause": Cause(task.cause).label,
         "verdicts": [

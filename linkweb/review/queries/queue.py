@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
-from linkweb.review.models import DeskSettings, Mode, QueuedPair, Task
+from linkweb.review.models import Cause, DeskSettings, Mode, QueuedPair, Task
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import SAME_PAIR
 
@@ -125,11 +125,25 @@ def disputed_pairs(project: Project) -> QuerySet[QueuedPair]:
     return project.queue.filter(stage__in=[Stage.DISPUTED, Stage.REFERRED])
 
 
+def count_tasks(pairs: QuerySet[QueuedPair]) -> int:
+    """The tasks that these pairs make. Those of one audit task and stage are asked together."""
+    rows = list(pairs.order_by().values_list("audit_task", "stage"))
+    return sum(task is None for task, _stage in rows) + len({x for x in rows if x[0] is not None})
+
+
+def held_back_pairs(project: Project) -> QuerySet[QueuedPair]:
+    """The review verdicts that are held back."""
+    return project.queue.filter(stage=Stage.SECOND_LOOK, purpose=Purpose.REVIEW)
+
+
 def waiting_pairs(project: Project) -> QuerySet[QueuedPair]:
     """The pairs whose verdicts the links may not follow until somebody decides, each once."""
     disputes = disputed_pairs(project).filter(purpose=Purpose.REVIEW)
-    is_held_back = Q(stage=Stage.SECOND_LOOK) & ~Exists(disputes.filter(**SAME_PAIR))
-    return (disputes | project.queue.filter(is_held_back)).order_by("-stage", "id_a", "id_b")
+    held_back = held_back_pairs(project).exclude(Exists(disputes.filter(**SAME_PAIR)))
+    of_review = disputes | held_back
+    of_audit = disputed_pairs(project).filter(purpose=Purpose.AUDIT).exclude(cause=Cause.UNSURE)
+    of_audit = of_audit.exclude(Exists(of_review.filter(**SAME_PAIR)))
+    return (of_review | of_audit).order_by("-stage", "id_a", "id_b")
 
 
 def count_waiting(project: Project) -> Waiting:

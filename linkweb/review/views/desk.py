@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from linkweb.projects.queries import membership_in
 from linkweb.review.models import Mode
-from linkweb.review.queries.queue import answered_tasks, desk_settings, disputed_pairs
+from linkweb.review.queries.queue import answered_tasks, count_tasks, desk_settings, disputed_pairs
 from linkweb.review.wording import DEFAULT_REASONS
 from linkweb.verdicts.models import Purpose
 
@@ -32,7 +32,7 @@ def desk(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "answered": answered_tasks(project, member.user, mode).count(),
         "has_practice": has_practice,
         "is_new": has_practice and not project.verdicts.filter(by=member.user).exists(),
-        "disputes": disputed_pairs(project).count() if member.adjudicates else None,
+        "disputes": count_tasks(disputed_pairs(project)) if member.adjudicates else None,
         "lease_seconds": settings.LEASE_SECONDS,
     }
     return render(request, "review/desk.html", context)

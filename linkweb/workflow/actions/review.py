@@ -6,12 +6,13 @@ from typing import Any
 from django.db import transaction
 from msgspec.structs import asdict, replace
 
-from linkage_core import ReviewRules, Spec
+from linkage_core import InputError, ReviewRules, Spec
 from linkweb.dashboards.explanations import explore
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import complete_audit
 from linkweb.review.actions.queueing import refit_if_due, refit_soon
+from linkweb.review.queries.budget import total_budget
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, differences, record
 from linkweb.verdicts.queries import verdicts_spent
@@ -99,6 +100,10 @@ def resume_review(*, project: Project, verdicts: int) -> None:
     """Go on for at least this many verdicts, whatever the stop rule says."""
     project = locked(project)
     project.ending = ""
+    if (total := total_budget(project)) and not total.review_left:
+        raise InputError(
+            "The total budget leaves no task for review. Raise it in the rules, and review goes on."
+        )
     project.save()
     record(Kind.WORK, "Resumed the review", project=project.pk, verdicts=verdicts)
     rules, until = project.rules, verdicts_spent(project) + verdicts

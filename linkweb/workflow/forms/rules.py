@@ -4,6 +4,7 @@ from django import forms
 
 from linkage_core import InputError, ReviewRules
 from linkweb.common.forms import PercentField
+from linkweb.review.queries.budget import GUESSED_SECONDS, LEAST_TIMED
 
 
 class RulesForm(forms.Form):
@@ -15,17 +16,32 @@ class RulesForm(forms.Form):
     )
     band_low = PercentField(label="Always review from a probability of, %", max_value=50)
     band_high = PercentField(label="Up to a probability of, %", min_value=50)
-    batch_size = forms.IntegerField(label="Verdicts between refits", min_value=1, max_value=10**6)
+    batch_size = forms.IntegerField(label="Tasks between refits", min_value=1, max_value=10**6)
     stop_rate = PercentField(
         label="Stop when matches are fewer than, %", help_text="0 turns this rule off."
     )
     stop_window = forms.IntegerField(label="Of the last, verdicts", min_value=1, max_value=10**6)
     budget = forms.IntegerField(
-        label="Budget, verdicts",
+        label="Budget for review alone, verdicts",
         min_value=0,
         max_value=10**9,
         required=False,
         help_text="Empty for none.",
+    )
+    total_tasks = forms.IntegerField(
+        label="Total, tasks",
+        min_value=0,
+        max_value=10**9,
+        required=False,
+        help_text="Empty for none.",
+    )
+    total_hours = forms.FloatField(
+        label="Total, clerks’ hours",
+        min_value=0,
+        max_value=10**6,
+        required=False,
+        help_text=f"At the clerks’ median pace, or {GUESSED_SECONDS:g} seconds a task until "
+        f"{LEAST_TIMED} have been timed.",
     )
     band_is_fixed = forms.BooleanField(
         label="Review only within these probabilities",

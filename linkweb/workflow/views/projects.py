@@ -119,7 +119,8 @@ def apply_thresholds(request: HttpRequest, project_id: UUID) -> HttpResponse:
 def resume(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project, form = supervised_project(request, project_id), ResumeForm(request.POST)
     if form.is_valid():
-        actions.resume_review(project=project, **form.cleaned_data)
+        with refusals_as_messages(request):
+            actions.resume_review(project=project, **form.cleaned_data)
     else:
         messages.error(request, "Give the number of further verdicts, 1 or more.")
     return redirect("dashboard", project_id)

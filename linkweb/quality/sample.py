@@ -1,0 +1,98 @@
+"""The audit sample with its verdicts, and which verdicts go to the model and which to the audit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from linkage_core import Run
+from linkage_core.quality.sampling import DESIGN
+from linkweb.projects.models import Project
+from linkweb.quality.models import Audit
+from linkweb.storage.files import load_table
+from linkweb.verdicts.models import Purpose, Source
+from linkweb.verdicts.queries import verdicts_in_force
+
+PAIR = ["id_a", "id_b"]
+VERDICT = [*PAIR, "verdict", "final"]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The verdicts in force, oldest first."""
+
+    review: pd.DataFrame
+    """They refit the model."""
+    audit: pd.DataFrame
+    """They decide their own pairs. An override of an audited pair is the last of them."""
+    counted: pd.DataFrame
+    """Those of `audit` on which the error rates rest."""
+    overridden: set[tuple[str, str]]
+    """The pairs whose overrides are left out of `review`."""
+
+    def refit(self, first: Run, project: Project) -> Run:
+        return first.refit(self.review, project.rules).with_audit(self.audit)
+
+
+def sample_of(audits: Iterable[Audit]) -> pd.DataFrame:
+    """The pairs of these draws, in order. `drawn_after` is the newest verdict at the draw."""
+    tables = [
+        load_table(audit.sample_file).assign(drawn_after=audit.last_verdict)
+        for audit in audits
+        if audit.sample_file and audit.size
+    ]
+    if not tables:
+        columns = ["task", *PAIR, "row_a", "row_b", "record", *DESIGN, "drawn_after"]
+        tables = [pd.DataFrame(columns=list(dict.fromkeys(columns)))]
+    return pd.concat(tables, ignore_index=True).astype(dict.fromkeys(PAIR, "str"))
+
+
+def is_stopped(audits: Sequence[Audit]) -> bool:
+    """Whether a supervisor has stopped the audit, and has not enlarged it since."""
+    return bool(audits) and audits[-1].is_stopped
+
+
+def current_sample(project: Project) -> pd.DataFrame:
+    return sample_of(project.audits.filter(is_frozen=False))
+
+
+def since_draw(verdicts: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts on sampled pairs that came after their draw. Others are no random part of it."""
+    found = verdicts.reset_index().merge(sample[[*PAIR, "drawn_after"]], on=PAIR)
+    return verdicts[verdicts.index.isin(found.loc[found["pk"] > found["drawn_after"], "pk"])]
+
+
+def sorted_verdicts(
+    project: Project, as_of: int | None = None, sample: pd.DataFrame | None = None
+) -> Verdicts:
+    """An override may answer what the audit showed, and would then bias a model that learnt it."""
+    sample = current_sample(project) if sample is None else sample
+    review = verdicts_in_force(project, Purpose.REVIEW, as_of)
+    audit = verdicts_in_force(project, Purpose.AUDIT, as_of)
+    counted, overrides = since_draw(audit, sample), review[review["source"] == Source.OVERRIDE]
+    withheld = since_draw(_on_pairs_of(overrides, counted), sample)
+
+    def with_overrides(verdicts: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([verdicts, _on_pairs_of(overrides, verdicts)], ignore_index=True)[VERDICT]
+
+    return Verdicts(
+        review=review.drop(withheld.index)[[*VERDICT, "counted"]].reset_index(drop=True),
+        audit=with_overrides(audit),
+        counted=with_overrides(counted),
+        overridden=pairs_in(withheld),
+    )
+
+
+def pairs_in(table: pd.DataFrame) -> set[tuple[str, str]]:
+    return set(zip(table["id_a"], table["id_b"], strict=True))
+
+
+def _on_pairs_of(verdicts: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    return verdicts[pd.MultiIndex.from_frame(verdicts[PAIR]).isin(pairs_in(others))]
+
+
+def with_verdicts(sample: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
+    """A row for each verdict, oldest first, and then one for each pair that has none."""
+    ordered = verdicts[VERDICT].reset_index(drop=True).reset_index(names="order")
+    merged = sample.merge(ordered, how="left", on=PAIR).sort_values("order", kind="stable")
+    return merged.drop(columns=["order", "row_a", "row_b", "drawn_after"]).reset_index(drop=True)
