@@ -197,7 +197,7 @@ def _settle(table: str, rows: list[Row], keys: dict[str, dict[Any, Any]], superv
     elif table == "datasets.dataset":
         for row in rows:
             row["owner_id"] = supervisor.pk
-    elif table == "runs.round":
+    elif table in ("runs.round", "quality.audit"):
         # It marks a place among the verdicts, and need not be the key of one.
         old, new = list(keys["verdicts.verdict"]), [0, *keys["verdicts.verdict"].values()]
         for row in rows:

@@ -33,7 +33,9 @@ def verdict_history(project: Project, *, record: str = "", by: str = "") -> Quer
     return rows.filter(by__username__iexact=by) if by else rows
 
 
-def verdicts_in_force(project: Project, purpose: Purpose, as_of: int | None = None) -> pd.DataFrame:
+def verdicts_in_force(
+    project: Project, purpose: Purpose = Purpose.REVIEW, as_of: int | None = None
+) -> pd.DataFrame:
     """The standing verdicts of one purpose, oldest first, with their keys as the index.
 
     With `as_of`, those that stood when the verdict with that key was the newest.

@@ -29,7 +29,10 @@ def answer_shown(page, truth):
     first, *others = look(page)
     count = int(page.locator("#answered").inner_text())
     matches = [n for n, other in enumerate(others, 1) if frozenset((first, other)) in truth]
-    if page.locator("#desk").get_attribute("data-layout") == "rivals":
+    if page.locator("#answers [aria-pressed]").count():
+        for key in [*map(str, matches), "m" if matches else "n"]:
+            page.keyboard.press(key)
+    elif page.locator("#desk").get_attribute("data-layout") == "rivals":
         page.keyboard.press(str(matches[0]) if matches else "n")
     else:
         page.keyboard.press("m" if len(matches) == len(others) else "n")

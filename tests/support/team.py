@@ -6,8 +6,10 @@ import pandas as pd
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from linkweb.review.queries.lookups import locate, pair_table
-from tests.support.web import api, lease
+from linkweb.review.actions.queueing import replace_queue
+from linkweb.review.queries.lookups import locate, pair_rows, pair_table
+from tests.support.scoring import pair_set
+from tests.support.web import api, lease, run_jobs
 
 
 def call(client, task, action, **body):
@@ -48,6 +50,41 @@ def group(client, task, groups, action="verdict"):
     verdict = "match" if groups[0] == groups[task["partner"]] else "non_match"
     reply = call(client, task, action, verdict=verdict, groups=groups)
     assert reply.status_code == 200, reply.text
+
+
+def true_groups(task, truth):
+    """What a clerk who is always right makes of a task. `truth` holds frozensets of two ids."""
+    keys = shown(task)
+    if task["layout"] == "cluster":
+        return [min(n for n, x in enumerate(keys) if x == key or {x, key} in truth) for key in keys]
+    return [0 if {keys[0], key} in truth else n for n, key in enumerate(keys)]
+
+
+def work(client, project, truth, tasks=None, mode="review"):
+    """Answer so many tasks rightly, or all that come, with the refits that they call for."""
+    done = []
+    while tasks is None or len(done) < tasks:
+        run_jobs()
+        reply = client.post(api(project, "next/"), {"mode": mode})
+        if reply.status_code == 204:
+            break
+        done.append(task := reply.json())
+        group(client, task, true_groups(task, truth))
+    return done
+
+
+def true_rates(client, project, truth):
+    """Of the exported links."""
+    found = pair_set(exported(client, project, "links.csv"))
+    return {
+        "fmr": len(found - truth) / len(found),
+        "missed_match_rate": len(truth - found) / len(truth),
+    }
+
+
+def queue_audit(*, project, pairs):
+    """Let these pairs wait for the audit, each as a task of its own, until the next refit."""
+    replace_queue(project, "audit", "open", pair_rows(locate(project, pairs), "audit"))
 
 
 def adjudicate(client, project):

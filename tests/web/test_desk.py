@@ -15,12 +15,11 @@ from linkweb.jobs.models import Job
 from linkweb.processes import pruning
 from linkweb.review.actions.cataloguing import upgrade_lookups
 from linkweb.review.actions.importing import add_known_pairs
-from linkweb.review.actions.queueing import queue_audit
 from linkweb.review.models import Lookup
-from linkweb.review.queries.lookups import catalogues, locate, pair_table
+from linkweb.review.queries.lookups import catalogues, pair_table
 from linkweb.runs.loading import link_batches, load_run
-from linkweb.verdicts.queries import audit_verdicts, verdicts_in_force, verdicts_spent
-from tests.support.team import ask_about, call, links, send_pairs, set_desk
+from linkweb.verdicts.queries import verdicts_in_force, verdicts_spent
+from tests.support.team import ask_about, call, links, queue_audit, send_pairs, set_desk
 from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 
@@ -126,7 +125,7 @@ def test_an_audit_pair_has_its_rivals_too_but_teaches_the_model_nothing(twins, l
     assert {**audit, "id": 0, "expires_at": 0} == {**review, "id": 0, "expires_at": 0}
     call(lead, audit, "verdict", verdict="non_match", groups=[0, 1, 0])
     assert verdicts_in_force(project).empty
-    assert audit_verdicts(project)["verdict"].tolist() == ["non_match", "match"]
+    assert verdicts_in_force(project, "audit")["verdict"].tolist() == ["non_match", "match"]
     assert lead.get(api(project, "audit/")).json()["answered"] == 1
 
 
@@ -159,7 +158,7 @@ def test_audit_pairs_are_mixed_in_and_outlast_review_but_spend_no_budget(
     lead.patch(api(project, "rules/"), {"budget": 6, "batch_size": 50}, format="json")
     set_desk(lead, project, audit_share=0.5)
     run_jobs()
-    queue_audit(project=project, pairs=locate(project, files.truth.head(20)))
+    queue_audit(project=project, pairs=files.truth.head(20))
     random.seed(0)
     while task := lease(clerk, project):
         answer(clerk, task, "match")

@@ -6,10 +6,17 @@ from click.testing import CliRunner
 from django.core.files.base import ContentFile
 
 from linkweb.cli import linkclerk
-from linkweb.review.actions.queueing import queue_audit
-from linkweb.review.queries.lookups import locate
 from linkweb.verdicts import queries
-from tests.support.team import adjudicate, ask_about, call, links, override, send_pairs, set_desk
+from tests.support.team import (
+    adjudicate,
+    ask_about,
+    call,
+    links,
+    override,
+    queue_audit,
+    send_pairs,
+    set_desk,
+)
 from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 
@@ -50,7 +57,7 @@ def test_unsure_audit_pairs_are_adjudicated_in_random_order_and_stay_on_record(
     project, clerk, lead, files
 ):
     lead.post(api(project, "stop/"))
-    queue_audit(project=project, pairs=locate(project, files.truth.head(8)))
+    queue_audit(project=project, pairs=files.truth.head(8))
     asked, settled = [], []
     while task := lease(clerk, project):
         asked.append(ids(task))
@@ -60,7 +67,7 @@ def test_unsure_audit_pairs_are_adjudicated_in_random_order_and_stay_on_record(
         settled.append(ids(task))
         answer(lead, task, "match")
     assert sorted(settled) == sorted(asked) and settled not in (asked, sorted(asked))
-    rows = queries.audit_verdicts(project)[["verdict", "final"]].to_numpy().tolist()
+    rows = queries.verdicts_in_force(project, "audit")[["verdict", "final"]].to_numpy().tolist()
     assert rows == [["unsure", False]] * 8 + [["match", True]] * 8
 
 

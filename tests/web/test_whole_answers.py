@@ -7,7 +7,6 @@ import pytest
 
 from linkage_core import synthetic
 from linkweb.jobs.models import Job
-from linkweb.review.actions.queueing import queue_audit
 from linkweb.review.queries.lookups import locate, pair_table
 from linkweb.runs import worker_queries
 from tests.support.team import (
@@ -18,6 +17,7 @@ from tests.support.team import (
     group,
     links,
     override,
+    queue_audit,
     set_desk,
     shown,
     waiting,
@@ -133,7 +133,7 @@ def test_a_split_waits_in_sight_for_one_second_look_even_after_review(clustered,
         assert "Waiting for a second look" in lead.get(f"/projects/{project.pk}/{page}").text
 
     elsewhere = [link for link in links(lead, project) if link[0] not in members][:5]
-    queue_audit(project=project, pairs=locate(project, pair_table(elsewhere)))
+    queue_audit(project=project, pairs=pair_table(elsewhere))
     set_desk(lead, project, audit_share=0.9)
     again = lease(other, project)
     assert sorted(shown(again)) == members

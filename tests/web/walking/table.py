@@ -208,6 +208,7 @@ def _results(world):
                 ("links", 200),
                 ("records", 200),
                 ("verdicts", 200),
+                ("audit-verdicts", 200),
                 ("waiting", 200),
                 ("deduplicated", 404),
             ]
@@ -255,7 +256,7 @@ def _releases(world):
         Call("GET", f"API/{one}spec.toml", SUPERVISORS),
         *(
             Call("GET", f"API/{one}{name}.{suffix}", SUPERVISORS)
-            for name in ("links", "verdicts", "audit")
+            for name in ("links", "verdicts", "audit-verdicts", "audit")
             for suffix in ("csv", "parquet")
         ),
         Call("POST", f"{one}delete/", SUPERVISORS),

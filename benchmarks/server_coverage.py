@@ -1,0 +1,100 @@
+"""Whether the intervals that the server publishes hold the true rates of the links that it exports.
+
+    python -m benchmarks.server_coverage [--seeds 10] [--first-seed 0] [--people 3000]
+
+Each seed makes a linkage and a deduplication of generated files, and takes them through the REST
+calls. Two clerks who answer by the truth take turns, with rivals on screen. So the default audit is
+drawn in its two parts, with refits between. Review has a budget, so that errors are left to count.
+"""
+
+import argparse
+import os
+import random
+import time
+from typing import Any
+
+import django
+import pandas as pd
+
+RATES = ["fmr", "missed_match_rate"]
+TURN = 25
+"""The tasks that one clerk answers before the other goes on."""
+
+
+def start_server() -> None:
+    """In this process, with a home of its own. The jobs are run between the calls."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.core.management import call_command
+    from django.test.utils import setup_test_environment
+
+    from linkweb.runs import worker_queries
+    from tests.support.web import answer_worker_queries
+
+    setup_test_environment()
+    call_command("migrate", verbosity=0)
+    worker_queries.pause = lambda seconds: answer_worker_queries()
+
+
+def measure(kind: str, seed: int, options: argparse.Namespace) -> list[dict[str, Any]]:
+    from linkage_core import synthetic
+    from linkweb.projects.models import Project
+    from tests.support.scoring import pair_set
+    from tests.support.team import true_rates, work
+    from tests.support.web import api, person, start_project
+
+    if kind == "linkage":
+        files = synthetic.two_files(options.people, noise=options.noise, seed=seed)
+        tables, truth = [files.a, files.b], pair_set(files.truth)
+    else:
+        table, pairs = synthetic.one_file(options.people, noise=options.noise, seed=seed)
+        tables, truth = [table], pair_set(pairs)
+    random.seed(seed)
+    lead = person(f"lead-{kind}-{seed}")
+    project = start_project(lead, *tables, audited=True, budget=options.budget)
+    Project.objects.filter(pk=project.pk).update(seed=seed)
+    clerks = [person(f"clerk{n}-{kind}-{seed}", project) for n in range(2)]
+    while sum(len(work(clerk, project, truth, TURN)) for clerk in clerks) or work(
+        lead, project, truth, mode="adjudication"
+    ):
+        pass
+    true = true_rates(lead, project, truth)
+    quality = lead.get(api(project, "quality/")).json()
+    about = {"kind": kind, "seed": seed, "tasks": quality["tasks"], "draws": project.audits.count()}
+    return [
+        about
+        | {"rate": rate, "truth": true[rate]}
+        | {name: quality[rate][name] for name in ("estimate", "low", "high")}
+        for rate in RATES
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--people", type=int, default=3000)
+    parser.add_argument("--noise", type=float, default=4.5)
+    parser.add_argument("--budget", type=int, default=60, help="Review verdicts.")
+    options = parser.parse_args()
+    start_server()
+    rows = []
+    for seed in range(options.first_seed, options.first_seed + options.seeds):
+        for kind in ("linkage", "deduplication"):
+            rows += measure(kind, seed, options)
+            print(pd.DataFrame(rows[-2:]).round(4).to_string(header=len(rows) == 2, index=False))
+    table = pd.DataFrame(rows)
+    table["covered"] = table["truth"].between(table["low"] - 1e-12, table["high"] + 1e-12)
+    table["error"] = table["estimate"] - table["truth"]
+    summary = table.groupby(["kind", "rate"]).agg(
+        projects=("seed", "size"),
+        covered=("covered", "sum"),
+        mean_truth=("truth", "mean"),
+        mean_estimate=("estimate", "mean"),
+        standard_error=("error", "sem"),
+    )
+    print(f"\n{summary.round(4).to_string()}\n{time.process_time():.0f} CPU seconds")
+
+
+if __name__ == "__main__":
+    main()
