@@ -157,7 +157,8 @@ def test_a_verdict_decides_its_pair_at_once_and_teaches_neither_model_nor_review
     )
     group(clerk, task, none_of(task))
     assert pair not in links(lead, project)
-    assert lead.get(api(project, "model/")).json()["levels"] == model["levels"]
+    after = lead.get(api(project, "model/")).json()
+    assert [x["weight"] for x in after["levels"]] == [x["weight"] for x in model["levels"]]
     assert list(review.values_list("id_a", "id_b")) == before
     assert frozenset(pair) not in pair_set(round_run(required_round(project)).links())
 

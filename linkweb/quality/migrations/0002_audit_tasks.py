@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def freeze(apps, editor):
+def freeze(apps: Any, editor: Any) -> None:
     """The samples so far are of pairs, which the estimator cannot use."""
     apps.get_model("quality", "Audit").objects.exclude(sample_file="").update(is_frozen=True)
     apps.get_model("quality", "Assessment").objects.update(is_frozen=True)
