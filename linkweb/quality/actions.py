@@ -3,13 +3,13 @@ from typing import Any
 
 import pandas as pd
 from django.db import transaction
-from linkage_core.quality.budget import audit_reserve
-from linkage_core.quality.weighting import weighted_audit
 
 from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
+from linkage_core.quality.budget import audit_reserve
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkage_core.quality.slips import likely_slips
+from linkage_core.quality.weighting import weighted_audit
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.jobs.runner import Publish

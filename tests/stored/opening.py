@@ -79,6 +79,10 @@ def open_whole(recorded, spec):
         first = {"name": "First", "columns": ["a.sex"]}
         ok(lead.post(api(census, "releases/"), first, format="json"))
         run_jobs("release")
+    report = census.releases.get().contents["report"]
+    if census.releases.get().contents["round"] == required_round(census).number:
+        published = ok(lead.get(api(census, "quality/"))).json()
+        assert report["fnr"] == published["fnr"] and report["fmr"]["rate"] == published["fmr"]
     read_everything(lead, census)
     ok(lead.post(api(census, "search/"), {"record": {"surname": "Smith"}}, format="json"))
     again = link(*map(load_dataset, census.datasets), spec=Spec.from_toml(spec))
@@ -146,4 +150,19 @@ def go_on(lead, project):
     verdicts, clerk = project.verdicts.count(), person(f"clerk-{project.pk}", project)
     ok(answer(clerk, lease(clerk, project), "match"))
     assert project.verdicts.count() > verdicts
+    was_frozen = required_round(project).assessment.is_frozen
+    before = audit_of(lead, project, up_to=0)
     refit(lead, project)
+    if was_frozen:
+        assert audit_of(lead, project, frozen=True).equals(before)
+        assert audit_of(lead, project)["task"].nunique() > 5
+        assert set(audit_of(lead, project)["verdict"]) == {""}
+        assert ok(lead.get(api(project, "audit/"))).json()["waiting"] > 5
+        said = table(ok(lead.get(api(project, "audit-verdicts.csv"))).getvalue().decode())
+        said = said.drop_duplicates(["id_a", "id_b"], keep=False)
+        rejected = pair_set(said[said["verdict"] == "non_match"])
+        assert rejected and not rejected & pair_set(table(links_of(lead, project)))
+
+
+def audit_of(lead, project, **parameters):
+    return table(ok(lead.get(api(project, "audit.csv"), parameters)).getvalue().decode())

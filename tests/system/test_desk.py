@@ -273,6 +273,37 @@ def test_a_cluster_is_split_by_moving_its_records(site, office, open_desk):
     assert about == {"non_match"}
 
 
+@pytest.mark.parametrize("kind", ["linkage", "deduplication"])
+def test_several_of_an_audit_tasks_five_candidates_are_ticked_by_key(site, office, open_desk, kind):
+    tables = [office.files.a, office.files.b]
+    if kind == "deduplication":
+        tables = [synthetic.one_file(300, most_copies=5, noise=3)[0]]
+    project = office.lead.create_project(*tables, spec={"review": {"budget": 0}})
+    office.lead.post(f"{project}members/", json={"username": "desk-clerk", "role": "clerk"})
+    page = open_desk(url=f"{site.url}/{project}review/", viewport={"width": 1366, "height": 768})
+    while len(shown := look(page)) < 6:
+        page.keyboard.press("s")
+    for hint in ("#more-beside", "#more-below"):
+        expect(page.locator(hint)).to_be_hidden()
+    for key in ("m" if kind == "linkage" else "") + "2355":
+        page.keyboard.press(key)
+    assert page.locator("#pair th.chosen .record-id").all_inner_texts() == shown[2:4]
+    assert_accessible(page)
+    page.keyboard.press("m")
+    expect(page.locator("#last")).to_have_text("Last: Candidates 2, 3")
+
+    def matches(rows):
+        return {x for row in rows if row["verdict"] == "match" for x in (row["id_a"], row["id_b"])}
+
+    assert matches(newest(office, 5, project)) == {shown[0], *shown[2:4]}
+    page.keyboard.press("z")
+    expect(page.locator("#changing")).to_be_visible()
+    assert look(page) == shown
+    for key in "3m":
+        page.keyboard.press(key)
+    assert matches(newest(office, 10, project)[5:]) == {shown[0], shown[2]}
+
+
 @pytest.mark.parametrize(
     ("options", "question"),
     [

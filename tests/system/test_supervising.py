@@ -42,12 +42,13 @@ def test_an_audit_is_planned_on_the_page_and_its_verdicts_show_without_a_reload(
     go_to(page, "Error rates")
     page.get_by_label("to within").fill("3")
     page.get_by_role("button", name="Work out the sample size").click()
-    page.get_by_role("button", name=re.compile(r"Add \d+ pairs")).click()
+    page.get_by_role("button", name=re.compile(r"Add \d+ tasks")).click()
     wait_for(lambda: api.get(path).json()["round"] > 0)
     api.post(f"{path}stop/")
     for _ in range(40):
         task = api.post(f"{path}next/").json()
-        api.post(f"tasks/{task['id']}/verdict/", json={"verdict": "non_match"})
+        none = {"verdict": "non_match", "groups": list(range(len(task["records"])))}
+        api.post(f"tasks/{task['id']}/verdict/", json=none)
     page.get_by_text("The model is too sure of itself").wait_for()
     expect(page.get_by_text("Audit found", exact=True)).to_be_visible()
     expect_accessible(page)

@@ -1,5 +1,6 @@
 """Audit tasks at the desk, and what their verdicts do to the links and the rates."""
 
+import io
 from collections import Counter
 
 import pandas as pd
@@ -9,8 +10,10 @@ from click.testing import CliRunner
 from linkage_core import synthetic
 from linkweb.cli.link import link
 from linkweb.quality.sample import current_sample, pairs_in
+from linkweb.review.actions.queueing import refit_soon
 from linkweb.runs.loading import round_run
 from linkweb.runs.queries import required_round
+from tests.support.by_hand import intervals_by_hand
 from tests.support.scoring import pair_set
 from tests.support.team import (
     adjudicate,
@@ -150,6 +153,8 @@ def test_a_verdict_decides_its_pair_at_once_and_teaches_neither_model_nor_review
     project = audited(lead, files.a, files.b, budget=None)
     set_desk(lead, project, audit_share=0.9)
     clerk, review = person("clerk", project), project.queue.filter(purpose="review")
+    refit_soon(project=project)  # The queue's length depends on the number of members.
+    run_jobs()
     task, _, pair = sure_link(lead, project, clerk)
     before, model = (
         list(review.values_list("id_a", "id_b")),
@@ -253,3 +258,21 @@ def test_the_download_is_of_the_same_round_as_the_rates(project, clerk, lead, tr
     judged = exported(lead, project, "audit.csv").query("verdict != ''")
     assert judged["task"].nunique() == lead.get(api(project, "quality/")).json()["tasks"] == 3
     assert pd.to_numeric(judged["weight"]).gt(0).all()
+
+
+@pytest.mark.parametrize("kind", ["linkage", "deduplication"])
+def test_the_published_intervals_follow_from_the_download_alone(lead, kind):
+    files = synthetic.two_files(500, noise=6)
+    table, pairs = synthetic.one_file(400, most_copies=5, noise=6)
+    tables, truth = (
+        ([table], pairs) if kind == "deduplication" else ([files.a, files.b], files.truth)
+    )
+    project = audited(lead, *tables, budget=10, batch_size=40)
+    lead.post(api(project, "audit/"), {"size": 70})
+    work(person("clerk", project), project, pair_set(truth), 80)
+    audit = pd.read_csv(io.BytesIO(lead.get(api(project, "audit.csv")).getvalue()))
+    assert audit["draw"].nunique() > 1 and audit["verdict"].isna().any() and audit["mended"].any()
+    published = lead.get(api(project, "quality/")).json()
+    for name, figures in intervals_by_hand(audit).items():
+        assert [published[name][x] for x in ("estimate", "low", "high")] == pytest.approx(figures)
+    assert audit["links"][0] == len(links(lead, project))

@@ -55,7 +55,7 @@ def test_the_default_audit_is_drawn_in_two_parts_and_never_trains(project, lead,
     assert progress["waiting"] == 0
     assert 2 * opening < progress["answered"] <= 40
     assert quality["source"] == "audit"
-    assert quality["missed_match_rate"]["sample_size"] == progress["answered"]
+    assert quality["missed_match_rate"]["sample_size"] > quality["tasks"] == progress["answered"]
     assert verdicts_in_force(project).empty
     assert lead.get(api(project, "rounds/")).json()[-1]["quality"]["fmr"] == quality["fmr"]
 
@@ -87,25 +87,26 @@ def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
     looks = project.verdicts.filter(id_a=ids(task)[0], id_b=ids(task)[1])
     assert [look.answer for look in looks] == ["non_match", second]
     assert lead.get(api(project, "overview/")).json()["disputes"] == 1
-    assert "1 disputed audit pair" in text_of(lead.get(f"/projects/{project.pk}/"))
+    assert "1 disputed audit task" in text_of(lead.get(f"/projects/{project.pk}/"))
 
     disputed = lead.post(api(project, "next/"), {"mode": "adjudication"}).json()
     answer(lead, disputed, "match")
     run_jobs()
-    assert "disputed pair" not in text_of(lead.get(f"/projects/{project.pk}/"))
-    assert audit_table(project).query("final == True")["verdict"].tolist() == ["match"]
+    assert "disputed audit" not in text_of(lead.get(f"/projects/{project.pk}/"))
+    judged = audit_table(required_round(project)).set_index(["id_a", "id_b"])
+    assert judged.loc[ids(task), "verdict"] == "match"
 
 
 def test_a_margin_gives_a_sample_size_which_can_be_drawn_and_stopped(project, lead):
     waiting = lead.get(api(project, "audit/")).json()["waiting"]
-    plan = lead.get(api(project, "audit/plan/?margin=0.01")).json()
+    plan = lead.get(api(project, "audit/plan/?margin=0.02")).json()
     assert plan["size"] == plan["verdicts"] - waiting > 0
-    page = text_of(lead.get(f"/projects/{project.pk}/error-rates/?rate=fmr&points=1"))
-    assert f"Add {plan['size']} pairs" in page
+    page = text_of(lead.get(f"/projects/{project.pk}/error-rates/?rate=fmr&points=2"))
+    assert f"Add {plan['size']} tasks" in page
     lead.post(f"/projects/{project.pk}/audit/", {"size": plan["size"]})
     assert lead.post(api(project, "audit/"), {"size": 5}).json()["waiting"] == plan["verdicts"] + 5
     run_jobs()
-    assert len(pair_set(audit_table(project))) == plan["verdicts"] + 5
+    assert audit_table(required_round(project))["task"].nunique() == plan["verdicts"] + 5
     assert lead.get(api(project, "overview/")).json()["audit"]["waiting"] == plan["verdicts"] + 5
     assert lead.post(api(project, "audit/stop/")).json()["waiting"] == 0
     stop_review(project=project)
@@ -134,7 +135,7 @@ def test_the_report_says_how_to_reproduce_the_links_exactly(
         assert f"<bdi>{path}</bdi>" in report
         (tmp_path / path).parent.mkdir(exist_ok=True)
         table.to_csv(tmp_path / path, index=False)
-    for name in ("spec.toml", "verdicts.csv"):
+    for name in ("spec.toml", "verdicts.csv", "audit-verdicts.csv"):
         reply = lead.get(api(project, name))
         (tmp_path / reply["Content-Disposition"].split('"')[1]).write_bytes(reply.getvalue())
     assert (tmp_path / "census-spec.toml").read_text() == part("spec")

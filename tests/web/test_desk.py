@@ -119,16 +119,6 @@ def test_picking_a_rival_links_it_and_counts_as_one_verdict(twins, lead):
     assert verdicts_in_force(project)["verdict"].tolist() == ["unsure"]
 
 
-def test_an_audit_pair_has_its_rivals_too_but_teaches_the_model_nothing(twins, lead):
-    project, review = twins
-    audit = ask_about(lead, project, *ids(review), purpose="audit")
-    assert {**audit, "id": 0, "expires_at": 0} == {**review, "id": 0, "expires_at": 0}
-    call(lead, audit, "verdict", verdict="non_match", groups=[0, 1, 0])
-    assert verdicts_in_force(project).empty
-    assert verdicts_in_force(project, "audit")["verdict"].tolist() == ["non_match", "match"]
-    assert lead.get(api(project, "audit/")).json()["answered"] == 1
-
-
 def test_a_cluster_is_shown_whole_and_a_split_holds(lead):
     project = start_project(lead, synthetic.one_file(200)[0])
     run_jobs()
@@ -275,7 +265,7 @@ def test_a_search_finds_a_match_that_blocking_missed(project, clerk, lead, files
     assert links(lead, project)[ids(task)[0], wanted["id"]] == "clerk"
 
 
-def test_a_match_found_from_an_audit_pair_is_kept_but_teaches_the_model_nothing(
+def test_a_match_found_from_an_audit_task_is_linked_but_teaches_the_model_nothing(
     project, clerk, lead, files
 ):
     set_desk(lead, project, allow_search=True)
@@ -283,8 +273,7 @@ def test_a_match_found_from_an_audit_pair_is_kept_but_teaches_the_model_nothing(
     found = call(clerk, task, "search", text="a").json()["ids"][1]
     assert call(clerk, task, "verdict", verdict="non_match", found=[found]).status_code == 200
     assert verdicts_in_force(project).empty
-    assert project.verdicts.get(id_b=found).answer == "match"
-    assert lead.get(api(project, "audit/")).json()["answered"] == 1
+    assert links(lead, project)[ids(task)[0], found] == "clerk"
 
 
 def test_a_verdict_that_the_model_finds_very_unlikely_gets_a_second_look(project, clerk, lead):

@@ -106,7 +106,8 @@ def test_the_report_counts_what_the_files_hold(lead, files):
     assert report["is_audited"] and report["fnr"]["estimate"] == overview["fnr"]["estimate"]
     assert report["fmr"]["rate"]["estimate"] == overview["fmr"]["rate"]["estimate"]
     assert (
-        f"{overview['audit']['waiting']} audit pairs are still to be judged." in found["still_open"]
+        f"{overview['audit']['waiting']} audit tasks are still to be answered."
+        in found["still_open"]
     )
     crossed = pd.crosstab(files.a["sex"], files.a["id"].isin(links["id_a"]))
     for row in (group["balance"] for group in report["characteristics"][0]["groups"][:2]):

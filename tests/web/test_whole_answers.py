@@ -40,13 +40,13 @@ def clustered(lead):
     return project, members
 
 
-def queue(project, pairs, purpose="review"):
+def queue(project, pairs):
     project.refresh_from_db()
     project.ending = ""
     project.save()
     project.queue.all().delete()
     for rank, pair in enumerate(locate(project, pair_table(pairs)).to_dict("records")):
-        project.queue.create(rank=rank, purpose=purpose, **pair)
+        project.queue.create(rank=rank, **pair)
 
 
 def page_of(lead, project, pair):
@@ -79,19 +79,18 @@ def test_a_plain_verdict_is_one_row_and_leaves_the_other_pairs_to_ask(clustered,
     assert list(ids(lease(lead, project))) == members[2:]
 
 
-@pytest.mark.parametrize("purpose", ["review", "audit"])
 @pytest.mark.parametrize("verdict", ["match", "unsure"])
-def test_a_cluster_goes_to_one_clerk_once(clustered, lead, purpose, verdict):
+def test_a_cluster_goes_to_one_clerk_once(clustered, lead, verdict):
     project, members = clustered
     other = person("other", project)
-    queue(project, list(combinations(members, 2)), purpose)
+    queue(project, list(combinations(members, 2)))
     task = lease(lead, project)
     assert lease(other, project) is None
     assert lead.post(api(project, "next/"), {"holding": [task["id"]]}).status_code == 204
     call(lead, task, "verdict", verdict=verdict, groups=[0] * 4)
     assert lease(other, project) is None and lease(lead, project) is None
     stored = Counter(project.verdicts.values_list("purpose", "answer"))
-    assert stored == {(purpose, verdict): 6}
+    assert stored == {("review", verdict): 6}
 
 
 @pytest.mark.parametrize("first", ["review", "audit"])
@@ -102,8 +101,8 @@ def test_review_and_the_audit_take_turns_at_a_cluster_and_neither_drops_it(clust
     [pair] = locate(project, pair_table([members[2:]])).to_dict("records")
     project.queue.create(rank=1, purpose=second, **pair)
     assert lease(other, project) is None
-    group(lead, task, [0] * 4)
-    group(other, lease(other, project), [0] * 4)
+    group(lead, task, [0] * len(shown(task)))
+    group(other, task := lease(other, project), [0] * len(shown(task)))
     given = set(project.verdicts.values_list("by__username", "purpose"))
     assert given == {("lead", first), ("other", second)}
 
