@@ -1,10 +1,13 @@
 """Whether the intervals that the server publishes hold the true rates of the links that it exports.
 
-    python -m benchmarks.server_coverage [--seeds 10] [--first-seed 0] [--people 3000]
+    python -m benchmarks.server_coverage [--seeds 10] [--first-seed 0] [--people 2500]
 
 Each seed makes a linkage and a deduplication of generated files, and takes them through the REST
 calls. Two clerks who answer by the truth take turns, with rivals on screen. So the default audit is
 drawn in its two parts, with refits between. Review has a budget, so that errors are left to count.
+
+The missed-match rate is set against two truths: every missed match, and only those that are among
+some record's candidates, which are all that an audit can find.
 """
 
 import argparse
@@ -14,9 +17,14 @@ import time
 from typing import Any
 
 import django
+import numpy as np
 import pandas as pd
 
-RATES = ["fmr", "missed_match_rate"]
+from linkage_core import Run, synthetic
+from linkage_core.base.arrays import pair_keys
+from linkage_core.quality.frame import make_frame
+
+RATES = {"fmr": "fmr", "missed": "missed_match_rate", "missed, findable": "missed_match_rate"}
 TURN = 25
 """The tasks that one clerk answers before the other goes on."""
 
@@ -36,11 +44,20 @@ def start_server() -> None:
     worker_queries.pause = lambda seconds: answer_worker_queries()
 
 
+def count_findable(run: Run, missed: set[frozenset[str]]) -> int:
+    # The generated ids of the first file sort before those of the second.
+    keys = run.roster.keys_of(pd.DataFrame(map(sorted, missed), columns=["id_a", "id_b"]))
+    frame = make_frame(run.audit_basis, 0, np.zeros(0, np.int64), 0)
+    asked = pair_keys(frame.questions.owner, frame.questions.other)
+    return int(np.isin(pair_keys(*frame.groups.owners_first(keys)), asked).sum())
+
+
 def measure(kind: str, seed: int, options: argparse.Namespace) -> list[dict[str, Any]]:
-    from linkage_core import synthetic
     from linkweb.projects.models import Project
+    from linkweb.runs.loading import round_run
+    from linkweb.runs.queries import required_round
     from tests.support.scoring import pair_set
-    from tests.support.team import true_rates, work
+    from tests.support.team import exported, work
     from tests.support.web import api, person, start_project
 
     if kind == "linkage":
@@ -58,14 +75,21 @@ def measure(kind: str, seed: int, options: argparse.Namespace) -> list[dict[str,
         lead, project, truth, mode="adjudication"
     ):
         pass
-    true = true_rates(lead, project, truth)
+    links = pair_set(exported(lead, project, "links.csv"))
+    right, missed = len(links & truth), truth - links
+    findable = count_findable(round_run(required_round(project)), missed)
+    true = {
+        "fmr": 1 - right / len(links),
+        "missed": len(missed) / len(truth),
+        "missed, findable": findable / (right + findable),
+    }
     quality = lead.get(api(project, "quality/")).json()
     about = {"kind": kind, "seed": seed, "tasks": quality["tasks"], "draws": project.audits.count()}
     return [
         about
         | {"rate": rate, "truth": true[rate]}
-        | {name: quality[rate][name] for name in ("estimate", "low", "high")}
-        for rate in RATES
+        | {name: quality[published][name] for name in ("estimate", "low", "high")}
+        for rate, published in RATES.items()
     ]
 
 
@@ -73,8 +97,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--people", type=int, default=3000)
-    parser.add_argument("--noise", type=float, default=4.5)
+    parser.add_argument("--people", type=int, default=2500)
+    parser.add_argument("--noise", type=float, default=3.5)
     parser.add_argument("--budget", type=int, default=60, help="Review verdicts.")
     options = parser.parse_args()
     start_server()
@@ -82,7 +106,7 @@ def main() -> None:
     for seed in range(options.first_seed, options.first_seed + options.seeds):
         for kind in ("linkage", "deduplication"):
             rows += measure(kind, seed, options)
-            print(pd.DataFrame(rows[-2:]).round(4).to_string(header=len(rows) == 2, index=False))
+            print(pd.DataFrame(rows[-3:]).round(4).to_string(header=len(rows) == 3, index=False))
     table = pd.DataFrame(rows)
     table["covered"] = table["truth"].between(table["low"] - 1e-12, table["high"] + 1e-12)
     table["error"] = table["estimate"] - table["truth"]

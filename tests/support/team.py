@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from linkweb.review.actions.queueing import replace_queue
 from linkweb.review.queries.lookups import locate, pair_rows, pair_table
-from tests.support.scoring import pair_set
 from tests.support.web import api, lease, run_jobs
 
 
@@ -71,15 +70,6 @@ def work(client, project, truth, tasks=None, mode="review"):
         done.append(task := reply.json())
         group(client, task, true_groups(task, truth))
     return done
-
-
-def true_rates(client, project, truth):
-    """Of the exported links."""
-    found = pair_set(exported(client, project, "links.csv"))
-    return {
-        "fmr": len(found - truth) / len(found),
-        "missed_match_rate": len(truth - found) / len(truth),
-    }
 
 
 def queue_audit(*, project, pairs):
