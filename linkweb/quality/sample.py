@@ -65,7 +65,7 @@ def since_draw(verdicts: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
 def sorted_verdicts(
     project: Project, as_of: int | None = None, sample: pd.DataFrame | None = None
 ) -> Verdicts:
-    """An override may answer what the audit showed, and would then bias a model that learnt it."""
+    """An override that may answer what the audit showed belongs to the audit, and not to review."""
     sample = current_sample(project) if sample is None else sample
     review = verdicts_in_force(project, Purpose.REVIEW, as_of)
     audit = verdicts_in_force(project, Purpose.AUDIT, as_of)

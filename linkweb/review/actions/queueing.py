@@ -44,13 +44,14 @@ def refit_if_due(*, project: Project) -> None:
         return
     new = project.verdicts.filter(pk__gt=latest["last_verdict"], purpose__in=REAL_WORK)
     rows = new.values("purpose", "source", "final", "counted", "supersedes")
-    purposes = {row["purpose"] for row in rows}
+    purposes, total = {row["purpose"] for row in rows}, total_budget(project)
     if (
         latest["rules"] != rules.to_dict()
         or sum(row["counted"] for row in rows) >= rules.batch_size
         or any(row["final"] or row["supersedes"] or row["source"] == Source.IMPORT for row in rows)
         or (Purpose.REVIEW in purposes and (project.ending or is_spent(project)))
-        or (purposes and (budget := total_budget(project)) and not budget.left)
+        or (total and not total.review_left and not project.ending)
+        or (total and not total.left and purposes)
         or any(not free_pairs(project).filter(purpose=purpose).exists() for purpose in purposes)
     ):
         jobs.enqueue(kind=Job.Kind.REFIT, subject=project.pk)
