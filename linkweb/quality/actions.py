@@ -77,6 +77,7 @@ def draft_audit(
     rows, doubted = _queue_rows(_sample(audits)), pairs_in(likely_slips(run, judged))
     tasks = {ids_of(row): {x: row[x] for x in ("audit_task", "own_side")} for row in rows}
     disputes = audit_disputes(project, run, round_.last_verdict, verdicts.audit, tasks, doubted)
+    doubted -= {(each.id_a, each.id_b) for each in disputes}
 
     def publish() -> None:
         Assessment.objects.create(round=round_, **figures)

@@ -40,13 +40,13 @@ def clustered(lead):
     return project, members
 
 
-def queue(project, pairs):
+def queue(project, pairs, purpose="review"):
     project.refresh_from_db()
     project.ending = ""
     project.save()
     project.queue.all().delete()
     for rank, pair in enumerate(locate(project, pair_table(pairs)).to_dict("records")):
-        project.queue.create(rank=rank, **pair)
+        project.queue.create(rank=rank, purpose=purpose, **pair)
 
 
 def page_of(lead, project, pair):

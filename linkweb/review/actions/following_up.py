@@ -114,18 +114,18 @@ def audit_disputes(
     `tasks` has the `audit_task` and `own_side` of each sampled pair.
     """
     rows = list(verdicts[["id_a", "id_b", "verdict", "final"]].itertuples(index=False, name=None))
-    decided = {ids: said for ids, said in decided_pairs(rows).items() if ids not in second_looks}
+    decided = decided_pairs(rows)
     finals = {(id_a, id_b) for id_a, id_b, _answer, is_final in rows if is_final}
     review = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
     reviewed = decided_pairs(review.values_list("id_a", "id_b", "answer", "final"))
     causes: dict[Pair, Cause] = dict.fromkeys(_unheeded(run, decided), "unheeded")
+    exclusive = exclusive_sides(run.spec.cardinality if project.dataset_b_id else None)
+    causes |= find_disputes(rows, exclusive=exclusive, strict=True)
+    causes = {ids: cause for ids, cause in causes.items() if ids not in second_looks}
+    # A pair that review has judged otherwise has had its two looks already.
     for ids, said in decided.items():
         if reviewed.get(ids, said) != said and ids not in finals:
             causes[ids] = "disagreement"
-    exclusive = exclusive_sides(run.spec.cardinality if project.dataset_b_id else None)
-    for ids, cause in find_disputes(rows, exclusive=exclusive, strict=True).items():
-        if ids not in second_looks:
-            causes[ids] = cause
     return _disputes(project, run, Purpose.AUDIT, causes, last_verdict, tasks, finals)
 
 
