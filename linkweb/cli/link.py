@@ -76,6 +76,9 @@ def _widths(text: str) -> list[int] | None:
     help="A table of id_a, id_b and verdict to refit with; among three files or more, "
     "with source_a and source_b.",
 )
+@click.option(
+    "--audit-verdicts", type=INPUT, help="Such a table that decides its pairs and trains nothing."
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
 @click.option(
@@ -88,6 +91,7 @@ def link(
     out: Path,
     spec: Path | None,
     verdicts: Path | None,
+    audit_verdicts: Path | None,
     records: Path | None,
     write_spec: Path | None,
     **options: Any,
@@ -107,10 +111,10 @@ def link(
     from linkage_core.base.resources import resources
     from linkage_core.reading import read_datasets, read_table
 
-    check_outputs([*files, verdicts], [out, records, write_spec])
+    check_outputs([*files, verdicts, audit_verdicts], [out, records, write_spec])
     check_outputs([spec], [out, records])
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
-        given = read_table(verdicts) if verdicts else None
+        given, audited = (read_table(path) if path else None for path in (verdicts, audit_verdicts))
         settings = _with_file_settings(spec, options, len(files))
         # Unless they are to be written, the records need not stay in memory.
         datasets = read_datasets(files, settings) if records else []
@@ -119,6 +123,8 @@ def link(
         if given is not None:
             progress("Refitting with the verdicts", 1)
             run = run.refit(given)
+        if audited is not None:
+            run = run.with_audit(audited)
         links = run.links(rows=True)
         export(out, [links.drop(columns=["row_a", "row_b"])])
         if records and len(files) > 2:

@@ -15,12 +15,11 @@ from linkweb.jobs.models import Job
 from linkweb.processes import pruning
 from linkweb.review.actions.cataloguing import upgrade_lookups
 from linkweb.review.actions.importing import add_known_pairs
-from linkweb.review.actions.queueing import queue_audit
 from linkweb.review.models import Lookup
-from linkweb.review.queries.lookups import catalogues, locate, pair_table
+from linkweb.review.queries.lookups import catalogues, pair_table
 from linkweb.runs.loading import link_batches, load_run
-from linkweb.verdicts.queries import audit_verdicts, verdicts_in_force, verdicts_spent
-from tests.support.team import ask_about, call, links, send_pairs, set_desk
+from linkweb.verdicts.queries import verdicts_in_force, verdicts_spent
+from tests.support.team import ask_about, call, links, queue_audit, send_pairs, set_desk
 from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
 
 
@@ -120,16 +119,6 @@ def test_picking_a_rival_links_it_and_counts_as_one_verdict(twins, lead):
     assert verdicts_in_force(project)["verdict"].tolist() == ["unsure"]
 
 
-def test_an_audit_pair_has_its_rivals_too_but_teaches_the_model_nothing(twins, lead):
-    project, review = twins
-    audit = ask_about(lead, project, *ids(review), purpose="audit")
-    assert {**audit, "id": 0, "expires_at": 0} == {**review, "id": 0, "expires_at": 0}
-    call(lead, audit, "verdict", verdict="non_match", groups=[0, 1, 0])
-    assert verdicts_in_force(project).empty
-    assert audit_verdicts(project)["verdict"].tolist() == ["non_match", "match"]
-    assert lead.get(api(project, "audit/")).json()["answered"] == 1
-
-
 def test_a_cluster_is_shown_whole_and_a_split_holds(lead):
     project = start_project(lead, synthetic.one_file(200)[0])
     run_jobs()
@@ -159,7 +148,7 @@ def test_audit_pairs_are_mixed_in_and_outlast_review_but_spend_no_budget(
     lead.patch(api(project, "rules/"), {"budget": 6, "batch_size": 50}, format="json")
     set_desk(lead, project, audit_share=0.5)
     run_jobs()
-    queue_audit(project=project, pairs=locate(project, files.truth.head(20)))
+    queue_audit(project=project, pairs=files.truth.head(20))
     random.seed(0)
     while task := lease(clerk, project):
         answer(clerk, task, "match")
@@ -276,7 +265,7 @@ def test_a_search_finds_a_match_that_blocking_missed(project, clerk, lead, files
     assert links(lead, project)[ids(task)[0], wanted["id"]] == "clerk"
 
 
-def test_a_match_found_from_an_audit_pair_is_kept_but_teaches_the_model_nothing(
+def test_a_match_found_from_an_audit_task_is_linked_but_teaches_the_model_nothing(
     project, clerk, lead, files
 ):
     set_desk(lead, project, allow_search=True)
@@ -284,8 +273,7 @@ def test_a_match_found_from_an_audit_pair_is_kept_but_teaches_the_model_nothing(
     found = call(clerk, task, "search", text="a").json()["ids"][1]
     assert call(clerk, task, "verdict", verdict="non_match", found=[found]).status_code == 200
     assert verdicts_in_force(project).empty
-    assert project.verdicts.get(id_b=found).answer == "match"
-    assert lead.get(api(project, "audit/")).json()["answered"] == 1
+    assert links(lead, project)[ids(task)[0], found] == "clerk"
 
 
 def test_a_verdict_that_the_model_finds_very_unlikely_gets_a_second_look(project, clerk, lead):
