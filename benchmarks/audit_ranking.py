@@ -1,8 +1,9 @@
 """How well an audit drawn for one run judges the links of others.
 
-    python benchmarks/audit_ranking.py [A.csv B.csv TRUTH.csv] [--audits 20] [--size 300]
+    python -m benchmarks.audit_ranking [A.csv B.csv TRUTH.csv] [--audits 20] [--size 300]
 
-Without files it links generated people. The truth answers the audits, and checks the intervals.
+Without files it links generated people, and leaves out the matches that nobody could tell.
+The truth answers the audits, and checks the intervals.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from linkage_core.experiments.ranking import Outcome, rank
 from linkage_core.experiments.standards import Audit, Standard, Truth
 from linkage_core.experiments.trials import fit_trial
 from linkage_core.reading import read_datasets, read_table
+from tests.support.scoring import can_be_told
 
 DESIGN = Design(
     methods=("larsen-rubin", "em", "fixed-weights"),
@@ -38,6 +40,7 @@ def main() -> None:
         files = synthetic.two_files(4_000, noise=3)
         a, b, truth = files.a, files.b, files.truth
     reference = link(a, b)
+    truth = truth if options.files else can_be_told(truth, a, b, reference)
     datasets, link_sets = read_datasets([a, b], reference.spec), []
     for levels in DESIGN.trials(reference.spec):
         run, _ = fit_trial(reference, levels, lambda: datasets, None, silent)

@@ -1,12 +1,15 @@
 """How often the intervals hold the truth after a batch that is worse than the stored records.
 
-python benchmarks/batch_audit.py
+python -m benchmarks.batch_audit
+
+The truth leaves out the matches that nobody could tell.
 """
 
 import numpy as np
 import pandas as pd
 
 from linkage_core import Registry, link, synthetic
+from tests.support.scoring import can_be_told
 
 ROWS, STORED, AUDITS = 4_000, 3_000, 30
 
@@ -19,7 +22,8 @@ def main() -> None:
         batch[column] = batch[column].mask(rng.random(len(batch)) < 0.3, "")
     before = Registry.of(link(files.a, stored), files.a, stored)
     after = before.add(batch, "b")
-    true = set(zip(files.truth["id_a"], files.truth["id_b"], strict=True))
+    matches = can_be_told(files.truth, files.a, pd.concat([stored, batch]), after.run)
+    true = set(zip(matches["id_a"], matches["id_b"], strict=True))
     links = set(after.run.links()[["id_a", "id_b"]].itertuples(index=False, name=None))
     truth = {
         "fmr": len(links - true) / len(links),

@@ -12,6 +12,7 @@ from linkage_core.linkage.run import Run
 from linkage_core.quality.findings import interpret
 from linkage_core.quality.rates import Errors
 from linkage_core.quality.strata import LINKED, Stratum, column, likely_errors, split_errors
+from linkage_core.quality.totals import Total
 
 Basis = Literal["model", "audit"]
 UNAUDITED = Message("analysis_unaudited")
@@ -38,8 +39,15 @@ class LinkageErrors:
         return split_errors(self.strata, errors)
 
     def net_misses(self) -> list[Floats]:
-        """For each reading, draws of the missed matches less the false links."""
-        return [x.missed.draws(DRAWS, 0) - x.false.draws(DRAWS, 1) for x in self.readings]
+        """Draws of the missed matches less the false links, for each reading.
+
+        An audit cannot find every match. So a last set has the model's guess of the misses,
+        where that is more.
+        """
+        net = [x.missed.draws(DRAWS, 0) - x.false.draws(DRAWS, 1) for x in self.readings]
+        guess = Total.guessed(column(self.strata, "expected_errors")[~LINKED].sum(), 0)
+        more = guess.draws(DRAWS, 0) - self.readings[0].missed.draws(DRAWS, 0)
+        return [*net, net[0] + np.maximum(more, 0)]
 
 
 def linkage_errors(run: Run, audit: pd.DataFrame | None) -> LinkageErrors:
