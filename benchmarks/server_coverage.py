@@ -47,7 +47,8 @@ def start_server() -> None:
 def count_findable(run: Run, missed: set[frozenset[str]]) -> int:
     # The generated ids of the first file sort before those of the second.
     keys = run.roster.keys_of(pd.DataFrame(map(sorted, missed), columns=["id_a", "id_b"]))
-    frame = make_frame(run.audit_basis, 0, np.zeros(0, np.int64), 0)
+    tasks = run.evidence.sources.records  # So many that every record is searched.
+    frame = make_frame(run.audit_basis, tasks, np.zeros(0, np.int64), 0)
     asked = pair_keys(frame.questions.owner, frame.questions.other)
     return int(np.isin(pair_keys(*frame.groups.owners_first(keys)), asked).sum())
 

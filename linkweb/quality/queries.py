@@ -7,7 +7,7 @@ import pandas as pd
 from linkage_core import InputError
 from linkage_core.explaining.thresholds import Curve
 from linkage_core.quality.margins import PlannedRate, plan_audit
-from linkage_core.quality.strata import Stratum
+from linkage_core.quality.strata import CLERK_LINKS, NAMES, UNCOMPARED, Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
 from linkage_core.reading.record_store import RecordStore
 from linkweb.projects.models import Project
@@ -109,15 +109,22 @@ def hours_for(project: Project, verdicts: int) -> float | None:
 def plan_for(project: Project, rate: PlannedRate, margin: float) -> AuditPlan:
     assessment = required_round(project).assessment
     if assessment.is_frozen:
-        raise InputError(
-            "This audit is from release 0.1.0 and cannot be planned further. "
-            "Add tasks to start a new one."
-        )
-    strata = msgspec.convert(assessment.quality["strata"], list[Stratum])
+        strata, waiting = _before_any_task(assessment.quality), 0
+    else:
+        strata = msgspec.convert(assessment.quality["strata"], list[Stratum])
+        waiting = audit_progress(project).waiting
     plan = plan_audit(strata, rate, margin)
-    size = max(plan.verdicts - audit_progress(project).waiting, 0)
+    size = max(plan.verdicts - waiting, 0)
     hours = hours_for(project, plan.verdicts)
     return AuditPlan(plan.verdicts, size, hours, plan.margin, plan.is_reached)
+
+
+def _before_any_task(quality: dict[str, Any]) -> list[Stratum]:
+    """Frozen figures as the basis of a new audit, whose plan needs only each side's totals."""
+    strata = [Stratum(name, 0, 0) for name in NAMES]
+    for at, rate in ((CLERK_LINKS, quality["fmr"]), (UNCOMPARED, quality["fnr"])):
+        strata[at] = Stratum(NAMES[at], rate["denominator"], rate["count"])
+    return strata
 
 
 def curve_of(round_: Round) -> Curve:

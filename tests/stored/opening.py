@@ -71,18 +71,22 @@ def open_whole(recorded, spec):
         project = Project.objects.get(name=name)
         assert_holds({"links.csv": links_of(owner, project)}, {"links.csv": links})
         assert pair_set(round_run(required_round(project)).links()) == pair_set(table(links))
+        if name == "larsen-rubin":
+            release_as_stored(owner, project)
         refit(owner, project)
     assert_holds(results(lead, census), recorded["census"])
     before = pair_set(table(recorded["census"]["links.csv"]))
     assert pair_set(round_run(required_round(census)).links()) == before
+    for page in ("", "error-rates/?points=5", "subgroups/?column=a:sex", "thresholds/"):
+        assert (
+            'role="alert">' not in ok(lead.get(f"/projects/{census.pk}/{page}", follow=True)).text
+        )
+    ok(lead.get(api(census, "report.html"), {"up_to": 0}))
+    assert ok(lead.get(api(census, "audit/plan/"), {"margin": 0.05})).json()["is_reached"]
     if not census.releases.exists():
         first = {"name": "First", "columns": ["a.sex"]}
         ok(lead.post(api(census, "releases/"), first, format="json"))
         run_jobs("release")
-    report = census.releases.get().contents["report"]
-    if census.releases.get().contents["round"] == required_round(census).number:
-        published = ok(lead.get(api(census, "quality/"))).json()
-        assert report["fnr"] == published["fnr"] and report["fmr"]["rate"] == published["fmr"]
     read_everything(lead, census)
     ok(lead.post(api(census, "search/"), {"record": {"surname": "Smith"}}, format="json"))
     again = link(*map(load_dataset, census.datasets), spec=Spec.from_toml(spec))
@@ -92,6 +96,18 @@ def open_whole(recorded, spec):
     batch = ok(lead.post(api(census, "batches/"), {"file": as_file(late, "late.csv"), "to": "b"}))
     run_jobs()
     assert lead.get(api(census, f"batches/{batch.json()['id']}/")).json()["status"] == "added"
+
+
+def release_as_stored(lead, project):
+    """A release of a stored round has the figures that were stored with it."""
+    stored = required_round(project)
+    ok(lead.post(api(project, "releases/"), {"name": "Old", "columns": ["a.sex"]}, format="json"))
+    run_jobs("release")
+    contents, quality = project.releases.get().contents, stored.assessment.quality
+    assert contents["round"] == stored.number
+    assert_holds(contents["report"], {"fnr": quality["fnr"], "fmr": {"rate": quality["fmr"]}})
+    for name in ("report.html", "audit.csv", "audit-verdicts.csv"):
+        assert ok(lead.get(api(project, f"releases/{project.releases.get().pk}/{name}"))).getvalue()
 
 
 def open_restored(recorded):
