@@ -31,7 +31,7 @@ from linkweb.releases.models import Release
 from linkweb.releases.queries import frozen_table
 from linkweb.releases.report import write_report
 from linkweb.review.actions.cataloguing import draft_lookup
-from linkweb.runs.loading import forget_runs, link_batches, load_fit_plan, round_run
+from linkweb.runs.loading import forget_runs, link_batches, load_fit_plan, round_entities, round_run
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import load_table
 
@@ -99,6 +99,8 @@ def inspect(arrival: Arrival) -> Publish:
         latest = Round(**rounds[-1])
         latest.fit = fits[latest.fit_id]
         run = round_run(latest)
+        entities = round_entities(latest)
+        _require(all(x.equals(y) for x, y in zip(entities.ids, run.roster.ids, strict=True)))
         for links in link_batches(latest):
             _check_rows(run, links["row_a"], links["row_b"])
     with _opening(arrival, "its records"):

@@ -11,7 +11,7 @@ from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
 from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
-from linkweb.runs.loading import link_batches, load_links
+from linkweb.runs.loading import link_batches, load_links, round_entities
 from linkweb.runs.models import Round
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
@@ -20,6 +20,10 @@ Tables = Iterable[pd.DataFrame]
 
 def links(round_: Round) -> Tables:
     return (batch.drop(columns=["row_a", "row_b"]) for batch in link_batches(round_))
+
+
+def entities(round_: Round) -> Tables:
+    return [round_entities(round_).table()]
 
 
 def records(round_: Round) -> Tables:
@@ -80,7 +84,7 @@ def with_file_settings(spec: Spec, project: Project) -> Spec:
 
 TABLES: dict[str, Callable[[Round], Tables]] = {
     export.__name__.replace("_", "-"): export
-    for export in (links, records, deduplicated, verdicts, audit_verdicts, waiting)
+    for export in (links, entities, records, deduplicated, verdicts, audit_verdicts, waiting)
 }
 VERDICTS = ("verdicts", "audit-verdicts")
 

@@ -6,12 +6,19 @@ from typing import Any
 from linkage_core import Run, summarise
 from linkage_core.base.resources import in_parallel
 from linkage_core.explaining.finding import count_changes
-from linkage_core.linkage.storage import save_first_fit, save_model, save_plan, save_tally
+from linkage_core.linkage.entities.table import Entities
+from linkage_core.linkage.storage import (
+    save_entities,
+    save_first_fit,
+    save_model,
+    save_plan,
+    save_tally,
+)
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkage_core.reading.record_store import write_links
 from linkweb.common.values import plain
 from linkweb.projects.models import Project
-from linkweb.runs.loading import load_links
+from linkweb.runs.loading import load_links, round_entities
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import latest_round
 from linkweb.storage.files import store
@@ -60,3 +67,29 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
         links_gained=gained,
         links_lost=lost,
     )
+
+
+def draft_entities(*, round_: Round, run: Run, earlier: Entities | None) -> Callable[[], None]:
+    """Give an unsaved round its entities, with the ids of `earlier`, by default the latest round's.
+
+    The returned step runs under the project's lock, before the round is saved.
+    """
+
+    def carry(given: Entities | None) -> Round | None:
+        latest = latest_round(round_.fit.project)
+        if given is None and latest:
+            given = round_entities(latest)
+        entities = Entities.of(run.roster, run.link_keys, given)
+        folder = f"projects/{round_.project_id}/entities"
+        round_.entities_file = store(folder, ".npz", partial(save_entities, entities))
+        round_.entities_step = entities.step
+        return latest
+
+    before = carry(earlier)
+
+    def catch_up() -> None:
+        # A round that was published meanwhile may have given out the same ids to other entities.
+        if latest_round(round_.fit.project) != before:
+            carry(None)
+
+    return catch_up

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from linkage_core import ReviewRules, Run
-from linkage_core.linkage.storage import load_first_fit, load_plan, load_refit
+from linkage_core.linkage.entities.table import Entities
+from linkage_core.linkage.storage import load_entities, load_first_fit, load_plan, load_refit
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import open_stored, table_batches
@@ -50,6 +51,15 @@ def round_run(round_: Round) -> Run:
             run = load_refit(first, model, tally, rules, lambda: load_links(round_))
         keep_run(round_, run)
     return _rounds[round_.model_file]
+
+
+def round_entities(round_: Round) -> Entities:
+    """A round of release 0.1.0 stored none. Its links give the same ids whenever they are asked."""
+    if not round_.entities_file:
+        run = round_run(round_)
+        return Entities.of(run.roster, run.link_keys)
+    with open_stored(round_.entities_file) as file:
+        return load_entities(file)
 
 
 def keep_run(round_: Round, run: Run) -> None:

@@ -53,6 +53,10 @@ class Round(models.Model):
     model_file = StoredName(blank=True)
     tally_file = StoredName(blank=True, help_text="Its verdicts, counted.")
     links_file = StoredName(blank=True)
+    entities_file = StoredName(blank=True, help_text="Empty in a round of release 0.1.0.")
+    entities_step = models.PositiveIntegerField(
+        default=0, help_text="The last step of the entities’ history that it includes."
+    )
     review_limit = models.PositiveBigIntegerField(
         null=True, help_text="Under a total budget, the tasks that leave the audit its reserve."
     )

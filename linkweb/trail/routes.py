@@ -41,6 +41,7 @@ DOWNLOADS = [
         for t in ("links", "records", "deduplicated", "verdicts", "audit-verdicts", "waiting")
         for suffix in FORMATS
     ),
+    *(f"~/{t}.{suffix}" for t in ("entities",) for suffix in FORMATS),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
     *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
     *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),

@@ -8,6 +8,7 @@ from uuid import UUID
 from linkage_core import Run, Spec
 from linkage_core.base.progress import Progress, part
 from linkage_core.base.resources import granted, in_parallel
+from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.pipeline import link_planned, plan_linkage
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkage_core.planning.preview import preview_spec
@@ -25,7 +26,7 @@ from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.review.actions.queueing import draft_queue, refit_if_due
-from linkweb.runs.actions import draft_fit, draft_round, store_plan
+from linkweb.runs.actions import draft_entities, draft_fit, draft_round, store_plan
 from linkweb.runs.distribution import compare_partitions
 from linkweb.runs.loading import forget_runs, keep_run, load_run
 from linkweb.runs.models import Fit
@@ -102,11 +103,13 @@ def new_round(
     progress: Progress,
     catalogue: str = "",
     draws: Sequence[Audit] = (),
+    entities: Entities | None = None,
 ) -> Publish:
     """The round, queue and audit that the verdicts give. A new fit is saved with its round.
 
     `catalogue` is what `store_catalogue` gave for a new fit. Without it, one is made if need be.
     `draws` are additions to the audit that the caller saves before the round is published.
+    The entities keep the ids that they have in `entities`, by default those of the latest round.
     """
     progress("Taking in the verdicts", 0.1)
     last_verdict = newest_verdict(project)
@@ -114,6 +117,7 @@ def new_round(
     run = verdicts.refit(first, project)
     progress("Choosing pairs for review", 0.6)
     round_ = draft_round(fit=stored_fit, run=run, last_verdict=last_verdict)
+    settle_entities = draft_entities(round_=round_, run=run, earlier=entities)
     publish_queue = draft_queue(
         project=project,
         unaided=run.unaided,
@@ -129,6 +133,7 @@ def new_round(
 
     def publish() -> None:
         current = locked(project)
+        settle_entities()
         stored_fit.save()
         round_.number = current.rounds.count()
         round_.save()

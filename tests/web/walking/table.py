@@ -207,6 +207,7 @@ def _results(world):
             for name, status in [
                 ("links", 200),
                 ("records", 200),
+                ("entities", 200),
                 ("verdicts", 200),
                 ("audit-verdicts", 200),
                 ("waiting", 200),
