@@ -11,7 +11,7 @@ from linkage_core.models import DEFAULT_METHOD, METHODS
 
 AUDIT_SENTENCE = (
     "Error rates were estimated from a random sample that clerks judged without seeing the "
-    "decisions. They leave out any matches whose records have nothing in common."
+    "decisions. They leave out any matches whose records have too little in common to be found."
 )
 NO_AUDIT_SENTENCE = "No audit was made, so the error rates are the model’s own and may be too low."
 
@@ -34,7 +34,7 @@ def methods_paragraph(run: Run, report: Report, software: str) -> str:
         f"{_count(report.candidate_pairs, 'candidate pair')}.",
         f"Match probabilities were estimated by the method “{method}”: "
         f"{METHODS[method].summary[0].lower()}{METHODS[method].summary[1:]}.",
-        _constraint(run),
+        _constraint(run, [each.label for each in report.sources]),
         f"We also applied {_count(len(run.spec.rules), 'deterministic rule')}."
         * bool(run.spec.rules),
         _review(run),
@@ -48,21 +48,22 @@ def methods_paragraph(run: Run, report: Report, software: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _constraint(run: Run) -> str:
+def _constraint(run: Run, labels: Sequence[str]) -> str:
     sources = run.evidence.sources
     if sources.is_clustered:
         return "Linked records were grouped into clusters, and every pair within one is a link."
     if all(sources.exclusive):
         return "Each record could be linked to at most one other."
     if any(sources.exclusive):
-        return "The records of one source could have several links, and those of the other one."
+        single, other = labels if sources.exclusive[0] else labels[::-1]
+        return f"A record of {single} could have one link, and a record of {other} several."
     return "A record could be linked to several others."
 
 
 def _review(run: Run) -> str:
     band = run.decisions.band
     uncertain = (
-        f"Pairs with a match probability from {_percent(band.low, 4)} to {_percent(band.high, 4)} "
+        f"Pairs with a match probability from {_percent(band.low)} to {_percent(band.high, 4)} "
         "counted as uncertain"
     )
     if not run.tally.given:

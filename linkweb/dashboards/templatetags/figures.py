@@ -82,6 +82,12 @@ def roughly(count: float) -> str:
 
 
 @register.filter
+def at_most(rate: Any) -> int:
+    """The count at the upper limit of its interval, to two significant digits."""
+    return max(round(float(f"{rate.high * rate.denominator:.2g}")), 1)
+
+
+@register.filter
 def is_vague(rate: Any) -> bool:
     """Whether its interval is too wide to mean anything to a reader."""
     return bool(rate.high - rate.low > 0.5)
