@@ -4,7 +4,8 @@ They are stored as an Arrow IPC file with one row for each record, in the order 
 their rows. So the desk reads the entries of one pair and no others.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from itertools import accumulate
 from typing import IO, Any
 
 import msgspec
@@ -14,10 +15,13 @@ import pyarrow as pa
 from linkage_core.base.arrays import Ints, split_keys, stable_order
 from linkage_core.matching.components import connected_components
 from linkage_core.matching.resolution import Resolution
+from linkage_core.reading.sources import Sources
 
 PLAUSIBLE = 0.05
 """The least match probability at which a candidate is shown as a rival."""
 MOST_RIVALS = 3
+Place = tuple[int, int]
+"""A record's source, and its row there."""
 
 
 def write_contenders(
@@ -26,21 +30,21 @@ def write_contenders(
     resolution: Resolution,
     keys: Ints,
     rows: Ints,
-    sizes: Sequence[int],
-    exclusive: Sequence[bool],
+    sources: Sources,
 ) -> None:
-    """Write the clusters of a deduplication, or the candidates of each record of two sources.
+    """Write the candidates of each record of two sources, or the clusters of any other number.
 
     `keys` are the pairs that `resolution.pairs` indexes, and `rows` gives each record number's row
-    in its source. `sizes` has the number of records in each source, and `exclusive` whether a
-    record of that source has at most one match. Only such a record has rivals.
+    in its source. Only a record that has at most one match has rivals.
     """
-    if len(sizes) == 1:
-        columns = _clusters(resolution.link_keys, rows)
+    sizes = sources.sizes
+    if sources.is_clustered:
+        starts = np.cumsum([0, *sizes])[sources.source_of]
+        columns = _clusters(resolution.link_keys, np.where(rows < 0, -1, starts + rows))
     else:
         plausible = np.flatnonzero(resolution.probability >= PLAUSIBLE)
         row_a, row_b = (rows[each] for each in split_keys(keys[resolution.pairs[plausible]]))
-        kept = np.repeat(exclusive, len(plausible))
+        kept = np.repeat(sources.exclusive, len(plausible))
         owners = np.concatenate([row_a, row_b + sizes[0]])[kept]
         candidates = np.concatenate([row_b, row_a])[kept].astype(np.int32)
         probability = np.tile(resolution.probability[plausible], 2)[kept].astype(np.float32)
@@ -74,6 +78,7 @@ class Contenders:
     def __init__(self, content: Any) -> None:
         self._table = pa.ipc.open_file(pa.py_buffer(content)).get_batch(0)
         self._sizes = msgspec.json.decode(self._table.schema.metadata[b"sizes"], type=list[int])
+        self._starts = [0, *accumulate(self._sizes)]
 
     def rivals(self, row_a: int, row_b: int) -> tuple[int, list[int]]:
         """The more contested of the two records (0 or 1), and its other candidates."""
@@ -85,11 +90,15 @@ class Contenders:
                 side, rivals, strongest = one, [x["row"] for x in others], strength
         return side, rivals
 
-    def cluster_of(self, row: int) -> int:
-        """In a deduplication, a number that the records of one cluster share."""
-        return int(self._table["cluster"][row].as_py())
+    def cluster_of(self, record: Place) -> int:
+        """A number that the records of one cluster share."""
+        return int(self._table["cluster"][self._starts[record[0]] + record[1]].as_py())
 
-    def mates(self, row_a: int, row_b: int) -> list[int]:
-        """In a deduplication, the other records in the clusters of these two."""
-        a, b = (self._table["members"][self.cluster_of(row)].as_py() for row in (row_a, row_b))
-        return sorted({*a, *b} - {row_a, row_b})
+    def mates(self, one: Place, other: Place) -> list[Place]:
+        """The other records in the clusters of these two."""
+        a, b = (self._table["members"][self.cluster_of(each)].as_py() for each in (one, other))
+        return sorted({*map(self._place, a + b)} - {one, other})
+
+    def _place(self, position: int) -> Place:
+        source = bisect_right(self._starts, position) - 1
+        return source, position - self._starts[source]

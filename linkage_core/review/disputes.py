@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import pairwise
 from typing import Literal
 
+from linkage_core.reading.pair_names import (
+    PairName,
+    RecordName,
+)
+
 Cause = Literal["disagreement", "unsure", "one_to_one", "transitivity", "rule_verdict", "unheeded"]
-Pair = tuple[str, str]
+Said = tuple[PairName, str, bool]
+"""A verdict: its pair, its answer, and whether it is final."""
 
 
 def cause_within(answers: Collection[str], *, strict: bool = False) -> Cause | None:
@@ -20,24 +25,28 @@ def cause_within(answers: Collection[str], *, strict: bool = False) -> Cause | N
 
 
 def find_disputes(
-    verdicts: Iterable[tuple[str, str, str, bool]],
+    verdicts: Iterable[Said],
     *,
     exclusive: tuple[bool, bool] = (False, False),
     transitive: bool = False,
+    duplicate_free: Collection[str] = (),
     strict: bool = False,
-) -> dict[Pair, Cause]:
-    """From id_a, id_b, verdict and final, oldest first. A pair with a final verdict is settled.
+) -> dict[PairName, Cause]:
+    """From the verdicts, oldest first. A pair with a final verdict is settled.
 
-    `exclusive` says for each file whether its records have at most one match.
+    `exclusive` says for each file whether its records have at most one match. Among clusters,
+    no chain of matches may join two records of a source that is `duplicate_free`.
     """
     answers, finals = _answers(verdicts)
     decided = _majorities(answers)
     matches = [pair for pair, is_match in decided.items() if is_match]
 
-    disputes: dict[Pair, Cause] = {}
+    disputes: dict[PairName, Cause] = {}
     if transitive:
         apart = [pair for pair, is_match in decided.items() if not is_match]
-        disputes |= dict.fromkeys(_broken_chains(matches, apart), "transitivity")
+        neighbours = _neighbours(matches)
+        disputes |= dict.fromkeys(_broken_chains(neighbours, apart), "transitivity")
+        disputes |= dict.fromkeys(_joined_twice(neighbours, duplicate_free), "one_to_one")
     else:
         disputes |= dict.fromkeys(_matched_twice(matches, exclusive), "one_to_one")
     causes = {pair: cause_within(said, strict=strict) for pair, said in answers.items()}
@@ -45,53 +54,70 @@ def find_disputes(
     return {pair: cause for pair, cause in disputes.items() if pair not in finals}
 
 
-def decided_pairs(verdicts: Iterable[tuple[str, str, str, bool]]) -> dict[Pair, bool]:
+def decided_pairs(verdicts: Iterable[Said]) -> dict[PairName, bool]:
     """Whether each pair is a match, where its last final verdict or a majority says either."""
     return _majorities(_answers(verdicts)[0])
 
 
 def _answers(
-    verdicts: Iterable[tuple[str, str, str, bool]],
-) -> tuple[dict[Pair, list[str]], dict[Pair, str]]:
+    verdicts: Iterable[Said],
+) -> tuple[dict[PairName, list[str]], dict[PairName, str]]:
     """The answers that count on each pair, and the last word on those that have one."""
-    answers: dict[Pair, list[str]] = defaultdict(list)
-    finals: dict[Pair, str] = {}
-    for id_a, id_b, answer, is_final in verdicts:
-        answers[id_a, id_b].append(answer)
+    answers: dict[PairName, list[str]] = defaultdict(list)
+    finals: dict[PairName, str] = {}
+    for pair, answer, is_final in verdicts:
+        answers[pair].append(answer)
         if is_final:
-            finals[id_a, id_b] = answer
+            finals[pair] = answer
     return answers | {pair: [answer] for pair, answer in finals.items()}, finals
 
 
-def _majorities(answers: dict[Pair, list[str]]) -> dict[Pair, bool]:
+def _majorities(answers: dict[PairName, list[str]]) -> dict[PairName, bool]:
     lead = {pair: said.count("match") - said.count("non_match") for pair, said in answers.items()}
     return {pair: votes > 0 for pair, votes in lead.items() if votes}
 
 
-def _matched_twice(matches: list[Pair], exclusive: tuple[bool, bool]) -> Iterator[Pair]:
-    of_record: dict[tuple[int, str], list[Pair]] = defaultdict(list)
+def _matched_twice(matches: list[PairName], exclusive: tuple[bool, bool]) -> Iterator[PairName]:
+    of_record: dict[tuple[int, RecordName], list[PairName]] = defaultdict(list)
     for pair in matches:
         for side in (0, 1):
             if exclusive[side]:
-                of_record[side, pair[side]].append(pair)
+                of_record[side, pair.records[side]].append(pair)
     return (pair for pairs in of_record.values() if len(pairs) > 1 for pair in pairs)
 
 
-def _broken_chains(matches: list[Pair], apart: list[Pair]) -> Iterator[Pair]:
+Neighbours = dict[RecordName, dict[RecordName, PairName]]
+
+
+def _neighbours(matches: list[PairName]) -> Neighbours:
+    neighbours: Neighbours = defaultdict(dict)
+    for pair in matches:
+        one, other = pair.records
+        neighbours[one][other] = neighbours[other][one] = pair
+    return dict(neighbours)
+
+
+def _chains_from(neighbours: Neighbours, start: RecordName) -> dict[RecordName, list[PairName]]:
+    """The shortest chain of matches to each record that one leads to."""
+    chains: dict[RecordName, list[PairName]] = {start: []}
+    for record in (reached := [start]):
+        for neighbour, pair in neighbours.get(record, {}).items():
+            if neighbour not in chains:
+                chains[neighbour] = [*chains[record], pair]
+                reached.append(neighbour)
+    return chains
+
+
+def _broken_chains(neighbours: Neighbours, apart: list[PairName]) -> Iterator[PairName]:
     """Each non-match whose records a chain of matches joins, and the shortest such chain."""
-    neighbours: dict[str, dict[str, Pair]] = defaultdict(dict)
-    for one, other in matches:
-        neighbours[one][other] = neighbours[other][one] = (one, other)
-    for start, end in apart:
-        if start not in neighbours or end not in neighbours:
-            continue
-        paths, reached = {start: [start]}, [start]
-        for record in reached:
-            for neighbour in neighbours[record]:
-                if neighbour not in paths:
-                    paths[neighbour] = [*paths[record], neighbour]
-                    reached.append(neighbour)
-            if end in paths:
-                yield start, end
-                yield from (neighbours[one][other] for one, other in pairwise(paths[end]))
-                break
+    for pair in apart:
+        start, end = pair.records
+        if end in neighbours and (chain := _chains_from(neighbours, start).get(end)):
+            yield from (pair, *chain)
+
+
+def _joined_twice(neighbours: Neighbours, duplicate_free: Collection[str]) -> Iterator[PairName]:
+    for start in (record for record in neighbours if record[0] in duplicate_free):
+        for (source, _id), chain in _chains_from(neighbours, start).items():
+            if source == start[0]:
+                yield from chain

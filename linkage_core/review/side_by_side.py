@@ -16,7 +16,7 @@ RARE_SHARE, RARE_COUNT = 0.0005, 2
 COMMON_SHARE, COMMON_COUNT = 0.01, 10
 MOST_MEMBERS = 12
 Placed = tuple[int, Entry]
-"""A record and its file: 0 for the first, 1 for the second."""
+"""A record and its source, counted from 0."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 from django.db import Error
 
 from linkage_core import InputError, ReviewRules, Run, Spec
@@ -16,7 +17,9 @@ from linkage_core.linkage.batches.admitting import BatchOptions
 from linkage_core.linkage.summary import Summary
 from linkage_core.planning.preview import Preview
 from linkage_core.planning.profiles import Profile
+from linkage_core.reading.record_index import sources_named
 from linkage_core.spec import FileSpec
+from linkage_core.spec.letters import LETTERS
 from linkweb.analyses.questions import Question
 from linkweb.archives.arrival import Arrival
 from linkweb.datasets.models import Dataset
@@ -31,6 +34,7 @@ from linkweb.releases.models import Release
 from linkweb.releases.queries import frozen_table
 from linkweb.releases.report import write_report
 from linkweb.review.actions.cataloguing import draft_lookup
+from linkweb.review.models import PAIR
 from linkweb.runs.loading import forget_runs, link_batches, load_fit_plan, round_entities, round_run
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import load_table
@@ -77,8 +81,10 @@ def inspect(arrival: Arrival) -> Publish:
     with _opening(arrival, "its datasets"):
         datasets = {row["id"]: Dataset(**row) for row in rows["datasets.dataset"]}
         project = Project(**rows["projects.project"][0])
-        project.dataset_a = datasets[project.dataset_a_id]
-        project.dataset_b = datasets[project.dataset_b_id] if project.dataset_b_id else None
+        inputs = sorted(rows["projects.input"], key=lambda row: row["position"])
+        _require([row["position"] for row in inputs] == list(range(len(inputs))))
+        project.datasets = [datasets[row["dataset_id"]] for row in inputs]
+        _require(0 < len(set(project.datasets)) == len(inputs) <= len(LETTERS))
     with _opening(arrival, "its releases"):
         _require(bool(rows["releases.keysecret"]) or not rows["releases.release"])
         for release in (Release(**row) for row in rows["releases.release"] if row["contents"]):
@@ -102,27 +108,29 @@ def inspect(arrival: Arrival) -> Publish:
         entities = round_entities(latest)
         _require(all(x.equals(y) for x, y in zip(entities.ids, run.roster.ids, strict=True)))
         for links in link_batches(latest):
-            _check_rows(run, links["row_a"], links["row_b"])
+            _check_rows(run, links)
     with _opening(arrival, "its records"):
         for dataset, ids in zip(project.datasets, run.roster.ids, strict=True):
             records = load_dataset(dataset)
             _require(len(records) == dataset.rows and records.ids[records.order].equals(ids))
         publish_lookup = draft_lookup(project, run, "")
     with _opening(arrival, "its pairs for review"):
-        sample = sample_of(Audit(**row) for row in rows["quality.audit"])
-        _check_rows(run, sample["row_a"], sample["row_b"])
+        sample = sample_of(project, (Audit(**row) for row in rows["quality.audit"]))
+        _check_rows(run, sample)
         assessed = {row["round_id"]: Assessment(**row) for row in rows["quality.assessment"]}
         if not assessed[latest.pk].is_frozen:
             load_table(assessed[latest.pk].audit_file)
         pairs = rows["review.queuedpair"] + rows["review.knownpair"] + rows["review.task"]
-        _check_rows(run, *([pair[side] for pair in pairs] for side in ("row_a", "row_b")))
+        _check_rows(run, pd.DataFrame(pairs, columns=PAIR))
     forget_runs()
     return publish_lookup
 
 
-def _check_rows(run: Run, a: Any, b: Any) -> None:
-    for rows, ids in ((a, run.roster.ids[0]), (b, run.roster.ids[-1])):
-        _require(not len(rows) or 0 <= np.min(rows) <= np.max(rows) < len(ids))
+def _check_rows(run: Run, pairs: pd.DataFrame) -> None:
+    sizes = np.array([len(ids) for ids in run.roster.ids])
+    for side in "ab" if len(pairs) else "":
+        rows = pairs[f"row_{side}"].to_numpy()
+        _require(bool(((rows >= 0) & (rows < sizes[sources_named(pairs, side, len(sizes))])).all()))
 
 
 def _require(holds: bool) -> None:

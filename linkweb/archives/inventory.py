@@ -15,6 +15,7 @@ OF_A_PROJECT = {
     "jobs.job": "",
     "datasets.dataset": "",
     "projects.project": "pk",
+    "projects.input": "project",
     "trail.event": "project",
     "workflow.setup": "project",
     "verdicts.verdict": "project",

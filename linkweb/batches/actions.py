@@ -142,6 +142,6 @@ def ready_index(*, fit: Fit) -> SearchIndex:
 def look_for(*, project: Project, round_: Round, index: SearchIndex, **wanted: Any) -> Findings:
     """Search for one record. The trail gets the records shown, and not the search terms."""
     found = find_matches(project, round_, index, **wanted)
-    shown = places(project, (("ab".index(match.file), match.row) for match in found.matches))
+    shown = places(("ab".index(match.file), match.row) for match in found.matches)
     record(Kind.SEARCH, "Looked for one record", project=project.pk, records=shown)
     return found

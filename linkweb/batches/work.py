@@ -1,6 +1,5 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
-from copy import copy
 from functools import partial
 from uuid import UUID
 
@@ -24,6 +23,7 @@ from linkweb.datasets.work import draft_grown, save_grown
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
+from linkweb.projects.actions import replace_source
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import keep_sample
@@ -55,9 +55,8 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     progress("Storing the records", 0.75)
     old = project.datasets[side]
     dataset = draft_grown(key=sent.dataset_key, stored=old, grown=grown.datasets[side], by=sent.by)
-    ahead = copy(project)
+    ahead = project.with_datasets([dataset if d == old else d for d in project.datasets])
     ahead.ending = ""
-    setattr(ahead, f"dataset_{sent.to}", dataset)
     fit = draft_fit(project=project, run=run, plan=grown.plan)
     in_order = {name: each.reordered(run.roster.numbers) for name, each in grown.fields.items()}
     catalogue = store_catalogue(project, grown.datasets, run.spec.fields, in_order)
@@ -81,7 +80,7 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
             return
         Job.objects.filter(subject=project.pk, kind=Job.Kind.REFIT).delete()
         save_grown(dataset=dataset)
-        setattr(current, f"dataset_{sent.to}", dataset)
+        replace_source(project=current, source=side, dataset=dataset)
         current.ending = ""
         current.save()
         for audit in draws:

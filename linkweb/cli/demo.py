@@ -66,7 +66,7 @@ def _set_up() -> dict[str, str]:
         for name, table in (("census.csv", files.a), ("register.csv", files.b))
     )
     project = create_project(
-        name="Census and register", dataset_a=a, dataset_b=b, spec=Spec(), by=supervisor
+        name="Census and register", datasets=[a, b], spec=Spec(), by=supervisor
     )
     set_member(project=project, username="clerk", role="clerk")
     while project_status(project := Project.objects.get(pk=project.pk)) == "fitting":

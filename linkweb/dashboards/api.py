@@ -6,6 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkage_core.reading.pair_names import (
+    implied_sources,
+)
 from linkweb.common.downloads import attachment
 from linkweb.common.openapi import returning
 from linkweb.common.rest import plain_response, valid
@@ -20,6 +23,7 @@ from linkweb.exports.api import RoundDownload
 from linkweb.exports.serializers import UpToSerializer
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
+from linkweb.review.models import places_of
 from linkweb.runs.queries import required_round
 from linkweb.runs.replies import SEE_OTHER, reply
 from linkweb.runs.worker_queries import ask
@@ -81,7 +85,7 @@ class ExplainPair(APIView):
         pair = valid(PairIdsSerializer, request.data)
         response = reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
         if isinstance(response, Response) and response.status_code == 200:
-            seen = places(round_.project, enumerate(response.data[f"row_{x}"] for x in "ab"))
+            seen = places(places_of(implied_sources(len(round_.project.datasets)) | response.data))
             record(Kind.VIEW, "Viewed a pair’s explanation", project=project_id, records=seen)
         return response
 

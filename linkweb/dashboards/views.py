@@ -168,9 +168,12 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     found = context["ids"] = context["waterfall"] = answer_of(query, explanations.Explained)
     if by_ids:
         return redirect(f"{request.path}?row_a={found.row_a}&row_b={found.row_b}")
-    seen = places(project, enumerate([found.row_a, found.row_b]))
+    seen = places([(0, found.row_a), (len(project.datasets) - 1, found.row_b)])
     record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=seen)
-    a, b = record_at(project, 0, found.row_a), record_at(project, 1, found.row_b)
+    a, b = (
+        record_at(project, 0, found.row_a),
+        record_at(project, len(project.datasets) - 1, found.row_b),
+    )
     context["values"] = [(x.name, x.text(a), x.text(b)) for x in lines_of(catalogues(project))]
     context["chart"] = charts.waterfall(found.steps)
     context["override"] = OverrideForm(

@@ -16,9 +16,7 @@ def datasets_of(user: User) -> QuerySet[Dataset]:
     """The user's own uploads, and the datasets of the projects that they supervise."""
     supervised = user.memberships.filter(role="supervisor")
     return Dataset.objects.select_related("job").filter(
-        Q(owner=user)
-        | Q(pk__in=supervised.values("project__dataset_a"))
-        | Q(pk__in=supervised.values("project__dataset_b"))
+        Q(owner=user) | Q(pk__in=supervised.values("project__inputs__dataset"))
     )
 
 

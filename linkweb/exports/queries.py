@@ -7,6 +7,8 @@ import pandas as pd
 from django.http import Http404
 
 from linkage_core import Spec, exporting
+from linkage_core.reading.pair_names import NAME, without_implied
+from linkage_core.spec import FileSpec
 from linkweb.datasets.queries import load_dataset
 from linkweb.projects.models import Project
 from linkweb.quality.sample import sorted_verdicts
@@ -31,14 +33,14 @@ def records(round_: Round) -> Tables:
     every_link = load_links(round_)
     if b:
         return exporting.joined_records(a, b[0], every_link)
-    return exporting.clustered_records(a, every_link, round_.project.dataset_a.batch_starts)
+    return exporting.clustered_records(a, every_link, round_.project.datasets[0].batch_starts)
 
 
 def record_columns(round_: Round) -> tuple[list[str], list[str]]:
     """The columns of `records`: those about the links, and those with the records' own values."""
     project = round_.project
-    if project.dataset_b is None:
-        dataset, about = project.dataset_a, ["cluster", "cluster_size"]
+    if project.is_deduplication:
+        dataset, about = project.datasets[0], ["cluster", "cluster_size"]
         values = [f"a_{name}" if name in about else name for name in dataset.columns]
         ids = [f"a_{dataset.id_column}" if dataset.id_column in about else dataset.id_column]
         return [*about, *filter(None, ids)], [name for name in values if name not in ids]
@@ -52,21 +54,23 @@ def record_columns(round_: Round) -> tuple[list[str], list[str]]:
 
 
 def deduplicated(round_: Round) -> Tables:
-    dataset = round_.project.dataset_a
+    dataset = round_.project.datasets[0]
     return exporting.unique_records(load_dataset(dataset), load_links(round_), dataset.batch_starts)
 
 
 def verdicts(round_: Round) -> Tables:
-    return [sorted_verdicts(round_.project).review]
+    return [without_implied(sorted_verdicts(round_.project).review, len(round_.project.datasets))]
 
 
 def audit_verdicts(round_: Round) -> Tables:
-    return [sorted_verdicts(round_.project).audit]
+    return [without_implied(sorted_verdicts(round_.project).audit, len(round_.project.datasets))]
 
 
 def waiting(round_: Round) -> Tables:
-    rows = [(p.id_a, p.id_b, p.waits_for, p.cause) for p in waiting_pairs(round_.project)]
-    return [pd.DataFrame(rows, columns=["id_a", "id_b", "waits_for", "cause"], dtype="str")]
+    columns = [*NAME, "waits_for", "cause"]
+    rows = [(*p.name, p.waits_for, p.cause) for p in waiting_pairs(round_.project)]
+    table = pd.DataFrame(rows, columns=columns, dtype="str")
+    return [without_implied(table, len(round_.project.datasets))]
 
 
 def spec_text(round_: Round) -> str:
@@ -76,10 +80,11 @@ def spec_text(round_: Round) -> str:
 
 def with_file_settings(spec: Spec, project: Project) -> Spec:
     """Add to the spec the settings with which the project read its files."""
-    values = spec.to_dict()
-    for key, dataset in zip(("file_a", "file_b"), project.datasets, strict=False):
-        values[key] = dataset.read_with | values.get(key, {})
-    return Spec.from_dict(values)
+    files = [
+        FileSpec.from_dict(dataset.read_with | spec.file(source).to_dict())
+        for source, dataset in enumerate(project.datasets)
+    ]
+    return spec.with_files(files)
 
 
 TABLES: dict[str, Callable[[Round], Tables]] = {
@@ -103,7 +108,7 @@ def question_for(project: Project, table: str, suffix: str, columns: list[str]) 
     """The question for the worker. For the table of verdicts it changes with each verdict."""
     if table not in TABLES or suffix not in exporting.FORMATS:
         raise Http404("There is no such export.")
-    if table == "deduplicated" and project.dataset_b:
+    if table == "deduplicated" and not project.is_deduplication:
         raise Http404("Only a deduplication has this export.")
     up_to = newest_verdict(project) if table in (*VERDICTS, "waiting") else None
     return {"table": table, "suffix": suffix, "up_to": up_to, "columns": columns}

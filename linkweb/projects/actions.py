@@ -2,11 +2,34 @@ from django.db import transaction
 from django.http import Http404
 
 from linkage_core import InputError
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.actions.people import end_sessions, invite_again, invite_user
 from linkweb.accounts.models import User
 from linkweb.accounts.queries import find_user
+from linkweb.datasets.models import Dataset
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
+
+
+def append_source(*, project: Project, dataset: Dataset, label: str = "") -> None:
+    """Make the dataset the project's next source. Needs the lock, and leaves any fit as it is."""
+    position = len(project.datasets)
+    if position == len(LETTERS):
+        raise InputError(f"A project has at most {len(LETTERS)} files.")
+    if dataset in project.datasets:
+        raise InputError(
+            f"Two of the datasets are the same, {dataset.name}. To deduplicate it, give it alone."
+        )
+    project.inputs.create(position=position, dataset=dataset)
+    project.datasets = [*project.datasets, dataset]
+    project.labels = [*(project.labels + [""] * position)[:position], label]
+    project.save(update_fields=["labels"])
+
+
+def replace_source(*, project: Project, source: int, dataset: Dataset) -> None:
+    """Give a source another dataset. Needs the lock, and leaves any fit as it is."""
+    project.inputs.filter(position=source).update(dataset=dataset)
+    project.datasets = [dataset if at == source else d for at, d in enumerate(project.datasets)]
 
 
 @transaction.atomic

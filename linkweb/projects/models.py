@@ -1,5 +1,8 @@
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from functools import cached_property
+from typing import Any, Self, TypedDict
 from uuid import uuid4
 
 from django.db import models
@@ -7,6 +10,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
 from linkage_core import ReviewRules, Spec
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
 
@@ -18,7 +22,7 @@ class Source:
     """One of a project's files."""
 
     key: str
-    """What calls and columns name it by: a or b."""
+    """What calls and columns name it by: a, b, c and so on."""
     label: str
     """What pages name it by."""
     dataset: Dataset
@@ -40,8 +44,6 @@ class Project(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     name = models.CharField(max_length=200)
-    dataset_a = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
-    dataset_b = models.ForeignKey(Dataset, models.PROTECT, related_name="+", null=True)
     labels = models.JSONField(default=list, help_text="For each file; empty for the file's name.")
     spec = models.JSONField(default=dict, help_text="What the supervisor set; the rest is chosen.")
     seed = models.PositiveIntegerField(default=0)
@@ -58,19 +60,44 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def datasets(self) -> list[Dataset]:
-        return [self.dataset_a, self.dataset_b] if self.dataset_b else [self.dataset_a]
+        """One for each source, in order."""
+        return [each.dataset for each in self.inputs.select_related("dataset")]
+
+    def with_datasets(self, datasets: Sequence[Dataset]) -> Self:
+        """A copy that has these datasets, saved or not. Nothing is stored."""
+        ahead = copy(self)
+        ahead.datasets = list(datasets)
+        return ahead
+
+    def refresh_from_db(self, *args: Any, **options: Any) -> None:
+        vars(self).pop("datasets", None)
+        super().refresh_from_db(*args, **options)
+
+    @property
+    def is_deduplication(self) -> bool:
+        return len(self.datasets) == 1
+
+    @property
+    def is_clustered(self) -> bool:
+        """Two sources are linked pair by pair. Any other number of them give clusters."""
+        return len(self.datasets) != 2
+
+    @property
+    def has_many_sources(self) -> bool:
+        """Whether a pair has to name the sources of its records."""
+        return len(self.datasets) > 2
 
     @property
     def sources(self) -> list[Source]:
         """Files that would have the same label are told apart by their letters."""
         datasets = self.datasets
-        given = [*self.labels, "", ""]
+        given = [*self.labels, *[""] * len(datasets)]
         labels = [label or each.name for label, each in zip(given, datasets, strict=False)]
         return [
             Source(key, f"{label} ({key.upper()})" if labels.count(label) > 1 else label, dataset)
-            for key, label, dataset in zip("ab", labels, datasets, strict=False)
+            for key, label, dataset in zip(LETTERS, labels, datasets, strict=False)
         ]
 
     @property
@@ -80,6 +107,23 @@ class Project(models.Model):
     def file_name(self, ending: str) -> str:
         """The name under which one of the project's files is downloaded."""
         return f"{slugify(self.name.replace('.', ' ')) or 'project'}-{ending}"
+
+
+class Input(models.Model):
+    """The dataset that is one of a project's sources."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="inputs")
+    position = models.PositiveSmallIntegerField(help_text="0 for the source a, and so on.")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="inputs")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "position"], name="one_dataset_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"source {self.position} of {self.project}"
 
 
 class Membership(models.Model):

@@ -13,7 +13,7 @@ from linkweb.projects.models import Membership, Project
 
 def own_memberships(request: HttpRequest) -> QuerySet[Membership]:
     memberships = Membership.objects.filter(user=current_user(request))
-    related = memberships.select_related("user", "project__dataset_a", "project__dataset_b")
+    related = memberships.select_related("user", "project")
     return related.order_by("-project__created_at")
 
 
@@ -48,6 +48,10 @@ def supervised_project(request: HttpRequest, project_id: UUID) -> Project:
     if not membership.supervises:
         raise PermissionDenied("Only a supervisor of this project may do that.")
     return membership.project
+
+
+def projects_on(dataset_id: UUID) -> QuerySet[Project]:
+    return Project.objects.filter(inputs__dataset=dataset_id)
 
 
 def locked(project: Project) -> Project:

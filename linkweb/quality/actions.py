@@ -10,6 +10,11 @@ from linkage_core.quality.budget import audit_reserve
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkage_core.quality.slips import likely_slips
 from linkage_core.quality.weighting import weighted_audit
+from linkage_core.reading.pair_names import (
+    PairName,
+    with_sources,
+    without_implied,
+)
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.jobs.runner import Publish
@@ -29,7 +34,7 @@ from linkweb.review.actions.following_up import audit_disputes, replace_disputes
 from linkweb.review.actions.queueing import answered_since, refit_if_due, refit_soon, replace_queue
 from linkweb.review.models import QueuedPair
 from linkweb.review.queries.budget import TotalBudget, total_budget
-from linkweb.review.queries.lookups import ids_of, pair_rows
+from linkweb.review.queries.lookups import pair_rows
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import store
@@ -50,7 +55,7 @@ def draft_audit(
     round's limit on review, and ends review if only the audit's reserve is left.
     """
     audits = [*project.audits.all(), *added]
-    judged = _judged(audits, verdicts)
+    judged = _judged(project, audits, verdicts)
     quality, budget, reserve = run.quality(judged), total_budget(project), None
     if budget:
         reserve = 0 if is_stopped(audits) else audit_reserve(run, quality.strata, budget.left)
@@ -59,25 +64,28 @@ def draft_audit(
             round_.summary["stop_reason"] = Project.Ending.BUDGET_SPENT.value
     has_ended = bool(project.ending or round_.summary["stop_reason"])
     if budget and has_ended:
-        size = _unspent(audits, budget, verdicts)
+        size = _unspent(project, audits, budget, verdicts)
     else:
         size = _default_due(audits, run, reserve, has_ended=has_ended)
     if size:
         audits.append(Audit(project=project, size=size))
     if drawn := [audit for audit in audits if not audit.sample_file and not audit.is_stopped]:
         for audit in drawn:
-            earlier = _sample(audits).drop(columns="drawn_after")
+            earlier = _sample(project, audits).drop(columns="drawn_after")
             sample = draw_audit(run.audit_basis, audit.size, project.seed, earlier)
             keep_sample(audit, sample, round_.last_verdict)
-        judged = _judged(audits, verdicts)
+        judged = _judged(project, audits, verdicts)
         quality = run.quality(judged)
     figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
-    table = weighted_audit(run, judged)
+    table = without_implied(weighted_audit(run, judged), len(project.datasets))
     figures["audit_file"] = store(f"projects/{project.pk}/audits", ".parquet", table.to_parquet)
-    rows, doubted = _queue_rows(_sample(audits)), pairs_in(likely_slips(run, judged))
-    tasks = {ids_of(row): {x: row[x] for x in ("audit_task", "own_side")} for row in rows}
+    rows, doubted = (
+        _queue_rows(_sample(project, audits)),
+        pairs_in(with_sources(likely_slips(run, judged), len(project.datasets))),
+    )
+    tasks = {PairName.of(row): {x: row[x] for x in ("audit_task", "own_side")} for row in rows}
     disputes = audit_disputes(project, run, round_.last_verdict, verdicts.audit, tasks, doubted)
-    doubted -= {(each.id_a, each.id_b) for each in disputes}
+    doubted -= {each.name for each in disputes}
 
     def publish() -> None:
         Assessment.objects.create(round=round_, **figures)
@@ -89,12 +97,14 @@ def draft_audit(
             audit.save(update_fields=fields if audit.pk else None)
         given = verdicts_in_force(project, Purpose.AUDIT)
         _drop_unanswered(project, given)
-        running = _sample(project.audits.filter(is_stopped=False))
+        running = _sample(project, project.audits.filter(is_stopped=False))
         unanswered = pairs_in(running) - pairs_in(since_draw(given, running))
         answered = answered_since(project, Purpose.AUDIT, round_.last_verdict)
         # A second look outlasts a stop, since the answer that it checks still counts.
         for stage, wanted in ((Stage.OPEN, unanswered), (Stage.SECOND_LOOK, doubted - answered)):
-            replace_queue(project, Purpose.AUDIT, stage, [x for x in rows if ids_of(x) in wanted])
+            replace_queue(
+                project, Purpose.AUDIT, stage, [x for x in rows if PairName.of(x) in wanted]
+            )
         replace_disputes(project, Purpose.AUDIT, disputes, answered)
         if locked(project).ending and not has_ended:
             complete_audit(project=project)
@@ -104,16 +114,17 @@ def draft_audit(
     return publish
 
 
-def _sample(audits: Iterable[Audit]) -> pd.DataFrame:
-    return sample_of(audit for audit in audits if not audit.is_frozen)
+def _sample(project: Project, audits: Iterable[Audit]) -> pd.DataFrame:
+    return sample_of(project, (audit for audit in audits if not audit.is_frozen))
 
 
-def _judged(audits: list[Audit], verdicts: Verdicts) -> pd.DataFrame:
-    return with_verdicts(_sample(audits), verdicts.counted)
+def _judged(project: Project, audits: list[Audit], verdicts: Verdicts) -> pd.DataFrame:
+    return with_verdicts(_sample(project, audits), verdicts.counted)
 
 
 def keep_sample(audit: Audit, sample: pd.DataFrame, last_verdict: int) -> None:
     """Store the draw's sample. The row is left unsaved."""
+    sample = with_sources(sample, len(audit.project.datasets))
     audit.size, audit.last_verdict = sample["task"].nunique(), last_verdict
     audit.sample_file = store(f"projects/{audit.project_id}/audits", ".parquet", sample.to_parquet)
 
@@ -121,8 +132,10 @@ def keep_sample(audit: Audit, sample: pd.DataFrame, last_verdict: int) -> None:
 def _queue_rows(sample: pd.DataFrame) -> list[dict[str, Any]]:
     """A task's pairs are in the order of the files, so that the first says nothing of the links."""
     placed = sample.assign(turn=pd.factorize(sample["task"])[0])
-    placed = placed.sort_values(["turn", "row_a", "row_b"])
-    pairs = zip(pair_rows(placed, Purpose.AUDIT), placed["task"], placed["record"], strict=True)
+    placed = placed.sort_values(["turn", "source_a", "row_a", "source_b", "row_b"])
+    pairs = zip(
+        pair_rows(placed, purpose=Purpose.AUDIT), placed["task"], placed["record"], strict=True
+    )
     return [row | {"audit_task": task, "own_side": "ab".index(own)} for row, task, own in pairs]
 
 
@@ -136,14 +149,16 @@ def _default_due(audits: list[Audit], run: Run, reserve: int | None, *, has_ende
     return lacking if has_ended and _awaits_second_part(current) and lacking > size / 4 else 0
 
 
-def _unspent(audits: list[Audit], budget: TotalBudget, verdicts: Verdicts) -> int:
+def _unspent(project: Project, audits: list[Audit], budget: TotalBudget, verdicts: Verdicts) -> int:
     """The tasks to draw so that the audit takes all that review has left of a total budget.
 
     Second looks and doubles take a few of them, and then the last tasks drawn are never asked.
     """
     if is_stopped(audits):
         return 0
-    running = with_verdicts(_sample(x for x in audits if not x.is_stopped), verdicts.counted)
+    running = with_verdicts(
+        _sample(project, (x for x in audits if not x.is_stopped)), verdicts.counted
+    )
     waiting = int(running.loc[running["verdict"].isna(), "task"].nunique())
     waiting += sum(x.size for x in audits if not x.sample_file and not x.is_stopped)
     wanted = min(budget.left, MOST_WAITING)
@@ -203,6 +218,6 @@ def stop_audit(*, project: Project) -> None:
 def _drop_unanswered(project: Project, verdicts: pd.DataFrame) -> None:
     """A stopped draw with no answer leaves the sample, so that later draws can take its pairs."""
     for audit in project.audits.filter(is_stopped=True, is_frozen=False, size__gt=0):
-        if since_draw(verdicts, sample_of([audit])).empty:
+        if since_draw(verdicts, sample_of(project, [audit])).empty:
             audit.size = 0
             audit.save(update_fields=["size"])

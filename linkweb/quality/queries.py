@@ -9,6 +9,9 @@ from linkage_core.explaining.thresholds import Curve
 from linkage_core.quality.margins import PlannedRate, plan_audit
 from linkage_core.quality.strata import CLERK_LINKS, NAMES, UNCOMPARED, Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
+from linkage_core.reading.pair_names import (
+    without_implied,
+)
 from linkage_core.reading.record_store import RecordStore
 from linkweb.projects.models import Project
 from linkweb.quality.sample import (
@@ -58,7 +61,7 @@ class AuditPlan:
 def audit_table(round_: Round) -> pd.DataFrame:
     """The sample on which the round's error rates rest, with its verdicts and weights."""
     if round_.assessment.is_frozen:
-        return frozen_table(round_.project)
+        return without_implied(frozen_table(round_.project), len(round_.project.datasets))
     return load_table(round_.assessment.audit_file)
 
 
@@ -66,7 +69,8 @@ def frozen_table(project: Project) -> pd.DataFrame:
     """The sample of pairs that release 0.1.0 drew, with the verdicts from before any later draw."""
     later = project.audits.filter(is_frozen=False).exclude(sample_file="").first()
     verdicts = verdicts_in_force(project, Purpose.AUDIT, later.last_verdict if later else None)
-    return with_verdicts(sample_of(project.audits.filter(is_frozen=True)), verdicts)
+    frozen = sample_of(project, project.audits.filter(is_frozen=True))
+    return with_verdicts(frozen, verdicts)
 
 
 def judged_sample(round_: Round) -> pd.DataFrame | None:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from linkage_core import Run
 from linkage_core.quality.sampling import DESIGN
+from linkage_core.reading.pair_names import NAME, PairName, names_in, with_sources
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.storage.files import load_table
 from linkweb.verdicts.models import Purpose, Source
 from linkweb.verdicts.queries import verdicts_in_force
 
-PAIR = ["id_a", "id_b"]
-VERDICT = [*PAIR, "verdict", "final"]
+VERDICT = [*NAME, "verdict", "final"]
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,26 @@ class Verdicts:
     """They decide their own pairs. An override of an audited pair is the last of them."""
     counted: pd.DataFrame
     """Those of `audit` on which the error rates rest."""
-    overridden: set[tuple[str, str]]
+    overridden: set[PairName]
     """The pairs whose overrides are left out of `review`."""
 
     def refit(self, first: Run, project: Project) -> Run:
         return first.refit(self.review, project.rules).with_audit(self.audit)
 
 
-def sample_of(audits: Iterable[Audit]) -> pd.DataFrame:
+def sample_of(project: Project, audits: Iterable[Audit]) -> pd.DataFrame:
     """The pairs of these draws, in order. `drawn_after` is the newest verdict at the draw."""
     tables = [
-        load_table(audit.sample_file).assign(drawn_after=audit.last_verdict)
+        with_sources(load_table(audit.sample_file), len(project.datasets)).assign(
+            drawn_after=audit.last_verdict
+        )
         for audit in audits
         if audit.sample_file and audit.size
     ]
     if not tables:
-        columns = ["task", *PAIR, "row_a", "row_b", "record", *DESIGN, "drawn_after"]
+        columns = ["task", *NAME, "row_a", "row_b", "record", *DESIGN, "drawn_after"]
         tables = [pd.DataFrame(columns=list(dict.fromkeys(columns)))]
-    return pd.concat(tables, ignore_index=True).astype(dict.fromkeys(PAIR, "str"))
+    return pd.concat(tables, ignore_index=True).astype(dict.fromkeys(NAME, "str"))
 
 
 def is_stopped(audits: Sequence[Audit]) -> bool:
@@ -53,12 +55,12 @@ def is_stopped(audits: Sequence[Audit]) -> bool:
 
 
 def current_sample(project: Project) -> pd.DataFrame:
-    return sample_of(project.audits.filter(is_frozen=False))
+    return sample_of(project, project.audits.filter(is_frozen=False))
 
 
 def since_draw(verdicts: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
     """The verdicts on sampled pairs that came after their draw. Others are no random part of it."""
-    found = verdicts.reset_index().merge(sample[[*PAIR, "drawn_after"]], on=PAIR)
+    found = verdicts.reset_index().merge(sample[[*NAME, "drawn_after"]], on=NAME)
     return verdicts[verdicts.index.isin(found.loc[found["pk"] > found["drawn_after"], "pk"])]
 
 
@@ -83,16 +85,16 @@ def sorted_verdicts(
     )
 
 
-def pairs_in(table: pd.DataFrame) -> set[tuple[str, str]]:
-    return set(zip(table["id_a"], table["id_b"], strict=True))
+def pairs_in(table: pd.DataFrame) -> set[PairName]:
+    return set(names_in(table))
 
 
 def _on_pairs_of(verdicts: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    return verdicts[pd.MultiIndex.from_frame(verdicts[PAIR]).isin(pairs_in(others))]
+    return verdicts[pd.MultiIndex.from_frame(verdicts[NAME]).isin(pairs_in(others))]
 
 
 def with_verdicts(sample: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
     """A row for each verdict, oldest first, and then one for each pair that has none."""
     ordered = verdicts[VERDICT].reset_index(drop=True).reset_index(names="order")
-    merged = sample.merge(ordered, how="left", on=PAIR).sort_values("order", kind="stable")
+    merged = sample.merge(ordered, how="left", on=NAME).sort_values("order", kind="stable")
     return merged.drop(columns=["order", "row_a", "row_b", "drawn_after"]).reset_index(drop=True)

@@ -13,6 +13,10 @@ from linkage_core.explaining.methods_paragraph import methods_paragraph
 from linkage_core.explaining.report import build_report
 from linkage_core.exporting.study_keys import anchored_records
 from linkage_core.quality.assessment import Quality
+from linkage_core.reading.pair_names import (
+    with_sources,
+    without_implied,
+)
 from linkage_core.reading.sources import LETTERS
 from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
@@ -60,10 +64,10 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
         "audit_file": audit,
         "entities_file": anchored_records([each.ids for each in datasets], links, starts),
     }
-    files = {
-        column: store(release.folder, ".parquet", partial(table.to_parquet, index=False))
-        for column, table in tables.items()
-    }
+    files = {}
+    for column, table in tables.items():
+        write = partial(without_implied(table, len(datasets)).to_parquet, index=False)
+        files[column] = store(release.folder, ".parquet", write)
     spec = spec_text(round_)
     return partial(own.update, contents=contents, spec=spec, still_open=still_open, **files)
 
@@ -104,7 +108,7 @@ def _contents(
         ],
         passes=msgspec.convert(round_.summary["passes"], list[BlockingPass]),
         review_verdicts=int(run.tally.given),
-        audit_verdicts=len(pairs_in(audit.dropna(subset="verdict"))),
+        audit_verdicts=len(pairs_in(with_sources(audit.dropna(subset="verdict"), len(datasets)))),
         audit_tasks=round_.assessment.quality.get("tasks"),
         double_reviewed=agreed.pairs,
         clerks_agreed=agreed.share if agreed.pairs else None,

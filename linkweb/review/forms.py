@@ -116,7 +116,7 @@ class PairForm(forms.Form):
 
     def __init__(self, data: Any, project: Project) -> None:
         super().__init__(data)
-        for source in project.sources if project.dataset_b_id else ():
+        for source in () if project.is_clustered else project.sources:
             self.fields[f"id_{source.key}"].label = f"Id in {source.label}"
 
 

@@ -1,18 +1,29 @@
+from collections.abc import Mapping
+from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from linkage_core.reading.pair_names import NAME
+from linkage_core.review.contenders import Place
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.storage.fields import StoredName
-from linkweb.verdicts.models import Purpose, Verdict
+from linkweb.verdicts.models import NamedPair, Purpose, Verdict
 
-PAIR = ["id_a", "id_b", "row_a", "row_b"]
+PAIR = [*NAME, "row_a", "row_b"]
 ASKED = [*PAIR, "purpose", "audit_task", "own_side"]
 SHARE = [MinValueValidator(0), MaxValueValidator(1)]
 PART_SHARE = [MinValueValidator(0), MaxValueValidator(0.9)]
+
+
+def places_of(pair: Mapping[Any, Any]) -> tuple[Place, Place]:
+    """The source, counted from 0, and the row of each record of a located pair."""
+    a, b = ((LETTERS.index(pair[f"source_{x}"]), int(pair[f"row_{x}"])) for x in "ab")
+    return a, b
 
 
 class DeskSettings(models.Model):
@@ -51,15 +62,17 @@ class Lookup(models.Model):
         return uuid5(self.project_id, "lookup")
 
 
-class Pair(models.Model):
-    id_a = models.TextField()
-    id_b = models.TextField()
+class Pair(NamedPair):
     row_a = models.PositiveBigIntegerField()
     row_b = models.PositiveBigIntegerField()
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.REVIEW)
 
     class Meta:
         abstract = True
+
+    @property
+    def places(self) -> tuple[Place, Place]:
+        return places_of(vars(self))
 
 
 class AskedPair(Pair):
@@ -122,9 +135,7 @@ class KnownPair(Pair):
 
     class Meta:
         ordering = ["pk"]
-        constraints = [
-            models.UniqueConstraint(fields=["project", "id_a", "id_b"], name="one_answer_each")
-        ]
+        constraints = [models.UniqueConstraint(fields=["project", *NAME], name="one_answer_each")]
 
     def __str__(self) -> str:
         return f"known pair {self.pk}"
@@ -151,9 +162,9 @@ class Task(AskedPair):
     cause = models.CharField(max_length=16, choices=Cause, blank=True)
     rule = models.CharField(max_length=100, blank=True, help_text="The one behind the cause.")
     layout = models.CharField(max_length=16, choices=Layout, default=Layout.PAIR)
-    records = models.JSONField(help_text="Those shown, in order: side, row, group and cluster.")
+    records = models.JSONField(help_text="Those shown, in order: source, row, group and cluster.")
     left_out = models.PositiveIntegerField(default=0, help_text="Of a cluster too large to show.")
-    searched = models.JSONField(default=dict, help_text="The row of each id that a search showed.")
+    searched = models.JSONField(default=dict, help_text="The source and row of each record found.")
     leased_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     skipped = models.BooleanField(default=False)
@@ -176,8 +187,11 @@ class Task(AskedPair):
     @property
     def partner(self) -> int:
         """The position of the pair's other record among those shown. Its first record is at 0."""
-        rows = [record["row"] for record in self.records]
-        return rows.index(self.row_a if self.records[0]["side"] else self.row_b, 1)
+        return next(at for at, place in enumerate(self.shown) if at and place in self.places)
+
+    @property
+    def shown(self) -> list[Place]:
+        return [(LETTERS.index(record["source"]), record["row"]) for record in self.records]
 
 
 class SeenRecord(models.Model):
@@ -185,12 +199,12 @@ class SeenRecord(models.Model):
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="seen")
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
-    file = models.PositiveSmallIntegerField(help_text="0 for the first, 1 for the second.")
+    source = models.CharField(max_length=1, default="a")
     row = models.PositiveBigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["project", "file", "row"])]
-        constraints = [models.UniqueConstraint(fields=["task", "file", "row"], name="seen_once")]
+        indexes = [models.Index(fields=["project", "source", "row"])]
+        constraints = [models.UniqueConstraint(fields=["task", "source", "row"], name="seen_once")]
 
     def __str__(self) -> str:
         return f"record of task {self.task_id}"

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 
 from linkweb.common.middleware import Handler
 from linkweb.projects.models import Project
+from linkweb.projects.queries import projects_on
 from linkweb.trail import actions, routes
 from linkweb.trail.models import Kind
 from linkweb.trail.queries import was_just_recorded
@@ -65,7 +66,7 @@ def _arguments(request: HttpRequest) -> Mapping[str, Any]:
 def _projects(named: Mapping[str, Any]) -> QuerySet[Project]:
     """Those that an address is about."""
     if key := named.get("dataset_id"):
-        return Project.objects.filter(Q(dataset_a=key) | Q(dataset_b=key))
+        return projects_on(key)
     if "task_id" in named:
         return Project.objects.filter(tasks=named["task_id"])
     if "project_id" in named:

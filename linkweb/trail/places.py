@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 
-from linkweb.projects.models import Project
+from linkage_core.spec.letters import LETTERS
 
-PLACE = r"[ab][1-9][0-9]{0,9}"
-
-
-def places(project: Project, records: Iterable[tuple[int, int]]) -> list[str]:
-    """Name records by file and row, such as a13. A deduplication has one file for both sides."""
-    files = "ab" if project.dataset_b_id else "aa"
-    return list(dict.fromkeys(f"{files[side]}{row + 1}" for side, row in records))
+PLACE = r"[a-z][1-9][0-9]{0,9}"
 
 
-def side_and_row(place: str) -> tuple[int, int]:
-    return "ab".index(place[0]), int(place[1:]) - 1
+def places(records: Iterable[tuple[int, int]]) -> list[str]:
+    """From the source and the row of each record, both counted from 0."""
+    return list(dict.fromkeys(f"{LETTERS[source]}{row + 1}" for source, row in records))
+
+
+def source_and_row(place: str) -> tuple[int, int]:
+    return LETTERS.index(place[0]), int(place[1:]) - 1

@@ -8,10 +8,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkage_core.reading.pair_names import NAME
 from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
 from linkweb.verdicts.models import Verdict
 from linkweb.verdicts.queries import verdict_history
+
+
+class SourcesSerializer(serializers.Serializer[Any]):
+    source_a = serializers.RegexField(
+        "^[a-z]$", required=False, help_text="Its letter. Needed among more than two sources."
+    )
+    source_b = serializers.RegexField("^[a-z]$", required=False)
+
+
+class PairNameSerializer(SourcesSerializer):
+    id_a = serializers.CharField()
+    id_b = serializers.CharField()
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
@@ -24,7 +37,7 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
     class Meta:
         model = Verdict
         fields = [
-            *("id", "id_a", "id_b", "verdict", "purpose", "source", "final", "stands"),
+            *("id", *NAME, "verdict", "purpose", "source", "final", "stands"),
             *("superseded_by", "reason", "comment", "seconds", "by", "created_at"),
         ]
 
@@ -34,7 +47,10 @@ class VerdictFilterSerializer(serializers.Serializer[Any]):
 
 
 class VerdictSearchSerializer(VerdictFilterSerializer):
-    record = serializers.CharField(help_text="An id, in either file.")
+    record = serializers.CharField(help_text="An id.")
+    file = serializers.RegexField(
+        "^[a-z]$", default="", help_text="The letter of its source. By default, any source."
+    )
 
 
 @extend_schema(parameters=[VerdictFilterSerializer])

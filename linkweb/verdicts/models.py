@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from linkage_core.reading.pair_names import PairName
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 
@@ -27,8 +28,24 @@ class Source(models.TextChoices):
     REVISION = "revision", _("Taken back by the clerk")
 
 
-class Verdict(models.Model):
-    """It names its records by their ids, and is never changed: a later row supersedes it."""
+class NamedPair(models.Model):
+    """Two records, each by the letter of its source and its id. Sources may use the same ids."""
+
+    source_a = models.CharField(max_length=1, default="a")
+    id_a = models.TextField()
+    source_b = models.CharField(max_length=1, default="b")
+    id_b = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def name(self) -> PairName:
+        return PairName(self.source_a, self.id_a, self.source_b, self.id_b)
+
+
+class Verdict(NamedPair):
+    """It outlives any fit, and is never changed: a later row supersedes it."""
 
     class Answer(models.TextChoices):
         MATCH = "match", _("Match")
@@ -36,8 +53,6 @@ class Verdict(models.Model):
         UNSURE = "unsure", _("Unsure")
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="verdicts")
-    id_a = models.TextField()
-    id_b = models.TextField()
     answer = models.CharField(
         max_length=16, choices=Answer, blank=True, help_text="Empty in a withdrawal."
     )

@@ -1,14 +1,16 @@
 from collections.abc import Collection
 from statistics import median
+from typing import Any
 
 import pandas as pd
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
+from linkage_core.reading.pair_names import NAME, PairName
 from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.projects.models import Project
 from linkweb.verdicts.models import Purpose, Source, Verdict
 
-SAME_PAIR = {"id_a": OuterRef("id_a"), "id_b": OuterRef("id_b")}
+SAME_PAIR = {column: OuterRef(column) for column in NAME}
 REAL_WORK = [Purpose.REVIEW, Purpose.AUDIT]
 TIMED_VERDICTS = 1_000
 
@@ -26,10 +28,22 @@ def answered_pairs(project: Project) -> QuerySet[Verdict]:
     return standing(project).filter(seconds__isnull=False)
 
 
-def verdict_history(project: Project, *, record: str = "", by: str = "") -> QuerySet[Verdict]:
+def on_record(source: str, record_id: str) -> Q:
+    """A condition on pairs: one of the two is this record."""
+    return Q(source_a=source, id_a=record_id) | Q(source_b=source, id_b=record_id)
+
+
+def names_of(pairs: QuerySet[Any]) -> set[PairName]:
+    return {PairName(*row) for row in pairs.values_list(*NAME)}
+
+
+def verdict_history(
+    project: Project, *, record: str = "", file: str = "", by: str = ""
+) -> QuerySet[Verdict]:
     """Every row, or those on one record, or those by one person."""
     rows = project.verdicts.select_related("by")
-    rows = rows.filter(Q(id_a=record) | Q(id_b=record)) if record else rows
+    if record:
+        rows = rows.filter(on_record(file, record) if file else Q(id_a=record) | Q(id_b=record))
     return rows.filter(by__username__iexact=by) if by else rows
 
 
@@ -44,9 +58,9 @@ def verdicts_in_force(
     if as_of is not None:
         rows = project.verdicts.filter(pk__lte=as_of).exclude(answer="")
         rows = rows.filter(Q(superseded_by=None) | Q(superseded_by__gt=as_of))
-    columns = ["pk", "id_a", "id_b", "answer", "final", "counted", "source"]
+    columns = ["pk", *NAME, "answer", "final", "counted", "source"]
     table = pd.DataFrame(list(rows.filter(purpose=purpose).values_list(*columns)), columns=columns)
-    types = dict(zip(columns, ["int64", "str", "str", "str", "bool", "bool", "str"], strict=True))
+    types = dict.fromkeys(columns, "str") | {"pk": "int64", "final": "bool", "counted": "bool"}
     return table.astype(types).rename(columns={"answer": "verdict"}).set_index("pk")
 
 
@@ -70,13 +84,10 @@ def double_looks(project: Project) -> list[tuple[Look, Look]]:
         purpose__in=REAL_WORK, source__in=[Source.TASK, Source.DOUBLE]
     )
     doubles = verdicts.filter(source=Source.DOUBLE, purpose=OuterRef("purpose"), **SAME_PAIR)
-    rows = verdicts.filter(Exists(doubles)).values_list(
-        "source", "by", "answer", "purpose", "id_a", "id_b", named=True
-    )
-    looks: dict[tuple[str, str, str], dict[str, Look]] = {}
-    for row in rows:
-        of_pair = looks.setdefault((row.purpose, row.id_a, row.id_b), {})
-        of_pair.setdefault(row.source, (row.by, row.answer))
+    rows = verdicts.filter(Exists(doubles)).values_list("source", "by", "answer", "purpose", *NAME)
+    looks: dict[tuple[str, ...], dict[str, Look]] = {}
+    for source, by, answer, *pair in rows:
+        looks.setdefault(tuple(pair), {}).setdefault(source, (by, answer))
     return [(both[Source.TASK], both[Source.DOUBLE]) for both in looks.values() if len(both) == 2]
 
 

@@ -2,7 +2,6 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import msgspec
-from django.db.models import Q, QuerySet
 
 import linkage_core
 from linkage_core import ReviewRules, Spec
@@ -18,6 +17,7 @@ from linkweb.exports.queries import with_file_settings
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
+from linkweb.projects.queries import projects_on as projects_on
 from linkweb.runs.models import Round
 from linkweb.runs.queries import latest_round
 from linkweb.workflow.models import Setup
@@ -59,10 +59,6 @@ def completed_spec(project: Project) -> Spec | None:
     setup = Setup.objects.filter(project=project).first()
     preview = preview_of(setup) if setup else None
     return preview.spec if preview else None
-
-
-def projects_on(dataset_id: UUID) -> QuerySet[Project]:
-    return Project.objects.filter(Q(dataset_a=dataset_id) | Q(dataset_b=dataset_id))
 
 
 def is_held(project: Project) -> bool:

@@ -8,6 +8,7 @@ from linkage_core import ReviewRules, Spec
 from linkage_core.models import METHODS
 from linkage_core.planning.preview import Preview
 from linkage_core.spec import CARDINALITIES
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.queries import current_user
 from linkweb.common.openapi import schema_of
 from linkweb.datasets.models import Dataset
@@ -36,7 +37,7 @@ class SpecField(serializers.JSONField):
 class LabelsSerializer(serializers.Serializer[Any]):
     labels = serializers.ListField(
         child=serializers.CharField(max_length=LONGEST_LABEL, allow_blank=True),
-        max_length=2,
+        max_length=len(LETTERS),
         required=False,
         help_text="What the pages call each file, the desk included. By default its name.",
     )
@@ -44,7 +45,13 @@ class LabelsSerializer(serializers.Serializer[Any]):
 
 class NewProjectSerializer(LabelsSerializer):
     name = serializers.CharField(max_length=200)
-    dataset_a = OwnDatasetField()
+    datasets = serializers.ListField(
+        child=OwnDatasetField(),
+        max_length=len(LETTERS),
+        required=False,
+        help_text="The sources a, b, c and so on. One alone is deduplicated.",
+    )
+    dataset_a = OwnDatasetField(default=None, help_text="With dataset_b, in place of `datasets`.")
     dataset_b = OwnDatasetField(default=None, allow_null=True, help_text="Omit to deduplicate.")
     cardinality = serializers.ChoiceField(CARDINALITIES, default=None, allow_null=True)
     method = serializers.ChoiceField([*METHODS], default=None, allow_null=True)
@@ -53,6 +60,14 @@ class NewProjectSerializer(LabelsSerializer):
     start = serializers.BooleanField(
         default=True, help_text="False holds the first fit until `setup/start/` is called."
     )
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        a, b, listed = given.pop("dataset_a"), given.pop("dataset_b"), given.get("datasets")
+        if listed and (a or b):
+            raise serializers.ValidationError("Give either datasets or dataset_a and dataset_b.")
+        if not (listed or a):
+            raise serializers.ValidationError({"dataset_a": "Give this, or a list as datasets."})
+        return given | {"datasets": listed or [each for each in (a, b) if each]}
 
 
 class SpecSerializer(serializers.Serializer[Any]):

@@ -47,7 +47,8 @@ function table(kind, headings, rows) {
 function recordId(task, at) {
   const node = element("bdi", "record-id", task.records[at].id);
   const isAsked = at === 0 || at === task.partner;
-  if (isAsked) node.id = (at === 0) === (task.records[0].file === "a") ? "id-a" : "id-b";
+  const { id, file } = task.records[at];
+  if (isAsked) node.id = id === task.record_a.id && file === task.record_a.file ? "id-a" : "id-b";
   return node;
 }
 

@@ -59,7 +59,7 @@ def add_other_kinds():
     kinds = {name: (Spec(method=name, sampler=sampler), *both) for name in METHODS}
     kinds[DEFAULT_METHOD] = Spec(), upload(owner, synthetic.one_file(20)[0][few.a.columns]), None
     projects = [
-        create_project(name=name, spec=spec, dataset_a=a, dataset_b=b, by=owner.user)
+        create_project(name=name, spec=spec, datasets=[a, b] if b else [a], by=owner.user)
         for name, (spec, a, b) in kinds.items()
     ]
     run_jobs()

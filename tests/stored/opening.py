@@ -134,7 +134,7 @@ def _routes(patterns, prefix=""):
 def read_everything(lead, project):
     """Every page, call and export of the project and its datasets."""
     verdict = project.verdicts.filter(final=True).first()
-    values = {"project_id": project.pk, "pk": project.dataset_a_id, "username": "clerk1"}
+    values = {"project_id": project.pk, "pk": project.datasets[0].pk, "username": "clerk1"}
     query = {"id_a": verdict.id_a, "id_b": verdict.id_b, "column": "sex", "margin": 0.05}
     query |= {"study": "x", "since": project.releases.get().pk}
     routes = [r for r in _routes(get_resolver().url_patterns) if re.search(r":(project_id|pk)>", r)]

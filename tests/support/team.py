@@ -7,8 +7,8 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from linkweb.review.actions.queueing import replace_queue
-from linkweb.review.queries.lookups import locate, pair_rows, pair_table
-from tests.support.web import api, lease, run_jobs
+from linkweb.review.queries.lookups import locate, pair_rows
+from tests.support.web import api, lease, pair_table, run_jobs
 
 
 def call(client, task, action, **body):
@@ -74,7 +74,7 @@ def work(client, project, truth, tasks=None, mode="review"):
 
 def queue_audit(*, project, pairs):
     """Let these pairs wait for the audit, each as a task of its own, until the next refit."""
-    replace_queue(project, "audit", "open", pair_rows(locate(project, pairs), "audit"))
+    replace_queue(project, "audit", "open", pair_rows(locate(project, pairs), purpose="audit"))
 
 
 def adjudicate(client, project):

@@ -1,5 +1,6 @@
 """The web application inside the test's own process."""
 
+import pandas as pd
 from django.core.files.base import ContentFile
 from django.utils.module_loading import autodiscover_modules
 from rest_framework.test import APIClient
@@ -48,8 +49,7 @@ def start_project(client, a, b=None, *, audited=False, **rules):
     """Unless `audited`, no audit pair is mixed into its queue."""
     project = create_project(
         name="Census",
-        dataset_a=upload(client, a, "a.csv"),
-        dataset_b=None if b is None else upload(client, b, "b.csv"),
+        datasets=[upload(client, a, "a.csv"), *([] if b is None else [upload(client, b, "b.csv")])],
         spec=Spec(review=ReviewRules(**rules)),
         by=client.user,
     )
@@ -70,6 +70,10 @@ def lease(client, project):
 
 def answer(client, task, verdict):
     return client.post(f"/api/v1/tasks/{task['id']}/verdict/", {"verdict": verdict})
+
+
+def pair_table(ids):
+    return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")
 
 
 def ids(task):

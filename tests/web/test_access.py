@@ -21,7 +21,7 @@ def test_a_project_keeps_its_last_supervisor(project, lead):
 
 
 def test_text_that_cannot_be_stored_is_refused(project, lead):
-    settings = f"/api/v1/datasets/{project.dataset_a_id}/settings/"
+    settings = f"/api/v1/datasets/{project.datasets[0].pk}/settings/"
     field = r'{"name": "a\u0000", "kind": "name", "a": ["surname"]}'
     for url, body, complaint in [
         (settings, r'{"sheet": "\u0000"}', "NUL"),

@@ -114,7 +114,7 @@ def test_a_project_moves_whole_and_review_goes_on(lead):
     assert not any(author.is_active or author.has_usable_password() for author in authors)
     assert [member.user for member in moved.memberships.all()] == [keeper.user]
     assert lead.get(api(moved)).status_code == 404
-    assert lead.get(f"/api/v1/datasets/{moved.dataset_a_id}/").status_code == 404
+    assert lead.get(f"/api/v1/datasets/{moved.datasets[0].pk}/").status_code == 404
     told = Event.objects.filter(project=moved.pk, imported=True)
     assert told.count() == len(parts.tables["trail.event"])
     assert {"lead (moved)", "clerk1 (moved)"} <= set(told.values_list("by", flat=True))

@@ -99,7 +99,7 @@ def test_a_batch_that_fails_half_way_changes_nothing(project, lead, files, monke
         patch.setattr(work, "drop_preview", lambda project: 1 / 0)
         batch = added(lead, project, files.b[STORED:], to="b")
     assert batch["status"] == "failed" and batch["error"]
-    assert project.dataset_b.rows == STORED and list(project.queue.values()) == queue
+    assert project.datasets[1].rows == STORED and list(project.queue.values()) == queue
     assert download(lead, project, "links.csv").equals(links)
     assert lead.get(api(project)).json()["status"] == "reviewing"
 
@@ -149,18 +149,18 @@ def test_batches_refits_and_open_tasks_that_overlap_lose_nothing(project, lead, 
     run_jobs()
     project.refresh_from_db()
     assert [batch.status for batch in Batch.objects.all()] == ["added", "added"]
-    assert project.dataset_b.batch_starts == [STORED, 140] and Dataset.objects.count() == 3
+    assert project.datasets[1].batch_starts == [STORED, 140] and Dataset.objects.count() == 3
     assert list(project.rounds.values_list("fit", flat=True)) == [f.pk for f in project.fits.all()]
     assert answer(lead, task, "match").status_code == 200
 
 
 def test_another_project_on_the_same_dataset_is_left_alone(project, lead, files):
-    upload = project.dataset_b
-    other = create_project(name="B", dataset_a=upload, dataset_b=None, spec=Spec(), by=lead.user)
+    upload = project.datasets[1]
+    other = create_project(name="B", datasets=[upload], spec=Spec(), by=lead.user)
     batch = added(lead, project, files.b[STORED:], to="b")
     assert len(download(lead, other, "records.csv")) == STORED
     assert lead.get(api(other, f"batches/{batch['id']}/")).status_code == 404
-    settings = f"/api/v1/datasets/{project.dataset_b_id}/settings/"
+    settings = f"/api/v1/datasets/{project.datasets[1].pk}/settings/"
     assert "several files" in lead.put(settings, {"id_column": ""}, format="json").text
 
     lead.put(api(project, "spec/"), {"spec": {"cardinality": "many-to-one"}}, format="json")
@@ -230,7 +230,7 @@ def test_another_sheet_of_a_workbook_is_a_new_batch_and_lists_its_links(project,
         assert reply.status_code == status
         run_jobs()
     project.refresh_from_db()
-    assert project.dataset_b.rows == ROWS
+    assert project.datasets[1].rows == ROWS
 
     address, after = (
         f"batches/{reply.json()['id']}/",

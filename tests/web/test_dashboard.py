@@ -119,11 +119,11 @@ def test_the_report_says_how_to_reproduce_the_links_exactly(
     project, lead, clerk, files, tmp_path, name_b
 ):
     project.refresh_from_db()
-    project.dataset_b.name = name_b
-    project.dataset_b.save()
+    project.datasets[1].name = name_b
+    project.datasets[1].save()
     work(clerk, project, files.truth, most=12)
     report = text_of(lead.get(api(project, "report.html")))
-    assert project.dataset_a.sha256 in report
+    assert project.datasets[0].sha256 in report
     assert not re.search(r"<(script|link|img)", report)
     assert not any(f">{value}<" in report for value in files.a["surname"] if value)
 

@@ -16,11 +16,11 @@ from linkweb.processes import pruning
 from linkweb.review.actions.cataloguing import upgrade_lookups
 from linkweb.review.actions.importing import add_known_pairs
 from linkweb.review.models import Lookup
-from linkweb.review.queries.lookups import catalogues, pair_table
+from linkweb.review.queries.lookups import catalogues
 from linkweb.runs.loading import link_batches, load_run
 from linkweb.verdicts.queries import verdicts_in_force, verdicts_spent
 from tests.support.team import ask_about, call, links, queue_audit, send_pairs, set_desk
-from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
+from tests.support.web import answer, api, ids, lease, pair_table, person, run_jobs, start_project
 
 
 def test_one_task_can_be_loaded_ahead_and_leases_renew_only_while_held(project, clerk):
@@ -226,11 +226,11 @@ def test_a_hidden_column_stays_hidden_when_reading_the_file_again_renames_it(lea
     project = start_project(lead, a, b)
     run_jobs()
     set_desk(lead, project, hidden_columns=["numéro"])
-    address = f"/api/v1/datasets/{project.dataset_a_id}/settings/"
+    address = f"/api/v1/datasets/{project.datasets[0].pk}/settings/"
     lead.put(address, {"encoding": "latin-1"}, format="json")
     run_jobs()
     task = ask_about(lead, project, *files.truth.iloc[0])
-    assert "numéro" not in project.dataset_a.columns
+    assert "numéro" not in project.datasets[0].columns
     assert "secret" not in json.dumps(task)
 
 

@@ -125,8 +125,7 @@ def test_the_posterior_is_shown_with_its_blocks(lead, files):
     sampler = SamplerSpec(chains=2, draws=20, burn_in=10, block_field="town")
     project = create_project(
         name="Census",
-        dataset_a=upload(lead, a),
-        dataset_b=upload(lead, b),
+        datasets=[upload(lead, a), upload(lead, b)],
         spec=Spec(method="hierarchical-bayes", cardinality="one-to-one", sampler=sampler),
         by=lead.user,
     )

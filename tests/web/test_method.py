@@ -84,8 +84,7 @@ def test_rest_sets_the_method_and_the_rule(project, lead):
 def test_a_project_that_waits_for_its_set_up_keeps_waiting(lead, files):
     project = create_project(
         name="Held",
-        dataset_a=upload(lead, files.a),
-        dataset_b=None,
+        datasets=[upload(lead, files.a)],
         spec=Spec(),
         start=False,
         by=lead.user,

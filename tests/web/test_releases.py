@@ -147,8 +147,10 @@ def test_a_reader_meets_no_value_in_cautions_placeholders_or_categories(lead, mo
     ]
     project = create_project(
         name="<b>Census</b>",
-        dataset_a=upload(lead, files.a.assign(faith=[MARK] * 3 + ["none"] * (len(files.a) - 3))),
-        dataset_b=upload(lead, files.b),
+        datasets=[
+            upload(lead, files.a.assign(faith=[MARK] * 3 + ["none"] * (len(files.a) - 3))),
+            upload(lead, files.b),
+        ],
         spec=Spec.from_dict({"fields": fields}),
         by=lead.user,
     )

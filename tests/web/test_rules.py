@@ -21,8 +21,7 @@ def files():
 def start(lead, a, b, *rules):
     project = create_project(
         name="Deaths",
-        dataset_a=upload(lead, a, "a.csv"),
-        dataset_b=upload(lead, b, "b.csv"),
+        datasets=[upload(lead, a, "a.csv"), upload(lead, b, "b.csv")],
         spec=spec_with(*rules),
         by=lead.user,
     )

@@ -139,7 +139,7 @@ def test_a_failed_reading_is_mended_without_another_upload(lead, small):
     project = start_project(lead, small.a.assign(id="7"), small.b)
     run_jobs()
     assert lead.get(api(project)).json()["status"] == "failed"
-    url = f"/api/v1/datasets/{project.dataset_a_id}/settings/"
+    url = f"/api/v1/datasets/{project.datasets[0].pk}/settings/"
     assert lead.put(url, {"encoding": "klingon"}, format="json").status_code == 400
     lead.put(url, {"id_column": ""}, format="json")
     run_jobs()
@@ -149,9 +149,9 @@ def test_a_failed_reading_is_mended_without_another_upload(lead, small):
 
 def test_ids_can_change_until_review_has_begun_and_not_after(project, lead):
     def read_with(**settings):
-        lead.put(f"/api/v1/datasets/{project.dataset_a_id}/settings/", settings, format="json")
+        lead.put(f"/api/v1/datasets/{project.datasets[0].pk}/settings/", settings, format="json")
         run_jobs()
-        return lead.get(f"/api/v1/datasets/{project.dataset_a_id}/").json()
+        return lead.get(f"/api/v1/datasets/{project.datasets[0].pk}/").json()
 
     assert read_with(id_column="")["id_column"] == ""
     task = lease(lead, project)
@@ -167,9 +167,9 @@ def test_ids_can_change_until_review_has_begun_and_not_after(project, lead):
 def test_a_file_in_anothers_project_cannot_be_read_differently(guided, lead):
     other = person("other")
     set_member(project=guided, username="other", role="supervisor")
-    body = {"name": "Mine", "dataset_a": str(guided.dataset_a_id), "start": False}
+    body = {"name": "Mine", "dataset_a": str(guided.datasets[0].pk), "start": False}
     assert other.post("/api/v1/projects/", body, format="json").status_code == 201
-    reply = lead.put(f"/api/v1/datasets/{guided.dataset_a_id}/settings/", {}, format="json")
+    reply = lead.put(f"/api/v1/datasets/{guided.datasets[0].pk}/settings/", {}, format="json")
     assert "a project that you do not supervise" in reply.json()["detail"]
 
 

@@ -39,7 +39,7 @@ def test_bad_rows_are_shown_and_left_out_or_the_file_is_replaced(lead, files):
     lines = (mended := files.a.to_csv(index=False)).splitlines()
     lines[3], lines[9] = f"={lines[3]},<b>one more", lines[9].replace(",", ',"', 1)
     project = guide(lead, "\n".join(lines))
-    url, dataset = f"/projects/{project.pk}/setup/", f"/api/v1/datasets/{project.dataset_a_id}/"
+    url, dataset = f"/projects/{project.pk}/setup/", f"/api/v1/datasets/{project.datasets[0].pk}/"
     page = lead.get(url).text
     assert "2 bad rows" in page and "&lt;b&gt;one more" in page and "Leave them out" in page
 
@@ -60,7 +60,7 @@ def test_bad_rows_are_shown_and_left_out_or_the_file_is_replaced(lead, files):
 
 def test_a_mistyped_id_column_leaves_the_result_as_it_was(project, lead):
     before = links(lead, project)
-    address = f"/api/v1/datasets/{project.dataset_a_id}/"
+    address = f"/api/v1/datasets/{project.datasets[0].pk}/"
     lead.put(f"{address}settings/", {"id_column": "idd"}, format="json")
     run_jobs()
     assert 'no column "idd"' in lead.get(address).json()["error"]
@@ -70,7 +70,7 @@ def test_a_mistyped_id_column_leaves_the_result_as_it_was(project, lead):
 def test_an_answer_fixes_the_ids_and_an_open_task_does_not(project, lead, files):
     lead.patch(api(project, "rules/"), {"min_verdicts": 50}, format="json")
     run_jobs()
-    address, stale = f"/api/v1/datasets/{project.dataset_a_id}/", lease(lead, project)
+    address, stale = f"/api/v1/datasets/{project.datasets[0].pk}/", lease(lead, project)
     lead.put(f"{address}settings/", {"id_column": ""}, format="json")
     run_jobs()
     assert answer(lead, stale, "match").status_code == 404

@@ -172,8 +172,8 @@ def test_a_notice_waits_for_a_page_that_somebody_reads(project, lead):
 
 
 def test_files_go_by_their_labels(project, clerk, lead):
-    project.dataset_b.name = "a.csv"
-    project.dataset_b.save()
+    project.datasets[1].name = "a.csv"
+    project.datasets[1].save()
     assert clerk.get(api(project)).json()["labels"] == ["a.csv (A)", "a.csv (B)"]
     labels = {"form": "labels", "label_a": "Census <21>", "label_b": "Register"}
     lead.post(f"/projects/{project.pk}/setup/", labels)

@@ -152,7 +152,7 @@ def test_it_outlives_its_project_and_its_people(project, lead, clerk, admin):
 
 
 def test_a_dataset_that_another_project_uses_stays(unfitted, lead):
-    body = {"name": "Second", "dataset_a": str(unfitted.dataset_a_id)}
+    body = {"name": "Second", "dataset_a": str(unfitted.datasets[0].pk)}
     second = lead.post("/api/v1/projects/", body).json()["id"]
     lead.post(f"/projects/{unfitted.pk}/delete/")
     assert lead.delete(f"/api/v1/projects/{second}/").status_code == 204

@@ -7,7 +7,7 @@ import pytest
 
 from linkage_core import synthetic
 from linkweb.jobs.models import Job
-from linkweb.review.queries.lookups import locate, pair_table
+from linkweb.review.queries.lookups import locate
 from linkweb.runs import worker_queries
 from tests.support.team import (
     adjudicate,
@@ -22,7 +22,7 @@ from tests.support.team import (
     shown,
     waiting,
 )
-from tests.support.web import answer, api, ids, lease, person, run_jobs, start_project
+from tests.support.web import answer, api, ids, lease, pair_table, person, run_jobs, start_project
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
+from linkage_core.reading.pair_names import NAME
 from linkweb.projects.queries import locked_by_id
 from linkweb.review.actions.following_up import awaits_double, follow_up
 from linkweb.review.actions.leasing import lease_under_lock, mark_seen
@@ -18,7 +19,7 @@ from linkweb.review.actions.queueing import refit_if_due
 from linkweb.review.actions.trail_events import record_task
 from linkweb.review.models import Mode, Task
 from linkweb.review.queries.findings import MATCH, UNSURE, Answer, Finding, findings_of
-from linkweb.review.queries.lookups import locate, pair_table
+from linkweb.review.queries.lookups import located
 from linkweb.review.queries.queue import held_tasks, recent_tasks
 from linkweb.trail.actions import Kind
 from linkweb.verdicts.models import Source, Verdict
@@ -84,7 +85,7 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
     chosen = (f for f in rivals if (f.answer, f.source) == (MATCH, Source.BESIDE))
     counted = next(chosen, findings[0])
     for finding in findings:
-        ids = {name: finding.pair[name] for name in ("id_a", "id_b", "purpose")}
+        ids = {name: finding.pair[name] for name in (*NAME, "purpose")}
         others = [v for v in standing(project).filter(**ids) if v not in earlier]
         is_asked = finding is findings[0]
         is_repeat = any((v.by_id, v.answer) == (task.clerk_id, finding.answer) for v in others)
@@ -140,7 +141,7 @@ def _close(task: Task, answer: Answer) -> None:
     if task.skipped:
         # The pair may have come back to the clerk as another task, before they undid the skip.
         again = held_tasks(task.project).filter(clerk=task.clerk_id, mode=task.mode)
-        again.filter(id_a=task.id_a, id_b=task.id_b).update(expires_at=timezone.now())
+        again.filter(**task.name._asdict()).update(expires_at=timezone.now())
     task.answer, task.skipped = asdict(answer), False
     task.save(update_fields=["verdict", "answer", "skipped"])
     if answer.groups:
@@ -151,13 +152,12 @@ def _supersede(task: Task, earlier: list[Verdict]) -> None:
     """A verdict that the new answer does not replace is withdrawn, so that its pair shows why."""
     project = task.project
     for old in earlier:
-        ids = {"id_a": old.id_a, "id_b": old.id_b, "purpose": old.purpose}
+        ids = old.name._asdict() | {"purpose": old.purpose}
         new = standing(project).filter(task_key=task.pk, pk__gt=earlier[-1].pk, **ids).first()
         old.superseded_by = new or project.verdicts.create(
             source=Source.REVISION, counted=False, by_id=task.clerk_id, **ids
         )
         old.save(update_fields=["superseded_by"])
         if new is None:
-            located = locate(project, pair_table([(old.id_a, old.id_b)])).iloc[0]
-            pair = ids | {"row_a": int(located["row_a"]), "row_b": int(located["row_b"])}
+            pair = ids | located(project, ids)
             follow_up(project, pair, list(standing(project).filter(**ids)))

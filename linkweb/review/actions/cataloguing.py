@@ -50,8 +50,7 @@ def draft_lookup(project: Project, run: Run, catalogue: str) -> Publish:
         resolution=with_referred_in_doubt(run.decisions),
         keys=run.decisions.keys,
         rows=run.roster.rows,
-        sizes=run.evidence.sources.sizes,
-        exclusive=run.evidence.sources.exclusive,
+        sources=run.evidence.sources,
     )
     files = {"contenders": store(f"projects/{project.pk}/contenders", SUFFIX, write)}
     if catalogue:

@@ -1,5 +1,6 @@
 """Showing a clerk more than their task does. The trail has it before anything is returned."""
 
+from itertools import zip_longest
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -7,10 +8,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
+from linkage_core.review.contenders import Place
+from linkage_core.spec.letters import LETTERS
+from linkweb.projects.models import Project
 from linkweb.review.actions.answering import TooLate
 from linkweb.review.actions.trail_events import record_task
 from linkweb.review.models import Task
-from linkweb.review.queries.lookups import catalogues, record_at
+from linkweb.review.queries.lookups import catalogues, duplicate_free, record_at
 from linkweb.review.queries.presenting import Presenter, shown_records
 from linkweb.review.queries.queue import desk_settings, is_at_hand
 from linkweb.trail.actions import Kind, record
@@ -33,29 +37,41 @@ def search_records(*, task: Task, text: str) -> dict[str, Any]:
     """Candidates for the task's first record. Hidden and masked columns are not searched."""
     project = task.project
     _require(task, desk_settings(project).allow_search)
-    presenter, (first, *others) = Presenter(project), shown_records(task)
-    side = 1 - first[0]
-    catalogue = catalogues(project)[-side]
-    shown = {entry.row for _side, entry in (others if project.dataset_b_id else [first, *others])}
-    columns = [name for name in catalogue.columns if name not in presenter.withheld]
-    rows = [
-        r for r in catalogue.search(text, columns, MOST_FOUND + len(shown) + 1) if r not in shown
+    presenter, first = Presenter(project), record_at(project, *task.shown[0])
+    shown = set(task.shown)
+    barred = {LETTERS[first[0]]} & duplicate_free(project)
+    searched = [at for at in range(len(catalogues(project))) if LETTERS[at] not in barred]
+    hits = [_hits(presenter, project, source, text, shown) for source in searched]
+    in_turn = [place for row in zip_longest(*hits) for place in row if place]
+    found = [record_at(project, *place) for place in in_turn[:MOST_FOUND]]
+    # Where several files are searched, an id alone may name two records.
+    keys = [
+        f"{LETTERS[source]}:{entry.id}" if len(catalogues(project)) > 2 else entry.id
+        for source, entry in [first, *found]
     ]
-    found = [record_at(project, side, row) for row in rows[:MOST_FOUND]]
-    ids = [entry.id for _side, entry in found]
     with transaction.atomic():
         current = Task.objects.select_for_update().get(pk=task.pk)
-        current.searched |= dict(zip(ids, rows, strict=False))
+        for key, (source, entry) in zip(keys[1:], found, strict=True):
+            current.searched[key] = LETTERS[source], entry.row
         current.save(update_fields=["searched"])
-        seen = places(
-            project, ((side, entry.row) for side, entry in presenter.with_members([first, *found]))
-        )
+        seen = places((at, entry.row) for at, entry in presenter.with_members([first, *found]))
         record(Kind.SEARCH, "Searched from a task", project=project.pk, records=seen)
     return {
-        "ids": [first[1].id, *ids],
+        "ids": [entry.id for _source, entry in [first, *found]],
+        "files": [LETTERS[source] for source, _entry in [first, *found]],
+        "keys": keys,
         "rows": presenter.rows([first, *found]),
-        "more": len(rows) > MOST_FOUND,
+        "more": len(in_turn) > MOST_FOUND,
     }
+
+
+def _hits(
+    presenter: Presenter, project: Project, source: int, text: str, shown: set[Place]
+) -> list[Place]:
+    catalogue = catalogues(project)[source]
+    columns = [name for name in catalogue.columns if name not in presenter.withheld]
+    rows = catalogue.search(text, columns, MOST_FOUND + len(shown) + 1)
+    return [(source, row) for row in rows if (source, row) not in shown]
 
 
 def _require(task: Task, is_allowed: bool) -> None:

@@ -8,20 +8,21 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from linkage_core import Run
 from linkage_core.base.arrays import Ints
-from linkage_core.review.disputes import Cause, Pair, cause_within, decided_pairs, find_disputes
-from linkage_core.spec import exclusive_sides
+from linkage_core.reading.pair_names import NAME, PairName, names_in, table_of_names
+from linkage_core.review.disputes import Cause, Said, cause_within, decided_pairs, find_disputes
+from linkage_core.spec.letters import LETTERS
 from linkweb.projects.models import Project
 from linkweb.review.models import QueuedPair
 from linkweb.review.queries.findings import UNSURE
-from linkweb.review.queries.lookups import pair_rows, pair_table
+from linkweb.review.queries.lookups import named_pairs, pair_rows
 from linkweb.review.queries.queue import desk_settings, disputed_pairs
 from linkweb.review.queries.referrals import Reasons
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import standing
+from linkweb.verdicts.queries import names_of, standing
 
 CONFLICTS = ("one_to_one", "transitivity", "rule_verdict", "unheeded")
 """The causes of dispute that lie between a pair's verdicts and a rule or those on other pairs."""
@@ -30,7 +31,7 @@ Stage = QueuedPair.Stage
 
 def follow_up(project: Project, pair: dict[str, Any], verdicts: Sequence[Verdict]) -> None:
     """Take a pair off the queue, and put it back for whatever its standing verdicts call for."""
-    queued = project.queue.filter(purpose=pair["purpose"], id_a=pair["id_a"], id_b=pair["id_b"])
+    queued = project.queue.filter(purpose=pair["purpose"], **PairName.of(pair)._asdict())
     conflict: Any = queued.filter(cause__in=CONFLICTS).values_list("cause", flat=True).first()
     queued.delete()
     if awaits_double(project, pair, verdicts):
@@ -79,17 +80,23 @@ def _dispute(
 
 
 def review_disputes(
-    project: Project, unaided: Run, last_verdict: int, reasons: Reasons, settled: Collection[Pair]
+    project: Project,
+    unaided: Run,
+    last_verdict: int,
+    reasons: Reasons,
+    settled: Collection[PairName],
 ) -> list[QueuedPair]:
     """`settled` are the pairs whose overrides the audit has, and the unaided run has not."""
     verdicts = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
-    rows = list(verdicts.values_list("id_a", "id_b", "answer", "final"))
-    conflict: Cause = "one_to_one" if project.dataset_b_id else "transitivity"
+    rows = _said(verdicts)
+    sources = unaided.evidence.sources
+    conflict: Cause = "transitivity" if sources.is_clustered else "one_to_one"
     unheeded = _unheeded(unaided, decided_pairs(rows), unaided.decisions.second_looks)
     causes = dict.fromkeys(unheeded, conflict) | find_disputes(
         rows,
-        exclusive=exclusive_sides(unaided.spec.cardinality),
-        transitive=project.dataset_b_id is None,
+        exclusive=sources.exclusive,
+        transitive=sources.is_clustered,
+        duplicate_free=[LETTERS[at] for at, within in enumerate(sources.within) if not within],
     )
     overruled = (ids for ids, why in reasons.items() if why["cause"] == "rule_verdict")
     causes |= dict.fromkeys(overruled, "rule_verdict")
@@ -97,7 +104,7 @@ def review_disputes(
     disputes = _disputes(project, unaided, Purpose.REVIEW, causes, last_verdict, {})
     for dispute in disputes:
         if dispute.cause == "rule_verdict":
-            dispute.rule = reasons[dispute.id_a, dispute.id_b]["rule"]
+            dispute.rule = reasons[dispute.name]["rule"]
     return disputes
 
 
@@ -106,21 +113,20 @@ def audit_disputes(
     run: Run,
     last_verdict: int,
     verdicts: pd.DataFrame,
-    tasks: Mapping[Pair, dict[str, int]],
-    second_looks: Collection[Pair],
+    tasks: Mapping[PairName, dict[str, int]],
+    second_looks: Collection[PairName],
 ) -> list[QueuedPair]:
     """Where audit verdicts disagree with each other, with a review verdict or with the links.
 
     `tasks` has the `audit_task` and `own_side` of each sampled pair.
     """
-    rows = list(verdicts[["id_a", "id_b", "verdict", "final"]].itertuples(index=False, name=None))
+    rows = list(zip(names_in(verdicts), verdicts["verdict"], verdicts["final"], strict=True))
     decided = decided_pairs(rows)
-    finals = {(id_a, id_b) for id_a, id_b, _answer, is_final in rows if is_final}
+    finals = {pair for pair, _answer, is_final in rows if is_final}
     review = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
-    reviewed = decided_pairs(review.values_list("id_a", "id_b", "answer", "final"))
-    causes: dict[Pair, Cause] = dict.fromkeys(_unheeded(run, decided), "unheeded")
-    exclusive = exclusive_sides(run.spec.cardinality if project.dataset_b_id else None)
-    causes |= find_disputes(rows, exclusive=exclusive, strict=True)
+    reviewed = decided_pairs(_said(review))
+    causes: dict[PairName, Cause] = dict.fromkeys(_unheeded(run, decided), "unheeded")
+    causes |= find_disputes(rows, exclusive=run.evidence.sources.exclusive, strict=True)
     causes = {ids: cause for ids, cause in causes.items() if ids not in second_looks}
     # A pair that review has judged otherwise has had its two looks already.
     for ids, said in decided.items():
@@ -129,21 +135,26 @@ def audit_disputes(
     return _disputes(project, run, Purpose.AUDIT, causes, last_verdict, tasks, finals)
 
 
+def _said(verdicts: QuerySet[Verdict]) -> list[Said]:
+    rows = verdicts.values_list("answer", "final", *NAME)
+    return [(PairName(*name), answer, is_final) for answer, is_final, *name in rows]
+
+
 def _disputes(
     project: Project,
     run: Run,
     purpose: Purpose,
-    causes: Mapping[Pair, Cause],
+    causes: Mapping[PairName, Cause],
     last_verdict: int,
-    tasks: Mapping[Pair, dict[str, int]],
-    finals: Collection[Pair] = (),
+    tasks: Mapping[PairName, dict[str, int]],
+    finals: Collection[PairName] = (),
 ) -> list[QueuedPair]:
     if not causes:
         return []
     is_ruling = Q(final=True) | Q(source=Source.ADJUDICATION, answer=UNSURE)
     ruled = standing(project).filter(is_ruling, purpose=purpose, pk__lte=last_verdict)
-    referred = {*ruled.values_list("id_a", "id_b"), *finals}
-    pairs = pair_rows(run.roster.pairs(run.roster.keys_of(pair_table(list(causes)))), purpose)
+    referred = {*names_of(ruled), *finals}
+    pairs = pair_rows(named_pairs(run, run.roster.keys_of(table_of_names(causes))), purpose=purpose)
     return [
         _dispute(project, pair | tasks.get(ids, {}), cause, is_referred=ids in referred)
         for pair, (ids, cause) in zip(pairs, causes.items(), strict=True)
@@ -151,22 +162,22 @@ def _disputes(
 
 
 def _unheeded(
-    run: Run, decided: dict[Pair, bool], held_back: Ints | Sequence[int] = ()
-) -> list[Pair]:
+    run: Run, decided: dict[PairName, bool], held_back: Ints | Sequence[int] = ()
+) -> list[PairName]:
     """The pairs whose verdicts the links go against, other than those that are held back."""
-    keys = run.roster.keys_of(pair_table(list(decided)))
+    keys = run.roster.keys_of(table_of_names(decided))
     differs = np.isin(keys, run.link_keys) != np.array([*decided.values()], bool)
     return list(compress(decided, differs & ~np.isin(keys, held_back)))
 
 
 def replace_disputes(
-    project: Project, purpose: Purpose, disputes: list[QueuedPair], answered: Collection[Pair]
+    project: Project, purpose: Purpose, disputes: list[QueuedPair], answered: Collection[PairName]
 ) -> None:
     """Update the queue's disputes. Only changes are written, since clerks wait for the lock."""
-    columns = "id_a", "id_b", "cause", "stage", "rule", "audit_task"
+    columns = *NAME, "cause", "stage", "rule", "audit_task"
     wanted = {tuple(getattr(each, name) for name in columns): each for each in disputes}
     rows = disputed_pairs(project).filter(purpose=purpose).values_list("pk", *columns)
     present: dict[tuple[Any, ...], int] = {row[1:]: row[0] for row in rows}
-    changed = {key for key in wanted.keys() ^ present.keys() if key[:2] not in answered}
+    changed = {key for key in wanted.keys() ^ present.keys() if key[: len(NAME)] not in answered}
     project.queue.filter(pk__in=[present[key] for key in changed if key in present]).delete()
     QueuedPair.objects.bulk_create(wanted[key] for key in changed if key in wanted)

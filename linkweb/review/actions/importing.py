@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404
 from linkage_core import InputError
 from linkage_core.deciding.tally import COLUMNS, VOTES, read_flags, read_votes
 from linkage_core.reading import read_table
+from linkage_core.reading.pair_names import NAME, PairName, names_in
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
@@ -40,27 +41,27 @@ def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
     """Import all the verdicts or none. They replace earlier imports on the same pairs."""
     table = read_pairs(project, file)
     table["final"] = read_flags(table, "final", False)
-    given: dict[tuple[str, str], list[tuple[str, bool]]] = defaultdict(list)
-    for id_a, id_b, answer, final in table[[*COLUMNS, "final"]].itertuples(index=False):
-        given[id_a, id_b].append((answer, final))
+    given: dict[PairName, list[tuple[str, bool]]] = defaultdict(list)
+    for name, answer, final in zip(names_in(table), table["verdict"], table["final"], strict=True):
+        given[name].append((answer, final))
     with transaction.atomic():
         project = locked(project)
-        earlier: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
+        earlier: dict[PairName, list[Verdict]] = defaultdict(list)
         for verdict in standing(project).filter(source=Source.IMPORT):
-            earlier[verdict.id_a, verdict.id_b].append(verdict)
+            earlier[verdict.name].append(verdict)
         how = {"source": Source.IMPORT, "counted": False, "comment": file.name or "", "by": by}
         new = Verdict.objects.bulk_create(
             (
-                Verdict(project=project, id_a=a, id_b=b, answer=answer, final=final, **how)
-                for (a, b), said in given.items()
-                if said != [(old.answer, old.final) for old in earlier[a, b]]
+                Verdict(project=project, **name._asdict(), answer=answer, final=final, **how)
+                for name, said in given.items()
+                if said != [(old.answer, old.final) for old in earlier[name]]
                 for answer, final in said
             ),
             BATCH,
         )
         replaced = []
         for verdict in new:
-            for old in earlier.pop((verdict.id_a, verdict.id_b), []):
+            for old in earlier.pop(verdict.name, []):
                 old.superseded_by = verdict
                 replaced.append(old)
         Verdict.objects.bulk_update(replaced, ["superseded_by"], BATCH)
@@ -72,7 +73,7 @@ def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
 @transaction.atomic
 def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> int:
     """id_a, id_b, verdict and an optional explanation. A pair already known is replaced."""
-    pairs = locate(project, pairs).drop_duplicates(["id_a", "id_b"], keep="last")
+    pairs = locate(project, pairs).drop_duplicates(NAME, keep="last")
     if (pairs["verdict"] == Verdict.Answer.UNSURE).any():
         raise InputError('A known answer is match or non_match. Leave out the "unsure" pairs.')
     known = [
@@ -88,7 +89,7 @@ def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> i
     KnownPair.objects.bulk_create(
         known,
         update_conflicts=True,
-        unique_fields=["project", "id_a", "id_b"],
+        unique_fields=["project", *NAME],
         update_fields=["purpose", "answer", "explanation"],
     )
     record(Kind.SETTINGS, f"Added {purpose} pairs", project=project.pk, count=len(known))

@@ -4,7 +4,7 @@ import random
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
@@ -22,7 +22,6 @@ from linkweb.review.queries.budget import review_allowance, total_budget
 from linkweb.review.queries.queue import (
     count_tasks,
     desk_settings,
-    file_of,
     fresh_pairs,
     held_tasks,
     is_seen,
@@ -101,10 +100,10 @@ def skip_task(*, task: Task) -> None:
         record_task(Kind.VERDICT, "Skipped a task", task)
 
 
-def mark_seen(task: Task, records: Iterable[Mapping[str, int]]) -> None:
+def mark_seen(task: Task, records: Iterable[Mapping[str, Any]]) -> None:
     rows = [
-        SeenRecord(task=task, project_id=task.project_id, file=file, row=row)
-        for file, row in records_in(task.project, records)
+        SeenRecord(task=task, project_id=task.project_id, source=source, row=row)
+        for source, row in records_in(records)
     ]
     SeenRecord.objects.bulk_create(rows, ignore_conflicts=True)
 
@@ -192,10 +191,10 @@ def _first_free(project: Project, mode: Mode, pairs: Iterable[QueuedPair]) -> Ta
     An answer on one screen may settle the question on the other.
     """
     held = held_tasks(project).filter(mode=mode).values_list("records", flat=True)
-    taken = records_in(project, chain.from_iterable(held))
+    taken = records_in(chain.from_iterable(held))
     for pair in pairs:
-        if taken.isdisjoint([(0, pair.row_a), (file_of(project, 1), pair.row_b)]):
+        if taken.isdisjoint([(pair.source_a, pair.row_a), (pair.source_b, pair.row_b)]):
             task = task_on(project, pair)
-            if taken.isdisjoint(records_in(project, task.records)):
+            if taken.isdisjoint(records_in(task.records)):
                 return task
     return None

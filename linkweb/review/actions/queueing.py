@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import Run
-from linkage_core.review.disputes import Pair
+from linkage_core.reading.pair_names import (
+    PairName,
+    with_sources,
+)
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
@@ -19,12 +22,12 @@ from linkweb.review.actions.following_up import replace_disputes, review_dispute
 from linkweb.review.models import ASKED, QueuedPair, Task
 from linkweb.review.queries.budget import is_spent, total_budget
 from linkweb.review.queries.findings import pairs_on_screen
-from linkweb.review.queries.lookups import ids_of, pair_rows
+from linkweb.review.queries.lookups import named_pairs, pair_rows
 from linkweb.review.queries.presenting import shown_records
 from linkweb.review.queries.queue import free_pairs
 from linkweb.review.queries.referrals import rule_reasons
 from linkweb.verdicts.models import Purpose, Source
-from linkweb.verdicts.queries import REAL_WORK
+from linkweb.verdicts.queries import REAL_WORK, names_of
 
 QUEUED_BATCHES = 3
 QUEUED_PER_MEMBER = 6
@@ -72,7 +75,7 @@ def draft_queue(
     project: Project,
     unaided: Run,
     last_verdict: int,
-    settled: Collection[Pair] = (),
+    settled: Collection[PairName] = (),
     catalogue: str = "",
 ) -> Publish:
     """Review's queue. The returned step runs under the project's lock, once the round is saved.
@@ -81,16 +84,20 @@ def draft_queue(
     """
     size = QUEUED_BATCHES * min(project.rules.batch_size, 500)
     size += QUEUED_PER_MEMBER * project.memberships.count()
-    second_looks = unaided.roster.pairs(unaided.decisions.second_looks)
-    pairs = unaided.review_batch(size + len(second_looks))
+    second_looks = named_pairs(unaided, unaided.decisions.second_looks)
+    pairs = with_sources(unaided.review_batch(size + len(second_looks)), len(unaided.roster.ids))
     pairs = pairs[~np.isin(unaided.roster.keys_of(pairs), unaided.decisions.second_looks)]
     publish_lookup = draft_lookup(project, unaided, catalogue)
     reasons = rule_reasons(unaided, pd.concat([second_looks, pairs]))
     disputes = review_disputes(project, unaided, last_verdict, reasons, settled)
 
-    def rows(table: pd.DataFrame, answered: set[Pair]) -> list[dict[str, Any]]:
-        found = pair_rows(table, Purpose.REVIEW)
-        return [row | reasons.get(ids_of(row), {}) for row in found if ids_of(row) not in answered]
+    def rows(table: pd.DataFrame, answered: set[PairName]) -> list[dict[str, Any]]:
+        found = pair_rows(table, purpose=Purpose.REVIEW)
+        return [
+            row | reasons.get(PairName.of(row), {})
+            for row in found
+            if PairName.of(row) not in answered
+        ]
 
     def publish() -> None:
         publish_lookup()
@@ -103,13 +110,13 @@ def draft_queue(
     return publish
 
 
-def answered_since(project: Project, purpose: Purpose, last_verdict: int) -> set[Pair]:
+def answered_since(project: Project, purpose: Purpose, last_verdict: int) -> set[PairName]:
     """The pairs that were answered while a refit ran. They stay as those answers left them."""
     since = project.verdicts.filter(purpose=purpose, pk__gt=last_verdict)
-    return set(since.values_list("id_a", "id_b"))
+    return names_of(since)
 
 
-def _shown(project: Project, last_verdict: int) -> set[Pair]:
+def _shown(project: Project, last_verdict: int) -> set[PairName]:
     """The pairs that answers since that verdict were about, with or without a row of their own."""
     tasks = project.tasks.filter(
         verdict__gt=last_verdict, layout=Task.Layout.CLUSTER, purpose=Purpose.REVIEW

@@ -1,54 +1,78 @@
 """What a supervisor does to the verdicts."""
 
-from django.db import transaction
-from django.db.models import Q
+from itertools import permutations
 
+from django.db import transaction
+
+from linkage_core import InputError
+from linkage_core.reading.pair_names import PairName
 from linkage_core.spec import exclusive_sides
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_if_due
-from linkweb.review.queries.lookups import locate, pair_table
+from linkweb.review.models import places_of
+from linkweb.review.queries.lookups import duplicate_free, located
 from linkweb.review.queries.oversight import withdrawals
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import REAL_WORK, standing
+from linkweb.verdicts.queries import REAL_WORK, names_of, on_record, standing
 
 BATCH = 500
 
 
 @transaction.atomic
-def override(
-    *, project: Project, id_a: str, id_b: str, verdict: str, comment: str, by: User
-) -> Verdict:
-    """Decide a pair finally. A match also overrules the matches that conflict with it."""
-    project = locked(project)
-    found = locate(project, pair_table([(id_a, id_b)])).iloc[0]
-    id_a, id_b = found[["id_a", "id_b"]]
-    displaced: set[tuple[str, str]] = set()
-    if verdict == Verdict.Answer.MATCH and project.dataset_b_id:
-        only_a, only_b = exclusive_sides(required_round(project).fit.completed_spec.cardinality)
-        shares = (Q(id_a=id_a) if only_a else Q(pk=None)) | (Q(id_b=id_b) if only_b else Q(pk=None))
-        matches = standing(project).filter(shares, purpose__in=REAL_WORK, answer=verdict)
-        displaced = set(matches.values_list("id_a", "id_b")) - {(id_a, id_b)}
+def override(*, project: Project, verdict: str, comment: str, by: User, **pair: str) -> Verdict:
+    """Decide a pair finally. A match also overrules the matches that conflict with it.
 
-    def rule(one: str, other: str, answer: str, reason: str = "") -> Verdict:
-        ids = {"id_a": one, "id_b": other, "purpose": Purpose.REVIEW}
+    `pair` is id_a and id_b, with source_a and source_b among more than two sources.
+    """
+    project = locked(project)
+    found = located(project, pair)
+    name = PairName.of(found)
+    displaced = _displaced(project, name) if verdict == Verdict.Answer.MATCH else set()
+
+    def rule(name: PairName, answer: str, reason: str = "") -> Verdict:
+        ids = name._asdict() | {"purpose": Purpose.REVIEW}
         why = {"source": Source.OVERRIDE, "reason": reason, "comment": comment, "by": by}
         new = project.verdicts.create(answer=answer, final=True, counted=False, **ids, **why)
         standing(project).filter(final=True, pk__lt=new.pk, **ids).update(superseded_by=new)
         project.queue.filter(**ids).delete()
         return new
 
-    for pair in sorted(displaced):
-        rule(*pair, Verdict.Answer.NON_MATCH, "Its record was matched with another")
-    ruling = rule(id_a, id_b, verdict)
-    both = places(project, enumerate(found[["row_a", "row_b"]]))
+    for other in sorted(displaced):
+        rule(other, Verdict.Answer.NON_MATCH, "Its record was matched with another")
+    ruling = rule(name, verdict)
+    both = places(places_of(found))
     record(Kind.VERDICT, "Overrode a decision", project=project.pk, records=both, verdict=verdict)
     refit_if_due(project=project)
     return ruling
+
+
+def _displaced(project: Project, name: PairName) -> set[PairName]:
+    """The matches that give one of these records another partner in a source without duplicates."""
+    if project.is_clustered:
+        single = duplicate_free(project)
+        if name.source_a == name.source_b and name.source_a in single:
+            label = project.sources[LETTERS.index(name.source_a)].label
+            raise InputError(
+                f"{label} is taken to have no duplicates, so two of its records cannot match. "
+                "If it has some, say so in the set-up."
+            )
+    else:
+        only_a, only_b = exclusive_sides(required_round(project).fit.completed_spec.cardinality)
+        single = {letter for letter, is_single in (("b", only_a), ("a", only_b)) if is_single}
+    matches = standing(project).filter(purpose__in=REAL_WORK, answer=Verdict.Answer.MATCH)
+    return {
+        match
+        for own, (source, _id) in permutations(name.records)
+        if source in single
+        for match in names_of(matches.filter(on_record(*own)))
+        if match != name and any(x != own and x[0] == source for x in match.records)
+    }
 
 
 @transaction.atomic
@@ -87,8 +111,8 @@ def restore_verdicts(*, project: Project, clerk: User, by: User) -> int:
     return len(old)
 
 
-def _pair(verdict: Verdict) -> tuple[str, str, str]:
-    return verdict.purpose, verdict.id_a, verdict.id_b
+def _pair(verdict: Verdict) -> tuple[str, PairName]:
+    return verdict.purpose, verdict.name
 
 
 def _record(what: str, project: Project, clerk: User, count: int) -> None:
@@ -99,8 +123,7 @@ def _mark(old: list[Verdict], *, source: Source, by: User, comment: str = "") ->
     """Supersede each by a row that has no answer, and says who did so and why."""
     why = {"source": source, "comment": comment, "by": by, "counted": False}
     new = [
-        Verdict(project_id=v.project_id, id_a=v.id_a, id_b=v.id_b, purpose=v.purpose, **why)
-        for v in old
+        Verdict(project_id=v.project_id, **v.name._asdict(), purpose=v.purpose, **why) for v in old
     ]
     for verdict, successor in zip(old, Verdict.objects.bulk_create(new, BATCH), strict=True):
         verdict.superseded_by = successor

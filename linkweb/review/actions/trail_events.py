@@ -9,9 +9,9 @@ from linkweb.trail.places import places
 
 
 def record_task(kind: Kind, what: str, task: Task, **detail: Any) -> None:
-    rows = [(each["side"], each["row"]) for each in task.records]
+    rows = task.shown
     if kind == Kind.VIEW and (presenter := Presenter(task.project)).groups:
         records = presenter.with_members(shown_records(task))
         rows = list(dict.fromkeys((side, entry.row) for side, entry in records))
-    shown = places(task.project, rows)
+    shown = places(rows)
     record(kind, what, project=task.project_id, by=task.clerk, records=shown, **detail)

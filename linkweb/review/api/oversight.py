@@ -13,6 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkage_core.reading.pair_names import (
+    NAME,
+)
 from linkweb.accounts.queries import current_user
 from linkweb.common.rest import valid
 from linkweb.projects.queries import supervised_project
@@ -21,7 +24,7 @@ from linkweb.review.forms import KNOWN_ANSWERS, KNOWN_PURPOSES, MOST_REASONS
 from linkweb.review.models import DeskSettings, KnownPair, QueuedPair
 from linkweb.review.queries.oversight import clerk_figures, contributors
 from linkweb.review.queries.queue import desk_settings, disputed_pairs
-from linkweb.verdicts.api import VerdictSerializer
+from linkweb.verdicts.api import PairNameSerializer, VerdictSerializer
 
 
 def _names(**options: Any) -> serializers.ListField:
@@ -64,9 +67,7 @@ class WhySerializer(serializers.Serializer[Any]):
     comment = serializers.CharField(max_length=2000, help_text="Why. It is kept in the history.")
 
 
-class OverrideSerializer(WhySerializer):
-    id_a = serializers.CharField()
-    id_b = serializers.CharField()
+class OverrideSerializer(WhySerializer, PairNameSerializer):
     verdict = serializers.ChoiceField(KNOWN_ANSWERS)
 
 
@@ -92,7 +93,7 @@ class KnownPairSerializer(serializers.ModelSerializer[KnownPair]):
 
     class Meta:
         model = KnownPair
-        fields = ["id", "id_a", "id_b", "purpose", "verdict", "explanation"]
+        fields = ["id", *NAME, "purpose", "verdict", "explanation"]
 
 
 class DisputeSerializer(serializers.ModelSerializer[QueuedPair]):
@@ -101,7 +102,7 @@ class DisputeSerializer(serializers.ModelSerializer[QueuedPair]):
 
     class Meta:
         model = QueuedPair
-        fields = ["id_a", "id_b", "purpose", "cause", "waits_for"]
+        fields = [*NAME, "purpose", "cause", "waits_for"]
 
 
 class Desk(APIView):

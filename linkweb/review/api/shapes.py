@@ -10,12 +10,13 @@ from linkweb.verdicts.models import Verdict
 
 class RecordSerializer(s.Serializer[Any]):
     id = s.CharField()
+    file = s.CharField(help_text="The letter of its source.")
     values = s.DictField(child=s.CharField(), help_text="Without hidden and masked columns.")
 
 
 class ShownRecordSerializer(s.Serializer[Any]):
     id = s.CharField()
-    file = s.CharField(help_text="a or b")
+    file = s.CharField(help_text="The letter of its source.")
     group = s.IntegerField(help_text="In a cluster, the group in which it is first shown.")
 
 
@@ -48,7 +49,7 @@ class AnswerSerializer(s.Serializer[Any]):
         "The answer is then about them all, even if it is unsure.",
     )
     found = s.ListField(
-        child=s.CharField(), required=False, help_text="Matches that a search in this task showed."
+        child=s.CharField(), required=False, help_text="The `keys` of matches from a search."
     )
     reason = s.CharField(required=False, allow_blank=True, max_length=200)
     comment = s.CharField(required=False, allow_blank=True, max_length=2000)
@@ -123,7 +124,9 @@ class RenewalSerializer(HoldingSerializer):
 
 class HistorySerializer(s.Serializer[Any]):
     id = s.UUIDField()
+    source_a = s.CharField()
     id_a = s.CharField()
+    source_b = s.CharField()
     id_b = s.CharField()
     layout = s.CharField()
     answer = AnswerSerializer()
@@ -140,5 +143,7 @@ class SearchSerializer(s.Serializer[Any]):
 
 class FoundSerializer(s.Serializer[Any]):
     ids = s.ListField(child=s.CharField(), help_text="The task's first record, then those found.")
+    files = s.ListField(child=s.CharField(), help_text="The letter of each one's source.")
+    keys = s.ListField(child=s.CharField(), help_text="What an answer's `found` names each by.")
     rows = RowSerializer(many=True)
     more = s.BooleanField()

@@ -8,14 +8,16 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
+from linkage_core.reading.pair_names import PairName
 from linkage_core.review.grouping import Positions, spanning_pairs
 from linkage_core.review.side_by_side import Placed
-from linkweb.review.models import ASKED, Task
+from linkage_core.spec.letters import LETTERS
+from linkweb.review.models import ASKED, Task, places_of
 from linkweb.review.queries.arranging import likeness
 from linkweb.review.queries.lookups import pair_of, record_at
 from linkweb.review.queries.presenting import choice_in, shown_records
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import standing
+from linkweb.verdicts.queries import names_of, standing
 
 MATCH, NON_MATCH, UNSURE = Verdict.Answer.MATCH, Verdict.Answer.NON_MATCH, Verdict.Answer.UNSURE
 
@@ -28,7 +30,7 @@ class Answer:
     """For each record shown, a number that it shares with those that are the same. Without them
     the answer is about the task's own pair alone."""
     found: list[str] = field(default_factory=list)
-    """The ids of matches for the first record, from a search."""
+    """The keys of matches for the first record, from a search."""
     reason: str = ""
     comment: str = ""
 
@@ -52,30 +54,29 @@ def findings_of(task: Task, answer: Answer) -> list[Finding]:
     project, records, groups = task.project, shown_records(task), answer.groups
     for one, other in _judged_positions(task, answer, records)[1:]:
         said = MATCH if groups[one] == groups[other] else NON_MATCH
-        pair = pair_of(project, records[one], records[other]) | {"purpose": task.purpose}
+        pair = pair_of(records[one], records[other]) | {"purpose": task.purpose}
         source = Source.BESIDE
         if task.audit_task is not None:
-            own = records[0]
-            own_side = own[0] if project.dataset_b_id else int(pair["row_a"] != own[1].row)
+            own_side = places_of(pair).index(task.shown[0])
             pair, source = pair | {"audit_task": task.audit_task, "own_side": own_side}, Source.TASK
         findings.append(Finding(pair, UNSURE if answer.verdict == UNSURE else said, source))
     # A match found from an audit task keeps that purpose, so that the model does not learn it.
     kept_for = {"purpose": Purpose.REVIEW if task.purpose == Purpose.TEST else task.purpose}
     for key in dict.fromkeys(answer.found):
-        match = record_at(project, 1 - records[0][0], task.searched[key])
-        pair = pair_of(project, records[0], match) | kept_for
+        match = record_at(project, LETTERS.index(task.searched[key][0]), task.searched[key][1])
+        pair = pair_of(records[0], match) | kept_for
         findings.append(Finding(pair, MATCH, Source.SEARCH))
     return findings
 
 
-def pairs_on_screen(task: Task, records: Sequence[Placed]) -> dict[tuple[Any, Any], Positions]:
-    """The pairs that an answer with groups is about: their ids, and their positions on screen."""
+def pairs_on_screen(task: Task, records: Sequence[Placed]) -> dict[PairName, Positions]:
+    """The pairs that an answer with groups is about: their names, and their positions on screen."""
     positions = combinations(range(len(records)), 2)
     found = {}
     for one, other in positions:
         if one == 0 or task.layout == Task.Layout.CLUSTER:
-            pair = pair_of(task.project, records[one], records[other])
-            found[pair["id_a"], pair["id_b"]] = one, other
+            pair = pair_of(records[one], records[other])
+            found[PairName.of(pair)] = one, other
     return found
 
 
@@ -92,9 +93,9 @@ def _judged_positions(task: Task, answer: Answer, records: list[Placed]) -> list
     if task.audit_task is not None:
         return list(dict.fromkeys([asked, *on_screen.values()]))
     among = {"id_a__in": ids, "id_b__in": ids, "purpose": task.purpose}
-    known = set(task.project.queue.filter(**among).values_list("id_a", "id_b"))
+    known = names_of(task.project.queue.filter(**among))
     if answer.verdict != UNSURE:
-        known |= set(standing(task.project).filter(**among).values_list("id_a", "id_b"))
+        known |= names_of(standing(task.project).filter(**among))
     required = [asked, *(at for pair, at in on_screen.items() if pair in known and at != asked)]
     if answer.verdict == UNSURE:
         return required

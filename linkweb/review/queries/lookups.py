@@ -2,18 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from linkage_core import InputError
+from linkage_core import InputError, Run
+from linkage_core.base.arrays import Ints, pair_keys
 from linkage_core.base.formulas import unguarded
+from linkage_core.reading.pair_names import NAME, PairName, with_sources
+from linkage_core.reading.record_index import sources_named
 from linkage_core.review.catalogue import FORMAT, Catalogue, Entry, open_catalogue
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
+from linkage_core.spec.letters import LETTERS
 from linkweb.faults import BeingUpgraded
 from linkweb.projects.models import Project
 from linkweb.review.models import PAIR, Lookup
@@ -79,76 +83,101 @@ def close_files(*, unused_for: float = 0) -> None:
             _open_files.pop(key, None)
 
 
-def record_at(project: Project, side: int, row: int) -> Placed:
-    """The record in that row of that side's file. A deduplication has one file for both sides."""
-    return side, catalogues(project)[-side].entry(row)
+def duplicate_free(project: Project) -> set[str]:
+    """The letters of the sources whose records are never linked with each other."""
+    count = len(catalogues(project))
+    if count <= 2:
+        return set("ab" if count == 2 else "")
+    stated = project.rounds.values_list("fit__spec__duplicates", flat=True).last() or {}
+    return {letter for letter, has_duplicates in stated.items() if not has_duplicates}
 
 
-def entry_at(project: Project, side: int, row: int) -> Entry:
-    """The record in a row that a request names. A row beyond the file's end is refused."""
-    if row >= len(catalogue := catalogues(project)[-side]):
-        raise InputError(f"{project.sources[-side].label} has only {len(catalogue):,} records.")
-    return catalogue.entry(row)
+def record_at(project: Project, source: int, row: int) -> Placed:
+    return source, catalogues(project)[source].entry(row)
 
 
-def place_of(project: Project, record_id: str) -> str:
-    """The place in the trail's notation, such as a13, of the first record with this id."""
-    for side, catalogue in enumerate(catalogues(project)):
-        if (row := int(catalogue.rows_of([record_id])[0])) >= 0:
-            return places(project, [(side, row)])[0]
+def entry_at(project: Project, source: int, row: int) -> Entry:
+    """The record that a request names. A source or a row that is not there is refused."""
+    if source >= len(found := catalogues(project)):
+        raise InputError(f"This project has no source {LETTERS[source]}.")
+    if row >= len(found[source]):
+        raise InputError(
+            f"{project.sources[source].label} has only {len(found[source]):,} records."
+        )
+    return found[source].entry(row)
+
+
+def place_of(project: Project, record_id: str, letter: str = "") -> str:
+    """The place, such as a13, of the record with this id in that source, or else in the first."""
+    for source, catalogue in enumerate(catalogues(project)):
+        if letter in ("", LETTERS[source]) and (row := catalogue.rows_of([record_id])[0]) >= 0:
+            return places([(source, int(row))])[0]
     raise InputError(f'No record has the id "{record_id}". Check its spelling.')
 
 
-def pair_of(project: Project, one: Placed, other: Placed) -> dict[str, str | int]:
+def pair_of(one: Placed, other: Placed) -> dict[str, Any]:
     """Two records in the order in which the project names them."""
-    by_file = project.dataset_b_id is not None
-    (_, a), (_, b) = sorted((one, other), key=lambda r: r[0] if by_file else r[1].number)
-    return {"id_a": a.id, "id_b": b.id, "row_a": a.row, "row_b": b.row}
+    (first, a), (second, b) = sorted((one, other), key=lambda each: (each[0], each[1].number))
+    name = PairName(LETTERS[first], a.id, LETTERS[second], b.id)
+    return name._asdict() | {"row_a": a.row, "row_b": b.row}
 
 
 def locate(project: Project, pairs: pd.DataFrame, place: str = "") -> pd.DataFrame:
-    """Add row_a and row_b to the pairs, and put each pair's ids in the project's order.
+    """Add sources and rows to the pairs, and put each pair's records in the project's order.
 
     `place` names the file whose row numbers are the index.
     """
-    found = catalogues(project)
-    ids = np.array([pairs[name].str.strip().tolist() for name in ("id_a", "id_b")], object)
-    rows = np.array([found[-side].rows_of(ids[side].tolist()) for side in (0, 1)])
-
-    for side, at in enumerate(rows < 0):
-        if at.any():
-            # They may come from a CSV export, which guards an id that looks like a formula.
-            ids[side, at] = unguarded(pd.Series(ids[side, at], dtype="str")).tolist()
-            rows[side, at] = found[-side].rows_of(ids[side, at].tolist())
 
     def where(at: int) -> str:
         return f"{place}, row {pairs.index[at]}: " if place else ""
 
+    found = catalogues(project)
+    sources = np.array([sources_named(pairs, side, len(found)) for side in "ab"])
+    ids = np.array([pairs[name].str.strip().tolist() for name in ("id_a", "id_b")], object)
+    rows, numbers = np.full(ids.shape, -1), np.zeros(ids.shape, np.int64)
+    for source, catalogue in enumerate(found):
+        is_own = sources == source
+        rows[is_own] = catalogue.rows_of(ids[is_own].tolist())
+        if (lacking := is_own & (rows < 0)).any():
+            # They may come from a CSV export, which guards an id that looks like a formula.
+            ids[lacking] = unguarded(pd.Series(ids[lacking], dtype="str")).tolist()
+            rows[lacking] = catalogue.rows_of(ids[lacking].tolist())
+        numbers[is_own] = catalogue.numbers(rows[is_own])
     if len(unknown := np.argwhere(rows.T < 0)):
         at, side = unknown[0]
         more = f" Nor are {len(unknown) - 1} more ids known." if len(unknown) > 1 else ""
+        check = "id_a is from the first file and id_b from the second"
         raise InputError(
-            f"{where(at)}{project.sources[-side].label} has no record with the id "
-            f'"{ids[side, at]}".{more} Check that id_a is from the first file and id_b from the '
-            "second."
+            f"{where(at)}{project.sources[sources[side, at]].label} has no record with the id "
+            f'"{ids[side, at]}".{more} Check that '
+            f"{check if len(found) <= 2 else 'each id is given with its own source'}."
         )
-    if len(found) == 1:
-        if len(same := np.flatnonzero(rows[0] == rows[1])):
-            raise InputError(f'{where(same[0])}The id "{ids[0, same[0]]}" is paired with itself.')
-        order = found[0].numbers(rows).argsort(axis=0)
-        ids, rows = np.take_along_axis(ids, order, 0), np.take_along_axis(rows, order, 0)
-    return pairs.assign(id_a=ids[0], id_b=ids[1], row_a=rows[0], row_b=rows[1])
+    turns = pair_keys(sources, numbers)
+    if len(same := np.flatnonzero(turns[0] == turns[1])):
+        raise InputError(f'{where(same[0])}The id "{ids[0, same[0]]}" is paired with itself.')
+    columns = {"source": np.array(list(LETTERS), object)[sources], "id": ids, "row": rows}
+    return pairs.assign(
+        **{
+            f"{name}_{side}": ordered
+            for name, both in columns.items()
+            for side, ordered in zip(
+                "ab", np.take_along_axis(both, turns.argsort(0), 0), strict=True
+            )
+        }
+    )
 
 
-def pair_table(ids: Sequence[tuple[str, str]]) -> pd.DataFrame:
-    return pd.DataFrame(list(ids), columns=["id_a", "id_b"], dtype="str")
+def located(project: Project, pair: Mapping[str, Any]) -> dict[str, Any]:
+    """`locate` for one pair, which is given by its ids and, where they are needed, its sources."""
+    table = pd.DataFrame([{column: pair.get(column, "") for column in NAME}], dtype="str")
+    return pair_rows(locate(project, table))[0]
 
 
-def ids_of(pair: Mapping[str, Any]) -> tuple[str, str]:
-    return pair["id_a"], pair["id_b"]
+def named_pairs(run: Run, keys: Ints) -> pd.DataFrame:
+    return with_sources(run.roster.pairs(keys), len(run.roster.ids))
 
 
-def pair_rows(pairs: pd.DataFrame, purpose: str) -> list[dict[str, Any]]:
+def pair_rows(pairs: pd.DataFrame, **more: Any) -> list[dict[str, Any]]:
     """Located pairs, as the queue holds them."""
     rows = pairs[PAIR].itertuples(index=False)
-    return [dict(zip(PAIR, row, strict=True), purpose=purpose) for row in rows]
+    return [dict(zip(PAIR, row, strict=True), **more) for row in rows]

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow.parquet as pq
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
+from linkage_core.reading.pair_names import PairName, implied_sources
 from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
@@ -98,11 +99,12 @@ def clerk_figures(project: Project) -> list[ClerkFigures]:
     return [figures(*user) for user in users.values_list("pk", "username")]
 
 
-def links_of(project: Project, record_id: str) -> list[dict[str, Any]]:
-    """The latest round's links that name this id, in either file."""
+def links_of(project: Project, source: str, record_id: str) -> list[dict[str, Any]]:
+    """The latest round's links of one record."""
     filters = [[(side, "=", record_id)] for side in ("id_a", "id_b")]
     with open_stored(required_round(project).links_file) as file:
         if not pq.ParquetFile(file).metadata.num_rows:
             return []
-        links: list[dict[str, Any]] = pq.read_table(file, filters=filters).to_pylist()
-    return links
+        found = pq.read_table(file, filters=filters).to_pylist()
+    links = [implied_sources(len(project.datasets)) | link for link in found]
+    return [link for link in links if (source, record_id) in PairName.of(link).records]

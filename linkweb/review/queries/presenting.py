@@ -7,6 +7,7 @@ import msgspec
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
+from linkage_core.reading.pair_names import PairName
 from linkage_core.review.side_by_side import (
     Cell,
     Line,
@@ -18,6 +19,7 @@ from linkage_core.review.side_by_side import (
     with_members,
 )
 from linkage_core.spec import exclusive_sides
+from linkage_core.spec.letters import LETTERS
 from linkweb.projects.models import Project
 from linkweb.review.models import Cause, Mode, Task
 from linkweb.review.queries.lookups import catalogues, pair_of, record_at
@@ -25,7 +27,7 @@ from linkweb.review.queries.queue import desk_settings
 from linkweb.review.queries.referrals import referral_of
 from linkweb.review.wording import describe, describe_rarity
 from linkweb.verdicts.models import Purpose
-from linkweb.verdicts.queries import REAL_WORK, standing
+from linkweb.verdicts.queries import REAL_WORK, on_record, standing
 
 MOST_RELATED = 20
 
@@ -47,7 +49,7 @@ class Presenter:
 
     def record(self, record: Placed) -> dict[str, Any]:
         values = {name: v for name, v in record[1].values.items() if name not in self.withheld}
-        return {"id": record[1].id, "values": values}
+        return {"id": record[1].id, "file": LETTERS[record[0]], "values": values}
 
     def rows(self, records: Sequence[Placed]) -> list[dict[str, Any]]:
         shown = [line for line in self.lines if line not in self.masked]
@@ -99,7 +101,7 @@ def view_of(project: Project) -> str:
 
 
 def shown_records(task: Task) -> list[Placed]:
-    return [record_at(task.project, record["side"], record["row"]) for record in task.records]
+    return [record_at(task.project, *place) for place in task.shown]
 
 
 def choice_in(task: Task) -> str | None:
@@ -111,7 +113,7 @@ def choice_in(task: Task) -> str | None:
         return None
     if task.audit_task is None:
         return "one"
-    if task.project.dataset_b_id is None:
+    if len(catalogues(task.project)) != 2:
         return "any"
     cardinality = task.project.rounds.values_list("fit__spec__cardinality", flat=True).last()
     return "one_expected" if exclusive_sides(cardinality)[task.own_side] else "any"
@@ -119,8 +121,7 @@ def choice_in(task: Task) -> str | None:
 
 def present(task: Task) -> dict[str, Any]:
     presenter, records = Presenter(task.project), shown_records(task)
-    pair = [records[0], records[task.partner]]
-    a, b = pair[::-1] if records[0][0] else pair
+    a, b = (records[task.shown.index(place)] for place in task.places)
     return {
         "id": task.pk,
         "expires_at": task.expires_at,
@@ -130,8 +131,8 @@ def present(task: Task) -> dict[str, Any]:
         "layout": task.layout,
         "choice": choice_in(task),
         "records": [
-            {"id": entry.id, "file": "ab"[side], "group": stored["group"]}
-            for (side, entry), stored in zip(records, task.records, strict=True)
+            {"id": entry.id, "file": stored["source"], "group": stored["group"]}
+            for (_source, entry), stored in zip(records, task.records, strict=True)
         ],
         "partner": task.partner,
         "left_out": task.left_out,
@@ -144,22 +145,22 @@ def present(task: Task) -> dict[str, Any]:
 
 def _dispute(task: Task) -> dict[str, Any]:
     """Only an adjudicator learns what others said, and even they are not told who."""
-    about = Q(id_a=task.id_a, id_b=task.id_b)
+    about = Q(**task.name._asdict())
+    on_either = Q(*(on_record(*each) for each in task.name.records), _connector=Q.OR)
     if task.audit_task is not None:
         own, *others = shown_records(task)
-        for pair in (pair_of(task.project, own, other) for other in others):
-            about |= Q(id_a=pair["id_a"], id_b=pair["id_b"])
+        for other in others:
+            about |= Q(**PairName.of(pair_of(own, other))._asdict())
     if task.cause == Cause.ONE_TO_ONE:
-        about |= Q(answer="match") & (Q(id_a=task.id_a) | Q(id_b=task.id_b))
+        about |= Q(answer="match") & on_either
     elif task.cause == Cause.TRANSITIVITY:
-        about |= Q(id_a__in=[task.id_a, task.id_b]) | Q(id_b__in=[task.id_a, task.id_b])
+        about |= on_either
     purposes = REAL_WORK if task.purpose == Purpose.AUDIT else [task.purpose]
     verdicts = standing(task.project).filter(about, purpose__in=purposes).exclude(task_key=task.pk)
     return {
         "cause": Cause(task.cause).label,
         "verdicts": [
-            {"id_a": v.id_a, "id_b": v.id_b, "verdict": v.answer}
-            | {"reason": v.reason, "comment": v.comment}
+            v.name._asdict() | {"verdict": v.answer, "reason": v.reason, "comment": v.comment}
             for v in verdicts[:MOST_RELATED]
         ],
     }
@@ -170,5 +171,5 @@ def feedback(task: Task) -> dict[str, Any] | None:
     if task.mode != Mode.PRACTICE:
         return None
     known = task.project.known_pairs.filter(purpose=Purpose.PRACTICE)
-    pair = known.filter(id_a=task.id_a, id_b=task.id_b).first()
+    pair = known.filter(**task.name._asdict()).first()
     return {"verdict": pair.answer, "explanation": pair.explanation} if pair else None

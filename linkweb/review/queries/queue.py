@@ -2,11 +2,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from linkage_core.reading.pair_names import NAME
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.review.models import Cause, DeskSettings, Mode, QueuedPair, Task
@@ -25,22 +27,23 @@ FRESH_PAIRS = """
     AND NOT EXISTS (
         SELECT 1 FROM review_task t
         WHERE t.project_id = q.project_id AND t.id_a = q.id_a AND t.id_b = q.id_b
+        AND t.source_a = q.source_a AND t.source_b = q.source_b
         AND t.verdict_id IS NULL AND t.expires_at > %(now)s
     )
     AND NOT EXISTS (
         SELECT 1 FROM verdicts_verdict v
         WHERE v.project_id = q.project_id AND v.id_a = q.id_a AND v.id_b = q.id_b
-        AND v.by_id = %(clerk)s
+        AND v.source_a = q.source_a AND v.source_b = q.source_b AND v.by_id = %(clerk)s
     )
     AND NOT EXISTS (
         SELECT 1 FROM review_seenrecord a
-        WHERE a.project_id = q.project_id AND a.file = 0 AND a."row" = q.row_a
+        WHERE a.project_id = q.project_id AND a.source = q.source_a AND a."row" = q.row_a
         AND EXISTS (
             SELECT 1 FROM review_task t WHERE t.id = a.task_id AND t.clerk_id = %(clerk)s
         )
         AND EXISTS (
             SELECT 1 FROM review_seenrecord b
-            WHERE b.task_id = a.task_id AND b.file = %(file_b)s AND b."row" = q.row_b
+            WHERE b.task_id = a.task_id AND b.source = q.source_b AND b."row" = q.row_b
         )
     )
     ORDER BY q.rank, q.id LIMIT %(limit)s OFFSET %(offset)s
@@ -88,7 +91,6 @@ def fresh_pairs(
         "stage": str(stage),
         "or_stage": str(or_stage),
         "clerk": clerk.pk,
-        "file_b": file_of(project, 1),
         "now": connection.ops.adapt_datetimefield_value(timezone.now()),
         "limit": PAGE,
     }
@@ -99,20 +101,15 @@ def fresh_pairs(
             return
 
 
-def file_of(project: Project, side: int) -> int:
-    """The file of a pair's side: 0 or 1, and always 0 in a deduplication."""
-    return side if project.dataset_b_id else 0
-
-
-def records_in(project: Project, shown: Iterable[Mapping[str, int]]) -> set[tuple[int, int]]:
-    """The file and the row of each of a task's `records`."""
-    return {(file_of(project, record["side"]), record["row"]) for record in shown}
+def records_in(shown: Iterable[Mapping[str, Any]]) -> set[tuple[str, int]]:
+    """The source and the row of each of a task's `records`."""
+    return {(record["source"], record["row"]) for record in shown}
 
 
 def tasks_showing_pair(project: Project, clerk: User) -> QuerySet[Task]:
     """For a subquery on pairs: the clerk's answered or skipped tasks that showed both records."""
-    own = project.tasks.filter(clerk=clerk, seen__file=0, seen__row=OuterRef("row_a"))
-    return own.filter(seen__file=file_of(project, 1), seen__row=OuterRef("row_b"))
+    a, b = (Q(seen__source=OuterRef(f"source_{x}"), seen__row=OuterRef(f"row_{x}")) for x in "ab")
+    return project.tasks.filter(a, clerk=clerk).filter(b)
 
 
 def is_seen(project: Project, clerk: User) -> Q:
@@ -143,7 +140,7 @@ def waiting_pairs(project: Project) -> QuerySet[QueuedPair]:
     of_review = disputes | held_back
     of_audit = disputed_pairs(project).filter(purpose=Purpose.AUDIT).exclude(cause=Cause.UNSURE)
     of_audit = of_audit.exclude(Exists(of_review.filter(**SAME_PAIR)))
-    return (of_review | of_audit).order_by("-stage", "id_a", "id_b")
+    return (of_review | of_audit).order_by("-stage", *NAME)
 
 
 def count_waiting(project: Project) -> Waiting:

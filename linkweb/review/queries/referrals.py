@@ -5,21 +5,23 @@ from typing import Any
 import pandas as pd
 
 from linkage_core import Run
+from linkage_core.reading.pair_names import PairName, names_in, with_sources
 from linkweb.review.models import Cause, Task
 from linkweb.runs.queries import required_round
 
-Reasons = dict[tuple[Any, Any], dict[str, Any]]
-"""For the ids of a pair, the `cause` and `rule` of its row in the queue."""
+Reasons = dict[PairName, dict[str, Any]]
+"""For a pair, the `cause` and `rule` of its row in the queue."""
 
 
 def rule_reasons(run: Run, queued: pd.DataFrame) -> Reasons:
     """For the queued pairs that a rule sent, and for the verdicts that go against a rule."""
     if run.rulebook is None:
         return {}
-    found = run.rule_questions()
+    found = with_sources(run.rule_questions(), len(run.roster.ids))
     is_kept = found["id_a"].isin(queued["id_a"]) | (found["cause"] == Cause.RULE_VERDICT.value)
-    asked = found.loc[is_kept, ["id_a", "id_b", "cause", "rule"]].itertuples(index=False)
-    return {(id_a, id_b): {"cause": cause, "rule": rule} for id_a, id_b, cause, rule in asked}
+    asked = found[is_kept]
+    reasons = zip(names_in(asked), asked["cause"], asked["rule"], strict=True)
+    return {name: {"cause": cause, "rule": rule} for name, cause, rule in reasons}
 
 
 def referral_of(task: Task, withheld: set[str]) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
+from linkage_core.reading.pair_names import PairName, implied_sources, table_of_names
 from linkweb.accounts.queries import current_user
 from linkweb.common.forms import submitted
 from linkweb.common.pages import REFUSALS, page_of, refusals_in
@@ -25,13 +26,14 @@ from linkweb.review.forms import (
     PairFileForm,
     PairForm,
 )
-from linkweb.review.queries.lookups import entry_at, locate, pair_table, place_of, record_at
+from linkweb.review.models import places_of
+from linkweb.review.queries.lookups import entry_at, located, pair_of, place_of, record_at
 from linkweb.review.queries.oversight import links_of
 from linkweb.review.queries.presenting import Presenter
 from linkweb.review.queries.queue import count_waiting, disputed_pairs, waiting_pairs
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
-from linkweb.trail.places import places, side_and_row
+from linkweb.trail.places import places, source_and_row
 from linkweb.verdicts.queries import verdict_history
 
 
@@ -61,7 +63,7 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "form": form,
         "search": search,
         "pair_form": PairForm(None, project),
-        "links": links_of(project, wanted["record"]) if has_links else None,
+        "links": links_of(project, wanted["file"], wanted["record"]) if has_links else None,
         "disputes": disputed_pairs(project).count(),
         "waiting": count_waiting(project),
         "page": page_of(request, rows),
@@ -86,35 +88,36 @@ def _wanted(request: HttpRequest, project: Project) -> dict[str, str]:
     if not (address := HistoryAddressForm(request.GET)).is_valid():
         return {}
     place = address.cleaned_data["place"]
-    record_id = place and entry_at(project, *side_and_row(place)).id
-    return {"record": record_id, "by": address.cleaned_data["by"]}
+    record_id = place and entry_at(project, *source_and_row(place)).id
+    return {"record": record_id, "file": place[:1], "by": address.cleaned_data["by"]}
 
 
-def _named_pair(request: HttpRequest, project: Project) -> tuple[str, str]:
+def _named_pair(request: HttpRequest, project: Project) -> dict[str, Any]:
     typed, address = PairForm(submitted(request, "open"), project), PairAddressForm(request.GET)
     if typed.is_valid():
-        return typed.cleaned_data["id_a"], typed.cleaned_data["id_b"]
+        return typed.cleaned_data
     given = address.cleaned_data if address.is_valid() else {}
     if given.get("verdict") is not None:
         verdict = get_object_or_404(project.verdicts, pk=given["verdict"])
-        return verdict.id_a, verdict.id_b
+        return verdict.name._asdict()
     if given.get("row_a") is None or given.get("row_b") is None:
         raise InputError(_("Give the ids of two records."))
-    return entry_at(project, 0, given["row_a"]).id, entry_at(project, 1, given["row_b"]).id
+    a, b = places_of(implied_sources(len(project.datasets)) | given)
+    return pair_of((a[0], entry_at(project, *a)), (b[0], entry_at(project, *b)))
 
 
 def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     try:
-        asked = pair_table([_named_pair(request, project)])
-        found = locate(project, asked).iloc[0]
+        found = located(project, _named_pair(request, project))
     except REFUSALS as error:
         messages.error(request, str(error))
         return redirect("pairs", project_id)
     if submitted(request, "open"):
         return redirect(f"{request.path}?row_a={found['row_a']}&row_b={found['row_b']}")
-    ids: dict[str, Any] = {"id_a": found["id_a"], "id_b": found["id_b"]}
-    link = next((x for x in links_of(project, ids["id_a"]) if ids.items() <= x.items()), None)
+    name = PairName.of(found)
+    ids = name._asdict()
+    link = next((x for x in links_of(project, *name.records[0]) if PairName.of(x) == name), None)
     opposite = {"verdict": "non_match" if link else "match"}
     override = OverrideForm(submitted(request, "override"), initial=opposite)
     known = KnownPairForm(submitted(request, "known"), prefix="known")
@@ -126,12 +129,12 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         return redirect(request.get_full_path())
     if known.is_valid():
         purpose = known.cleaned_data.pop("purpose")
-        pairs = asked.assign(**known.cleaned_data)
+        pairs = table_of_names([name]).assign(**known.cleaned_data)
         importing.add_known_pairs(project=project, pairs=pairs, purpose=purpose)
         return redirect("known-pairs", project_id)
-    records = [record_at(project, n, int(found[row])) for n, row in enumerate(["row_a", "row_b"])]
+    records = [record_at(project, *place) for place in places_of(found)]
     presenter = Presenter(project, restricted=False)
-    seen = places(project, ((side, entry.row) for side, entry in presenter.with_members(records)))
+    seen = places((source, entry.row) for source, entry in presenter.with_members(records))
     record(Kind.VIEW, "Viewed a pair", project=project_id, records=seen)
     history = list(verdict_history(project).filter(**ids))
     latest = required_round(project)
@@ -144,7 +147,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
         "waits": waiting_pairs(project).filter(**ids).first(),
         "history": history,
-        "places": list(zip(ids.values(), seen, strict=True)),
+        "places": list(zip((name.id_a, name.id_b), seen, strict=False)),
         "override": override,
         "known": known,
     }

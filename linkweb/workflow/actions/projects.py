@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from msgspec.structs import replace
 
 from linkage_core import InputError, Spec
 from linkage_core.linkage.pipeline import check_spec
 from linkage_core.planning.preview import check_names
 from linkage_core.spec import FileSpec
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.common.values import refuse_nul
 from linkweb.datasets.models import Dataset
@@ -16,6 +16,7 @@ from linkweb.datasets.queries import profile_of
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
+from linkweb.projects.actions import append_source
 from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_soon
@@ -28,8 +29,7 @@ from linkweb.workflow.queries import stand_ins
 def create_project(
     *,
     name: str,
-    dataset_a: Dataset,
-    dataset_b: Dataset | None,
+    datasets: Sequence[Dataset],
     spec: Spec,
     labels: Sequence[str] = (),
     seed: int = 0,
@@ -37,20 +37,15 @@ def create_project(
     by: User,
 ) -> Project:
     """Unless told to `start`, the first fit waits for the set-up to be finished."""
-    if dataset_a == dataset_b:
-        raise InputError("The two datasets are the same. To deduplicate one, leave out the second.")
     # Locked, so that a reading which ends just now either sees this project or is seen by it.
-    keys = [dataset.pk for dataset in (dataset_a, dataset_b) if dataset]
-    datasets = Dataset.objects.select_for_update(no_key=True).in_bulk(keys)
-    project = Project.objects.create(
-        name=name,
-        dataset_a=dataset_a,
-        dataset_b=dataset_b,
-        spec=checked_spec(spec, [datasets[key] for key in keys]).to_dict(),
-        labels=_checked_labels(labels, len(keys)),
-        seed=seed,
-        created_by=by,
-    )
+    keys = [dataset.pk for dataset in datasets]
+    current = Dataset.objects.select_for_update(no_key=True).in_bulk(keys)
+    project = Project.objects.create(name=name, seed=seed, created_by=by)
+    for key in keys:
+        append_source(project=project, dataset=current[key])
+    project.spec = checked_spec(spec, project.datasets).to_dict()
+    project.labels = _checked_labels(labels, len(keys))
+    project.save()
     files = [dataset.name for dataset in project.datasets]
     record(Kind.PROJECT, "Created the project", project=project.pk, by=by, name=name, files=files)
     project.memberships.create(user=by, role=Membership.Role.SUPERVISOR)
@@ -79,13 +74,13 @@ def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
     """Refuses what is sure to fail. How a file is read belongs to its dataset, and is taken out."""
     refuse_nul(spec)
     check_spec(spec, len(datasets))
-    profiles = [profile_of(dataset) for dataset in datasets]
-    kept = {}
-    for key, dataset, profile in zip(("file_a", "file_b"), datasets, profiles, strict=False):
-        asked = getattr(spec, key).to_dict()
+    kept = []
+    for source, dataset in enumerate(datasets):
+        key = f"file_{LETTERS[source]}" if source < 2 else f"files.{LETTERS[source]}"
+        profile, asked = profile_of(dataset), spec.file(source).to_dict()
         actual = profile.settings.to_dict() if profile else dataset.settings
         order = asked.pop("date_order", None)
-        kept[key] = FileSpec(date_order=None if order == actual.get("date_order") else order)
+        kept.append(FileSpec(date_order=None if order == actual.get("date_order") else order))
         for setting, value in asked.items():
             if str(value).casefold() != str(actual.get(setting, value)).casefold():
                 raise InputError(
@@ -94,7 +89,7 @@ def checked_spec(spec: Spec, datasets: list[Dataset]) -> Spec:
                 )
     if first_records := stand_ins(datasets):
         check_names(first_records, spec)
-    return replace(spec, **kept)
+    return spec.with_files(kept)
 
 
 def fit_when_read(*, project: Project) -> None:

@@ -50,8 +50,7 @@ def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
     spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
     return actions.create_project(
         name=name,
-        dataset_a=a,
-        dataset_b=b,
+        datasets=[a, b] if b else [a],
         labels=[given["label_a"], given["label_b"] if b else ""],
         spec=spec,
         start=start,

@@ -12,6 +12,9 @@ from linkage_core.base.arrays import pair_keys
 from linkage_core.deciding.likeliest import link_likeliest
 from linkage_core.deciding.tally import count_verdicts
 from linkage_core.matching.clusters import cluster
+from linkage_core.reading.pair_names import (
+    PairName,
+)
 from linkage_core.reading.record_index import RecordIndex
 from linkage_core.reading.sources import Sources
 from linkage_core.review.agreement import measure_agreement
@@ -47,22 +50,33 @@ def test_kappa_of_a_table_worked_by_hand():
 
 
 def test_a_record_matched_twice_is_a_dispute_only_where_the_cardinality_forbids_it():
-    verdicts = [("a", "x", "match", True), ("a", "y", "match", False), ("b", "z", "match", False)]
-    assert find_disputes(verdicts, exclusive=(True, False)) == {("a", "y"): "one_to_one"}
+    said = [("a", "x", True), ("a", "y", False), ("b", "z", False)]
+    verdicts = [(PairName("a", one, "b", other), "match", final) for one, other, final in said]
+    assert find_disputes(verdicts, exclusive=(True, False)) == {verdicts[1][0]: "one_to_one"}
     assert find_disputes(verdicts, exclusive=(False, True)) == {}
+
+
+def test_a_chain_between_two_records_of_a_duplicate_free_source_is_a_dispute():
+    chain = [PairName("a", "1", "b", "1"), PairName("b", "1", "c", "1")]
+    chain.append(PairName("a", "2", "c", "1"))
+    verdicts = [(pair, "match", False) for pair in [*chain, PairName("b", "1", "d", "1")]]
+    found = find_disputes(verdicts, transitive=True, duplicate_free="ab")
+    assert found == dict.fromkeys(chain, "one_to_one")
+    assert find_disputes(verdicts, transitive=True, duplicate_free="bcd") == {}
 
 
 @given(st.dictionaries(st.sampled_from(list(combinations(range(6), 2))), st.booleans()))
 def test_a_non_match_is_disputed_exactly_when_matches_join_its_records(said):
     verdicts = [
-        (str(a), str(b), "match" if m else "non_match", False) for (a, b), m in said.items()
+        (PairName("a", str(a), "a", str(b)), "match" if m else "non_match", False)
+        for (a, b), m in said.items()
     ]
     graph = np.zeros((6, 6))
     for pair, is_match in said.items():
         graph[pair] = is_match
     _, component = connected_components(graph, directed=False)
     broken = {(a, b) for (a, b), m in said.items() if not m and component[a] == component[b]}
-    disputed = {(int(a), int(b)) for a, b in find_disputes(verdicts, transitive=True)}
+    disputed = {(int(a), int(b)) for _, a, _, b in find_disputes(verdicts, transitive=True)}
     assert {pair for pair in disputed if not said[pair]} == broken
     assert bool(disputed - broken) == bool(broken)
 

@@ -66,9 +66,9 @@ def test_in_a_query_string(world):
 
 def test_in_a_body(world):
     outsider, project, other = world.people["outsider"], world.project, world.other
-    page, theirs = f"/projects/{other.pk}/", str(project.dataset_b_id)
+    page, theirs = f"/projects/{other.pk}/", str(project.datasets[1].pk)
     file = Upload.of(world.pairs[:1].assign(verdict="match"))
-    new = {"name": "Mine now", "dataset_a": str(other.dataset_a_id)}
+    new = {"name": "Mine now", "dataset_a": str(other.datasets[0].pk)}
     for status, url, body in [
         (400, "/api/v1/projects/", new | {"dataset_a": theirs}),
         (400, "/api/v1/projects/", new | {"dataset_b": theirs}),

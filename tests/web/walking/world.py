@@ -69,7 +69,7 @@ def url_of(route, world, role="supervisor", **instead):
     """With a real object behind every id. A member is given their own task and token."""
     values = {
         "project_id": world.project.pk,
-        "dataset_id": world.project.dataset_a_id,
+        "dataset_id": world.project.datasets[0].pk,
         "task_id": world.tasks.get(role, world.tasks["clerk"]),
         "username": "clerk",
         "token_id": world.tokens["clerk" if "people" in route else role],
@@ -85,8 +85,7 @@ def furnish():
     sampler = SamplerSpec(chains=2, draws=20, burn_in=10, block_field="town")
     project = create_project(
         name="Census",
-        dataset_a=upload(lead, files.a, "a.csv"),
-        dataset_b=upload(lead, files.b[:STORED], "b.csv"),
+        datasets=[upload(lead, files.a, "a.csv"), upload(lead, files.b[:STORED], "b.csv")],
         spec=Spec(method="hierarchical-bayes", cardinality="one-to-one", sampler=sampler),
         by=lead.user,
     )
