@@ -17,7 +17,6 @@ from linkweb.projects.models import Project
 from linkweb.quality.sample import (
     current_sample,
     is_stopped,
-    pairs_in,
     sample_of,
     since_draw,
     sorted_verdicts,
@@ -61,7 +60,7 @@ class AuditPlan:
 def audit_table(round_: Round) -> pd.DataFrame:
     """The sample on which the round's error rates rest, with its verdicts and weights."""
     if round_.assessment.is_frozen:
-        return without_implied(frozen_table(round_.project), len(round_.project.datasets))
+        return frozen_table(round_.project)
     return load_table(round_.assessment.audit_file)
 
 
@@ -70,7 +69,7 @@ def frozen_table(project: Project) -> pd.DataFrame:
     later = project.audits.filter(is_frozen=False).exclude(sample_file="").first()
     verdicts = verdicts_in_force(project, Purpose.AUDIT, later.last_verdict if later else None)
     frozen = sample_of(project, project.audits.filter(is_frozen=True))
-    return with_verdicts(frozen, verdicts)
+    return without_implied(with_verdicts(frozen, verdicts), len(project.datasets))
 
 
 def judged_sample(round_: Round) -> pd.DataFrame | None:
@@ -99,7 +98,7 @@ def audit_progress(project: Project) -> AuditProgress:
 def _answered(project: Project) -> int:
     """A task counts once all of its pairs have a verdict, and a frozen sample counts in pairs."""
     if project.rounds.values_list("assessment__is_frozen", flat=True).last():
-        return len(pairs_in(frozen_table(project).dropna(subset="verdict")))
+        return len(frozen_table(project).dropna(subset="verdict").drop_duplicates(["id_a", "id_b"]))
     sample = current_sample(project)
     judged = with_verdicts(sample, since_draw(verdicts_in_force(project, Purpose.AUDIT), sample))
     return int(judged["verdict"].notna().groupby(judged["task"]).all().sum())
