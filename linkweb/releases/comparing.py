@@ -1,4 +1,4 @@
-"""What changed from one release to another. A record keeps its row, so links are compared by it."""
+"""What changed from one release to another. Links are compared by sources and ids."""
 
 import tomllib
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from linkage_core import Spec
-from linkage_core.base.arrays import Ints, pair_keys
+from linkage_core.base.arrays import Ints
 from linkweb.releases.models import Release
 from linkweb.releases.queries import contents_of
 from linkweb.storage.files import table_batches
+
+CHANGE_COLUMNS = ["source_a", "id_a", "source_b", "id_b", "probability", "decision"]
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,29 @@ def changed_links(before: Release, after: Release) -> Iterator[pd.DataFrame]:
         others = pd.Index(_link_keys(other))
         for links in table_batches(release.links_file):
             changed = links[others.get_indexer(pd.Index(_keys(release, links))) < 0]
-            yield changed[["id_a", "id_b", "probability", "decision"]].assign(change=change)
+            if max(len(contents_of(each).files) for each in (before, after)) > 2:
+                changed = _with_sources(release, changed)
+            yield changed.filter(CHANGE_COLUMNS).assign(change=change)
 
 
 def _link_keys(release: Release) -> Ints:
     contents_of(release)
-    batches = table_batches(release.links_file, ["row_a", "row_b"])
+    batches = table_batches(release.links_file)
     return np.concatenate([_keys(release, links) for links in batches])
 
 
 def _keys(release: Release, links: pd.DataFrame) -> Ints:
-    a, b = links["row_a"].to_numpy(np.int64), links["row_b"].to_numpy(np.int64)
-    if len(contents_of(release).files) == 1:
-        # Within one file, a rerun may give the two records of a pair in the other order.
-        a, b = np.minimum(a, b), np.maximum(a, b)
-    return pair_keys(a, b)
+    """A 64-bit hash of each link, the same whichever of its records comes first."""
+    named = _with_sources(release, links)
+    one, other = (
+        pd.util.hash_pandas_object(named[f"source_{x}"] + named[f"id_{x}"], False, categorize=False)
+        for x in "ab"
+    )
+    return (one.to_numpy(np.uint64) + other.to_numpy(np.uint64)).view(np.int64)
+
+
+def _with_sources(release: Release, links: pd.DataFrame) -> pd.DataFrame:
+    """The links of one or two sources are stored without the columns that name the sources."""
+    if "source_a" in links:
+        return links
+    return links.assign(source_a="a", source_b="b" if len(contents_of(release).files) > 1 else "a")

@@ -32,6 +32,8 @@ class Release(models.Model):
     audit_file = StoredName(blank=True)
     entities_file = StoredName(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(null=True, help_text="When an erasure last changed it.")
+    records_erased = models.PositiveIntegerField(default=0, help_text="Since it was signed off.")
 
     class Meta:
         ordering = ["-created_at"]

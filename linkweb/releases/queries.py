@@ -12,7 +12,7 @@ from django.utils.text import slugify
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
-from linkage_core.exporting.study_keys import study_keys
+from linkage_core.exporting.study_keys import cohort_of, study_keys
 from linkweb.projects.models import Membership
 from linkweb.projects.queries import any_membership_in, supervised_project
 from linkweb.quality.sample import VERDICT
@@ -66,6 +66,7 @@ def frozen_table(release: Release, table: str) -> Iterator[pd.DataFrame]:
     return (batch.drop(columns=["row_a", "row_b"], errors="ignore") for batch in batches)
 
 
-def keys_for(release: Release, study: str) -> Iterator[pd.DataFrame]:
-    entities = frozen_table(release, "entities")
-    return study_keys(entities, release.project.key_secret.value.encode(), study)
+def keys_for(release: Release, study: str, cohort: str = "") -> Iterator[pd.DataFrame]:
+    wanted = cohort_of(frozen_table(release, "entities"), cohort) if cohort else None
+    secret = release.project.key_secret.value.encode()
+    return study_keys(frozen_table(release, "entities"), secret, study, wanted)

@@ -19,6 +19,11 @@ class SignOffSerializer(serializers.Serializer[Any]):
 
 class StudySerializer(serializers.Serializer[Any]):
     study = serializers.CharField(max_length=200, help_text="The same name gives the same keys.")
+    cohort = serializers.CharField(
+        default="",
+        allow_blank=True,
+        help_text="A source, such as a. Only the entities with a record in it are given.",
+    )
 
 
 class EarlierSerializer(serializers.Serializer[Any]):
@@ -40,6 +45,8 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
             "error",
             "signed_by",
             "created_at",
+            "changed_at",
+            "records_erased",
             "still_open",
             "contents",
         ]

@@ -19,7 +19,7 @@ urlpatterns = [
     path(f"api/v1/{ONE}report.html", api.ReleaseReport.as_view(), name="release-report"),
     *(
         path(f"api/v1/{ONE}{table}.{suffix}", api.ReleaseTable.as_view(table=table, suffix=suffix))
-        for table in ("links", "verdicts", "audit-verdicts", "audit")
+        for table in ("links", "entities", "verdicts", "audit-verdicts", "audit")
         for suffix in api.STREAMED
     ),
 ]

@@ -5,6 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from linkage_core.reading.sources import LETTERS
 from linkweb.accounts.queries import current_user
 from linkweb.common.pages import refusals_in
 from linkweb.dashboards.queries import overview
@@ -47,6 +48,7 @@ def release(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpRespon
     context = _frame(member) | {"release": shown}
     if shown.frozen:
         context |= report_context(shown)
+        context["cohorts"] = zip(LETTERS, (x.label for x in shown.frozen.files), strict=False)
         context["others"] = visible.filter(contents__isnull=False).exclude(pk=item_id)
     return render(request, "releases/release.html", context)
 

@@ -11,7 +11,6 @@ from linkage_core import Dataset, InputError, Run
 from linkage_core.base.progress import Progress
 from linkage_core.explaining.methods_paragraph import methods_paragraph
 from linkage_core.explaining.report import build_report
-from linkage_core.exporting.study_keys import anchored_records
 from linkage_core.quality.assessment import Quality
 from linkage_core.reading.pair_names import (
     with_sources,
@@ -30,8 +29,9 @@ from linkweb.releases.contents import BlockingPass, Column, Contents, File
 from linkweb.releases.models import Release
 from linkweb.releases.open_points import open_points
 from linkweb.runs import worker_queries
-from linkweb.runs.loading import load_links, round_run
+from linkweb.runs.loading import load_links, round_entities, round_run
 from linkweb.runs.models import Round
+from linkweb.runs.queries import required_round
 from linkweb.storage.files import store
 from linkweb.verdicts.queries import REAL_WORK, agreement
 
@@ -46,23 +46,22 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
     verdicts = sorted_verdicts(project, round_.last_verdict)
     progress("Loading", 0.1)
     run, datasets = round_run(round_), [load_dataset(each) for each in project.datasets]
-    if tuple(map(len, datasets)) != run.evidence.sources.sizes:
+    if required_round(project).fit_id != round_.fit_id:
         raise NotYet("Waiting for a batch to be added")
     progress("Working out the report", 0.3)
     contents = plain(_contents(release, round_, run, datasets, audit))
     # A release cannot be mended later, so it must be known to open.
     msgspec.convert(contents, Contents)
     progress("Writing the files", 0.8)
-    links, starts = load_links(round_), [each.batch_starts for each in project.datasets]
     tables = {
-        "links_file": links,
+        "links_file": load_links(round_),
         "verdicts_file": verdicts.review,
         # The links of a frozen round follow no audit verdict.
         "audit_verdicts_file": verdicts.audit[:0]
         if round_.assessment.is_frozen
         else verdicts.audit,
         "audit_file": audit,
-        "entities_file": anchored_records([each.ids for each in datasets], links, starts),
+        "entities_file": round_entities(round_).table(),
     }
     files = {}
     for column, table in tables.items():

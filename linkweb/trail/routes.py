@@ -49,7 +49,7 @@ DOWNLOADS = [
 RELEASE_FILES = [
     *(
         f"{t}.{suffix}"
-        for t in ("links", "verdicts", "audit-verdicts", "audit")
+        for t in ("links", "entities", "verdicts", "audit-verdicts", "audit")
         for suffix in ("csv", "parquet")
     ),
     *("keys.csv", "changes.csv", "spec.toml", "report.html"),

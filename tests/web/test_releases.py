@@ -216,3 +216,14 @@ def test_a_linkage_without_links_has_a_report(lead, files):
     assert table(lead, f"{release}links.csv").empty
     assert b"too few links to show any pattern" in content(lead, f"{release}report.html")
     assert table(lead, f"{release}keys.csv?study=x")["key"].nunique() == 120
+
+
+def test_a_cohort_limits_the_keys_to_the_entities_of_one_source(lead, project, files):
+    release = sign_off(lead, project)
+    every, cohort = (table(lead, f"{release}keys.csv?study=x&cohort={x}") for x in ("", "a"))
+    assert set(cohort["id"]) == {*files.a["id"], *table(lead, f"{release}links.csv")["id_b"]}
+    assert len(cohort.merge(every)) == len(cohort) < len(every)
+    frozen = table(lead, f"{release}entities.csv")
+    assert frozen.equals(table(lead, api(project, "entities.csv")))
+    assert len(set(zip(every["key"], frozen["entity"], strict=True))) == every["key"].nunique()
+    assert lead.get(f"{release}keys.csv?study=x&cohort=c").status_code == 400

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from linkage_core.explaining.balance import balance, standardised_difference
 from linkage_core.explaining.categories import categorise
 from linkage_core.explaining.disclosure import commonest, published_part, suppressed_rows
-from linkage_core.exporting.study_keys import anchored_records
 
 
 def column(**counts):
@@ -84,10 +83,3 @@ def test_bands_have_round_edges_and_open_ends(form):
         "1960 to under 1980": 20,
         "1980 or more": 23,
     }
-
-
-def test_an_entity_is_anchored_to_its_earliest_record():
-    links = pd.DataFrame({"row_a": [0, 2], "row_b": [1, 0]})
-    ids = [pd.Index(["p", "q", "late"]), pd.Index(["p", "y"])]
-    anchors = anchored_records(ids, links, [[2], []])["anchor"]
-    assert anchors.tolist() == ["a:p", "a:q", "b:p", "b:p", "a:p"]

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from linkage_core import InputError, Registry, link, read_dataset, synthetic
 from linkage_core.base.arrays import pair_keys
 from linkage_core.exporting.best_records import best_records
-from linkage_core.exporting.study_keys import anchored_entities, in_cohort, study_keys
+from linkage_core.exporting.study_keys import cohort_of, study_keys
 from linkage_core.linkage import storage
 from linkage_core.linkage.entities.supervising import merge_verdicts, spanning_links, split_verdicts
 from linkage_core.linkage.entities.table import Entities
@@ -255,10 +255,10 @@ def test_study_keys_follow_an_entity_whose_first_record_is_erased():
     files = synthetic.two_files(200)
     registry = registry_of(files.a, files.b)
     erased = registry.erase("a", registry.run.links()["id_a"][:20])
-    before, after = (anchored_entities(x.entities.table()) for x in (registry, erased))
+    before, after = (x.entities.table() for x in (registry, erased))
     old, new = (
         next(study_keys([x], b"secret", "x")).set_index("id")["key"] for x in (before, after)
     )
     assert new.equals(old[new.index])
-    cohort = set(in_cohort(before, "a")["id"])
+    cohort = set(next(study_keys([before], b"secret", "x", cohort_of([before], "a")))["id"])
     assert cohort == {*files.a["id"], *registry.run.links()["id_b"]}

@@ -257,7 +257,7 @@ def _releases(world):
         Call("GET", f"API/{one}spec.toml", SUPERVISORS),
         *(
             Call("GET", f"API/{one}{name}.{suffix}", SUPERVISORS)
-            for name in ("links", "verdicts", "audit-verdicts", "audit")
+            for name in ("links", "entities", "verdicts", "audit-verdicts", "audit")
             for suffix in ("csv", "parquet")
         ),
         Call("POST", f"{one}delete/", SUPERVISORS),
