@@ -13,6 +13,7 @@ APPS = [
     "quality",
     "dashboards",
     "exports",
+    "entities",
     "workflow",
     "batches",
     "experiments",

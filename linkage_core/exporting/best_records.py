@@ -41,7 +41,7 @@ def best_records(
         raise refusal("best_needs_source", letters=letters)
     source = np.repeat(np.arange(len(datasets)), [*map(len, datasets)])
     rows = np.split(roster.rows[roster.numbers], np.cumsum([*map(len, datasets)])[:-1])
-    columns = paired_columns(run, datasets)
+    columns = paired_columns(run.spec.fields, [dataset.columns for dataset in datasets])
     lateness = run.history.arrival[roster.numbers] if run.history else 0 * source
     if dated_by is not None:
         lateness = pair_keys(_days(datasets, rows, columns, dated_by), lateness)
@@ -63,26 +63,24 @@ def best_records(
     return (whole.iloc[at : at + CHUNK_ROWS] for at in range(0, len(whole), CHUNK_ROWS))
 
 
-def paired_columns(run: Run, datasets: Sequence[Dataset]) -> dict[str, list[str | None]]:
+def paired_columns(
+    fields: Sequence[FieldSpec], columns: Sequence[list[str]]
+) -> dict[str, list[str | None]]:
     """For each column of the result, the column of each source that holds the same thing.
 
     Those are the columns that are compared whole with each other, and else those of one name.
     """
-    sources = range(len(datasets))
+    sources = range(len(columns))
     compared = [
-        [x if (x := _whole_column(field, at)) in datasets[at].columns else None for at in sources]
-        for field in run.spec.fields
+        [x if (x := _whole_column(field, at)) in columns[at] else None for at in sources]
+        for field in fields
     ]
-    namesakes = [
-        [name if name in each.columns else None for each in datasets]
-        for dataset in datasets
-        for name in dataset.columns
-    ]
+    namesakes = [[x if x in each else None for each in columns] for own in columns for x in own]
     groups, placed = [], set[tuple[int, str | None]]()
     for own in [*(each for each in compared if sum(map(bool, each)) > 1), *namesakes]:
         own = [None if (at, name) in placed else name for at, name in enumerate(own)]
         placed.update(enumerate(own))
-        groups += [(at, datasets[at].columns.index(x), x, own) for at, x in enumerate(own) if x][:1]
+        groups += [(at, columns[at].index(x), x, own) for at, x in enumerate(own) if x][:1]
     found: dict[str, list[str | None]] = {}
     for _, _, name, own in sorted(groups):
         found[_unused(name, found)] = own

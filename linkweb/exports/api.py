@@ -2,7 +2,7 @@ from collections.abc import Collection
 from uuid import UUID
 
 from django.http import FileResponse, HttpResponseBase
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -12,7 +12,7 @@ from linkweb.common.rest import valid
 from linkweb.exports.actions import Behind, round_holding
 from linkweb.exports.columns import ColumnsSerializer, only_columns, wanted_columns
 from linkweb.exports.queries import TABLES, awaited_purposes, is_streamed, question_for, spec_text
-from linkweb.exports.serializers import FrozenSerializer, UpToSerializer
+from linkweb.exports.serializers import BestRuleSerializer, FrozenSerializer, UpToSerializer
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
@@ -53,10 +53,15 @@ class TableDownload(RoundDownload):
         columns = wanted_columns(request.query_params)
         round_ = self.round_of(project, awaited_purposes(self.table))
         if not is_streamed(self.table, self.suffix):
-            question = question_for(project, self.table, self.suffix, columns)
+            question = question_for(project, self.table, self.suffix, columns, request.query_params)
             return reply(ask(round_=round_, kind=Job.Kind.EXPORT, question=question))
         name = project.file_name(f"{self.table}.{self.suffix}")
         return table_attachment(name, only_columns(TABLES[self.table](round_), columns))
+
+
+@extend_schema_view(get=extend_schema(parameters=[BestRuleSerializer]))
+class BestRecordsDownload(TableDownload):
+    pass
 
 
 class AuditDownload(RoundDownload):

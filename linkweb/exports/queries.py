@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
-from django.http import Http404
+from django.http import Http404, QueryDict
 
-from linkage_core import Spec, exporting
+from linkage_core import InputError, Spec, exporting
+from linkage_core.exporting.best_records import best_records as choose_best
+from linkage_core.reading import read_datasets
 from linkage_core.reading.pair_names import NAME, without_implied
+from linkage_core.reading.record_index import RecordIndex
 from linkage_core.spec import FileSpec
 from linkweb.datasets.queries import load_dataset
+from linkweb.exports.serializers import BestRuleSerializer
 from linkweb.projects.models import Project
 from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
-from linkweb.runs.loading import link_batches, load_links, round_entities
+from linkweb.runs.loading import link_batches, load_links, round_entities, round_run
 from linkweb.runs.models import Round
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
@@ -58,6 +62,14 @@ def deduplicated(round_: Round) -> Tables:
     return exporting.unique_records(load_dataset(dataset), load_links(round_), dataset.batch_starts)
 
 
+def best_records(round_: Round, **rule: Any) -> Tables:
+    run = round_run(round_)
+    datasets = read_datasets([*map(load_dataset, round_.project.datasets)], run.spec)
+    if not all(map(pd.Index.equals, RecordIndex.of(datasets).ids, run.roster.ids)):
+        raise InputError("A batch has changed the records meanwhile. Ask again.")
+    return choose_best(run, datasets, round_entities(round_), **rule)
+
+
 def verdicts(round_: Round) -> Tables:
     return [without_implied(sorted_verdicts(round_.project).review, len(round_.project.datasets))]
 
@@ -87,9 +99,18 @@ def with_file_settings(spec: Spec, project: Project) -> Spec:
     return spec.with_files(files)
 
 
-TABLES: dict[str, Callable[[Round], Tables]] = {
+TABLES: dict[str, Callable[..., Tables]] = {
     export.__name__.replace("_", "-"): export
-    for export in (links, entities, records, deduplicated, verdicts, audit_verdicts, waiting)
+    for export in (
+        links,
+        entities,
+        best_records,
+        records,
+        deduplicated,
+        verdicts,
+        audit_verdicts,
+        waiting,
+    )
 }
 VERDICTS = ("verdicts", "audit-verdicts")
 
@@ -104,14 +125,19 @@ def is_streamed(table: str, suffix: str) -> bool:
     return table in ("links", *VERDICTS, "waiting") and suffix != "xlsx"
 
 
-def question_for(project: Project, table: str, suffix: str, columns: list[str]) -> dict[str, Any]:
+def question_for(
+    project: Project, table: str, suffix: str, columns: list[str], parameters: QueryDict
+) -> dict[str, Any]:
     """The question for the worker. For the table of verdicts it changes with each verdict."""
     if table not in TABLES or suffix not in exporting.FORMATS:
         raise Http404("There is no such export.")
     if table == "deduplicated" and not project.is_deduplication:
         raise Http404("Only a deduplication has this export.")
     up_to = newest_verdict(project) if table in (*VERDICTS, "waiting") else None
-    return {"table": table, "suffix": suffix, "up_to": up_to, "columns": columns}
+    given = BestRuleSerializer(data=parameters)
+    is_ruled = table == "best-records" and given.is_valid(raise_exception=True)
+    rule = dict(given.validated_data) if is_ruled else {}
+    return {"table": table, "suffix": suffix, "up_to": up_to, "columns": columns, "rule": rule}
 
 
 def expected_rows(round_: Round, table: str) -> int:

@@ -1,8 +1,10 @@
 """What the pages and the API accept alike."""
 
-from typing import Any
+from typing import Any, get_args
 
 from rest_framework import serializers
+
+from linkage_core.exporting.best_records import BestRule
 
 
 class UpToSerializer(serializers.Serializer[Any]):
@@ -17,4 +19,19 @@ class UpToSerializer(serializers.Serializer[Any]):
 class FrozenSerializer(serializers.Serializer[Any]):
     frozen = serializers.BooleanField(
         default=False, help_text="The sample of pairs that release 0.1.0 drew, instead."
+    )
+
+
+class BestRuleSerializer(serializers.Serializer[Any]):
+    rule = serializers.ChoiceField(
+        get_args(BestRule), default="commonest", help_text="Which of an entity’s values is taken."
+    )
+    prefer = serializers.CharField(
+        default=None, allow_null=True, help_text="For the rule `source`: its letter, such as a."
+    )
+    dated_by = serializers.CharField(
+        default=None,
+        allow_null=True,
+        help_text="A column of dates that says which record is the latest. By default it is the "
+        "one that came with the latest batch.",
     )

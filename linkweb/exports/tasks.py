@@ -23,7 +23,8 @@ def _write(query: WorkerQuery, progress: Progress) -> dict[str, str]:
     def tables() -> Iterator[pd.DataFrame]:
         progress("Reading the records", 0)
         done, rows = 0, max(expected_rows(round_, name), 1)
-        for table in only_columns(TABLES[name](round_), query.question.get("columns", [])):
+        whole = TABLES[name](round_, **query.question.get("rule", {}))
+        for table in only_columns(whole, query.question.get("columns", [])):
             progress("Writing the file", 0.05 + 0.9 * min(done / rows, 1))
             done += len(table)
             yield table

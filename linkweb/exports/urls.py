@@ -5,6 +5,7 @@ from linkweb.exports import api, views
 from linkweb.exports.queries import TABLES
 
 PROJECT = "projects/<uuid:project_id>"
+VIEWS = {"best-records": api.BestRecordsDownload}
 
 urlpatterns = [
     path(f"{PROJECT}/export/", views.exports, name="exports"),
@@ -14,7 +15,7 @@ urlpatterns = [
     *(
         path(
             f"api/v1/{PROJECT}/{table}.{suffix}",
-            api.TableDownload.as_view(table=table, suffix=suffix),
+            VIEWS.get(table, api.TableDownload).as_view(table=table, suffix=suffix),
             name=f"export-{table}-{suffix}",
         )
         for table in TABLES

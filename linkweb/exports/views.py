@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from linkage_core.exporting.best_records import paired_columns
 from linkweb.common.rest import valid
 from linkweb.exports.actions import Behind, round_holding
 from linkweb.exports.columns import wanted_columns
@@ -32,6 +33,8 @@ def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
             return response
     if round_:
         context["link_columns"], context["value_columns"] = record_columns(round_)
+        columns = [dataset.columns for dataset in project.datasets]
+        context["paired_columns"] = paired_columns(round_.completed_spec.fields, columns)
         context["waiting"] = count_waiting(project)
         context["is_behind"] = newest_verdict(project, REAL_WORK) > round_.last_verdict
     return render(request, "exports/exports.html", context)
@@ -43,7 +46,7 @@ def _lead_to_file(
     """A page that has shown progress stays, and starts the download itself."""
     project, (table, _, suffix) = round_.project, context["name"].partition(".")
     columns, given = wanted_columns(request.GET), valid(UpToSerializer, request.GET)
-    question = question_for(project, table, suffix, columns)
+    question = question_for(project, table, suffix, columns, request.GET)
     has_waited = given["up_to"] is not None or "query" in request.GET
     try:
         if "query" not in request.GET:

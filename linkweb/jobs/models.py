@@ -23,6 +23,8 @@ class Job(models.Model):
         ANALYSIS = "analysis"
         ARCHIVE = "archive"
         RELEASE = "release"
+        ENTITY = "entity"
+        ERASURE = "erasure"
 
     class State(models.TextChoices):
         HELD = "held"
@@ -94,6 +96,9 @@ class Leftover(models.Model):
     """A stored file or folder that may hold something which no row points to."""
 
     name = models.CharField(max_length=255)
+    is_draft = models.BooleanField(
+        default=False, help_text="It is being stored, and a row may yet come to point to it."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ _QUEUE_OF = {
     "lookup": "refit",
     # That worker has the run in memory already.
     "explain": "refit",
+    "entity": "refit",
     "subgroups": "refit",
     "posterior": "refit",
     "export": "export",

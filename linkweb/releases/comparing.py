@@ -9,11 +9,12 @@ import pandas as pd
 
 from linkage_core import Spec
 from linkage_core.base.arrays import Ints
+from linkage_core.reading.pair_names import NAME, with_sources
 from linkweb.releases.models import Release
 from linkweb.releases.queries import contents_of
 from linkweb.storage.files import table_batches
 
-CHANGE_COLUMNS = ["source_a", "id_a", "source_b", "id_b", "probability", "decision"]
+CHANGE_COLUMNS = [*NAME, "probability", "decision"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def changed_links(before: Release, after: Release) -> Iterator[pd.DataFrame]:
         for links in table_batches(release.links_file):
             changed = links[others.get_indexer(pd.Index(_keys(release, links))) < 0]
             if max(len(contents_of(each).files) for each in (before, after)) > 2:
-                changed = _with_sources(release, changed)
+                changed = with_sources(changed, len(contents_of(release).files))
             yield changed.filter(CHANGE_COLUMNS).assign(change=change)
 
 
@@ -53,16 +54,9 @@ def _link_keys(release: Release) -> Ints:
 
 def _keys(release: Release, links: pd.DataFrame) -> Ints:
     """A 64-bit hash of each link, the same whichever of its records comes first."""
-    named = _with_sources(release, links)
+    named = with_sources(links, len(contents_of(release).files))
     one, other = (
         pd.util.hash_pandas_object(named[f"source_{x}"] + named[f"id_{x}"], False, categorize=False)
         for x in "ab"
     )
     return (one.to_numpy(np.uint64) + other.to_numpy(np.uint64)).view(np.int64)
-
-
-def _with_sources(release: Release, links: pd.DataFrame) -> pd.DataFrame:
-    """The links of one or two sources are stored without the columns that name the sources."""
-    if "source_a" in links:
-        return links
-    return links.assign(source_a="a", source_b="b" if len(contents_of(release).files) > 1 else "a")

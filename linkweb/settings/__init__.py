@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "linkweb.quality",
     "linkweb.dashboards",
     "linkweb.exports",
+    "linkweb.entities",
     "linkweb.workflow",
     "linkweb.batches",
     "linkweb.experiments",

@@ -41,7 +41,7 @@ DOWNLOADS = [
         for t in ("links", "records", "deduplicated", "verdicts", "audit-verdicts", "waiting")
         for suffix in FORMATS
     ),
-    *(f"~/{t}.{suffix}" for t in ("entities",) for suffix in FORMATS),
+    *(f"~/{t}.{suffix}" for t in ("entities", "best-records") for suffix in FORMATS),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
     *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
     *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
@@ -62,6 +62,7 @@ SHOWING |= {
 
 SELF_RECORDING = {
     *("~/next/", "~/search/", "~/explain/", "~/verdicts/pair/", "~/answers/*/", "tasks/*/"),
+    *("~/entities/", "~/entities/search/", "~/entities/*/"),
     *(f"tasks/*/{call}/" for call in ("verdict", "revision", "skip", "reveal", "search")),
 }
 """They show records, and say which."""
@@ -81,6 +82,7 @@ WITHOUT_RECORDS = {
     *("~/team/*/invitation/", "~/members/*/invitation/"),
     *("~/review/", "~/renew/", "~/desk/", "~/desk/state/", "~/clerks/", "~/clerks/*/withdrawal/"),
     *("~/overrides/", "~/verdicts/import/"),
+    *("~/entities/*/split/", "~/entities/*/merge/"),
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
     *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/"),

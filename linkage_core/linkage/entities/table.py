@@ -114,6 +114,15 @@ class Entities:
             raise refusal(code, entity=entity, successor=successor)
         return places
 
+    def entity_of(self, source: str, record_id: str) -> str:
+        """The entity of the record that has this id in the source with this letter."""
+        before = 0
+        for letter, ids in zip(LETTERS, self.ids, strict=False):
+            if letter == source and len(at := np.flatnonzero(ids == record_id)):
+                return str(self.names(self.serials[before + at])[0])
+            before += len(ids)
+        raise refusal("record_unknown", source=source, id=record_id)
+
     def records_of(self, entity: str) -> pd.DataFrame:
         return self.table(self.places_of(entity))
 

@@ -1,5 +1,6 @@
 """What a supervisor does to the verdicts."""
 
+from collections.abc import Mapping
 from itertools import permutations
 
 from django.db import transaction
@@ -35,21 +36,31 @@ def override(*, project: Project, verdict: str, comment: str, by: User, **pair: 
     name = PairName.of(found)
     displaced = _displaced(project, name) if verdict == Verdict.Answer.MATCH else set()
 
-    def rule(name: PairName, answer: str, reason: str = "") -> Verdict:
-        ids = name._asdict() | {"purpose": Purpose.REVIEW}
-        why = {"source": Source.OVERRIDE, "reason": reason, "comment": comment, "by": by}
-        new = project.verdicts.create(answer=answer, final=True, counted=False, **ids, **why)
-        standing(project).filter(final=True, pk__lt=new.pk, **ids).update(superseded_by=new)
-        project.queue.filter(**ids).delete()
-        return new
-
-    for other in sorted(displaced):
-        rule(other, Verdict.Answer.NON_MATCH, "Its record was matched with another")
-    ruling = rule(name, verdict)
+    losers = dict.fromkeys(sorted(displaced), Verdict.Answer.NON_MATCH.value)
+    decide_finally(project, losers, "Its record was matched with another", comment, by)
+    [ruling] = decide_finally(project, {name: verdict}, "", comment, by)
     both = places(places_of(found))
     record(Kind.VERDICT, "Overrode a decision", project=project.pk, records=both, verdict=verdict)
     refit_if_due(project=project)
     return ruling
+
+
+def decide_finally(
+    project: Project, answers: Mapping[PairName, str], reason: str, comment: str, by: User
+) -> list[Verdict]:
+    """Each supersedes the earlier final verdicts on its pair. Needs the project's lock."""
+    own = {"purpose": Purpose.REVIEW, "id_a__in": {name.id_a for name in answers}}
+    earlier = [x for x in standing(project).filter(final=True, **own) if x.name in answers]
+    how = {"source": Source.OVERRIDE, "final": True, "counted": False, "project": project}
+    why = {"reason": reason, "comment": comment, "by": by}
+    rows = (Verdict(answer=x, **name._asdict(), **how, **why) for name, x in answers.items())
+    new = {verdict.name: verdict for verdict in Verdict.objects.bulk_create(rows, BATCH)}
+    for verdict in earlier:
+        verdict.superseded_by = new[verdict.name]
+    Verdict.objects.bulk_update(earlier, ["superseded_by"], BATCH)
+    waiting = [pair.pk for pair in project.queue.filter(**own) if pair.name in answers]
+    project.queue.filter(pk__in=waiting).delete()
+    return list(new.values())
 
 
 def _displaced(project: Project, name: PairName) -> set[PairName]:

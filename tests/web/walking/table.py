@@ -45,7 +45,7 @@ def both(key, who, body, **options):
 def table(world):
     return [
         call
-        for part in (_accounts, _projects, _desk, _oversight, _results, _releases)
+        for part in (_accounts, _projects, _desk, _oversight, _results, _releases, _register)
         for call in part(world)
     ]
 
@@ -208,6 +208,7 @@ def _results(world):
                 ("links", 200),
                 ("records", 200),
                 ("entities", 200),
+                ("best-records", 200),
                 ("verdicts", 200),
                 ("audit-verdicts", 200),
                 ("waiting", 200),
@@ -262,4 +263,18 @@ def _releases(world):
         ),
         Call("POST", f"{one}delete/", SUPERVISORS),
         Call("DELETE", f"API/{one}", SUPERVISORS),
+    ]
+
+
+def _register(world):
+    record, why = {"source": "a", "id": world.pair["id_a"]}, {"comment": MARK}
+    one, (single, other) = "~/entities/*/", world.singles
+    leaving = {"source": "a", "id": world.linked["id"]}
+    return [
+        *both("~/entities/", SUPERVISORS, record),
+        Call("POST", "API/~/entities/search/", SUPERVISORS, record),
+        *both(one, SUPERVISORS, {"form": "split", "records": [f"a:{leaving['id']}"], **why}),
+        Call("GET", f"API/{one}", SUPERVISORS),
+        Call("POST", f"API/{one}split/", SUPERVISORS, {"records": [leaving], **why}),
+        Call("POST", f"API/{one}merge/", SUPERVISORS, {"other": other, **why}, {"entity": single}),
     ]

@@ -15,6 +15,7 @@ from linkage_core import Spec, synthetic
 from linkage_core.spec import SamplerSpec
 from linkweb.accounts.actions.tokens import issue_token
 from linkweb.projects.actions import invite_member, set_member
+from linkweb.runs.loading import round_entities
 from linkweb.runs.worker_queries import ask
 from linkweb.workflow.actions import create_project
 from tests.support.marked import marked_files
@@ -72,6 +73,7 @@ def url_of(route, world, role="supervisor", **instead):
         "dataset_id": world.project.datasets[0].pk,
         "task_id": world.tasks.get(role, world.tasks["clerk"]),
         "username": "clerk",
+        "entity": world.linked["entity"],
         "token_id": world.tokens["clerk" if "people" in route else role],
         **dict(zip(("uidb64", "token"), world.invitation.split("/")[2:4], strict=True)),
     }
@@ -104,6 +106,7 @@ def furnish():
     _add_accounts(world)
     _add_items(world, lead)
     _add_review(world, lead)
+    _add_register(world)
     _add_archives(world, lead)
     for each in (project, other):
         each.refresh_from_db()
@@ -172,6 +175,13 @@ def _add_review(world, lead):
     question = {"table": "records", "suffix": "csv"}
     world.items["answers"] = ask(round_=project.rounds.last(), kind="export", question=question).pk
     run_jobs("export")
+
+
+def _add_register(world):
+    table = round_entities(world.project.rounds.last()).table()
+    is_linked = table["entity"].duplicated(keep=False)
+    world.linked = table[is_linked].iloc[0]
+    world.singles = table[~is_linked].groupby("source")["entity"].first().tolist()
 
 
 def _add_archives(world, lead):

@@ -1,0 +1,47 @@
+from typing import Any
+
+from django import forms
+
+from linkweb.projects.models import Project
+
+LONGEST_COMMENT = 2_000
+NO_MEMORY = {"autocomplete": "off"}
+
+
+class RecordForm(forms.Form):
+    source = forms.ChoiceField()
+    id = forms.CharField(label="Record’s id", max_length=200, widget=forms.TextInput(NO_MEMORY))
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        self.fields["source"] = source_field(project)
+
+
+def source_field(project: Project) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[(source.key, source.label) for source in project.sources])
+
+
+def _entity_field(label: str) -> forms.CharField:
+    wrong = {"invalid": "An entity’s id is the letter e and twelve digits or letters a to f."}
+    return forms.RegexField(r"^e[0-9a-f]{12}$", strip=True, label=label, error_messages=wrong)
+
+
+class EntityForm(forms.Form):
+    entity = _entity_field("Entity’s id")
+
+
+class MergeForm(forms.Form):
+    other = _entity_field("The other entity’s id")
+    comment = forms.CharField(label="Why", max_length=LONGEST_COMMENT)
+
+
+class SplitForm(forms.Form):
+    records = forms.Field(
+        widget=forms.MultipleHiddenInput,
+        error_messages={"required": "Tick the records that are to leave."},
+    )
+    comment = forms.CharField(label="Why", max_length=LONGEST_COMMENT)
+
+    def clean_records(self) -> list[tuple[str, str]]:
+        """Each comes as its source's letter, a colon and its id."""
+        return [(each[:1], each[2:]) for each in self.cleaned_data["records"]]
