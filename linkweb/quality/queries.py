@@ -9,12 +9,14 @@ from linkage_core.explaining.thresholds import Curve
 from linkage_core.quality.margins import PlannedRate, plan_audit
 from linkage_core.quality.strata import CLERK_LINKS, NAMES, UNCOMPARED, Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
+from linkage_core.reading.pair_names import (
+    without_implied,
+)
 from linkage_core.reading.record_store import RecordStore
 from linkweb.projects.models import Project
 from linkweb.quality.sample import (
     current_sample,
     is_stopped,
-    pairs_in,
     sample_of,
     since_draw,
     sorted_verdicts,
@@ -66,7 +68,8 @@ def frozen_table(project: Project) -> pd.DataFrame:
     """The sample of pairs that release 0.1.0 drew, with the verdicts from before any later draw."""
     later = project.audits.filter(is_frozen=False).exclude(sample_file="").first()
     verdicts = verdicts_in_force(project, Purpose.AUDIT, later.last_verdict if later else None)
-    return with_verdicts(sample_of(project.audits.filter(is_frozen=True)), verdicts)
+    frozen = sample_of(project, project.audits.filter(is_frozen=True))
+    return without_implied(with_verdicts(frozen, verdicts), len(project.datasets))
 
 
 def judged_sample(round_: Round) -> pd.DataFrame | None:
@@ -95,7 +98,7 @@ def audit_progress(project: Project) -> AuditProgress:
 def _answered(project: Project) -> int:
     """A task counts once all of its pairs have a verdict, and a frozen sample counts in pairs."""
     if project.rounds.values_list("assessment__is_frozen", flat=True).last():
-        return len(pairs_in(frozen_table(project).dropna(subset="verdict")))
+        return len(frozen_table(project).dropna(subset="verdict").drop_duplicates(["id_a", "id_b"]))
     sample = current_sample(project)
     judged = with_verdicts(sample, since_draw(verdicts_in_force(project, Purpose.AUDIT), sample))
     return int(judged["verdict"].notna().groupby(judged["task"]).all().sum())
