@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Bools, pair_keys, positions_in
+from linkage_core.base.arrays import Bools, Ints, pair_keys, positions_in
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning.text import normalise
 from linkage_core.matching.components import connected_components
 from linkage_core.reading import Dataset
+from linkage_core.reading.pair_names import (
+    with_sources,
+)
+from linkage_core.reading.record_index import sources_named, stacked_rows
 from linkage_core.review.word_search import grades, typed_words
+from linkage_core.spec.letters import LETTERS
 
 MOST_LISTED = 30
 """Of a cluster's records, and of its links."""
@@ -33,6 +38,8 @@ class Link:
     probability: float
     decision: str
     rule: str = ""
+    source_a: str = "a"
+    source_b: str = "b"
 
 
 @dataclass(frozen=True)
@@ -58,8 +65,8 @@ def search_clusters(
 
     Those with the least probable link come first.
     """
-    first_of_b = len(datasets[0]) * (len(datasets) - 1)
-    left, right = links["row_a"].to_numpy(), links["row_b"].to_numpy() + first_of_b
+    starts = np.cumsum([0, *map(len, datasets)])
+    left, right = stacked_rows(links, [*map(len, datasets)])
     cluster = connected_components(left, right, sum(map(len, datasets)))
     sizes, of_link = np.bincount(cluster), cluster[left]
     weakest = np.full(len(sizes), np.inf)
@@ -69,17 +76,20 @@ def search_clusters(
     found = found[np.lexsort((weakest[found], -sizes[found] * largest_first))]
 
     def member(record: int) -> Member:
-        file = int(record >= len(datasets[0]))
-        dataset, row = datasets[file], record - file * first_of_b
+        file = int(np.searchsorted(starts, record, "right")) - 1
+        dataset, row = datasets[file], record - starts[file]
         values = dataset.values.iloc[row].to_dict()
         shown = {str(name): value for name, value in values.items() if name != dataset.id_column}
         return Member(file, str(dataset.ids[row]), shown)
 
     def describe(number: int) -> Cluster:
         own = links[of_link == number].nsmallest(MOST_LISTED, "probability")
-        rows = own[[name for name in Link.__annotations__ if name in own]].itertuples(index=False)
+        rows = (
+            with_sources(own, len(datasets)).filter(list(Link.__annotations__)).to_dict("records")
+        )
+        listed = [Link(**{str(name): value for name, value in row.items()}) for row in rows]
         records = np.flatnonzero(cluster == number)[:MOST_LISTED].tolist()
-        return Cluster(int(sizes[number]), [*map(member, records)], [Link(*row) for row in rows])
+        return Cluster(int(sizes[number]), [*map(member, records)], listed)
 
     return len(found), [describe(number) for number in found[page]]
 
@@ -113,5 +123,14 @@ def list_changes(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
 
 
 def _is_absent(links: pd.DataFrame, others: pd.DataFrame) -> Bools:
-    own, theirs = (pair_keys(x["row_a"].to_numpy(), x["row_b"].to_numpy()) for x in (links, others))
-    return positions_in(np.sort(theirs), own) < 0
+    return positions_in(np.sort(_row_keys(others)), _row_keys(links)) < 0
+
+
+def _row_keys(links: pd.DataFrame) -> Ints:
+    """A number for each link, from the sources and rows of its records."""
+    count = len(LETTERS) if "source_a" in links else 2
+    a, b = (
+        links[f"row_{side}"].to_numpy(np.int64) * len(LETTERS) + sources_named(links, side, count)
+        for side in "ab"
+    )
+    return pair_keys(a, b)

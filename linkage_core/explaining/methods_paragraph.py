@@ -51,7 +51,10 @@ def methods_paragraph(run: Run, report: Report, software: str) -> str:
 def _constraint(run: Run, labels: Sequence[str]) -> str:
     sources = run.evidence.sources
     if sources.is_clustered:
-        return "Linked records were grouped into clusters, and every pair within one is a link."
+        free = [label for label, within in zip(labels, sources.within, strict=True) if not within]
+        return "Linked records were grouped into clusters, and every pair within one is a link." + (
+            f" No cluster could hold two records of {_listed(free, 'or')}." * bool(free)
+        )
     if all(sources.exclusive):
         return "Each record could be linked to at most one other."
     if any(sources.exclusive):
@@ -86,5 +89,5 @@ def _count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def _listed(names: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

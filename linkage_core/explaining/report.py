@@ -4,7 +4,7 @@ Releases store them, so a field may be added with a default, but never renamed o
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,13 @@ from linkage_core.explaining.disclosure import LEAST_CELL, commonest, published_
 from linkage_core.explaining.targets import Estimate, Standing, standing_of
 from linkage_core.linkage.run import Run
 from linkage_core.quality.assessment import Quality
+from linkage_core.quality.by_source import BySource, Overlap, SourcePair, by_source
 from linkage_core.quality.rates import Rate
 from linkage_core.quality.subgroups import by_subgroup
+from linkage_core.spec.letters import LETTERS
 
 MOST_PATTERNS = 8
+MOST_COMBINATIONS = 20
 AGREEMENT = ("missing", "same", "similar", "different")
 
 ChosenColumn = tuple[int, str, pd.Series]
@@ -96,6 +99,17 @@ class Characteristic:
 
 
 @dataclass(frozen=True)
+class BetweenSources:
+    """Two sources by their labels, which are the same within one. None is suppressed."""
+
+    one: str
+    other: str
+    links: int | None
+    fmr: GroupRate | None = None
+    missed_match_rate: GroupRate | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     sources: list[Flow]
     candidate_pairs: int
@@ -112,6 +126,10 @@ class Report:
     comparisons: list[str]
     patterns: list[AgreementPattern]
     characteristics: list[Characteristic]
+    source_pairs: list[BetweenSources] = field(default_factory=list)
+    """This and `overlap` are given for three or more sources."""
+    overlap: list[Overlap] = field(default_factory=list)
+    """The commonest combinations, and then the rest pooled in one that names no sources."""
 
 
 def build_report(
@@ -138,6 +156,7 @@ def build_report(
         standing = standing_of(rate, target, is_audited=is_audited)
         return JudgedRate(Estimate.of(rate), target, standing)
 
+    found = by_source(run, audit) if len(labels) > 2 else BySource([], [])
     return Report(
         sources=[
             Flow(
@@ -169,7 +188,25 @@ def build_report(
             Characteristic(labels[source], name, _groups(run, audit, source, values, is_linked))
             for source, name, values in columns
         ],
+        source_pairs=[_between(pair, labels) for pair in found.pairs],
+        overlap=published_overlap(found.overlap),
     )
+
+
+def _between(pair: SourcePair, labels: Sequence[str]) -> BetweenSources:
+    one, other = (labels[LETTERS.index(letter)] for letter in (pair.source_a, pair.source_b))
+    if pair.links < LEAST_CELL:
+        return BetweenSources(one, other, None if pair.links else 0)
+    rates = map(_coarse, (pair.fmr, pair.missed_match_rate))
+    return BetweenSources(one, other, rounded(pair.links), *rates)
+
+
+def published_overlap(overlap: Sequence[Overlap]) -> list[Overlap]:
+    counts = np.array([each.entities for each in overlap], np.int64)
+    listed = commonest(counts, MOST_COMBINATIONS)
+    rest = int(counts.sum() - counts[listed].sum())
+    pooled = [Overlap("", rounded(rest))] if rest >= LEAST_CELL else []
+    return [Overlap(overlap[at].sources, rounded(counts[at])) for at in listed] + pooled
 
 
 def _holds_only_numbers(message: Message) -> bool:

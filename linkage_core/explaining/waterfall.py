@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from linkage_core.base.arrays import positions_in, split_keys
@@ -17,6 +18,7 @@ from linkage_core.models import DEFAULT_METHOD
 from linkage_core.models.protocol import BITS, LevelWeight
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkage_core.planning.rulebook import NO_RULE
+from linkage_core.reading.record_index import sources_named
 from linkage_core.spec import RuleSpec
 
 CAUSES = {
@@ -51,11 +53,16 @@ class Waterfall:
     """Whether that rule leaves it to a clerk."""
 
 
-def key_of_rows(run: Run, row_a: int, row_b: int) -> int:
-    """The pair of the records at these positions in their files."""
-    sources, rows = run.evidence.sources, run.roster.rows
-    one = np.flatnonzero((rows == row_a) & (sources.source_of == 0))
-    other = np.flatnonzero((rows == row_b) & (sources.source_of == len(sources) - 1))
+def key_of_rows(run: Run, row_a: int, row_b: int, **letters: str) -> int:
+    """The pair in these rows. Among more than two files, `letters` are source_a and source_b."""
+    sources, named = run.evidence.sources, pd.DataFrame([letters], index=[0])
+    one, other = (
+        np.flatnonzero(
+            (run.roster.rows == row)
+            & (sources.source_of == sources_named(named, side, len(sources)))
+        )
+        for side, row in (("a", row_a), ("b", row_b))
+    )
     if not len(one) or not len(other) or one == other:
         raise refusal("no_such_pair")
     return int(sources.keys(one, other)[0])

@@ -9,6 +9,7 @@ from linkage_core.base.arrays import Ints
 from linkage_core.linkage.cluster_names import naming_rows
 from linkage_core.matching.components import connected_components
 from linkage_core.reading import Dataset
+from linkage_core.reading.record_index import stacked_rows
 from linkage_core.spec.letters import LETTERS
 
 CHUNK_ROWS = 50_000
@@ -60,11 +61,7 @@ def stacked_records(datasets: Sequence[Dataset], links: pd.DataFrame) -> Iterato
     A cluster is named by the source and id of its first record. Each header makes one column.
     """
     starts = np.cumsum([0, *map(len, datasets)], dtype=np.int32)
-    left, right = (
-        starts[pd.Index([*LETTERS]).get_indexer(pd.Index(links[f"source_{side}"]))]
-        + links[f"row_{side}"].to_numpy(np.int32)
-        for side in "ab"
-    )
+    left, right = stacked_rows(links, [*map(len, datasets)])
     component = connected_components(left, right, int(starts[-1]))
     _, firsts, cluster, sizes = np.unique(
         component, return_index=True, return_inverse=True, return_counts=True

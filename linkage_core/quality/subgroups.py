@@ -34,7 +34,7 @@ class Subgroup:
 def by_subgroup(
     run: AuditedRun, audit: pd.DataFrame | None, values: Sequence[str] | pd.Series, file: int = 0
 ) -> list[Subgroup]:
-    """`values` is a column of the first file, or with `file=1` the second, in the file's order."""
+    """`values` is a column of the source `file`, counted from 0, in that file's order."""
     basis = run.basis_of(audit)
     sources = basis.evidence.sources
     if len(values) != (size := len(own := sources.members(file))):

@@ -181,11 +181,25 @@ def sources_named(pairs: pd.DataFrame, side: str, sources: int) -> Ints:
     """For each pair of a table, the source of its record on the side a or b."""
     letters = list(LETTERS[:sources])
     if sources <= 2:
-        return np.full(len(pairs), min(LETTERS.index(side), sources - 1))
+        implied = min(LETTERS.index(side), sources - 1)
+        others = [letter for letter in LETTERS if letter != LETTERS[implied]]
+        if f"source_{side}" in pairs and pairs[f"source_{side}"].isin(others).any():
+            raise refusal("pair_sources_implied", side=side, letter=LETTERS[implied])
+        return np.full(len(pairs), implied)
     found = pd.Index(letters).get_indexer(pd.Index(pairs.get(f"source_{side}", [""])))
     if (found < 0).any():
         raise refusal("pair_needs_sources", letters=letters)
     return found
+
+
+def stacked_rows(pairs: pd.DataFrame, sizes: Sequence[int]) -> tuple[Ints, Ints]:
+    """The positions of each pair's records among the rows of all sources, laid end to end."""
+    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    a, b = (
+        starts[sources_named(pairs, side, len(sizes))] + pairs[f"row_{side}"].to_numpy(np.int32)
+        for side in "ab"
+    )
+    return a, b
 
 
 def among_ids(written: pd.Series, ids: pd.Index) -> Bools:

@@ -9,7 +9,15 @@ from linkage_core.reading.pair_names import (
     RecordName,
 )
 
-Cause = Literal["disagreement", "unsure", "one_to_one", "transitivity", "rule_verdict", "unheeded"]
+Cause = Literal[
+    "disagreement",
+    "unsure",
+    "one_to_one",
+    "transitivity",
+    "same_source",
+    "rule_verdict",
+    "unheeded",
+]
 Said = tuple[PairName, str, bool]
 """A verdict: its pair, its answer, and whether it is final."""
 
@@ -46,7 +54,7 @@ def find_disputes(
         apart = [pair for pair, is_match in decided.items() if not is_match]
         neighbours = _neighbours(matches)
         disputes |= dict.fromkeys(_broken_chains(neighbours, apart), "transitivity")
-        disputes |= dict.fromkeys(_joined_twice(neighbours, duplicate_free), "one_to_one")
+        disputes |= dict.fromkeys(_joined_twice(neighbours, duplicate_free), "same_source")
     else:
         disputes |= dict.fromkeys(_matched_twice(matches, exclusive), "one_to_one")
     causes = {pair: cause_within(said, strict=strict) for pair, said in answers.items()}

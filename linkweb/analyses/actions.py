@@ -31,15 +31,14 @@ def start_analysis(
     refuse_nul(question)
     if bool(table) + bool(file) != (question.kind == "classify"):
         raise InputError(
-            "The classifier takes one table: a or b, or else an uploaded file. "
+            "The classifier takes one table: a source’s letter, or else an uploaded file. "
             "The other analyses take neither."
         )
     analysis = Analysis(project=project, question=question.to_dict(), table=table, created_by=by)
     datasets: Sequence[Dataset] = [] if file else project.datasets
     spec = None
     if table:
-        if not (datasets := datasets["ab".index(table) :][:1]):
-            raise InputError("A deduplication has only the file a.")
+        datasets = [project.datasets[project.position_of(table)]]
     elif not file:
         spec = required_round(project).fit.completed_spec
     check_question(question, [stand_in(dataset) for dataset in datasets], spec)

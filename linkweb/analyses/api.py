@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, queries
 from linkweb.analyses.models import Analysis
@@ -46,7 +47,7 @@ class QuestionSerializer(serializers.Serializer[Any]):
     allow_linking_columns = serializers.BooleanField(required=False)
     draws = serializers.IntegerField(required=False)
     seed = serializers.IntegerField(required=False)
-    table = _one_of("a", "b")
+    table = _one_of(*LETTERS)
     file = serializers.FileField(required=False, help_text="Any table, for the classifier.")
     label: Any = _column("For the classifier: two values, and empty where missing.")
     features = _columns("For the classifier.")

@@ -24,7 +24,7 @@ class AnalysisForm(forms.Form):
             linking = linking_columns(spec, side)
             names = [name for name in dataset.columns if name != dataset.id_column]
             choices = [
-                (f"{'ab'[side]}.{name}", name + " (linked on)" * (name in linking))
+                (f"{self.sources[side].key}.{name}", name + " (linked on)" * (name in linking))
                 for name in sorted(names, key=linking.__contains__)
             ]
             columns.append((self.sources[side].label, choices))

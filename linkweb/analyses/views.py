@@ -23,7 +23,7 @@ def analyses(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     if (round_ := latest_round(project)) is None:
         return render(request, "analyses/analyses.html", {"project": project})
-    kinds = FORMS if not project.is_clustered else {"classify": FORMS["classify"]}
+    kinds = {"classify": FORMS["classify"]} if project.is_clustered else FORMS
     shape = kinds.get(request.GET.get("kind", ""), next(iter(kinds.values())))
     if request.method == "POST":
         form = shape(round_, request.POST, request.FILES)

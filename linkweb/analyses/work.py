@@ -43,6 +43,6 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
 
 def _table(asked: Analysis) -> Dataset:
     if asked.table:
-        return load_dataset(asked.project.datasets["ab".index(asked.table)])
+        return load_dataset(asked.project.datasets[asked.project.position_of(asked.table)])
     with local_copy(asked.upload) as path:
         return read_dataset(path, name=asked.upload_name)

@@ -17,6 +17,7 @@ from linkage_core.linkage.batches.admitting import BatchOptions
 from linkage_core.linkage.summary import Summary
 from linkage_core.planning.preview import Preview
 from linkage_core.planning.profiles import Profile
+from linkage_core.quality.by_source import BySource
 from linkage_core.reading.record_index import sources_named
 from linkage_core.spec import FileSpec
 from linkage_core.spec.letters import LETTERS
@@ -59,7 +60,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "review.desksettings": dict.fromkeys(
         ["reasons", "hidden_columns", "masked_columns"], list[str]
     ),
-    "quality.assessment": {"curve": Curve},
+    "quality.assessment": {"curve": Curve, "by_source": BySource | None},
     "batches.batch": {"terms": BatchOptions},
     "experiments.experiment": {"design": Design},
     "analyses.analysis": {"question": Question},

@@ -6,9 +6,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core.reading.pair_names import (
-    implied_sources,
-)
 from linkweb.common.downloads import attachment
 from linkweb.common.openapi import returning
 from linkweb.common.rest import plain_response, valid
@@ -16,7 +13,6 @@ from linkweb.dashboards import explanations, queries
 from linkweb.dashboards.report import write_report
 from linkweb.dashboards.serializers import (
     LinkSearchSerializer,
-    PairIdsSerializer,
     ThresholdSerializer,
 )
 from linkweb.exports.api import RoundDownload
@@ -29,6 +25,7 @@ from linkweb.runs.replies import SEE_OTHER, reply
 from linkweb.runs.worker_queries import ask
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
+from linkweb.verdicts.api import PairNameSerializer
 from linkweb.verdicts.queries import REAL_WORK
 
 
@@ -77,15 +74,15 @@ class SearchLinks(APIView):
 
 class ExplainPair(APIView):
     @extend_schema(
-        request=PairIdsSerializer, responses=returning(explanations.Explained) | SEE_OTHER
+        request=PairNameSerializer, responses=returning(explanations.Explained) | SEE_OTHER
     )
     def post(self, request: Request, project_id: UUID) -> HttpResponseBase:
         """The weights behind any pair's probability. A POST, which keeps the ids out of logs."""
         round_ = required_round(supervised_project(request, project_id))
-        pair = valid(PairIdsSerializer, request.data)
+        pair = valid(PairNameSerializer, request.data)
         response = reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
         if isinstance(response, Response) and response.status_code == 200:
-            seen = places(places_of(implied_sources(len(round_.project.datasets)) | response.data))
+            seen = places(places_of(response.data))
             record(Kind.VIEW, "Viewed a pair’s explanation", project=project_id, records=seen)
         return response
 

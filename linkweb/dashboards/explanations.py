@@ -15,6 +15,7 @@ from linkage_core.linkage.summary import PassReport
 from linkage_core.models.protocol import LevelWeight
 from linkweb.datasets.queries import load_dataset
 from linkweb.quality.queries import curve_of
+from linkweb.review.queries.lookups import named_pairs
 from linkweb.runs.loading import load_fit_plan, load_links, round_run
 from linkweb.runs.models import Round
 
@@ -66,7 +67,9 @@ class Found:
 class Explained(Waterfall):
     """A pair's waterfall with its two records, in the order in which the pair is stored."""
 
+    source_a: str
     id_a: str
+    source_b: str
     id_b: str
     row_a: int
     row_b: int
@@ -112,7 +115,7 @@ def find_clusters(round_: Round, *, page: int, **wanted: Any) -> Found:
 
 
 def explain(round_: Round, pair: dict[str, Any]) -> Explained:
-    """In a worker, explain the pair given by id_a and id_b, or by row_a and row_b."""
+    """In a worker, explain the pair given by its ids or its rows, with any sources."""
     run = round_run(round_)
     key = (
         run.roster.keys_of(pd.DataFrame([pair]))[0] if "id_a" in pair else key_of_rows(run, **pair)
@@ -123,5 +126,5 @@ def explain(round_: Round, pair: dict[str, Any]) -> Explained:
         msgspec.convert(round_.summary["levels"], list[LevelWeight]),
         lambda: load_fit_plan(round_.fit),
     )
-    [names] = run.roster.pairs(np.array([key])).to_dict("records")
+    [names] = named_pairs(run, np.array([key])).to_dict("records")
     return Explained(**vars(fall), **{str(name): value for name, value in names.items()})

@@ -5,13 +5,17 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
+import pyarrow.parquet as pq
 from django.db.models import F
 
 from linkage_core.explaining.targets import Standing, standing_of
 from linkage_core.linkage.summary import Outlook
 from linkage_core.models import DEFAULT_METHOD
 from linkage_core.quality.rates import Rate
+from linkage_core.reading.pair_names import (
+    SOURCES,
+)
+from linkage_core.reading.record_index import sources_named
 from linkweb.projects.models import Project
 from linkweb.quality.queries import AuditProgress, audit_progress, hours_for, is_audit_stopped
 from linkweb.review.queries.budget import TotalBudget, review_allowance, total_budget
@@ -162,11 +166,11 @@ def _target(quality: dict[str, Any], name: str, target: float) -> Target:
 
 
 def _linked(project: Project, round_: Round) -> list[Linked]:
-    counts = _linked_records(round_.links_file, len(project.datasets))
+    sizes = tuple(dataset.rows or 0 for dataset in project.datasets)
+    counts = _linked_records(round_.links_file, len(sizes))
     return [
         Linked(source.label, records, linked, linked / max(records, 1))
-        for source, linked in zip(project.sources, counts, strict=True)
-        for records in [source.dataset.rows or 0]
+        for source, records, linked in zip(project.sources, sizes, counts, strict=True)
     ]
 
 
@@ -174,9 +178,12 @@ def _linked(project: Project, round_: Round) -> list[Linked]:
 def _linked_records(links_file: str, sources: int) -> tuple[int, ...]:
     """For each source, the records that have a link. A stored file never changes."""
     with open_stored(links_file) as file:
-        rows = pd.read_parquet(file, columns=["row_a", "row_b"]).to_numpy(np.int64)
-    sides = [rows.ravel()] if sources == 1 else rows.T
-    return tuple(int(np.count_nonzero(np.bincount(side))) for side in sides)
+        stored = pq.ParquetFile(file)
+        wanted = [x for x in ("row_a", "row_b", *SOURCES) if x in stored.schema_arrow.names]
+        links = stored.read(wanted).to_pandas()
+    source = np.concatenate([sources_named(links, side, sources) for side in "ab"])
+    rows = np.concatenate([links[f"row_{side}"].to_numpy(np.int64) for side in "ab"])
+    return tuple(int(np.count_nonzero(np.bincount(rows[source == at]))) for at in range(sources))
 
 
 def version(project: Project) -> str:

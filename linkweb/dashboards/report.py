@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from linkweb.dashboards import charts
 from linkweb.dashboards.explanations import model_report
 from linkweb.dashboards.queries import history, overview
+from linkweb.dashboards.sources import source_figures
 from linkweb.exports.queries import spec_text
 from linkweb.projects.models import Project
 from linkweb.runs.models import Round
@@ -50,6 +51,8 @@ def write_report(round_: Round) -> str:
         "charts": charts.overview(round_.summary, history(project), spec.review)
         | {"calibration": charts.calibration(quality["calibration"])},
     }
+    if project.has_many_sources:
+        context |= source_figures(round_)
     return render_to_string("dashboards/report.html", context)
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from rest_framework import serializers
 
+from linkweb.verdicts.api import SourcesSerializer
+
 DECISIONS = [
     ("automatic", "Automatic"),
     ("clerk", "By a clerk"),
@@ -26,11 +28,6 @@ class LinkSearchSerializer(serializers.Serializer[Any]):
     page = serializers.IntegerField(min_value=1, max_value=10**9, default=1)
 
 
-class PairIdsSerializer(serializers.Serializer[Any]):
-    id_a = serializers.CharField()
-    id_b = serializers.CharField()
-
-
-class PairRowsSerializer(serializers.Serializer[Any]):
+class PairRowsSerializer(SourcesSerializer):
     row_a = serializers.IntegerField(min_value=0, max_value=2**31 - 1)
     row_b = serializers.IntegerField(min_value=0, max_value=2**31 - 1)

@@ -9,6 +9,7 @@ urlpatterns = [
     path(f"{PROJECT}/", views.entrance, name="dashboard"),
     path(f"{PROJECT}/error-rates/", views.error_rates, name="error-rates"),
     path(f"{PROJECT}/subgroups/", views.subgroups, name="subgroups"),
+    path(f"{PROJECT}/sources/overlap/", views.sources, name="source-overlap"),
     path(f"{PROJECT}/thresholds/", views.thresholds, name="thresholds"),
     path(f"{PROJECT}/model/", views.model, name="model"),
     path(f"{PROJECT}/links/", views.links, name="links"),

@@ -9,6 +9,9 @@ from rest_framework.exceptions import ValidationError
 
 from linkage_core import InputError
 from linkage_core.quality.subgroups import Subgroup
+from linkage_core.reading.pair_names import (
+    PairName,
+)
 from linkage_core.review.side_by_side import lines_of
 from linkweb.common.pages import is_shown
 from linkweb.common.rest import valid
@@ -17,16 +20,18 @@ from linkweb.dashboards.queries import history, overview, version
 from linkweb.dashboards.serializers import (
     DECISIONS,
     LinkSearchSerializer,
-    PairIdsSerializer,
     PairRowsSerializer,
     ThresholdSerializer,
 )
+from linkweb.dashboards.sources import source_figures
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
+from linkweb.projects.pairs import pair_query
 from linkweb.projects.queries import any_membership_in, own_memberships, supervised_project
 from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.review.forms import OverrideForm
+from linkweb.review.models import places_of
 from linkweb.review.queries.lookups import catalogues, record_at
 from linkweb.review.queries.queue import held_back_pairs, waiting_pairs
 from linkweb.runs import replies
@@ -35,6 +40,7 @@ from linkweb.runs.queries import current_job, is_cancelled, latest_round, projec
 from linkweb.runs.worker_queries import answer_of
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
+from linkweb.verdicts.api import PairNameSerializer
 from linkweb.verdicts.queries import verdicts_spent
 
 Context = dict[str, Any]
@@ -113,12 +119,17 @@ def error_rates(request: HttpRequest, round_: Round, context: Context) -> None:
 @page
 def subgroups(request: HttpRequest, round_: Round, context: Context) -> None:
     file, _, column = request.GET.get("column", "").partition(":")
-    if file in ("a", "b"):
+    if column:
         context["column"] = column
         question = quality_queries.subgroup_question(round_.project, file, column)
         query = replies.for_page(request, round_, Job.Kind.SUBGROUPS, question)
         context["groups"] = answer_of(query, list[Subgroup])
         context["chart"] = charts.subgroups(context["groups"])
+
+
+@page
+def sources(request: HttpRequest, round_: Round, context: Context) -> None:
+    context |= source_figures(round_)
 
 
 @page
@@ -159,7 +170,7 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
         question = context["ids"] = query.question
     elif by_ids:
         context["ids"] = request.POST
-        question = valid(PairIdsSerializer, request.POST)
+        question = valid(PairNameSerializer, request.POST)
     elif request.GET:
         question = valid(PairRowsSerializer, request.GET)
     else:
@@ -167,17 +178,14 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     query = replies.for_page(request, round_, Job.Kind.EXPLAIN, question)
     found = context["ids"] = context["waterfall"] = answer_of(query, explanations.Explained)
     if by_ids:
-        return redirect(f"{request.path}?row_a={found.row_a}&row_b={found.row_b}")
-    seen = places([(0, found.row_a), (len(project.datasets) - 1, found.row_b)])
-    record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=seen)
-    a, b = (
-        record_at(project, 0, found.row_a),
-        record_at(project, len(project.datasets) - 1, found.row_b),
-    )
+        return redirect(f"{request.path}?{pair_query(project, vars(found))}")
+    both = places_of(vars(found))
+    record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=places(both))
+    a, b = (record_at(project, *place) for place in both)
     context["values"] = [(x.name, x.text(a), x.text(b)) for x in lines_of(catalogues(project))]
     context["chart"] = charts.waterfall(found.steps)
     context["override"] = OverrideForm(
         initial={"verdict": "non_match" if found.is_link else "match"}
     )
-    context["waits"] = waiting_pairs(project).filter(id_a=found.id_a, id_b=found.id_b).first()
+    context["waits"] = waiting_pairs(project).filter(**PairName.of(vars(found))._asdict()).first()
     return None

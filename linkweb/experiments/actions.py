@@ -6,6 +6,7 @@ from django.db import transaction
 
 from linkage_core.experiments import Design
 from linkage_core.experiments.standards import check_audited
+from linkage_core.models import check_method
 from linkweb.experiments.models import Experiment, Trial
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -21,6 +22,8 @@ def start_experiment(
 ) -> Experiment:
     """Start a comparison of methods, judged by a truth file or else by the audit so far."""
     round_ = required_round(project)
+    for method in design.methods if project.has_many_sources else ():
+        check_method(method, len(project.datasets))
     trials = design.trials(round_.fit.completed_spec)
     experiment = Experiment(project=project, round=round_, design=design.to_dict())
     keep = partial(store, experiment.folder)

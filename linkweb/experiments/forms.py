@@ -57,8 +57,14 @@ class DesignForm(forms.Form):
         help_text="The audit’s verdicts and the truth never reach a fit.",
     )
 
-    def __init__(self, spec: Spec, *posted: Any) -> None:
+    def __init__(self, spec: Spec, files: int, *posted: Any) -> None:
         super().__init__(*posted)
+        if files > 2:
+            self.fields["methods"].choices = [(DEFAULT_METHOD, DEFAULT_METHOD)]  # type: ignore[attr-defined]
+            self.fields["truth"].help_text = (
+                "Every match, as source_a, id_a, source_b and id_b. "
+                "Without one, the audit is the judge."
+            )
         self.fields["methods"].initial = [spec.method or DEFAULT_METHOD]
         names = dict.fromkeys(comparison.field for comparison in spec.comparisons)
         self.fields["compared"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
@@ -67,7 +73,7 @@ class DesignForm(forms.Form):
 
     def method_rows(self) -> list[tuple[Any, str]]:
         """Each tick box, with what its method is."""
-        return list(zip(self["methods"], (m.summary for m in METHODS.values()), strict=True))
+        return [(box, METHODS[box.data["value"]].summary) for box in self["methods"]]
 
     def design(self) -> Design:
         given = self.cleaned_data

@@ -21,7 +21,7 @@ def experiments(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
     context: dict[str, Any] = {"project": project}
     if round_ := latest_round(project):
-        form = DesignForm(round_.fit.completed_spec, *posted(request))
+        form = DesignForm(round_.fit.completed_spec, len(project.datasets), *posted(request))
         with refusals_in(form):
             if form.is_valid():
                 given = {name: form.cleaned_data[name] for name in ("truth", "use_verdicts")}

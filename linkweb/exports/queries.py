@@ -33,16 +33,24 @@ def entities(round_: Round) -> Tables:
 
 
 def records(round_: Round) -> Tables:
-    a, *b = map(load_dataset, round_.project.datasets)
-    every_link = load_links(round_)
-    if b:
-        return exporting.joined_records(a, b[0], every_link)
-    return exporting.clustered_records(a, every_link, round_.project.datasets[0].batch_starts)
+    project, every_link = round_.project, load_links(round_)
+    datasets = [load_dataset(dataset) for dataset in project.datasets]
+    if project.has_many_sources:
+        return exporting.stacked_records(datasets, every_link)
+    if project.is_deduplication:
+        return exporting.clustered_records(
+            datasets[0], every_link, project.datasets[0].batch_starts
+        )
+    return exporting.joined_records(datasets[0], datasets[1], every_link)
 
 
 def record_columns(round_: Round) -> tuple[list[str], list[str]]:
     """The columns of `records`: those about the links, and those with the records' own values."""
     project = round_.project
+    if project.has_many_sources:
+        about = ["cluster", "cluster_size", "source", "id"]
+        headers = dict.fromkeys(name for dataset in project.datasets for name in dataset.columns)
+        return about, [f"own_{name}" if name in about else name for name in headers]
     if project.is_deduplication:
         dataset, about = project.datasets[0], ["cluster", "cluster_size"]
         values = [f"a_{name}" if name in about else name for name in dataset.columns]
@@ -144,4 +152,6 @@ def expected_rows(round_: Round, table: str) -> int:
     """A rough count of the table's rows, for the progress bar."""
     records = [dataset.rows or 0 for dataset in round_.project.datasets]
     links: int = round_.summary["links"]
+    if table == "records" and round_.project.has_many_sources:
+        return sum(records)
     return links if table == "links" else max(*records, sum(records) - links)

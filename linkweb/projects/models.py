@@ -9,7 +9,7 @@ from django.db import models
 from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
-from linkage_core import ReviewRules, Spec
+from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
@@ -99,6 +99,14 @@ class Project(models.Model):
             Source(key, f"{label} ({key.upper()})" if labels.count(label) > 1 else label, dataset)
             for key, label, dataset in zip(LETTERS, labels, datasets, strict=False)
         ]
+
+    def position_of(self, letter: str) -> int:
+        letters = list(LETTERS[: len(self.datasets)])
+        if letter in letters:
+            return letters.index(letter)
+        if self.is_deduplication:
+            raise InputError("A deduplication has only the file a.")
+        raise InputError(f"This project has only the files {', '.join(letters)}.")
 
     @property
     def rules(self) -> ReviewRules:

@@ -7,6 +7,7 @@ from django.db import transaction
 from linkage_core import InputError, Run
 from linkage_core.explaining.thresholds import trace_curve
 from linkage_core.quality.budget import audit_reserve
+from linkage_core.quality.by_source import by_source
 from linkage_core.quality.sampling import default_size, draw_audit
 from linkage_core.quality.slips import likely_slips
 from linkage_core.quality.weighting import weighted_audit
@@ -77,6 +78,8 @@ def draft_audit(
         judged = _judged(project, audits, verdicts)
         quality = run.quality(judged)
     figures = {"quality": plain(quality), "curve": plain(trace_curve(run, quality))}
+    if project.has_many_sources:
+        figures["by_source"] = plain(by_source(run, judged))
     table = without_implied(weighted_audit(run, judged), len(project.datasets))
     figures["audit_file"] = store(f"projects/{project.pk}/audits", ".parquet", table.to_parquet)
     rows, doubted = (

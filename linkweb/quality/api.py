@@ -7,6 +7,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkage_core.quality.assessment import Quality
+from linkage_core.quality.by_source import BySource
 from linkage_core.quality.subgroups import Subgroup
 from linkweb.accounts.queries import current_user
 from linkweb.common.openapi import returning
@@ -27,6 +28,14 @@ class ProjectQuality(APIView):
     def get(self, request: Request, project_id: UUID) -> Response:
         """The error rates of the current links, and where the figures come from."""
         return Response(required_round(supervised_project(request, project_id)).assessment.quality)
+
+
+class QualityBySource(APIView):
+    @extend_schema(responses=returning(BySource))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """Among three or more sources: the error rates of each two, and their overlap."""
+        round_ = required_round(supervised_project(request, project_id))
+        return plain_response(queries.figures_by_source(round_))
 
 
 class Subgroups(APIView):

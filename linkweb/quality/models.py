@@ -34,6 +34,7 @@ class Assessment(models.Model):
     round = models.OneToOneField(Round, models.CASCADE, related_name="assessment")
     quality = models.JSONField()
     curve = models.JSONField(help_text="Errors and work at every threshold.")
+    by_source = models.JSONField(null=True, help_text="Among three or more sources.")
     audit_file = StoredName(blank=True, help_text="The weighted sample behind the figures.")
     is_frozen = models.BooleanField(default=False, help_text="The figures are release 0.1.0’s.")
 

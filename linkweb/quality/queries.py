@@ -6,6 +6,7 @@ import pandas as pd
 
 from linkage_core import InputError
 from linkage_core.explaining.thresholds import Curve
+from linkage_core.quality.by_source import BySource
 from linkage_core.quality.margins import PlannedRate, plan_audit
 from linkage_core.quality.strata import CLERK_LINKS, NAMES, UNCOMPARED, Stratum
 from linkage_core.quality.subgroups import Subgroup, by_subgroup
@@ -134,9 +135,14 @@ def curve_of(round_: Round) -> Curve:
     return msgspec.convert(round_.assessment.curve, Curve)
 
 
+def figures_by_source(round_: Round) -> BySource:
+    if (stored := round_.assessment.by_source) is None:
+        raise InputError("Figures by source are given for three or more sources.")
+    return msgspec.convert(stored, BySource)
+
+
 def subgroup_question(project: Project, file: str, column: str) -> dict[str, Any]:
-    if (side := "ab".index(file)) >= len(project.datasets):
-        raise InputError("A deduplication has only the file a.")
+    side = project.position_of(file)
     dataset = project.datasets[side]
     if column not in dataset.columns:
         raise InputError(

@@ -19,5 +19,5 @@ class MarginSerializer(serializers.Serializer[Any]):
 
 
 class SubgroupSerializer(serializers.Serializer[Any]):
-    file = serializers.ChoiceField(["a", "b"], default="a")
+    file = serializers.RegexField("^[a-z]$", default="a", help_text="The letter of a source.")
     column = serializers.CharField(trim_whitespace=False)

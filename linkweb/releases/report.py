@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from linkage_core.explaining.balance import NOTABLE_DIFFERENCE
 from linkage_core.explaining.disclosure import LEAST_CELL, ROUNDING
 from linkweb.dashboards.report import inline_styles
+from linkweb.dashboards.sources import overlap_chart
 from linkweb.releases.models import Release
 from linkweb.releases.queries import contents_of
 
@@ -30,6 +31,7 @@ def report_context(release: Release) -> dict[str, Any]:
         ],
         "pattern_shares": [min(each.links / report.links, 1) for each in report.patterns],
         "unbalanced": [each for each in report.characteristics if each.is_unbalanced],
+        "overlap": overlap_chart([source.label for source in report.sources], report.overlap),
         "least_cell": LEAST_CELL,
         "rounding": ROUNDING,
         "notable": NOTABLE_DIFFERENCE,

@@ -3,6 +3,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from linkage_core.reading.pair_names import (
+    NAME,
+)
 from linkweb.common.forms import PercentField
 from linkweb.projects.models import Project
 from linkweb.review.models import DeskSettings
@@ -105,6 +108,15 @@ class PairFileForm(forms.Form):
         label=_("File"), help_text=_("A table with the columns id_a, id_b and verdict.")
     )
 
+    def __init__(self, project: Project, *posted: Any) -> None:
+        super().__init__(*posted)
+        if project.has_many_sources:
+            letters = ", ".join(f"{source.key} for {source.label}" for source in project.sources)
+            self.fields["file"].help_text = (
+                "A table with the columns source_a, id_a, source_b, id_b and verdict. "
+                f"The sources are {letters}."
+            )
+
 
 class KnownFileForm(PairFileForm):
     purpose = forms.ChoiceField(label=_("Use them for"), choices=KNOWN_PURPOSES)
@@ -118,6 +130,15 @@ class PairForm(forms.Form):
         super().__init__(data)
         for source in () if project.is_clustered else project.sources:
             self.fields[f"id_{source.key}"].label = f"Id in {source.label}"
+        if project.has_many_sources:
+            for side, label in (("a", "First source"), ("b", "Second source")):
+                self.fields[f"source_{side}"] = _source_field(project, label, initial=side)
+            self.order_fields(NAME)
+
+
+def _source_field(project: Project, label: str, initial: str) -> forms.ChoiceField:
+    choices = [(source.key, source.label) for source in project.sources]
+    return forms.ChoiceField(label=label, choices=choices, initial=initial)
 
 
 class PairAddressForm(forms.Form):
@@ -125,12 +146,20 @@ class PairAddressForm(forms.Form):
 
     row_a = forms.IntegerField(min_value=0, required=False)
     row_b = forms.IntegerField(min_value=0, required=False)
+    source_a = forms.RegexField("^[a-z]$", required=False)
+    source_b = forms.RegexField("^[a-z]$", required=False)
     verdict = forms.IntegerField(min_value=0, max_value=2**63 - 1, required=False)
 
 
 class HistoryFilterForm(forms.Form):
     record = forms.CharField(label=_("Record id"), required=False)
     by = forms.CharField(label=_("Given by"), required=False)
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        if project.has_many_sources:
+            self.fields["file"] = _source_field(project, "Source", initial="a")
+            self.order_fields(["file"])
 
 
 class HistoryAddressForm(forms.Form):

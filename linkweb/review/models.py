@@ -90,6 +90,7 @@ class Cause(models.TextChoices):
     UNSURE = "unsure", _("The clerk was unsure.")
     ONE_TO_ONE = "one_to_one", _("One of these records was also matched with another.")
     TRANSITIVITY = "transitivity", _("A chain of matches joins records that were kept apart.")
+    SAME_SOURCE = "same_source", _("Matches join two records of a source that has no duplicates.")
     RULE_REVIEW = "rule_review", _("A rule sends this link to review.")
     RULE_RIVALS = "rule_rivals", _("The rules link one of these records with more than one other.")
     RULE_CHAIN = "rule_chain", _("The rules chain these records to records that must stay apart.")

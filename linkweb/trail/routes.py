@@ -85,6 +85,7 @@ WITHOUT_RECORDS = {
     *("~/entities/*/split/", "~/entities/*/merge/"),
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
+    *("~/sources/overlap/", "~/quality/sources/"),
     *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/"),
     *("~/experiments/", "~/experiments/*/", "~/releases/", "~/releases/*/comparison/"),
     # Settings and commands

@@ -60,7 +60,7 @@ def _renamed_pass(blocking_pass: PassSpec, names: Mapping[str, str]) -> PassSpec
 def with_comparisons(
     draft: Spec, shown: Spec, comparisons: Rows | None, passes: Rows | None, options: dict[str, Any]
 ) -> Spec:
-    values = draft.to_dict() | {name: value or None for name, value in options.items()}
+    values = draft.to_dict() | options
     if comparisons is not None:
         _require(comparisons, "comparison")
         names = {comparison["name"] for comparison in comparisons}

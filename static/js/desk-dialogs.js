@@ -1,6 +1,6 @@
 // The desk's dialogs. Each is given what it shows, and what to do with the clerk's choice.
 
-import { byId, chosenIn, digit, element, fill, foundTable, keyed } from "./desk-tables.js";
+import { byId, chosenIn, digit, element, fill, foundTable, keyed, pairName } from "./desk-tables.js";
 import { call } from "./outbox.js";
 
 export const verdictName = (verdict) =>
@@ -49,7 +49,7 @@ export function showHistory(answers, reopen) {
   const time = new Intl.DateTimeFormat(document.documentElement.lang, { timeStyle: "short" });
   const label = (item) => [
     element("strong", "", answerName(item)),
-    element("bdi", "", `${item.id_a} · ${item.id_b}`),
+    element("bdi", "", pairName(item)),
     element("small", "", time.format(new Date(item.answered_at))),
   ];
   offer("history", answers, label, reopen);
@@ -69,7 +69,7 @@ export function search(task, draft, changed, explain) {
     status.textContent = gettext("Searching…");
     try {
       const found = await call("POST", `tasks/${task.id}/search/`, { text: byId("search-text").value });
-      byId("found").replaceChildren(foundTable(found, task.records[0].file, draft.found, choose));
+      byId("found").replaceChildren(foundTable(found, draft.found, choose));
       if (found.ids.length === 1) status.textContent = gettext("No other record has all of these words.");
       else status.textContent = found.more ? gettext("There are more. Add a word to narrow them down.") : "";
       byId("found").querySelector("button")?.focus();
@@ -78,7 +78,7 @@ export function search(task, draft, changed, explain) {
     }
   };
   const own = task.rows.map((row) => ({ ...row, cells: [{ segments: row.cells[0].segments.map(({ text }) => ({ text })) }] }));
-  byId("found").replaceChildren(foundTable({ ids: [task.records[0].id], rows: own }, task.records[0].file));
+  byId("found").replaceChildren(foundTable({ ids: [task.records[0].id], files: [task.records[0].file], rows: own }));
   byId("search-text").value = status.textContent = "";
   byId("search").showModal();
 }

@@ -53,9 +53,17 @@ function recordId(task, at) {
 }
 
 // A deduplication has one file, and so no labels.
-function source(file) {
-  const label = byId("desk").getAttribute(`data-label-${file}`);
-  return label ? element("small", "source", element("bdi", "", label)) : "";
+export const labelOf = (file) => byId("desk").getAttribute(`data-label-${file}`);
+const source = (file) => (labelOf(file) ? element("small", "source", element("bdi", "", labelOf(file))) : "");
+
+// Among more than two files, an id alone does not say which record is meant.
+export const recordName = (file, id) => (labelOf("c") ? `${labelOf(file)} ${id}` : id);
+export const pairName = (pair) => `${recordName(pair.source_a, pair.id_a)} · ${recordName(pair.source_b, pair.id_b)}`;
+
+// A source without duplicates, two of whose records these groups put together.
+export function sourceJoined({ records, duplicate_free = [] }, groups) {
+  const own = (file) => groups.filter((_, at) => records[at].file === file);
+  return duplicate_free.find((file) => new Set(own(file)).size < own(file).length);
 }
 
 const fieldRow = (row, ...cells) => element("tr", row.context ? "context" : "", fieldName("row", row), ...cells);
@@ -100,7 +108,7 @@ export function clusterTable(task, groups, move) {
   const order = readingOrder(task.records);
   const heads = order.map((at, place) => {
     const button = keyed(digit(place + 1), fill(gettext("Group %(name)s"), { name: groupName(groups[at]) }), () => move(at));
-    return [button, recordId(task, at)];
+    return [button, recordId(task, at), source(task.records[at].file)];
   });
   const filled = task.rows.filter((row) => row.masked || row.cells.some((cell) => cell.segments.length));
   const fields = filled.map((row) => ({ ...row, cells: order.map((at) => row.cells[at]) }));
@@ -112,12 +120,12 @@ export function groupSizes(groups) {
   return [...new Set(groups)].sort((x, y) => x - y).map((group) => `${fill(gettext("Group %(name)s"), { name: groupName(group) })}: ${size(group)}`);
 }
 
-export function foundTable({ ids, rows }, file, chosen, choose) {
+export function foundTable({ ids, files, keys, rows }, chosen, choose) {
   const heads = ids.map((id, at) => {
-    if (!at) return [source(file), element("bdi", "", id)];
-    const button = keyed(digit(at), gettext("Match"), () => choose(id));
-    button.ariaPressed = chosen.includes(id);
-    return [source(file === "a" ? "b" : "a"), button, element("bdi", "", id)];
+    if (!at) return [source(files[at]), element("bdi", "", id)];
+    const button = keyed(digit(at), gettext("Match"), () => choose(keys[at]));
+    button.ariaPressed = chosen.includes(keys[at]);
+    return [source(files[at]), button, element("bdi", "", id)];
   });
   return listTable(rows, heads, () => "");
 }

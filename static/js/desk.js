@@ -3,7 +3,7 @@
 import * as dialogs from "./desk-dialogs.js";
 import { listenToKeys } from "./desk-keys.js";
 import { callProject, deliver, deskState, leave, post, recentAnswers, unsent } from "./desk-line.js";
-import { byId, chosenIn, clusterTable, element, fill, groupSizes, keyed, pairTable, rivalsTable } from "./desk-tables.js";
+import { byId, chosenIn, clusterTable, element, fill, groupSizes, keyed, labelOf, pairName, pairTable, recordName, rivalsTable, sourceJoined } from "./desk-tables.js";
 import { Refusal, call } from "./outbox.js";
 
 // Nobody reads a pair this fast, so a key this soon was meant for the pair before.
@@ -123,7 +123,7 @@ function answerButtons(task) {
 
 function drawDraft(hint = "") {
   const { reason, comment, found = [] } = shown?.draft ?? {};
-  const parts = [reason, comment, ...found.map((id) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id }))];
+  const parts = [reason, comment, ...found.map((key) => fill(gettext("Found by search: %(id)s. Now answer the pair on screen."), { id: labelOf("c") ? recordName(key[0], key.slice(2)) : key }))];
   if (shown?.layout === "cluster") parts.push(...groupSizes(shown.draft.groups), gettext("A record’s number moves it to another group."));
   if (shown?.isTicking) parts.push(gettext("Press the number of each candidate that is the same, and then M."));
   if (shown?.left_out) parts.push(fill(gettext("More records of this cluster, not shown: %(count)s"), { count: shown.left_out }));
@@ -141,8 +141,8 @@ function drawReferral(task) {
 function drawDispute(dispute) {
   byId("dispute").hidden = !dispute;
   if (!dispute) return;
-  const items = dispute.verdicts.map(({ id_a, id_b, verdict, reason, comment }) =>
-    element("li", "", element("strong", "", dialogs.verdictName(verdict)), " ", element("bdi", "", [id_a, id_b, reason, comment].filter(Boolean).join(" · "))),
+  const items = dispute.verdicts.map(({ verdict, reason, comment, ...pair }) =>
+    element("li", "", element("strong", "", dialogs.verdictName(verdict)), " ", element("bdi", "", [pairName(pair), reason, comment].filter(Boolean).join(" · "))),
   );
   byId("dispute").replaceChildren(`${dispute.cause} ${gettext("Your answer is final. Unsure leaves it to a supervisor.")}`, element("ul", "notes", ...items));
 }
@@ -156,7 +156,7 @@ function drawFeedback(letter, receipt) {
   byId("feedback").className = `notice ${isRight ? "" : "warning"}`;
   byId("feedback").replaceChildren(
     element("strong", "", isRight ? gettext("Right.") : gettext("Not quite.")),
-    ` ${fill(outcome, { a: marked.record_a.id, b: marked.record_b.id })} `,
+    ` ${fill(outcome, { a: recordName(marked.record_a.file, marked.record_a.id), b: recordName(marked.record_b.file, marked.record_b.id) })} `,
     element("bdi", "", explanation),
   );
   byId("feedback").hidden = false;
@@ -173,9 +173,21 @@ function hasLooked() {
   return false;
 }
 
+// An answer that joins two records of a source without duplicates has to be given twice.
+function isConfirmed(task, verdict, groups) {
+  const joined = task.layout === "pair" && verdict === "match" ? [0, 0] : groups;
+  const file = sourceJoined(task, joined);
+  if (!file || task.warnedOf === String(joined)) return true;
+  task.warnedOf = String(joined);
+  lookedSince = performance.now();
+  drawDraft(fill(gettext("%(source)s should have nobody twice, but this joins two of its records. If you are sure, give the same answer again."), { source: labelOf(file) }));
+  return false;
+}
+
 function answer(verdict, groups = []) {
   if (!hasLooked()) return;
   const task = shown;
+  if (!isConfirmed(task, verdict, groups)) return;
   const isChange = Boolean(task.answer);
   task.answer = { ...task.draft, verdict, groups };
   post(task, isChange ? "revision" : "verdict", { ...task.answer, seconds: (performance.now() - shownAt) / 1000 });
@@ -196,7 +208,7 @@ function answer(verdict, groups = []) {
   wake();
 }
 
-const isSamePair = (one, other) => one.record_a.id === other.record_a.id && one.record_b.id === other.record_b.id;
+const isSamePair = (one, other) => ["record_a", "record_b"].every((side) => one[side].id === other[side].id && one[side].file === other[side].file);
 
 function remember(task) {
   const isReplaced = (earlier) => earlier.id === task.id || (!earlier.answer && isSamePair(earlier, task));

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from linkage_core import synthetic
 from linkweb.cli.link import link
-from linkweb.quality.sample import current_sample, pairs_in
+from linkweb.quality.sample import current_sample
 from linkweb.review.actions.queueing import refit_soon
 from linkweb.runs.loading import round_run
 from linkweb.runs.queries import required_round
@@ -48,6 +48,10 @@ def project(lead, files):
 @pytest.fixture
 def truth(files):
     return pair_set(files.truth)
+
+
+def pairs_in(table):
+    return set(zip(table["id_a"], table["id_b"], strict=True))
 
 
 def progress(lead, project):

@@ -24,7 +24,7 @@ from linkweb.review.queries.referrals import Reasons
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import names_of, standing
 
-CONFLICTS = ("one_to_one", "transitivity", "rule_verdict", "unheeded")
+CONFLICTS = ("one_to_one", "transitivity", "same_source", "rule_verdict", "unheeded")
 """The causes of dispute that lie between a pair's verdicts and a rule or those on other pairs."""
 Stage = QueuedPair.Stage
 

@@ -72,7 +72,10 @@ class OverrideSerializer(WhySerializer, PairNameSerializer):
 
 
 class PairFileSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="A table with id_a, id_b and verdict.")
+    file = serializers.FileField(
+        help_text="A table with id_a, id_b and verdict. Among more than two sources, "
+        "also source_a and source_b."
+    )
 
 
 class KnownFileSerializer(PairFileSerializer):

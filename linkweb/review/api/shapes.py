@@ -74,6 +74,11 @@ class TaskSerializer(s.Serializer[Any]):
         "one_expected, which allows several.",
     )
     records = ShownRecordSerializer(many=True, help_text="The pair with its rivals or clusters.")
+    duplicate_free = s.ListField(
+        child=s.CharField(),
+        help_text="Among more than two sources, those that hold nobody twice. An answer that puts "
+        "two records of one of them together goes to an adjudicator.",
+    )
     partner = s.IntegerField(help_text="The pair is the first of `records` and this one.")
     left_out = s.IntegerField(help_text="Records of a cluster too large to show whole.")
     rows = RowSerializer(many=True, help_text="The records aligned, with their differences.")

@@ -22,7 +22,7 @@ from linkage_core.spec import exclusive_sides
 from linkage_core.spec.letters import LETTERS
 from linkweb.projects.models import Project
 from linkweb.review.models import Cause, Mode, Task
-from linkweb.review.queries.lookups import catalogues, pair_of, record_at
+from linkweb.review.queries.lookups import catalogues, duplicate_free, pair_of, record_at
 from linkweb.review.queries.queue import desk_settings
 from linkweb.review.queries.referrals import referral_of
 from linkweb.review.wording import describe, describe_rarity
@@ -45,6 +45,7 @@ class Presenter:
         self.withheld, self.view = hidden | masked, view_of(project)
         self.lines = [line for line in lines if not line.uses(hidden)]
         self.masked = [line for line in self.lines if line.uses(masked)]
+        self.sources = len(found)
         self._catalogues, self._total = found, sum(map(len, found))
 
     def record(self, record: Placed) -> dict[str, Any]:
@@ -134,6 +135,7 @@ def present(task: Task) -> dict[str, Any]:
             {"id": entry.id, "file": stored["source"], "group": stored["group"]}
             for (_source, entry), stored in zip(records, task.records, strict=True)
         ],
+        "duplicate_free": sorted(duplicate_free(task.project)) if presenter.sources > 2 else [],
         "partner": task.partner,
         "left_out": task.left_out,
         "rows": presenter.rows(records),
@@ -151,7 +153,7 @@ def _dispute(task: Task) -> dict[str, Any]:
         own, *others = shown_records(task)
         for other in others:
             about |= Q(**PairName.of(pair_of(own, other))._asdict())
-    if task.cause == Cause.ONE_TO_ONE:
+    if task.cause in (Cause.ONE_TO_ONE, Cause.SAME_SOURCE):
         about |= Q(answer="match") & on_either
     elif task.cause == Cause.TRANSITIVITY:
         about |= on_either

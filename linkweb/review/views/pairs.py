@@ -10,11 +10,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from linkage_core import InputError
-from linkage_core.reading.pair_names import PairName, implied_sources, table_of_names
+from linkage_core.reading.pair_names import (
+    SOURCES,
+    PairName,
+    implied_sources,
+    table_of_names,
+)
 from linkweb.accounts.queries import current_user
 from linkweb.common.forms import submitted
 from linkweb.common.pages import REFUSALS, page_of, refusals_in
 from linkweb.projects.models import Project
+from linkweb.projects.pairs import pair_query
 from linkweb.projects.queries import supervised_project
 from linkweb.review.actions import importing, supervising
 from linkweb.review.forms import (
@@ -39,7 +45,7 @@ from linkweb.verdicts.queries import verdict_history
 
 def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = PairFileForm(submitted(request, "import"), request.FILES or None)
+    form = PairFileForm(project, submitted(request, "import"), request.FILES or None)
     if form.is_valid():
         with refusals_in(form, "file"):
             count = importing.import_verdicts(
@@ -47,7 +53,7 @@ def verdicts(request: HttpRequest, project_id: UUID) -> HttpResponse:
             )
             messages.success(request, _("New verdicts imported: %d.") % count)
             return redirect("pairs", project_id)
-    search = HistoryFilterForm(submitted(request, "filter"))
+    search = HistoryFilterForm(submitted(request, "filter"), project)
     try:
         if search.is_valid():
             return redirect(_filtered(request, project, search.cleaned_data))
@@ -80,7 +86,8 @@ def waiting(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 def _filtered(request: HttpRequest, project: Project, given: dict[str, str]) -> str:
     """The page's address, in which a place stands for the id."""
-    query = {"place": given["record"] and place_of(project, given["record"]), "by": given["by"]}
+    place = given["record"] and place_of(project, given["record"], given.get("file", ""))
+    query = {"place": place, "by": given["by"]}
     return f"{request.path}?{urlencode({name: value for name, value in query.items() if value})}"
 
 
@@ -100,9 +107,11 @@ def _named_pair(request: HttpRequest, project: Project) -> dict[str, Any]:
     if given.get("verdict") is not None:
         verdict = get_object_or_404(project.verdicts, pk=given["verdict"])
         return verdict.name._asdict()
-    if given.get("row_a") is None or given.get("row_b") is None:
+    if not project.has_many_sources:
+        given |= implied_sources(len(project.datasets))
+    if any(given.get(name) in (None, "") for name in ("row_a", "row_b", *SOURCES)):
         raise InputError(_("Give the ids of two records."))
-    a, b = places_of(implied_sources(len(project.datasets)) | given)
+    a, b = places_of(given)
     return pair_of((a[0], entry_at(project, *a)), (b[0], entry_at(project, *b)))
 
 
@@ -114,7 +123,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         messages.error(request, str(error))
         return redirect("pairs", project_id)
     if submitted(request, "open"):
-        return redirect(f"{request.path}?row_a={found['row_a']}&row_b={found['row_b']}")
+        return redirect(f"{request.path}?{pair_query(project, found)}")
     name = PairName.of(found)
     ids = name._asdict()
     link = next((x for x in links_of(project, *name.records[0]) if PairName.of(x) == name), None)
@@ -122,11 +131,11 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
     override = OverrideForm(submitted(request, "override"), initial=opposite)
     known = KnownPairForm(submitted(request, "known"), prefix="known")
     if override.is_valid():
-        supervising.override(
-            project=project, by=current_user(request), **ids, **override.cleaned_data
-        )
-        messages.success(request, _("Your decision is recorded. The model is being refitted."))
-        return redirect(request.get_full_path())
+        with refusals_in(override):
+            by = current_user(request)
+            supervising.override(project=project, by=by, **ids, **override.cleaned_data)
+            messages.success(request, _("Your decision is recorded. The model is being refitted."))
+            return redirect(request.get_full_path())
     if known.is_valid():
         purpose = known.cleaned_data.pop("purpose")
         pairs = table_of_names([name]).assign(**known.cleaned_data)
@@ -142,7 +151,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         "project": project,
         "rows": presenter.rows(records),
         "link": link,
-        "rows_in_files": [entry.row for _side, entry in records],
+        "pair": found,
         "round": latest,
         "is_behind": any(verdict.pk > latest.last_verdict for verdict in history),
         "waits": waiting_pairs(project).filter(**ids).first(),

@@ -57,7 +57,7 @@ def settings(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 def known_pairs(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = KnownFileForm(submitted(request, "add"), request.FILES or None)
+    form = KnownFileForm(project, submitted(request, "add"), request.FILES or None)
     if (removal := KeyForm(submitted(request, "remove"))).is_valid():
         importing.remove_known_pair(project=project, **removal.cleaned_data)
         return redirect(request.get_full_path())

@@ -9,7 +9,7 @@ from django import forms
 from msgspec import inspect
 
 from linkage_core import InputError
-from linkage_core.models import METHODS
+from linkage_core.models import DEFAULT_METHOD, METHODS
 from linkage_core.spec import BoundSpec, ModelSpec, SamplerSpec, Section, WeightSpec
 from linkweb.workflow.queries import SAMPLERS, MethodSettings
 
@@ -160,12 +160,14 @@ class MethodForm(forms.Form):
         required=False,
     )
 
-    def __init__(self, data: Any, settings: MethodSettings, *, deduplicating: bool) -> None:
+    def __init__(self, data: Any, settings: MethodSettings, *, files: int) -> None:
         parts = (settings, settings.model, settings.sampler)
         initial = {k: v for part in parts for k, v in msgspec.structs.asdict(part).items()}
         super().__init__(data, initial=initial)
         self.offered = {
-            name: x for name, x in METHODS.items() if x.deduplicates or not deduplicating
+            name: method
+            for name, method in METHODS.items()
+            if name == DEFAULT_METHOD or files == 2 or (files == 1 and method.deduplicates)
         }
         self.methods_of: dict[str, tuple[str, ...]] = {}
         for section in (ModelSpec, SamplerSpec):

@@ -1,12 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.contrib.humanize.templatetags.humanize import ordinal
 from django.core.files.uploadedfile import UploadedFile
 
 from linkage_core import InputError, Spec
 from linkage_core.linkage.pipeline import check_spec
 from linkage_core.models import METHODS
 from linkage_core.reading.limits import check_size
+from linkage_core.spec.letters import LETTERS
 from linkweb.common.values import refuse_nul
 from linkweb.projects.models import LONGEST_LABEL
 
@@ -28,32 +30,26 @@ def read_spec(file: "UploadedFile[Any] | None") -> Spec:
     return spec
 
 
+def nth_file(source: int) -> str:
+    words = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
+    return f"{words[source] if source < len(words) else ordinal(source + 1)} file"
+
+
 class LabelsForm(forms.Form):
-    label_a = forms.CharField(
-        label="Label of the first file",
-        max_length=LONGEST_LABEL,
-        required=False,
-        help_text="Such as “Census 2021”. Clerks see it too. By default, the file’s name.",
-    )
-    label_b = forms.CharField(
-        label="Label of the second file", max_length=LONGEST_LABEL, required=False
-    )
+    def __init__(self, *posted: Any, count: int = len(LETTERS), **options: Any) -> None:
+        super().__init__(*posted, **options)
+        for source, letter in enumerate(LETTERS[:count]):
+            self.fields[f"label_{letter}"] = forms.CharField(
+                label=f"Label of the {nth_file(source)}", max_length=LONGEST_LABEL, required=False
+            )
+        about = "Such as “Census 2021”. Clerks see it too. By default, the file’s name."
+        self.fields["label_a"].help_text = about
 
 
 class NewProjectForm(LabelsForm):
     name = forms.CharField(
         max_length=200, required=False, help_text="By default, the files' names."
     )
-    file_a = forms.FileField(label="First file")
-    file_b = forms.FileField(
-        label="Second file", required=False, help_text="Leave it out to deduplicate the first."
-    )
-    id_column_a = forms.CharField(
-        label="Id column of the first file",
-        required=False,
-        help_text="By default a column headed “id”, or else row numbers.",
-    )
-    id_column_b = forms.CharField(label="Id column of the second file", required=False)
     row_numbers = forms.BooleanField(label="Use row numbers as ids", required=False)
     cardinality = forms.ChoiceField(label="Links per record", required=False, choices=CARDINALITIES)
     method = forms.ChoiceField(
@@ -63,16 +59,39 @@ class NewProjectForm(LabelsForm):
     )
     spec = forms.FileField(required=False, help_text="A TOML file, such as an earlier project's.")
 
+    def __init__(self, *posted: Any) -> None:
+        super().__init__(*posted)
+        for source, letter in enumerate(LETTERS):
+            file = nth_file(source)
+            self.fields[f"file_{letter}"] = forms.FileField(
+                label=file.capitalize(), required=not source
+            )
+            self.fields[f"id_column_{letter}"] = forms.CharField(
+                label=f"Id column of the {file}", required=False
+            )
+        self.fields["file_b"].help_text = "Leave it out to deduplicate the first."
+        self.fields[
+            "id_column_a"
+        ].help_text = "By default a column headed “id”, or else row numbers."
+
+    def further_files(self) -> list[dict[str, forms.BoundField]]:
+        parts = "file", "label", "id_column"
+        return [{part: self[f"{part}_{letter}"] for part in parts} for letter in LETTERS[2:]]
+
+    def filled(self) -> list[str]:
+        """The letters of the boxes in which a file was chosen."""
+        return [letter for letter in LETTERS if self.cleaned_data.get(f"file_{letter}")]
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         try:
-            for file in filter(None, (given.get("file_a"), given.get("file_b"))):
+            for file in (given[f"file_{letter}"] for letter in self.filled()):
                 check_size(file.size, file.name)
             spec = read_spec(given.get("spec"))
             given["spec"] = spec.overridden(
                 cardinality=given.get("cardinality"), method=given.get("method")
             )
-            check_spec(given["spec"], 1 + bool(given.get("file_b")))
+            check_spec(given["spec"], len(self.filled()) or 1)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
         return given

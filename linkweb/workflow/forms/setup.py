@@ -8,8 +8,13 @@ from django import forms
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from linkage_core import Spec
 from linkage_core.spec import ComparisonSpec, FieldSpec, Kind, Part, PassSpec, Section
-from linkweb.workflow.forms.projects import CARDINALITIES
+from linkage_core.spec.fields import LACKING, SourceColumns
+from linkage_core.spec.letters import LETTERS
+from linkweb.projects.models import Project
+from linkweb.runs.queries import latest_round
+from linkweb.workflow.forms.projects import CARDINALITIES, nth_file
 
 SPARE_ROWS = 2
 JOINED_COLUMNS = 3
@@ -21,6 +26,13 @@ KINDS = {
     "time": "Time, or date and time",
     "coordinates": "Latitude and longitude",
     "group": "Household or other group",
+}
+
+DUPLICATES = [("", "Tell from the data"), (False, "Has nobody twice"), (True, "May repeat people")]
+LAST_FIT = {
+    None: "",
+    False: "The last fit took it to have nobody twice.",
+    True: "The last fit let it repeat people.",
 }
 
 Row = TypeVar("Row", bound=Section)
@@ -87,12 +99,6 @@ class FieldForm(RowForm[FieldSpec]):
     transliterate = forms.BooleanField(label="Compare in Latin letters", required=False)
     consonants = forms.BooleanField(label="Compare only the consonants", required=False)
     separators = ListField(", ", r"(?<=\S), ", label="Between several values in a cell")
-    shift_b = forms.IntegerField(
-        label="Add to the second file’s numbers",
-        required=False,
-        min_value=-(10**9),
-        max_value=10**9,
-    )
     nicknames = ListField("; ", "[;\n]", label="Nicknames")
     stand_ins = ListField("; ", ";", label="No value for these names")
 
@@ -107,9 +113,19 @@ class FieldForm(RowForm[FieldSpec]):
         if not (row and row.stand_ins):
             del self.fields["stand_ins"]
         parts = [("", "The whole value"), *((part, part.capitalize()) for part in get_args(Part))]
-        for side, (key, columns) in enumerate(zip("ab", headers, strict=False)):
-            file = ("first file", "second file")[side]
-            own, also = (row.columns(side), row.also(side)) if row else ((), ())
+        self.letters = LETTERS[: len(headers)]
+        self.stored = row.by_source(len(headers)) if row else (LACKING,) * len(headers)
+        for source, (key, columns) in enumerate(zip(self.letters, headers, strict=True)):
+            file, stored = nth_file(source), self.stored[source]
+            own, also = stored.columns, stored.also
+            self.initial.update({f"part_{key}": stored.part, f"shift_{key}": stored.shift or None})
+            if source or len(headers) > 2:
+                self.fields[f"shift_{key}"] = forms.IntegerField(
+                    label=f"Add to the {file}’s numbers",
+                    required=False,
+                    min_value=-(10**9),
+                    max_value=10**9,
+                )
             joined = [
                 (f"joined column {n + 1}", "Joined with nothing")
                 for n in range(1, max(JOINED_COLUMNS, len(own)))
@@ -152,9 +168,9 @@ class FieldForm(RowForm[FieldSpec]):
             {
                 "columns": [self[name] for name in self.boxes[key] + self.boxes[f"also_{key}"]],
                 "part": self[f"part_{key}"],
+                "is_recoded": bool(stored.recode),
             }
-            for key in "ab"
-            if key in self.boxes
+            for key, stored in zip(self.letters, self.stored, strict=True)
         ]
 
     def further(self) -> list[forms.BoundField]:
@@ -164,8 +180,7 @@ class FieldForm(RowForm[FieldSpec]):
             "separators": kind is not None,
             "nicknames": kind in ("person_name", "name"),
             "stand_ins": True,
-            "shift_b": kind in ("number", "date_part") and "b" in self.boxes,
-        }
+        } | {f"shift_{key}": kind in ("number", "date_part") for key in self.letters}
         boxes = [self[name] for name in suits if name in self.fields]
         return [box for box in boxes if suits[box.name] or box.value() or box.initial]
 
@@ -188,18 +203,41 @@ class FieldForm(RowForm[FieldSpec]):
 
     def clean(self) -> None:
         is_used = self.cleaned_data["use"] and (self.row or self.changed_data)
-        if is_used and not all(self._columns().get(key, True) for key in "ab"):
-            raise forms.ValidationError("Choose a column of each file, or switch this field off.")
+        holders = sum(bool(self._columns()[key]) for key in self.letters)
+        if is_used and holders < min(len(self.letters), 2):
+            which = "each file" if len(self.letters) <= 2 else "at least two files"
+            raise forms.ValidationError(f"Choose a column of {which}, or switch this field off.")
+
+    def _sources(self) -> list[SourceColumns]:
+        """A recoding is kept while its source's columns stay, and so do those of another."""
+        columns, given = self._columns(), self.cleaned_data
+        both = list(zip(self.letters, self.stored, strict=True))
+        kept = [key for key, old in both if old.columns and tuple(columns[key]) == old.columns]
+        return [
+            SourceColumns(
+                tuple(columns[key]),
+                given[f"part_{key}"] or None,
+                tuple(columns[f"also_{key}"]),
+                old.recode if key in kept and len(kept) > 1 else (),
+                given.get(f"shift_{key}", old.shift) or 0,
+            )
+            if columns[key]
+            else LACKING
+            for key, old in both
+        ]
 
     def values(self) -> dict[str, Any] | None:
         if (values := super().values()) is None:
             return None
-        columns, boxes = self._columns(), {name for side in self.boxes.values() for name in side}
-        for key, names in self.boxes.items():
-            if set(names) & set(self.changed_data):
-                values |= columns | ({"recode_b": None} if key in "ab" else {})
-        defaults = {"name": columns["a"][0], "kind": self.cleaned_data["kind"]}
-        return defaults | {k: v for k, v in values.items() if v and k not in boxes}
+        sources = self._sources()
+        first = next(column for own in sources for column in own.columns)
+        field = self.row or FieldSpec(first, self.cleaned_data["kind"], (first,))
+        if tuple(sources) != self.stored:
+            field = field.with_sources(sources)
+        by_source = {name for side in self.boxes.values() for name in side}
+        by_source |= {f"{what}_{key}" for what in ("part", "shift") for key in self.letters}
+        changes = {name: values[name] for name in self.changed_data if name not in by_source}
+        return {"name": first} | {k: v for k, v in (field.to_dict() | changes).items() if v}
 
 
 class ComparisonForm(RowForm[ComparisonSpec]):
@@ -255,6 +293,36 @@ class OptionsForm(forms.Form):
         max_value=10**12,
         help_text="The most pairs to compare. Empty for a budget that suits the files.",
     )
+
+    def __init__(self, data: Any, project: Project, draft: Spec) -> None:
+        super().__init__(data, initial=draft.to_dict())
+        self.letters = LETTERS[: len(project.datasets)] if project.has_many_sources else ""
+        if not self.letters:
+            return
+        del self.fields["cardinality"]
+        round_ = latest_round(project)
+        found = round_.fit.completed_spec.duplicates if round_ else {}
+        stated = draft.has_duplicates(len(self.letters))
+        for source, has_duplicates in zip(project.sources, stated, strict=True):
+            self.fields[f"duplicates_{source.key}"] = forms.NullBooleanField(
+                label=source.label,
+                initial=has_duplicates,
+                required=False,
+                widget=forms.Select(choices=DUPLICATES),
+                help_text=LAST_FIT[found.get(source.key)],
+            )
+
+    def duplicates(self) -> list[forms.BoundField]:
+        return [self[f"duplicates_{letter}"] for letter in self.letters]
+
+    def values(self) -> dict[str, Any]:
+        given = dict(self.cleaned_data)
+        stated = {letter: given.pop(f"duplicates_{letter}") for letter in self.letters}
+        values = {name: value or None for name, value in given.items()}
+        if any(box.name in self.changed_data for box in self.duplicates()):
+            known = {letter: each for letter, each in stated.items() if each is not None}
+            values |= {"cardinality": None, "duplicates": known}
+        return values
 
 
 def with_spares(rows: Sequence[Row], spares: int = SPARE_ROWS) -> "enumerate[Row | None]":

@@ -19,9 +19,7 @@ from linkweb.workflow.queries import completed_spec, is_held, method_figures, me
 
 def method(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    form = MethodForm(
-        request.POST or None, method_settings(project), deduplicating=project.is_clustered
-    )
+    form = MethodForm(request.POST or None, method_settings(project), files=len(project.datasets))
     if form.is_valid():
         with refusals_in(form):
             actions.set_method(project=project, **form.cleaned_data)

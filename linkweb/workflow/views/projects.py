@@ -39,20 +39,22 @@ def new_project(request: HttpRequest) -> HttpResponse:
 def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
     given = form.cleaned_data
     spec = given["spec"]
-    a, b = (
-        given[f"file_{side}"]
-        and upload_dataset(
-            file=given[f"file_{side}"], id_column=form.id_column(side), settings=settings, by=user
+    datasets = [
+        upload_dataset(
+            file=given[f"file_{box}"],
+            id_column=form.id_column(box),
+            settings=spec.file(at),
+            by=user,
         )
-        for side, settings in (("a", spec.file_a), ("b", spec.file_b))
-    )
-    name = given["name"] or (f"{a} and {b}" if b else f"Duplicates in {a}")[:200]
-    spec = msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec())
+        for at, box in enumerate(form.filled())
+    ]
+    *others, last = map(str, datasets)
+    name = f"{', '.join(others)} and {last}" if others else f"Duplicates in {last}"
     return actions.create_project(
-        name=name,
-        datasets=[a, b] if b else [a],
-        labels=[given["label_a"], given["label_b"] if b else ""],
-        spec=spec,
+        name=given["name"] or name[:200],
+        datasets=datasets,
+        labels=[given[f"label_{box}"] for box in form.filled()],
+        spec=msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec(), files={}),
         start=start,
         by=user,
     )

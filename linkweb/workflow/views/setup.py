@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from linkage_core import InputError, Spec
 from linkage_core.comparing.levels import known_levels
 from linkage_core.spec import FileSpec
+from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.queries import current_user
 from linkweb.common.forms import posted, submitted
 from linkweb.common.pages import refusals_as_messages, refusals_in
@@ -70,8 +71,9 @@ def _version(setup: Setup) -> str:
 
 def files(request: HttpRequest, project_id: UUID) -> HttpResponse:
     setup = _open(request, project_id)
-    given = dict(zip(LabelsForm.base_fields, setup.project.labels, strict=False))
-    labels = LabelsForm(submitted(request, "labels"), initial=given)
+    given = {f"label_{x}": label for x, label in zip(LETTERS, setup.project.labels, strict=False)}
+    count = len(setup.project.datasets)
+    labels = LabelsForm(submitted(request, "labels"), count=count, initial=given)
     if labels.is_valid():
         with refusals_in(labels):
             actions.set_labels(project=setup.project, labels=[*labels.cleaned_data.values()])
@@ -179,7 +181,11 @@ def columns(request: HttpRequest, project_id: UUID) -> HttpResponse:
         if "start" in request.POST:
             return start(request, project_id)
         return _next_step(request, project_id)
-    return _page(request, setup, "columns", preview=preview, rows=zip_longest(rows, preview.fields))
+    shown = [
+        (form, field, zip_longest(form.sides(), field.examples if field else []))
+        for form, field in zip_longest(rows, preview.fields)
+    ]
+    return _page(request, setup, "columns", preview=preview, rows=shown)
 
 
 def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
@@ -192,11 +198,10 @@ def comparisons(request: HttpRequest, project_id: UUID) -> HttpResponse:
     power = {field.name: field for field in preview.fields}
     rows = [ComparisonForm(data, at, row, [*power]) for at, row in with_spares(spec.comparisons, 1)]
     passes = [PassForm(data, at, row, [*power]) for at, row in with_spares(spec.passes)]
-    options = OptionsForm(data, initial=setup.draft)
+    options = OptionsForm(data, setup.project, Spec.from_dict(setup.draft))
 
     def edit(draft: Spec) -> Spec:
-        given = options.cleaned_data
-        return drafts.with_comparisons(draft, spec, edited(rows), edited(passes), given)
+        return drafts.with_comparisons(draft, spec, edited(rows), edited(passes), options.values())
 
     if _saved(request, setup, [*rows, *passes, options], edit):
         if "start" in request.POST:
@@ -223,6 +228,8 @@ def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:
         return _wait(request, setup)
     drafted = Spec.from_dict(setup.draft).rules
     headers = [[*filter(None, [each.id_column]), *each.columns] for each in datasets]
+    if setup.project.is_clustered:
+        headers = [[*dict.fromkeys(name for own in headers for name in own)]]
     rows = rule_forms(_posted(request, setup), drafted, headers)
 
     def edit(draft: Spec) -> Spec:

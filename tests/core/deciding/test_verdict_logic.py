@@ -61,7 +61,7 @@ def test_a_chain_between_two_records_of_a_duplicate_free_source_is_a_dispute():
     chain.append(PairName("a", "2", "c", "1"))
     verdicts = [(pair, "match", False) for pair in [*chain, PairName("b", "1", "d", "1")]]
     found = find_disputes(verdicts, transitive=True, duplicate_free="ab")
-    assert found == dict.fromkeys(chain, "one_to_one")
+    assert found == dict.fromkeys(chain, "same_source")
     assert find_disputes(verdicts, transitive=True, duplicate_free="bcd") == {}
 
 

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from linkage_core.explaining.balance import balance, standardised_difference
 from linkage_core.explaining.categories import categorise
 from linkage_core.explaining.disclosure import commonest, published_part, suppressed_rows
+from linkage_core.explaining.report import published_overlap
+from linkage_core.quality.by_source import Overlap
 
 
 def column(**counts):
@@ -83,3 +85,10 @@ def test_bands_have_round_edges_and_open_ends(form):
         "1960 to under 1980": 20,
         "1980 or more": 23,
     }
+
+
+def test_small_combinations_of_sources_are_pooled_until_the_pool_is_not_small():
+    counts = {"abc": 412, "a": 98, "ab": 31, "bc": 4, "c": 2}
+    published = published_overlap([Overlap(*row) for row in counts.items()])
+    assert published == [Overlap("abc", 410), Overlap("a", 100), Overlap("", 35)]
+    assert published_overlap([Overlap("ab", 3), Overlap("c", 2)]) == []

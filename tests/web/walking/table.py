@@ -195,6 +195,8 @@ def _results(world):
         *gets(SUPERVISORS, "API/~/overview/ API/~/rounds/ API/~/thresholds/ API/~/model/"),
         *gets(SUPERVISORS, "API/~/quality/ API/~/audit/ API/~/method/figures/ API/~/posterior/"),
         Call("GET", "API/~/audit/plan/", SUPERVISORS, {"margin": 0.1}),
+        *gets(SUPERVISORS, "~/sources/overlap/"),
+        Call("GET", "API/~/quality/sources/", SUPERVISORS, status=400),
         Call("GET", "~/subgroups/", SUPERVISORS, {"column": "a:town"}),
         Call("GET", "API/~/quality/subgroups/", SUPERVISORS, {"column": "town"}),
         *both("~/links/", SUPERVISORS, {"text": MARK}),

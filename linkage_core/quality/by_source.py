@@ -1,0 +1,75 @@
+"""Among three or more sources: the error rates of each two, and the entities that they share."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from linkage_core.base.arrays import Bools, Ints, split_keys
+from linkage_core.matching.components import connected_components
+from linkage_core.quality.basis import AuditedRun
+from linkage_core.quality.findings import interpret
+from linkage_core.quality.rates import Rate
+from linkage_core.reading.sources import Sources
+from linkage_core.spec.letters import LETTERS
+
+
+@dataclass(frozen=True)
+class SourcePair:
+    """The pairs between two sources, or within one that may have duplicates."""
+
+    source_a: str
+    source_b: str
+    links: int
+    fmr: Rate
+    fnr: Rate
+    missed_match_rate: Rate
+
+
+@dataclass(frozen=True)
+class Overlap:
+    sources: str
+    """The letters of the sources in which these entities have a record. They are in no other."""
+    entities: int
+
+
+@dataclass(frozen=True)
+class BySource:
+    pairs: list[SourcePair]
+    overlap: list[Overlap]
+    """The largest first."""
+
+
+def by_source(run: AuditedRun, audit: pd.DataFrame | None) -> BySource:
+    basis = run.basis_of(audit)
+    sources, findings = basis.evidence.sources, interpret(basis, audit)
+
+    def is_between(a: int, b: int, keys: Ints) -> Bools:
+        left, right = split_keys(keys)
+        found: Bools = (sources.source_of[left] == a) & (sources.source_of[right] == b)
+        return found
+
+    pairs = []
+    for (a, b), links in sources.split(basis.links).items():
+        one, other = sources.sizes[a], sources.sizes[b]
+        size = one * other if a != b else one * (one - 1) // 2
+        rates = findings.rates(partial(is_between, a, b), size)
+        figures = rates.fmr, rates.fnr, rates.missed_match_rate
+        pairs.append(SourcePair(LETTERS[a], LETTERS[b], len(links), *figures))
+    return BySource(pairs, overlap(sources, basis.links))
+
+
+def overlap(sources: Sources, links: Ints) -> list[Overlap]:
+    """How many entities are in each combination of sources."""
+    entity = connected_components(*split_keys(links), sources.records)
+    combination = np.zeros(sources.records, np.int32)
+    for source in range(len(sources)):
+        combination[entity[sources.members(source)]] |= 1 << source
+    found, counts = np.unique(combination[combination > 0], return_counts=True)
+    return [
+        Overlap(
+            "".join(x for bit, x in enumerate(LETTERS) if found[at] >> bit & 1), int(counts[at])
+        )
+        for at in np.argsort(-counts, kind="stable")
+    ]
