@@ -208,12 +208,15 @@ def test_what_needs_two_files_says_so(lead, four, project):
         assert "in a project of their own" in lead.get(page + address).text
     for address, body in (
         ("analyses/", {"kind": "population"}),
-        ("experiments/", {"methods": ["em"]}),
+        ("experiments/", {"design": {"methods": ["em"]}}),
     ):
         refused = lead.post(api(project, address), body, format="json")
         assert refused.status_code == 400 and "two files" in refused.text
     truth = pd.DataFrame([name(*pair) for pair in four.truth]).to_csv(index=False)
-    body = {"truth": ContentFile(truth.encode(), "truth.csv"), "weights": ["as-set", "exact-only"]}
+    body = {
+        "truth": ContentFile(truth.encode(), "truth.csv"),
+        "design": '{"weights": ["exact-only"]}',
+    }
     started = lead.post(api(project, "experiments/"), body).json()["id"]
     run_jobs()
     assert lead.get(api(project, f"experiments/{started}/")).json()["status"] == "finished"
@@ -235,9 +238,11 @@ def test_a_list_of_datasets_is_checked(lead, four):
 
 
 def test_the_set_up_takes_each_sources_columns_and_duplicates(lead, four):
+    tables = [*four.tables[:3], four.tables[3].rename(columns={"id": "ref"})]
+    fourth = {"label_e": "Deaths", "id_column_e": "ref"}
     boxes = ("file_a", "file_b", "file_c", "file_e")
-    files = [ContentFile(table.to_csv(index=False).encode(), "same.csv") for table in four.tables]
-    lead.post("/projects/new/", dict(zip(boxes, files, strict=True), label_e="Deaths", guided=""))
+    files = [ContentFile(table.to_csv(index=False).encode(), "same.csv") for table in tables]
+    lead.post("/projects/new/", dict(zip(boxes, files, strict=True), guided="", **fourth))
     run_jobs()
     project = Project.objects.get()
     assert project.sources[3].label == "Deaths"
@@ -263,7 +268,7 @@ def test_the_set_up_takes_each_sources_columns_and_duplicates(lead, four):
     run_jobs()
     spec = Spec.from_toml(lead.get(api(project, "spec.toml")).getvalue())
     assert spec.duplicates == {"a": False, "b": True, "c": False, "d": False}
-    assert spec.file(3).id_column == "id"
+    assert spec.file(3).id_column == "ref"
     assert not any({source for source, _ in pair} == {"c"} for pair in links(lead, project))
 
 
