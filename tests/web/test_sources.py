@@ -219,7 +219,7 @@ def test_what_needs_two_files_says_so(lead, four, project):
     }
     started = lead.post(api(project, "experiments/"), body).json()["id"]
     run_jobs()
-    assert lead.get(api(project, f"experiments/{started}/")).json()["status"] == "finished"
+    assert lead.get(api(project, f"experiments/{started}/")).json()["status"] == "done"
 
 
 def test_a_list_of_datasets_is_checked(lead, four):
