@@ -48,6 +48,12 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.values)
 
+    def named(self, name: str) -> "Dataset":
+        """Under another name. What has been worked out about its records is kept."""
+        renamed = replace(self, name=name)
+        vars(renamed).update(vars(self) | {"name": name})
+        return renamed
+
     @cached_property
     def ids(self) -> pd.Index:
         """Without an id column, records are numbered from 1, and no number is used twice."""

@@ -37,6 +37,9 @@ OF_A_PROJECT = {
 }
 """These move with a project. Each has its path to it, and comes after those that it refers to."""
 
+UNFINISHED = {"workflow.newsource", "batches.checkpoint", "batches.keptdraw"}
+"""In a backup only. A project moves as it is, without a source to come or a batch's way back."""
+
 MADE_AGAIN = {"review.lookup", "batches.searchindex"}
 """In a backup only. The installation that takes a project in works them out for itself."""
 

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, get_args
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -11,19 +11,22 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkage_core.linkage.batches.admitting import BatchOptions
-from linkage_core.linkage.batches.changes import Changes
+from linkage_core.linkage.batches.difference import Mode
 from linkweb.accounts.queries import current_user
 from linkweb.batches import actions
 from linkweb.batches.forms import options_from
-from linkweb.batches.models import Batch
-from linkweb.batches.queries import Findings, batch_in, batches_of
+from linkweb.batches.models import MOST_DELETED, Batch
+from linkweb.batches.queries import BatchChanges, Findings, Preview, batch_in, batches_of
 from linkweb.common.downloads import CSV, FileView, table_attachment
 from linkweb.common.openapi import returning, schema_of
 from linkweb.common.rest import plain_response, valid
 from linkweb.datasets.api import ReadingSerializer
+from linkweb.datasets.queries import datasets_of
+from linkweb.projects.models import LONGEST_LABEL
 from linkweb.projects.queries import supervised_project
 from linkweb.runs.queries import required_round
-from linkweb.storage.files import load_table
+from linkweb.storage.files import table_batches
+from linkweb.workflow.actions.relinking import relink
 
 
 @extend_schema_serializer(component_name="Terms")
@@ -32,6 +35,12 @@ class BatchOptionsSerializer(ReadingSerializer):
         required=False,
         allow_blank=True,
         help_text="By default as in the stored file. Blank: row numbers, after the prefix.",
+    )
+    mode = serializers.ChoiceField(
+        get_args(Mode),
+        required=False,
+        help_text="add: new records, the default. update: changed and new ones. replace: the "
+        "source's whole extract. delete: ids.",
     )
     id_prefix = serializers.CharField(
         required=False, allow_blank=True, max_length=100, help_text="Put before each of its ids."
@@ -48,10 +57,26 @@ class BatchOptionsSerializer(ReadingSerializer):
 @extend_schema_serializer(component_name="NewBatch")
 class NewBatchSerializer(BatchOptionsSerializer):
     file = serializers.FileField()
-    to = serializers.CharField(required=False, help_text="a or b. A deduplication needs none.")
+    to = serializers.CharField(
+        required=False, help_text="a, b and so on. A deduplication needs none."
+    )
+    preview = serializers.BooleanField(
+        default=False, help_text="Only work out the changes, and wait for a call of apply/."
+    )
+    most_deleted = serializers.FloatField(
+        default=MOST_DELETED,
+        min_value=0,
+        max_value=1,
+        help_text="A replace that would delete a larger share of the source waits likewise.",
+    )
 
 
-@extend_schema_field({"oneOf": [schema_of(Changes), {"type": "null"}]})
+@extend_schema_field({"oneOf": [schema_of(Preview), {"type": "null"}]})
+class PreviewField(serializers.JSONField):
+    pass
+
+
+@extend_schema_field({"oneOf": [schema_of(BatchChanges), {"type": "null"}]})
 class ChangesField(serializers.JSONField):
     pass
 
@@ -62,19 +87,20 @@ class BatchOptionsField(serializers.JSONField):
 
 
 class BatchSerializer(serializers.ModelSerializer[Batch]):
-    status = serializers.CharField(help_text="adding, added or failed.")
+    status = serializers.CharField(help_text=f"One of {', '.join(Batch.Status.values)}.")
     stage = serializers.CharField(source="job.stage")
     progress = serializers.FloatField(source="job.progress")
     error = serializers.CharField(source="job.error", allow_blank=True)
     by = serializers.CharField(source="by.username")
     terms = BatchOptionsField()
+    preview = PreviewField()
     changes = ChangesField()
 
     class Meta:
         model = Batch
         fields = [
             *("id", "name", "to", "sha256", "terms", "by", "created_at"),
-            *("status", "stage", "progress", "error", "changes"),
+            *("status", "stage", "progress", "error", "preview", "changes"),
         ]
 
 
@@ -84,7 +110,8 @@ class SearchRecordSerializer(serializers.Serializer[Any]):
         help_text="Values by column. Any may be left out.",
     )
     written_as = serializers.CharField(
-        default=None, help_text="a or b: whose columns these are. By default the first that fits."
+        default=None,
+        help_text="Whose columns these are. By default the first source that fits.",
     )
     limit = serializers.IntegerField(default=10, min_value=1, max_value=50, help_text="A file.")
 
@@ -101,12 +128,12 @@ class BatchList(generics.ListAPIView[Batch]):
         request=NewBatchSerializer, responses={200: BatchSerializer, 201: BatchSerializer}
     )
     def post(self, request: Request, project_id: UUID) -> Response:
-        """Add new records; poll the batch's status. A repeat gives 200 and the earlier batch."""
+        """Send a batch; poll the batch's status. A repeat gives 200 and the earlier batch."""
         project = supervised_project(request, project_id)
         given = valid(NewBatchSerializer, request.data)
-        file, to = given.pop("file"), given.pop("to", None)
+        own = {name: given.pop(name, None) for name in ("file", "to", "preview", "most_deleted")}
         batch, is_new = actions.send_batch(
-            project=project, file=file, to=to, options=options_from(given), by=current_user(request)
+            project=project, options=options_from(given), by=current_user(request), **own
         )
         code = status.HTTP_201_CREATED if is_new else status.HTTP_200_OK
         return Response(BatchSerializer(batch).data, code)
@@ -121,7 +148,7 @@ class BatchDetail(APIView):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
-        """Take back a batch that has failed or is still being added."""
+        """Delete a batch and its upload, unless it is added."""
         actions.remove_batch(batch=batch_in(supervised_project(request, project_id), item_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
@@ -144,27 +171,80 @@ class BatchRetry(APIView):
         return Response(BatchSerializer(batch).data)
 
 
+class BatchApply(APIView):
+    @extend_schema(request=None, responses=BatchSerializer)
+    def post(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """Apply a batch that is waiting."""
+        batch = batch_in(supervised_project(request, project_id), item_id)
+        actions.apply_batch(batch=batch)
+        return Response(BatchSerializer(batch).data)
+
+
+class BatchTakeBack(APIView):
+    @extend_schema(request=None, responses=BatchSerializer)
+    def post(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """Take back the latest batch; poll its status."""
+        batch = batch_in(supervised_project(request, project_id), item_id)
+        actions.take_back_batch(batch=batch)
+        return Response(BatchSerializer(batch).data)
+
+
+def _download(request: Request, project_id: UUID, key: UUID, table: str) -> HttpResponseBase:
+    project = supervised_project(request, project_id)
+    if not (name := getattr(batch_in(project, key), f"{table}_file")):
+        raise Http404
+    parts = (x.drop(columns=["row_a", "row_b"], errors="ignore") for x in table_batches(name))
+    prefix = "" if table == "renamed" else "batch-"
+    return table_attachment(project.file_name(f"{prefix}{table}.csv"), parts)
+
+
+class PreviewedRecords(FileView):
+    @extend_schema(responses=CSV)
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
+        """While it waits: change (changed, deleted or new), id, column, before and after."""
+        return _download(request, project_id, item_id, "preview")
+
+
 class RenamedClusters(FileView):
     @extend_schema(responses=CSV)
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The stored records whose cluster the batch renamed: id, cluster_before and cluster."""
-        project = supervised_project(request, project_id)
-        batch = batch_in(project, item_id)
-        if not batch.renamed_file:
-            raise Http404
-        return table_attachment(project.file_name("renamed.csv"), [load_table(batch.renamed_file)])
+        return _download(request, project_id, item_id, "renamed")
 
 
 class ChangedLinks(FileView):
     @extend_schema(responses=CSV)
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The links that the batch changed, as in links.csv, with `change`: undone or made."""
+        return _download(request, project_id, item_id, "links")
+
+
+class ChangedEntities(FileView):
+    @extend_schema(responses=CSV)
+    def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
+        """source, id, entity_before and entity, for each record that came, went or moved."""
+        return _download(request, project_id, item_id, "entities")
+
+
+class RelinkSerializer(serializers.Serializer[Any]):
+    dataset = serializers.UUIDField(default=None, help_text="To add as the next source.")
+    label = serializers.CharField(  # type: ignore[assignment]
+        default="", allow_blank=True, max_length=LONGEST_LABEL
+    )
+
+
+class Relink(APIView):
+    @extend_schema(request=RelinkSerializer, responses={202: None})
+    def post(self, request: Request, project_id: UUID) -> Response:
+        """Start the full refit, with or without a further source; poll the project's `job`."""
         project = supervised_project(request, project_id)
-        batch = batch_in(project, item_id)
-        if not batch.links_file:
-            raise Http404
-        links = load_table(batch.links_file).drop(columns=["row_a", "row_b"])
-        return table_attachment(project.file_name("batch-links.csv"), [links])
+        given, dataset = valid(RelinkSerializer, request.data), None
+        if given["dataset"]:
+            dataset = datasets_of(current_user(request)).filter(pk=given["dataset"]).first()
+            if dataset is None:
+                raise serializers.ValidationError({"dataset": ["That dataset does not exist."]})
+        relink(project=project, dataset=dataset, label=given["label"])
+        return Response(status=status.HTTP_202_ACCEPTED)
 
 
 class Search(APIView):

@@ -5,9 +5,15 @@ from django import forms
 from linkage_core.linkage.batches.admitting import BatchOptions
 from linkage_core.linkage.search.searching import LONGEST_VALUE
 from linkweb.datasets.forms import ReadingForm
-from linkweb.projects.models import Project
+from linkweb.projects.models import LONGEST_LABEL, Project
 
-OWN = ("id_prefix", "rename", "as_it_is")
+OWN = ("id_prefix", "rename", "as_it_is", "mode")
+MODES = {
+    "add": "New records",
+    "update": "Corrected records, and any new ones",
+    "replace": "The whole new extract; records that it lacks are deleted",
+    "delete": "The ids of records to delete",
+}
 
 
 def options_from(given: dict[str, Any]) -> BatchOptions:
@@ -20,6 +26,7 @@ def options_from(given: dict[str, Any]) -> BatchOptions:
 
 
 class BatchOptionsForm(ReadingForm):
+    mode = forms.ChoiceField(label="The file holds", choices=MODES.items(), required=False)
     id_prefix = forms.CharField(
         required=False,
         max_length=100,
@@ -32,9 +39,10 @@ class BatchOptionsForm(ReadingForm):
         help_text="One a line: its name in the batch = its stored name.",
     )
     as_it_is = forms.BooleanField(
-        label="Add it as it is",
+        label="Take it as it is",
         required=False,
-        help_text="Even if it lacks compared columns, looks unlike the file, or seems a repeat.",
+        help_text="Even if it lacks compared columns or most records, looks unlike the stored "
+        "file, or seems a repeat.",
     )
 
     def __init__(self, data: Any, files: Any = None, options: dict[str, Any] | None = None) -> None:
@@ -44,6 +52,9 @@ class BatchOptionsForm(ReadingForm):
         initial = options | options["settings"] | {"rename": renames, "row_numbers": numbered}
         super().__init__(data, files, initial=initial)
         self.fields["id_column"].help_text = "By default as in the stored file."
+
+    def clean_mode(self) -> str:
+        return str(self.cleaned_data["mode"] or self.initial.get("mode", "add"))
 
     def clean_rename(self) -> dict[str, str]:
         lines = [line for line in self.cleaned_data["rename"].splitlines() if line.strip()]
@@ -58,15 +69,23 @@ class BatchOptionsForm(ReadingForm):
 
 
 class BatchForm(BatchOptionsForm):
-    file = forms.FileField(label="File of new records")
+    file = forms.FileField(label="File")
 
     def __init__(self, project: Project, data: Any = None, files: Any = None) -> None:
         super().__init__(data, files)
         names = [(source.key, source.label) for source in project.sources]
         if len(names) > 1:
             self.fields["to"] = forms.ChoiceField(
-                label="Add them to", choices=[("", "Choose a file"), *names]
+                label="For the source", choices=[("", "Choose a source"), *names]
             )
+
+
+class NewSourceForm(forms.Form):
+    file = forms.FileField(label="File")
+    label = forms.CharField(
+        max_length=LONGEST_LABEL, required=False, help_text="By default the file’s name."
+    )
+    id_column = forms.CharField(required=False, help_text="By default it is found by itself.")
 
 
 class RecordForm(forms.Form):

@@ -2,36 +2,57 @@ from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from django.db import models
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from linkweb.accounts.models import User
+from linkweb.datasets.models import Dataset
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
-from linkweb.runs.models import Fit
+from linkweb.quality.models import Audit
+from linkweb.runs.models import Fit, Round
 from linkweb.storage.fields import StoredName
 from linkweb.storage.files import discard
 
+MOST_DELETED = 0.1
+
 
 class Batch(models.Model):
-    """New records for one of a project's files. Until they are added, nothing else changes."""
+    """A change to the records of one source. Until it is added, nothing else changes."""
 
     class Status(models.TextChoices):
-        ADDING = "adding"
-        ADDED = "added"
-        FAILED = "failed"
+        PREVIEWING = "previewing", "Being read"
+        WAITING = "waiting", "Waiting for you"
+        ADDING = "adding", "Being applied"
+        ADDED = "added", "Applied"
+        TAKING_BACK = "taking_back", "Being taken back"
+        TAKEN_BACK = "taken_back", "Taken back"
+        FAILED = "failed", "Failed"
+
+    class Step(models.TextChoices):
+        PREVIEW = "preview"
+        APPLY = "apply"
+        TAKE_BACK = "take_back"
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="batches")
-    to = models.CharField(max_length=1, help_text="The file that it adds to: a or b.")
+    to = models.CharField(max_length=1, help_text="The source that it changes: a, b and so on.")
     name = models.CharField(max_length=255)
     upload = StoredName(help_text="The stored file, as it was uploaded.")
     sha256 = models.CharField(max_length=64)
     terms = models.JSONField(help_text="How to read it, and what to make of its ids and columns.")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+    step = models.CharField(max_length=16, choices=Step, default=Step.APPLY, help_text="Its job's.")
+    most_deleted = models.FloatField(
+        default=MOST_DELETED, help_text="The share of its source that a replace may delete unasked."
+    )
+    preview = models.JSONField(null=True, help_text="What it would change in the records.")
+    preview_file = StoredName(blank=True, help_text="The same in full, while it waits.")
+    previewed_on = models.UUIDField(null=True, help_text="The dataset that the preview is of.")
     changes = models.JSONField(null=True, help_text="What it did, once it is added.")
     renamed_file = StoredName(blank=True)
     links_file = StoredName(blank=True, help_text="The links that it made and undid.")
+    entities_file = StoredName(blank=True, help_text="The records that came, went or moved.")
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -53,10 +74,56 @@ class Batch(models.Model):
         return uuid5(self.pk, "dataset")
 
     @property
+    def returned_key(self) -> UUID:
+        """The key of the dataset that is made when it is taken back."""
+        return uuid5(self.pk, "taken back")
+
+    @property
+    def mode(self) -> str:
+        return str(self.terms.get("mode", "add"))
+
+    @property
     def status(self) -> Status:
+        job, status = self.job, self.Status
+        if self.step == self.Step.TAKE_BACK and not job.error:
+            return status.TAKING_BACK if job.is_active else status.TAKEN_BACK
         if self.changes is not None:
-            return self.Status.ADDED
-        return self.Status.ADDING if self.job.is_active else self.Status.FAILED
+            return status.ADDED
+        if job.is_active:
+            return status.PREVIEWING if self.step == self.Step.PREVIEW else status.ADDING
+        return status.FAILED if job.error else status.WAITING
+
+
+class Checkpoint(models.Model):
+    """What a project was before its latest batch. It keeps those files from being pruned."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    batch = models.OneToOneField(Batch, models.CASCADE, related_name="+")
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+", help_text="The batch's.")
+    name = models.CharField(max_length=255, help_text="Of the source's dataset.")
+    records = StoredName()
+    vacated_file = StoredName(blank=True)
+    batch_starts = models.JSONField()
+    fit_file = StoredName()
+    work_file = StoredName()
+    entities_file = StoredName()
+    ending = models.CharField(max_length=20, blank=True)
+    known_pairs = models.JSONField(help_text="Those that went with the deleted records.")
+
+    def __str__(self) -> str:
+        return f"checkpoint before {self.batch}"
+
+
+class KeptDraw(models.Model):
+    """A draw of the audit as it was at a checkpoint."""
+
+    checkpoint = models.ForeignKey(Checkpoint, models.CASCADE, related_name="draws")
+    audit = models.ForeignKey(Audit, models.CASCADE, related_name="+")
+    size = models.PositiveIntegerField()
+    sample_file = StoredName()
+
+    def __str__(self) -> str:
+        return f"{self.audit} at a checkpoint"
 
 
 class SearchIndex(models.Model):
@@ -79,3 +146,17 @@ def _leave_nothing(instance: Batch | SearchIndex, **_: Any) -> None:
     discard(f"batches/{instance.pk}")
     if isinstance(instance, Batch) and instance.changes is None:
         discard(f"datasets/{instance.dataset_key}")
+
+
+@receiver(post_delete, sender=Checkpoint)
+def _release_files(instance: Checkpoint, **_: Any) -> None:
+    folder = instance.records.rpartition("/")[0]
+    is_in_use = Dataset.objects.filter(records__startswith=f"{folder}/").exists()
+    discard(instance.records if is_in_use else folder)
+
+
+@receiver(post_save, sender=Fit)
+def _forget_checkpoint(instance: Fit, created: bool, **_: Any) -> None:
+    """No batch can be taken back across a later fit."""
+    if created:
+        Checkpoint.objects.filter(project=instance.project_id).delete()

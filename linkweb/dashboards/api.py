@@ -82,7 +82,7 @@ class ExplainPair(APIView):
         pair = valid(PairNameSerializer, request.data)
         response = reply(ask(round_=round_, kind=Job.Kind.EXPLAIN, question=pair))
         if isinstance(response, Response) and response.status_code == 200:
-            seen = places(places_of(response.data))
+            seen = places(round_.project, places_of(response.data))
             record(Kind.VIEW, "Viewed a pair’s explanation", project=project_id, records=seen)
         return response
 

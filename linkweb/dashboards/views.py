@@ -180,7 +180,9 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     if by_ids:
         return redirect(f"{request.path}?{pair_query(project, vars(found))}")
     both = places_of(vars(found))
-    record(Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=places(both))
+    record(
+        Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=places(project, both)
+    )
     a, b = (record_at(project, *place) for place in both)
     context["values"] = [(x.name, x.text(a), x.text(b)) for x in lines_of(catalogues(project))]
     context["chart"] = charts.waterfall(found.steps)

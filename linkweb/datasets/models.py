@@ -37,6 +37,7 @@ class Dataset(models.Model):
         "self", models.SET_NULL, null=True, related_name="+", help_text="The upload it grew from."
     )
     batch_starts = models.JSONField(default=list, help_text="The first row of each added batch.")
+    vacated_file = StoredName(blank=True, help_text="The places of the records that it has lost.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -1,8 +1,12 @@
+from functools import lru_cache
+
 import msgspec
+import numpy as np
 import pandas as pd
 from django.db.models import Q, QuerySet
 
 import linkage_core
+from linkage_core.base.arrays import Ints
 from linkage_core.planning.profiles import Profile
 from linkage_core.reading.record_store import RecordStore
 from linkweb.accounts.models import User
@@ -27,6 +31,12 @@ def profile_of(dataset: Dataset) -> Profile | None:
 def load_dataset(dataset: Dataset) -> linkage_core.Dataset:
     with open_stored(dataset.records) as file:
         return RecordStore(file).dataset()
+
+
+@lru_cache(maxsize=64)
+def vacated_places(name: str) -> Ints:
+    """From a `vacated_file`: sorted, and counted from 0 among all the records that ever came."""
+    return load_table(name)["place"].to_numpy(np.int64) if name else np.zeros(0, np.int64)
 
 
 def bad_rows_of(dataset: Dataset, most: int | None = None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What the workers do: read an upload, and store a dataset that a batch has grown."""
+"""What the workers do: read an upload, and store a dataset that a batch has changed."""
 
 import dataclasses
 import hashlib
@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 
 import linkage_core
 from linkage_core import read_dataset
+from linkage_core.base.arrays import Ints
 from linkage_core.base.progress import Progress, part
 from linkage_core.planning.profiles import profile_dataset
 from linkage_core.reading.bad_rows import BadRow, BadRowsError
@@ -19,7 +21,7 @@ from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
-from linkweb.datasets.queries import BAD_ROW_COLUMNS, load_dataset, profile_of
+from linkweb.datasets.queries import BAD_ROW_COLUMNS, load_dataset, profile_of, vacated_places
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import Publish
 from linkweb.storage.files import discard, local_copy, open_stored, store
@@ -85,39 +87,61 @@ def _store_bad_rows(dataset: Dataset, rows: Sequence[BadRow]) -> dict[str, objec
     return {"bad_rows": len(rows), "bad_rows_file": file}
 
 
-def draft_grown(*, key: UUID, stored: Dataset, grown: linkage_core.Dataset, by: User) -> Dataset:
-    """Write a dataset with a batch added. The row is returned unsaved, and has no job yet.
+def next_name(stored: Dataset) -> str:
+    """Such as "b.csv + 2 batches"."""
+    found = (
+        re.fullmatch(r"(.*) \+ (\d+) batch(?:es)?", stored.name) if stored.batch_starts else None
+    )
+    first, count = (found[1], int(found[2]) + 1) if found else (stored.name, 1)
+    return f"{first[-230:]} + {count} batch{'es' if count > 1 else ''}"
+
+
+def vacated_after(stored: Dataset, rows: Ints) -> Ints:
+    """`rows` has -1 for each of its records that is deleted."""
+    vacated = vacated_places(stored.vacated_file)
+    in_use = np.delete(np.arange(len(rows) + len(vacated)), vacated)
+    return np.union1d(vacated, in_use[rows < 0])
+
+
+def draft_revised(
+    *,
+    key: UUID,
+    stored: Dataset,
+    revised: linkage_core.Dataset,
+    starts: Sequence[int],
+    vacated: Ints,
+    by: User,
+) -> Dataset:
+    """Write a dataset as a batch has left it. The row is returned unsaved, and has no job yet.
 
     The stored one is left as it is, since another project may use it.
     """
-    starts = [*stored.batch_starts, stored.rows]
-    first_name = re.sub(r" \+ \d+ batch(es)?$", "", stored.name) if len(starts) > 1 else stored.name
-    name = f"{first_name[-230:]} + {len(starts)} batch{'es' if len(starts) > 1 else ''}"
-    settings = FileSpec(grown.id_column or "", date_order=stored.read_with.get("date_order"))
-    grown = dataclasses.replace(grown, name=name)
-    records = store(f"datasets/{key}", ".parquet", partial(write_records, grown))
+    folder, places = f"datasets/{key}", pd.DataFrame({"place": vacated})
+    settings = FileSpec(revised.id_column or "", date_order=stored.read_with.get("date_order"))
+    records = store(folder, ".parquet", partial(write_records, revised))
     with open_stored(records) as file:
         checksum = hashlib.sha256()
         while chunk := file.read(2**23):
             checksum.update(chunk)
     return Dataset(
         id=key,
-        name=name,
+        name=revised.name,
         owner=by,
         sha256=checksum.hexdigest(),
         settings=settings.to_dict(),
         read_with=settings.to_dict(),
         records=records,
-        profile=plain(profile_dataset(grown)),
+        profile=plain(profile_dataset(revised)),
         id_column=stored.id_column,
-        rows=len(grown),
+        rows=len(revised),
         columns=stored.columns,
         origin_id=stored.origin_id if stored.batch_starts else stored.pk,
-        batch_starts=starts,
+        batch_starts=list(starts),
+        vacated_file=store(folder, ".parquet", places.to_parquet) if len(vacated) else "",
     )
 
 
-def save_grown(*, dataset: Dataset) -> None:
+def save_revised(*, dataset: Dataset) -> None:
     dataset.job = Job.objects.create(
         kind=Job.Kind.READ, subject=dataset.pk, state=Job.State.DONE, stage="Done", progress=1
     )

@@ -43,7 +43,7 @@ def last_override(project: Project) -> int:
 
 def view_entity(*, project: Project, query: WorkerQuery) -> Entity:
     entity = entity_of(project, query)
-    record(Kind.VIEW, "Viewed an entity", project=project.pk, records=entity.places)
+    record(Kind.VIEW, "Viewed an entity", project=project.pk, records=entity.places(project))
     return entity
 
 
@@ -84,7 +84,7 @@ def _decide(project: Project, query: WorkerQuery, what: str, comment: str, by: U
     pairs = pair_rows(table)
     answers = dict(zip(map(PairName.of, pairs), table["verdict"], strict=True))
     decide_finally(project, answers, what, comment, by)
-    records = places(place for pair in pairs for place in places_of(pair))
+    records = places(project, [place for pair in pairs for place in places_of(pair)])
     record(Kind.VERDICT, what, project=project.pk, by=by, records=records, count=len(pairs))
     refit_if_due(project=project)
     return len(pairs)

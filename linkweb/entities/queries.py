@@ -31,9 +31,8 @@ class Entity:
     """The fewest and surest that hold it together."""
     history: list[Event]
 
-    @property
-    def places(self) -> list[str]:
-        return places((LETTERS.index(each.source), each.row) for each in self.records)
+    def places(self, project: Project) -> list[str]:
+        return places(project, [(LETTERS.index(each.source), each.row) for each in self.records])
 
 
 def entity_of(project: Project, query: WorkerQuery) -> Entity:

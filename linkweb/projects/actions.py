@@ -11,15 +11,19 @@ from linkweb.projects.models import Membership, Project
 from linkweb.projects.queries import locked
 
 
-def append_source(*, project: Project, dataset: Dataset, label: str = "") -> None:
-    """Make the dataset the project's next source. Needs the lock, and leaves any fit as it is."""
-    position = len(project.datasets)
-    if position == len(LETTERS):
+def check_new_source(project: Project, dataset: Dataset) -> None:
+    if len(project.datasets) == len(LETTERS):
         raise InputError(f"A project has at most {len(LETTERS)} files.")
     if dataset in project.datasets:
         raise InputError(
             f"Two of the datasets are the same, {dataset.name}. To deduplicate it, give it alone."
         )
+
+
+def append_source(*, project: Project, dataset: Dataset, label: str = "") -> None:
+    """Make the dataset the project's next source. Needs the lock, and leaves any fit as it is."""
+    check_new_source(project, dataset)
+    position = len(project.datasets)
     project.inputs.create(position=position, dataset=dataset)
     project.datasets = [*project.datasets, dataset]
     project.labels = [*(project.labels + [""] * position)[:position], label]

@@ -48,14 +48,14 @@ Stage = QueuedPair.Stage
 
 
 def draft_audit(
-    *, project: Project, run: Run, round_: Round, verdicts: Verdicts, added: Sequence[Audit] = ()
+    *, project: Project, run: Run, round_: Round, verdicts: Verdicts, draws: Sequence[Audit]
 ) -> Publish:
     """A round's audit. The returned step runs under the project's lock, once the round is saved.
 
-    `added` are draws that will be saved with the round. Under a total budget this also sets the
+    `draws` are the project's, as they will be by then. Under a total budget this also sets the
     round's limit on review, and ends review if only the audit's reserve is left.
     """
-    audits = [*project.audits.all(), *added]
+    audits = list(draws)
     judged = _judged(project, audits, verdicts)
     quality, budget, reserve = run.quality(judged), total_budget(project), None
     if budget:
@@ -87,7 +87,7 @@ def draft_audit(
         pairs_in(with_sources(likely_slips(run, judged), len(project.datasets))),
     )
     tasks = {PairName.of(row): {x: row[x] for x in ("audit_task", "own_side")} for row in rows}
-    disputes = audit_disputes(project, run, round_.last_verdict, verdicts.audit, tasks, doubted)
+    disputes = audit_disputes(project, run, verdicts.given, verdicts.audit, tasks, doubted)
     doubted -= {each.name for each in disputes}
 
     def publish() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+from django.db.models import Q, QuerySet
 
 from linkage_core import Run
 from linkage_core.quality.sampling import DESIGN
@@ -11,8 +12,8 @@ from linkage_core.reading.pair_names import NAME, PairName, names_in, with_sourc
 from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.storage.files import load_table
-from linkweb.verdicts.models import Purpose, Source
-from linkweb.verdicts.queries import verdicts_in_force
+from linkweb.verdicts.models import Purpose, Source, Verdict
+from linkweb.verdicts.queries import OUTDATED, outdated_verdicts, standing, verdicts_in_force
 
 VERDICT = [*NAME, "verdict", "final"]
 
@@ -29,9 +30,13 @@ class Verdicts:
     """Those of `audit` on which the error rates rest."""
     overridden: set[PairName]
     """The pairs whose overrides are left out of `review`."""
+    spent: pd.DataFrame
+    """`review` with the outdated verdicts, which decide nothing but have spent their budget."""
+    given: QuerySet[Verdict]
+    """The rows of those in force, of every purpose."""
 
     def refit(self, first: Run, project: Project) -> Run:
-        return first.refit(self.review, project.rules).with_audit(self.audit)
+        return first.refit(self.spent, project.rules).with_audit(self.audit)
 
 
 def sample_of(project: Project, audits: Iterable[Audit]) -> pd.DataFrame:
@@ -65,23 +70,31 @@ def since_draw(verdicts: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
 
 
 def sorted_verdicts(
-    project: Project, as_of: int | None = None, sample: pd.DataFrame | None = None
+    project: Project,
+    as_of: int | None = None,
+    sample: pd.DataFrame | None = None,
+    outdated: Q = OUTDATED,
 ) -> Verdicts:
     """An override that may answer what the audit showed belongs to the audit, and not to review."""
     sample = current_sample(project) if sample is None else sample
-    review = verdicts_in_force(project, Purpose.REVIEW, as_of)
-    audit = verdicts_in_force(project, Purpose.AUDIT, as_of)
+    review = verdicts_in_force(project, Purpose.REVIEW, as_of, outdated)
+    audit = verdicts_in_force(project, Purpose.AUDIT, as_of, outdated)
     counted, overrides = since_draw(audit, sample), review[review["source"] == Source.OVERRIDE]
     withheld = since_draw(_on_pairs_of(overrides, counted), sample)
 
     def with_overrides(verdicts: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([verdicts, _on_pairs_of(overrides, verdicts)], ignore_index=True)[VERDICT]
 
+    review, past = review.drop(withheld.index), outdated_verdicts(project, as_of, outdated)
+    spent = pd.concat([review.assign(outdated=False), past.assign(outdated=True)]).sort_index()
+    given = standing(project, outdated)
     return Verdicts(
-        review=review.drop(withheld.index)[[*VERDICT, "counted"]].reset_index(drop=True),
+        review=review[[*VERDICT, "counted"]].reset_index(drop=True),
         audit=with_overrides(audit),
         counted=with_overrides(counted),
         overridden=pairs_in(withheld),
+        spent=spent[[*VERDICT, "counted", "outdated"]].reset_index(drop=True),
+        given=given if as_of is None else given.filter(pk__lte=as_of),
     )
 
 

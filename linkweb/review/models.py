@@ -169,6 +169,9 @@ class Task(AskedPair):
     leased_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     skipped = models.BooleanField(default=False)
+    outdated_in = models.PositiveIntegerField(
+        null=True, help_text="The round that changed what it showed. It has no records after that."
+    )
     answer = models.JSONField(null=True, help_text="As the clerk last sent it.")
     verdict = models.OneToOneField(Verdict, models.PROTECT, null=True, related_name="task")
 

@@ -43,16 +43,21 @@ def draft_fit(*, project: Project, run: Run, plan: LinkagePlan | str) -> Fit:
     )
 
 
-def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
-    """Write its files. The row is returned unsaved, and has no number yet."""
+def draft_round(
+    *, fit: Fit, run: Run, last_verdict: int, link_changes: tuple[int, int] | None = None
+) -> Round:
+    """Write its files. The row is returned unsaved, and has no number yet.
+
+    Where rows have moved since the latest round, the caller counts the links gained and lost.
+    """
     folder = f"projects/{fit.project_id}"
-    before = latest_round(fit.project)
+    before = None if link_changes else latest_round(fit.project)
     earlier = load_links(before, ["row_a", "row_b"]) if before else None
     links = run.links(rows=True)
     steps: list[Callable[[], Any]] = [
         partial(summarise, run),
         partial(store, f"{folder}/links", ".parquet", partial(write_links, links)),
-        lambda: (0, 0) if earlier is None else count_changes(earlier, links),
+        lambda: (link_changes or (0, 0)) if earlier is None else count_changes(earlier, links),
     ]
     summary, links_file, (gained, lost) = in_parallel(lambda step: step(), steps)
     return Round(
@@ -69,23 +74,31 @@ def draft_round(*, fit: Fit, run: Run, last_verdict: int) -> Round:
     )
 
 
-def draft_entities(*, round_: Round, run: Run, earlier: Entities | None) -> Callable[[], None]:
-    """Give an unsaved round its entities, with the ids of `earlier`, by default the latest round's.
+def draft_entities(
+    *,
+    round_: Round,
+    run: Run,
+    made: tuple[Round, Entities] | None = None,
+    restored: Entities | None = None,
+) -> Callable[[], None]:
+    """Give an unsaved round its entities, which keep the ids that they have in the latest round.
 
+    The caller may have `made` them from a round already. With `restored`, those ids come back.
     The returned step runs under the project's lock, before the round is saved.
     """
 
-    def carry(given: Entities | None) -> Round | None:
-        latest = latest_round(round_.fit.project)
-        if given is None and latest:
-            given = round_entities(latest)
-        entities = Entities.of(run.roster, run.link_keys, given)
+    def carry(entities: Entities | None) -> None:
+        if entities is None:
+            latest = latest_round(round_.fit.project)
+            earlier = round_entities(latest) if latest else None
+            earlier = earlier.back_to(restored) if earlier and restored else earlier
+            entities = Entities.of(run.roster, run.link_keys, earlier)
         folder = f"projects/{round_.project_id}/entities"
         round_.entities_file = store(folder, ".npz", partial(save_entities, entities))
         round_.entities_step = entities.step
-        return latest
 
-    before = carry(earlier)
+    before = latest_round(round_.fit.project)
+    carry(made[1] if made and made[0] == before else None)
 
     def catch_up() -> None:
         # A round that was published meanwhile may have given out the same ids to other entities.

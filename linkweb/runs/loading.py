@@ -1,18 +1,26 @@
 """A round’s files, opened. A worker keeps the last that it used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from linkage_core import ReviewRules, Run
+from linkage_core.base.resources import in_parallel
 from linkage_core.linkage.entities.table import Entities
+from linkage_core.linkage.registry import Registry
 from linkage_core.linkage.storage import load_entities, load_first_fit, load_plan, load_refit
+from linkage_core.linkage.upgrading import with_cleaners
 from linkage_core.planning.linkage_plan import LinkagePlan
+from linkage_core.reading import read_datasets
+from linkweb.datasets.models import Dataset
+from linkweb.datasets.queries import load_dataset
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import open_stored, table_batches
 
 _first_fits: dict[str, Run] = {}
 _rounds: dict[str, Run] = {}
+_registries: dict[str, tuple[Registry, str]] = {}
 _plans: dict[str, LinkagePlan] = {}
 """The last of each that this worker used, by its file. The web process must load none."""
 
@@ -62,6 +70,27 @@ def round_entities(round_: Round) -> Entities:
         return load_entities(file)
 
 
+def load_registry(fit: Fit, datasets: Sequence[Dataset], entities: Entities) -> Registry:
+    """With the fit's own run, which has no verdicts. `datasets` are those that it was made from."""
+    run = load_run(fit)
+    records = read_datasets(in_parallel(load_dataset, datasets), run.spec)
+    fields = with_cleaners(load_fit_plan(fit).fields, records)
+    starts = tuple(tuple(dataset.batch_starts) for dataset in datasets)
+    return Registry(replace(run, fields=fields.copy), tuple(records), fields, starts, entities)
+
+
+def keep_registry(fit: Fit, registry: Registry, round_: Round | None = None) -> None:
+    """Keep it for the next batch. `round_` is the one whose run and entities it has, if any."""
+    forget_runs()
+    _registries[fit.file] = registry, round_.model_file if round_ else ""
+
+
+def kept_registry(round_: Round) -> tuple[Registry | None, bool]:
+    """The registry of the round's fit if this worker has it, and whether it is of that round."""
+    registry, model_file = _registries.get(round_.fit.file, (None, ""))
+    return registry, model_file == round_.model_file
+
+
 def keep_run(round_: Round, run: Run) -> None:
     _rounds.clear()
     _rounds[round_.model_file] = run
@@ -71,6 +100,8 @@ def forget_runs(*, but: Fit | None = None) -> None:
     """Drop the cached runs before another is made, so that two are never in memory together."""
     _rounds.clear()
     _plans.clear()
+    if but is None or but.file not in _registries:
+        _registries.clear()
     if but is None or but.file not in _first_fits:
         _first_fits.clear()
 

@@ -43,6 +43,7 @@ DOWNLOADS = [
     ),
     *(f"~/{t}.{suffix}" for t in ("entities", "best-records") for suffix in FORMATS),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
+    *("~/batches/*/preview.csv", "~/batches/*/entities.csv"),
     *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
     *("~/experiments/*/ranking.csv", "~/trail.csv", "trail.csv"),
 ]
@@ -93,6 +94,7 @@ WITHOUT_RECORDS = {
     *("~/method/reuse/", "~/spec/", "~/setup/spec/", "~/setup/start/", "~/audit/", "~/audit/stop/"),
     *("~/cancel/", "~/retry/", "~/stop/", "~/resume/", "~/delete/", "~/archive/"),
     *("~/thresholds/apply/", "~/thresholds/revert/", "~/releases/*/delete/"),
+    *("~/batches/*/apply/", "~/batches/*/take-back/", "~/relink/"),
     *("~/batches/*/retry/", "~/experiments/*/stop/", "~/analyses/*/delete/"),
 }
 LISTED = {*SHOWING, *SELF_RECORDING, *WITHOUT_RECORDS}

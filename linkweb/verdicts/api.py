@@ -32,13 +32,13 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
         source="answer", help_text="Empty in a row that only supersedes."
     )
     by = serializers.CharField(source="by.username")
-    stands = serializers.BooleanField(help_text="Neither superseded nor withdrawn.")
+    stands = serializers.BooleanField(help_text="Not superseded, withdrawn or outdated.")
 
     class Meta:
         model = Verdict
         fields = [
             *("id", *NAME, "verdict", "purpose", "source", "final", "stands"),
-            *("superseded_by", "reason", "comment", "seconds", "by", "created_at"),
+            *("superseded_by", "outdated_in", "reason", "comment", "seconds", "by", "created_at"),
         ]
 
 

@@ -65,6 +65,9 @@ class Verdict(NamedPair):
     seconds = models.FloatField(null=True, help_text="How long the clerk looked at the pair.")
     task_key = models.UUIDField(null=True, db_index=True)
     superseded_by = models.ForeignKey("self", models.CASCADE, null=True, related_name="supersedes")
+    outdated_in = models.PositiveIntegerField(
+        null=True, help_text="The round that deleted one of its records, or changed a shown value."
+    )
     by = models.ForeignKey(User, models.PROTECT, related_name="verdicts")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -81,4 +84,4 @@ class Verdict(NamedPair):
 
     @property
     def stands(self) -> bool:
-        return bool(self.answer) and self.superseded_by_id is None
+        return bool(self.answer) and self.superseded_by_id is None and self.outdated_in is None

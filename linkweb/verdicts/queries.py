@@ -13,19 +13,36 @@ from linkweb.verdicts.models import Purpose, Source, Verdict
 SAME_PAIR = {column: OuterRef(column) for column in NAME}
 REAL_WORK = [Purpose.REVIEW, Purpose.AUDIT]
 TIMED_VERDICTS = 1_000
+OUTDATED = Q(outdated_in__isnull=False)
+"""A worker that prepares a batch's round passes the condition as it will be after the batch."""
 
 Look = tuple[int, str]
 """Who answered, and what."""
 
 
-def standing(project: Project) -> QuerySet[Verdict]:
+def unsuperseded(project: Project) -> QuerySet[Verdict]:
     """The verdicts of every purpose that are neither superseded nor withdrawn."""
     return project.verdicts.filter(superseded_by=None).exclude(answer="")
 
 
+def standing(project: Project, outdated: Q = OUTDATED) -> QuerySet[Verdict]:
+    """Those of them that are not outdated either."""
+    return unsuperseded(project).exclude(outdated)
+
+
 def answered_pairs(project: Project) -> QuerySet[Verdict]:
-    """The standing verdict on each task's own pair. Only that one is timed."""
-    return standing(project).filter(seconds__isnull=False)
+    """The last verdict on each task's own pair, outdated or not. Only that one is timed."""
+    return unsuperseded(project).filter(seconds__isnull=False)
+
+
+def verdicts_on(project: Project, source: str, ids: pd.Index) -> list[int]:
+    """The keys of the verdicts on these records that are not outdated yet, superseded or not."""
+    if ids.empty:
+        return []
+    rows = project.verdicts.exclude(OUTDATED).exclude(answer="").values_list("pk", *NAME)
+    table = pd.DataFrame(list(rows), columns=["pk", *NAME]).astype(dict.fromkeys(NAME, "str"))
+    a, b = ((table[f"source_{x}"] == source) & table[f"id_{x}"].isin(ids) for x in "ab")
+    return [int(key) for key in table.loc[a | b, "pk"]]
 
 
 def on_record(source: str, record_id: str) -> Q:
@@ -48,25 +65,40 @@ def verdict_history(
 
 
 def verdicts_in_force(
-    project: Project, purpose: Purpose = Purpose.REVIEW, as_of: int | None = None
+    project: Project,
+    purpose: Purpose = Purpose.REVIEW,
+    as_of: int | None = None,
+    outdated: Q = OUTDATED,
 ) -> pd.DataFrame:
     """The standing verdicts of one purpose, oldest first, with their keys as the index.
 
-    With `as_of`, those that stood when the verdict with that key was the newest.
+    With `as_of`, those that were the last word when the verdict with that key was the newest.
     """
-    rows = standing(project)
-    if as_of is not None:
-        rows = project.verdicts.filter(pk__lte=as_of).exclude(answer="")
-        rows = rows.filter(Q(superseded_by=None) | Q(superseded_by__gt=as_of))
+    return _table(_given(project, purpose, as_of).exclude(outdated))
+
+
+def outdated_verdicts(project: Project, as_of: int | None, outdated: Q) -> pd.DataFrame:
+    """Those of review that would be in force otherwise."""
+    return _table(_given(project, Purpose.REVIEW, as_of).filter(outdated))
+
+
+def _given(project: Project, purpose: Purpose, as_of: int | None) -> QuerySet[Verdict]:
+    if as_of is None:
+        return unsuperseded(project).filter(purpose=purpose)
+    rows = project.verdicts.filter(pk__lte=as_of, purpose=purpose).exclude(answer="")
+    return rows.filter(Q(superseded_by=None) | Q(superseded_by__gt=as_of))
+
+
+def _table(rows: QuerySet[Verdict]) -> pd.DataFrame:
     columns = ["pk", *NAME, "answer", "final", "counted", "source"]
-    table = pd.DataFrame(list(rows.filter(purpose=purpose).values_list(*columns)), columns=columns)
+    table = pd.DataFrame(list(rows.values_list(*columns)), columns=columns)
     types = dict.fromkeys(columns, "str") | {"pk": "int64", "final": "bool", "counted": "bool"}
     return table.astype(types).rename(columns={"answer": "verdict"}).set_index("pk")
 
 
 def verdicts_spent(project: Project) -> int:
     """What counts towards the budget and the stop rule: one verdict for each review task."""
-    return standing(project).filter(purpose=Purpose.REVIEW, counted=True).count()
+    return unsuperseded(project).filter(purpose=Purpose.REVIEW, counted=True).count()
 
 
 def newest_verdict(project: Project, purposes: Collection[str] = Purpose.values) -> int:

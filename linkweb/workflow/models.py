@@ -2,7 +2,8 @@ from uuid import uuid4
 
 from django.db import models
 
-from linkweb.projects.models import Project
+from linkweb.datasets.models import Dataset
+from linkweb.projects.models import LONGEST_LABEL, Project
 
 
 class Setup(models.Model):
@@ -15,3 +16,14 @@ class Setup(models.Model):
 
     def __str__(self) -> str:
         return f"set-up of {self.project}"
+
+
+class NewSource(models.Model):
+    """A dataset that becomes the project's next source when its full refit succeeds."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    label = models.CharField(max_length=LONGEST_LABEL, blank=True)
+
+    def __str__(self) -> str:
+        return f"new source of {self.project}"

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
-from linkage_core import Run, Spec
+from django.db.models import Q
+
+from linkage_core import InputError, Run, Spec
 from linkage_core.base.progress import Progress, part
 from linkage_core.base.resources import granted, in_parallel
 from linkage_core.linkage.entities.table import Entities
@@ -13,29 +16,35 @@ from linkage_core.linkage.pipeline import link_planned, plan_linkage
 from linkage_core.planning.linkage_plan import LinkagePlan
 from linkage_core.planning.preview import preview_spec
 from linkage_core.reading import read_datasets
+from linkage_core.reading.record_index import RecordIndex
 from linkweb.common.values import plain
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.datasets.work import read_upload
+from linkweb.jobs import actions as jobs
 from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
+from linkweb.quality.carrying import draft_draws
 from linkweb.quality.models import Audit
-from linkweb.quality.sample import sorted_verdicts
+from linkweb.quality.sample import sample_of, sorted_verdicts
 from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.review.actions.queueing import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_entities, draft_fit, draft_round, store_plan
 from linkweb.runs.distribution import compare_partitions
 from linkweb.runs.loading import forget_runs, keep_run, load_run
-from linkweb.runs.models import Fit
+from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import required_round
 from linkweb.verdicts.models import Source
-from linkweb.verdicts.queries import newest_verdict
+from linkweb.verdicts.queries import OUTDATED, newest_verdict
+from linkweb.workflow.actions.relinking import take_in_source
 from linkweb.workflow.actions.rereading import discard_results, take_new_records
-from linkweb.workflow.models import Setup
+from linkweb.workflow.models import NewSource, Setup
 from linkweb.workflow.queries import is_adding_batch, projects_on
+
+CHANGED_MEANWHILE = "The project has changed meanwhile. Starting again"
 
 
 def read(dataset_id: UUID, progress: Progress) -> Publish:
@@ -50,6 +59,8 @@ def read(dataset_id: UUID, progress: Progress) -> Publish:
         for project in projects_on(dataset_id):
             take_new_records(project=project, is_first=not before.records)
             withhold_renamed(project=project, before=before.columns, after=after.columns)
+        for joining in NewSource.objects.filter(dataset=dataset_id):
+            jobs.wake(subject=joining.project_id)
 
     return publish
 
@@ -67,7 +78,10 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
     if is_adding_batch(project_id):
         raise NotYet("Waiting for a batch to be added")
     project = Project.objects.get(pk=project_id)
-    spec = Spec.from_dict(project.spec)
+    spec, read_from = Spec.from_dict(project.spec), _records_of(project)
+    audited = _audited_records(project)
+    if joining := NewSource.objects.filter(project=project).first():
+        project = project.with_datasets([*project.datasets, _when_read(joining.dataset)])
     forget_runs()
     stored: dict[str, Future[str]] = {}
 
@@ -85,8 +99,39 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
     with ThreadPoolExecutor(1) as aside:
         compare = partial(compare_partitions, project)
         run = link_planned(plan_and_store, compare, part(progress, 0, 0.9))
+    run = replace(run, roster=run.roster.following(audited)) if audited else run
     new_fit = draft_fit(project=project, run=run, plan=stored["plan"].result())
-    return new_round(project, new_fit, run, part(progress, 0.9, 1), stored["catalogue"].result())
+    catalogue = stored["catalogue"].result()
+    publish_round = new_round(project, new_fit, run, part(progress, 0.9, 1), catalogue)
+
+    def publish() -> None:
+        current = locked(project)
+        if _records_of(current) != read_from:
+            raise NotYet(CHANGED_MEANWHILE)
+        if joining:
+            take_in_source(project=current, joining=joining)
+        publish_round()
+
+    return publish
+
+
+def _records_of(project: Project) -> list[str]:
+    return [dataset.records for dataset in project.datasets]
+
+
+def _audited_records(project: Project) -> RecordIndex | None:
+    """Those of the latest fit. An audit tells by their serials which records it has covered."""
+    if not project.audits.filter(is_frozen=False).exclude(sample_file="").exists():
+        return None
+    return load_run(required_round(project).fit).roster
+
+
+def _when_read(dataset: Dataset) -> Dataset:
+    if dataset.job.is_active:
+        raise NotYet("Waiting for the new file to be read")
+    if not dataset.records:
+        raise InputError(dataset.job.error)
+    return dataset
 
 
 def refit(project_id: UUID, progress: Progress) -> Publish:
@@ -97,36 +142,56 @@ def refit(project_id: UUID, progress: Progress) -> Publish:
 
 
 def new_round(
-    project: Project,
-    stored_fit: Fit,
-    first: Run,
-    progress: Progress,
-    catalogue: str = "",
-    draws: Sequence[Audit] = (),
-    entities: Entities | None = None,
+    project: Project, stored_fit: Fit, first: Run, progress: Progress, catalogue: str = ""
 ) -> Publish:
-    """The round, queue and audit that the verdicts give. A new fit is saved with its round.
-
-    `catalogue` is what `store_catalogue` gave for a new fit. Without it, one is made if need be.
-    `draws` are additions to the audit that the caller saves before the round is published.
-    The entities keep the ids that they have in `entities`, by default those of the latest round.
-    """
     progress("Taking in the verdicts", 0.1)
     last_verdict = newest_verdict(project)
-    verdicts = sorted_verdicts(project, last_verdict)
-    run = verdicts.refit(first, project)
-    progress("Choosing pairs for review", 0.6)
-    round_ = draft_round(fit=stored_fit, run=run, last_verdict=last_verdict)
-    settle_entities = draft_entities(round_=round_, run=run, earlier=entities)
+    run = sorted_verdicts(project, last_verdict).refit(first, project)
+    about = project, stored_fit, run, last_verdict, part(progress, 0.6, 1)
+    return draft_results(*about, catalogue=catalogue)[1]
+
+
+def draft_results(
+    project: Project,
+    stored_fit: Fit,
+    run: Run,
+    last_verdict: int,
+    progress: Progress,
+    *,
+    catalogue: str = "",
+    outdated: Q = OUTDATED,
+    draws: Sequence[Audit] | None = None,
+    entities: tuple[Round, Entities] | None = None,
+    restored: Entities | None = None,
+    link_changes: tuple[int, int] | None = None,
+) -> tuple[Round, Publish]:
+    """The round, queue and audit of a run. A new fit is saved with its round.
+
+    `catalogue` is what `store_catalogue` gave for a new fit. Without it, one is made if need be.
+    `draws` are the audit's, by default as they are stored. The rest is for `draft_entities` and
+    `draft_round`.
+    """
+    progress("Choosing pairs for review", 0)
+    draws = list(project.audits.all()) if draws is None else draws
+    publish_draws = None
+    if stored_fit.pk is None:
+        draws, publish_draws = draft_draws(project, run, draws)
+    sample = sample_of(project, (audit for audit in draws if not audit.is_frozen))
+    verdicts = sorted_verdicts(project, last_verdict, sample, outdated)
+    round_ = draft_round(
+        fit=stored_fit, run=run, last_verdict=last_verdict, link_changes=link_changes
+    )
+    settle_entities = draft_entities(round_=round_, run=run, made=entities, restored=restored)
     publish_queue = draft_queue(
         project=project,
         unaided=run.unaided,
         last_verdict=last_verdict,
+        given=verdicts.given,
         settled=verdicts.overridden,
         catalogue=catalogue,
     )
     publish_audit = draft_audit(
-        project=project, run=run, round_=round_, verdicts=verdicts, added=draws
+        project=project, run=run, round_=round_, verdicts=verdicts, draws=draws
     )
     if stored_fit.pk:
         keep_run(round_, run)
@@ -134,6 +199,8 @@ def new_round(
     def publish() -> None:
         current = locked(project)
         settle_entities()
+        if publish_draws:
+            publish_draws()
         stored_fit.save()
         round_.number = current.rounds.count()
         round_.save()
@@ -146,4 +213,4 @@ def new_round(
         publish_audit()
         refit_if_due(project=current)
 
-    return publish
+    return round_, publish

@@ -62,6 +62,7 @@ def test_every_model_is_accounted_for():
     lists = (
         inventory.OF_A_PROJECT,
         inventory.MADE_AGAIN,
+        inventory.UNFINISHED,
         inventory.OF_THE_INSTALLATION,
         inventory.PASSING,
     )

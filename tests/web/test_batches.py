@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from linkage_core import Spec, synthetic
-from linkweb.batches import work
+from linkweb.batches import revising, work
 from linkweb.batches.models import Batch
 from linkweb.datasets.models import Dataset
 from linkweb.jobs import runner
@@ -86,7 +86,7 @@ def test_a_stopped_review_goes_on_with_the_new_doubts_alone(project, lead, files
     assert lead.get(api(project)).json()["status"] == "finished"
     assert "has not reached" not in str(lead.get(api(project, "quality/")).json()["warnings"])
     assert f1(download(lead, project, "links.csv"), files.truth) > max(without, 0.85)
-    assert "is added" in lead.get(f"/projects/{project.pk}/batches/{batch['id']}/").text
+    assert "is applied" in lead.get(f"/projects/{project.pk}/batches/{batch['id']}/").text
 
     again = send(lead, project, files.b[STORED:], to="b")
     assert (again.status_code, again.json()["id"]) == (200, batch["id"])
@@ -96,7 +96,7 @@ def test_a_stopped_review_goes_on_with_the_new_doubts_alone(project, lead, files
 def test_a_batch_that_fails_half_way_changes_nothing(project, lead, files, monkeypatch):
     links, queue = download(lead, project, "links.csv"), list(project.queue.values())
     with monkeypatch.context() as patch:
-        patch.setattr(work, "drop_preview", lambda project: 1 / 0)
+        patch.setattr(revising, "drop_preview", lambda project: 1 / 0)
         batch = added(lead, project, files.b[STORED:], to="b")
     assert batch["status"] == "failed" and batch["error"]
     assert project.datasets[1].rows == STORED and list(project.queue.values()) == queue
@@ -113,11 +113,13 @@ def test_a_batch_that_fails_half_way_changes_nothing(project, lead, files, monke
 def test_clashing_ids_are_refused_until_they_get_a_prefix(project, lead, files):
     clashing = files.b[STORED:].assign(id=files.b["id"][: ROWS - STORED].array)
     page = send(lead, project, clashing, f"/projects/{project.pk}/batches/", to="b").url
-    assert "is being added" in lead.get(page).text
+    assert "is being read" in lead.get(page).text
     assert page in lead.get(f"/projects/{project.pk}/batches/").text
     run_jobs()
     assert "give the batch an id prefix" in lead.get(page).text
     lead.post(page, {"form": "retry", "id_prefix": "<m>-"})
+    run_jobs()
+    lead.post(page, {"form": "apply"})
     run_jobs()
     assert download(lead, project, "links.csv")["id_b"].str.startswith("<m>-").sum() > 10
 
@@ -144,8 +146,10 @@ def test_batches_refits_and_open_tasks_that_overlap_lose_nothing(project, lead, 
         return lambda: runner.run(job.pk, job.attempt, step)
 
     run(
-        refit, meanwhile(workflow.refit, run(second, meanwhile(work.batch, run(first, work.batch))))
+        refit, meanwhile(workflow.refit, run(first, meanwhile(work.batch, run(second, work.batch))))
     )()
+    second.refresh_from_db()
+    assert second.stage == "Waiting for an earlier batch"
     run_jobs()
     project.refresh_from_db()
     assert [batch.status for batch in Batch.objects.all()] == ["added", "added"]

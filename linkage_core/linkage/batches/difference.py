@@ -47,13 +47,16 @@ class ChangedRecords:
         table = self.columns if columns is None else self.columns.filter(list(columns))
         return table.any(axis=1).to_numpy(bool)
 
+    def outdating(self, shown: Collection[str] | None) -> pd.Index:
+        """The ids of the records that are deleted, or changed in a column that is shown."""
+        return self.deleted.append(self.columns.index[self.changed_in(shown)])
+
     def outdate(self, verdicts: pd.DataFrame, shown: Collection[str] | None = None) -> pd.DataFrame:
         """The verdicts, with `outdated` set where a record is deleted or a shown value changed.
 
         `shown` holds the columns of this source that clerks see. A refit passes over such verdicts.
         """
-        ids = self.deleted.append(self.columns.index[self.changed_in(shown)])
-        is_outdated = read_flags(verdicts, "outdated", False)
+        ids, is_outdated = self.outdating(shown), read_flags(verdicts, "outdated", False)
         for side in "ab" if len(verdicts) else "":
             is_own = sources_named(verdicts, side, self.sources) == self.source
             is_outdated = is_outdated | is_own & among_ids(verdicts[f"id_{side}"], ids)
@@ -102,6 +105,16 @@ class Difference:
         )
         table = {"id": columns.index[at], "column": columns.columns[column]}
         return pd.DataFrame(table | {"before": before, "after": after}, dtype="str")
+
+    def table(self) -> pd.DataFrame:
+        """`changed_values`, then the deleted and the new ids, with a first column `change`."""
+        parts = {
+            "changed": self.changed_values(),
+            "deleted": pd.DataFrame({"id": self.records.deleted}),
+            "new": pd.DataFrame({"id": self.records.new}),
+        }
+        table = pd.concat([x.assign(change=name) for name, x in parts.items()], ignore_index=True)
+        return table[["change", *parts["changed"].columns]].fillna("").astype("str")
 
     @property
     def rows(self) -> Ints:

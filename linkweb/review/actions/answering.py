@@ -42,7 +42,8 @@ def record_verdict(*, task: Task, answer: Answer, seconds: float | None = None) 
     task = _locked(task)
     if task.answer is None:
         waited = (timezone.now() - task.leased_at).total_seconds()
-        _store(task, answer, waited if seconds is None else min(seconds, waited))
+        keep = _store if task.outdated_in is None else _store_outdated
+        keep(task, answer, waited if seconds is None else min(seconds, waited))
     elif Answer(**task.answer) != answer:
         raise AlreadyAnswered
     return task
@@ -114,6 +115,25 @@ def _store(task: Task, answer: Answer, seconds: float | None) -> None:
     _close(task, answer)
     _supersede(task, earlier)
     refit_if_due(project=project)
+
+
+def _store_outdated(task: Task, answer: Answer, seconds: float | None) -> None:
+    """A batch changed the records while they were on screen. The answer goes to the history."""
+    task.verdict = task.project.verdicts.create(
+        **task.name._asdict(),
+        answer=answer.verdict,
+        purpose=task.purpose,
+        source=Source.ADJUDICATION if task.mode == Mode.ADJUDICATION else Source.TASK,
+        counted=False,
+        outdated_in=task.outdated_in,
+        reason=answer.reason,
+        comment=answer.comment,
+        seconds=seconds,
+        task_key=task.pk,
+        by_id=task.clerk_id,
+    )
+    record_task(Kind.VERDICT, "Answered an outdated task", task, verdict=answer.verdict)
+    _close(task, answer)
 
 
 def _source(task: Task, finding: Finding, others: list[Verdict]) -> Source:

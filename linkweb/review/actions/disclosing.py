@@ -54,7 +54,7 @@ def search_records(*, task: Task, text: str) -> dict[str, Any]:
         for key, (source, entry) in zip(keys[1:], found, strict=True):
             current.searched[key] = LETTERS[source], entry.row
         current.save(update_fields=["searched"])
-        seen = places((at, entry.row) for at, entry in presenter.with_members([first, *found]))
+        seen = places(project, [(at, x.row) for at, x in presenter.with_members([first, *found])])
         record(Kind.SEARCH, "Searched from a task", project=project.pk, records=seen)
     return {
         "ids": [entry.id for _source, entry in [first, *found]],

@@ -22,7 +22,7 @@ from linkweb.review.queries.lookups import named_pairs, pair_rows
 from linkweb.review.queries.queue import desk_settings, disputed_pairs
 from linkweb.review.queries.referrals import Reasons
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import names_of, standing
+from linkweb.verdicts.queries import names_of
 
 CONFLICTS = ("one_to_one", "transitivity", "same_source", "rule_verdict", "unheeded")
 """The causes of dispute that lie between a pair's verdicts and a rule or those on other pairs."""
@@ -82,13 +82,12 @@ def _dispute(
 def review_disputes(
     project: Project,
     unaided: Run,
-    last_verdict: int,
+    given: QuerySet[Verdict],
     reasons: Reasons,
     settled: Collection[PairName],
 ) -> list[QueuedPair]:
     """`settled` are the pairs whose overrides the audit has, and the unaided run has not."""
-    verdicts = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
-    rows = _said(verdicts)
+    rows = _said(given.filter(purpose=Purpose.REVIEW))
     sources = unaided.evidence.sources
     conflict: Cause = "transitivity" if sources.is_clustered else "one_to_one"
     unheeded = _unheeded(unaided, decided_pairs(rows), unaided.decisions.second_looks)
@@ -101,7 +100,7 @@ def review_disputes(
     overruled = (ids for ids, why in reasons.items() if why["cause"] == "rule_verdict")
     causes |= dict.fromkeys(overruled, "rule_verdict")
     causes = {ids: cause for ids, cause in causes.items() if ids not in settled}
-    disputes = _disputes(project, unaided, Purpose.REVIEW, causes, last_verdict, {})
+    disputes = _disputes(project, unaided, Purpose.REVIEW, causes, given, {})
     for dispute in disputes:
         if dispute.cause == "rule_verdict":
             dispute.rule = reasons[dispute.name]["rule"]
@@ -111,7 +110,7 @@ def review_disputes(
 def audit_disputes(
     project: Project,
     run: Run,
-    last_verdict: int,
+    given: QuerySet[Verdict],
     verdicts: pd.DataFrame,
     tasks: Mapping[PairName, dict[str, int]],
     second_looks: Collection[PairName],
@@ -123,7 +122,7 @@ def audit_disputes(
     rows = list(zip(names_in(verdicts), verdicts["verdict"], verdicts["final"], strict=True))
     decided = decided_pairs(rows)
     finals = {pair for pair, _answer, is_final in rows if is_final}
-    review = standing(project).filter(purpose=Purpose.REVIEW, pk__lte=last_verdict)
+    review = given.filter(purpose=Purpose.REVIEW)
     reviewed = decided_pairs(_said(review))
     causes: dict[PairName, Cause] = dict.fromkeys(_unheeded(run, decided), "unheeded")
     causes |= find_disputes(rows, exclusive=run.evidence.sources.exclusive, strict=True)
@@ -132,7 +131,7 @@ def audit_disputes(
     for ids, said in decided.items():
         if reviewed.get(ids, said) != said and ids not in finals:
             causes[ids] = "disagreement"
-    return _disputes(project, run, Purpose.AUDIT, causes, last_verdict, tasks, finals)
+    return _disputes(project, run, Purpose.AUDIT, causes, given, tasks, finals)
 
 
 def _said(verdicts: QuerySet[Verdict]) -> list[Said]:
@@ -145,14 +144,14 @@ def _disputes(
     run: Run,
     purpose: Purpose,
     causes: Mapping[PairName, Cause],
-    last_verdict: int,
+    given: QuerySet[Verdict],
     tasks: Mapping[PairName, dict[str, int]],
     finals: Collection[PairName] = (),
 ) -> list[QueuedPair]:
     if not causes:
         return []
     is_ruling = Q(final=True) | Q(source=Source.ADJUDICATION, answer=UNSURE)
-    ruled = standing(project).filter(is_ruling, purpose=purpose, pk__lte=last_verdict)
+    ruled = given.filter(is_ruling, purpose=purpose)
     referred = {*names_of(ruled), *finals}
     pairs = pair_rows(named_pairs(run, run.roster.keys_of(table_of_names(causes))), purpose=purpose)
     return [

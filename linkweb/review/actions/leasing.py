@@ -62,6 +62,7 @@ def _lease(project: Project, clerk: User, mode: str, holding: Collection[UUID]) 
     if lapsed := set(holding) - {task.pk for task in own}:
         # Still on the clerk's screen, so its pair must not come to them a second time.
         tasks = project.tasks.filter(pk__in=lapsed, clerk=clerk, verdict=None, skipped=False)
+        tasks = tasks.filter(outdated_in=None)
         tasks.update(expires_at=_lease_end())
         own += tasks
     if task := next((task for task in own if task.pk not in holding), None):
@@ -96,6 +97,8 @@ def skip_task(*, task: Task) -> None:
     if project.tasks.filter(pk=task.pk, verdict=None).update(
         skipped=True, expires_at=timezone.now()
     ):
+        # A batch may have moved its rows since it was read.
+        task.refresh_from_db()
         mark_seen(task, task.records)
         record_task(Kind.VERDICT, "Skipped a task", task)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db.models import QuerySet
 
 from linkage_core import Run
 from linkage_core.reading.pair_names import (
@@ -26,7 +27,7 @@ from linkweb.review.queries.lookups import named_pairs, pair_rows
 from linkweb.review.queries.presenting import shown_records
 from linkweb.review.queries.queue import free_pairs
 from linkweb.review.queries.referrals import rule_reasons
-from linkweb.verdicts.models import Purpose, Source
+from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, names_of
 
 QUEUED_BATCHES = 3
@@ -75,6 +76,7 @@ def draft_queue(
     project: Project,
     unaided: Run,
     last_verdict: int,
+    given: QuerySet[Verdict],
     settled: Collection[PairName] = (),
     catalogue: str = "",
 ) -> Publish:
@@ -89,7 +91,7 @@ def draft_queue(
     pairs = pairs[~np.isin(unaided.roster.keys_of(pairs), unaided.decisions.second_looks)]
     publish_lookup = draft_lookup(project, unaided, catalogue)
     reasons = rule_reasons(unaided, pd.concat([second_looks, pairs]))
-    disputes = review_disputes(project, unaided, last_verdict, reasons, settled)
+    disputes = review_disputes(project, unaided, given, reasons, settled)
 
     def rows(table: pd.DataFrame, answered: set[PairName]) -> list[dict[str, Any]]:
         found = pair_rows(table, purpose=Purpose.REVIEW)
@@ -112,7 +114,7 @@ def draft_queue(
 
 def answered_since(project: Project, purpose: Purpose, last_verdict: int) -> set[PairName]:
     """The pairs that were answered while a refit ran. They stay as those answers left them."""
-    since = project.verdicts.filter(purpose=purpose, pk__gt=last_verdict)
+    since = project.verdicts.filter(purpose=purpose, pk__gt=last_verdict, outdated_in=None)
     return names_of(since)
 
 
@@ -123,7 +125,7 @@ def _shown(project: Project, last_verdict: int) -> set[PairName]:
     )
     return {
         pair
-        for task in tasks
+        for task in tasks.filter(outdated_in=None)
         if task.answer and task.answer["groups"]
         for pair in pairs_on_screen(task, shown_records(task))
     }

@@ -20,7 +20,7 @@ from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
 from linkweb.trail.places import places
 from linkweb.verdicts.models import Purpose, Source, Verdict
-from linkweb.verdicts.queries import REAL_WORK, names_of, on_record, standing
+from linkweb.verdicts.queries import REAL_WORK, names_of, on_record, standing, unsuperseded
 
 BATCH = 500
 
@@ -39,7 +39,7 @@ def override(*, project: Project, verdict: str, comment: str, by: User, **pair: 
     losers = dict.fromkeys(sorted(displaced), Verdict.Answer.NON_MATCH.value)
     decide_finally(project, losers, "Its record was matched with another", comment, by)
     [ruling] = decide_finally(project, {name: verdict}, "", comment, by)
-    both = places(places_of(found))
+    both = places(project, places_of(found))
     record(Kind.VERDICT, "Overrode a decision", project=project.pk, records=both, verdict=verdict)
     refit_if_due(project=project)
     return ruling
@@ -90,7 +90,7 @@ def _displaced(project: Project, name: PairName) -> set[PairName]:
 def withdraw_verdicts(*, project: Project, clerk: User, comment: str, by: User) -> int:
     """Withdraw all of one person's review and audit verdicts. Their pairs are asked again."""
     project = locked(project)
-    old = list(standing(project).filter(by=clerk, purpose__in=REAL_WORK))
+    old = list(unsuperseded(project).filter(by=clerk, purpose__in=REAL_WORK))
     _mark(old, source=Source.WITHDRAWAL, by=by, comment=comment)
     _record("Withdrew a person’s verdicts", project, clerk, len(old))
     # A review that ended by itself may have ended on the strength of these verdicts.

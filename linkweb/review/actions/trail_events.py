@@ -13,5 +13,5 @@ def record_task(kind: Kind, what: str, task: Task, **detail: Any) -> None:
     if kind == Kind.VIEW and (presenter := Presenter(task.project)).groups:
         records = presenter.with_members(shown_records(task))
         rows = list(dict.fromkeys((side, entry.row) for side, entry in records))
-    shown = places(rows)
+    shown = places(task.project, rows)
     record(kind, what, project=task.project_id, by=task.clerk, records=shown, **detail)

@@ -111,7 +111,7 @@ def place_of(project: Project, record_id: str, letter: str = "") -> str:
     """The place, such as a13, of the record with this id in that source, or else in the first."""
     for source, catalogue in enumerate(catalogues(project)):
         if letter in ("", LETTERS[source]) and (row := catalogue.rows_of([record_id])[0]) >= 0:
-            return places([(source, int(row))])[0]
+            return places(project, [(source, int(row))])[0]
     raise InputError(f'No record has the id "{record_id}". Check its spelling.')
 
 

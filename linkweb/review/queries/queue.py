@@ -34,6 +34,7 @@ FRESH_PAIRS = """
         SELECT 1 FROM verdicts_verdict v
         WHERE v.project_id = q.project_id AND v.id_a = q.id_a AND v.id_b = q.id_b
         AND v.source_a = q.source_a AND v.source_b = q.source_b AND v.by_id = %(clerk)s
+        AND v.outdated_in IS NULL
     )
     AND NOT EXISTS (
         SELECT 1 FROM review_seenrecord a
@@ -114,7 +115,7 @@ def tasks_showing_pair(project: Project, clerk: User) -> QuerySet[Task]:
 
 def is_seen(project: Project, clerk: User) -> Q:
     """A condition on pairs: the clerk has answered about the two records."""
-    judged = project.verdicts.filter(by=clerk, **SAME_PAIR)
+    judged = project.verdicts.filter(by=clerk, outdated_in=None, **SAME_PAIR)
     return Q(Exists(judged)) | Q(Exists(tasks_showing_pair(project, clerk).filter(skipped=False)))
 
 
@@ -159,9 +160,12 @@ def recent_tasks(project: Project, clerk: User, mode: str) -> list[Task]:
     if mode == Mode.PRACTICE:
         return []
     tasks = answered_tasks(project, clerk, mode).filter(verdict__superseded_by=None)
+    tasks = tasks.filter(outdated_in=None)
     return list(tasks.select_related("verdict").order_by("-verdict")[:RECENT_TASKS])
 
 
 def is_at_hand(task: Task) -> bool:
     """Whether its clerk may still look at it. Their older work is closed to them."""
+    if task.outdated_in is not None:
+        return False
     return task.verdict_id is None or task in recent_tasks(task.project, task.clerk, task.mode)

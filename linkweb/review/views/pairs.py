@@ -95,7 +95,7 @@ def _wanted(request: HttpRequest, project: Project) -> dict[str, str]:
     if not (address := HistoryAddressForm(request.GET)).is_valid():
         return {}
     place = address.cleaned_data["place"]
-    record_id = place and entry_at(project, *source_and_row(place)).id
+    record_id = place and entry_at(project, *source_and_row(project, place)).id
     return {"record": record_id, "file": place[:1], "by": address.cleaned_data["by"]}
 
 
@@ -143,7 +143,7 @@ def pair(request: HttpRequest, project_id: UUID) -> HttpResponse:
         return redirect("known-pairs", project_id)
     records = [record_at(project, *place) for place in places_of(found)]
     presenter = Presenter(project, restricted=False)
-    seen = places((source, entry.row) for source, entry in presenter.with_members(records))
+    seen = places(project, [(at, entry.row) for at, entry in presenter.with_members(records)])
     record(Kind.VIEW, "Viewed a pair", project=project_id, records=seen)
     history = list(verdict_history(project).filter(**ids))
     latest = required_round(project)

@@ -13,7 +13,7 @@ from linkweb.projects.queries import locked
 from linkweb.review.actions.configuring import withhold_counterparts
 from linkweb.trail.actions import Kind, differences, record
 from linkweb.workflow.actions.projects import checked_spec, fit_when_read, interrupted
-from linkweb.workflow.models import Setup
+from linkweb.workflow.models import NewSource, Setup
 
 
 @transaction.atomic
@@ -56,6 +56,7 @@ def start_project(*, project: Project) -> None:
 def change_spec(*, project: Project, spec: Spec) -> None:
     """The project runs afresh. A spec that says nothing on review leaves the rules as they are."""
     project = interrupted(project)
+    NewSource.objects.filter(project=project).delete()
     spec = checked_spec(spec, project.datasets)
     draft = replace(spec, review=ReviewRules()).to_dict()
     if not Setup.objects.filter(project=project, draft=draft).exists():

@@ -187,6 +187,7 @@ def _oversight(world):
 
 def _results(world):
     failed, truth = {"item_id": world.failed_batch}, Upload.of(world.files.truth)
+    waiting = {"item_id": world.waiting_batch}
     batch = {"file": Upload.of(world.files.b[:5]), "to": "b"}
     design = {"design": json.dumps({"methods": ["em"]}), "truth": truth}
     surname = world.files.a["surname"].max()
@@ -227,7 +228,12 @@ def _results(world):
         *both("API/~/batches/", SUPERVISORS, batch),
         *both("~/batches/*/", SUPERVISORS, {"form": "remove"}, ids=failed),
         *gets(SUPERVISORS, "API/~/batches/*/ API/~/batches/*/renamed.csv"),
-        *gets(SUPERVISORS, "API/~/batches/*/links.csv"),
+        *gets(SUPERVISORS, "API/~/batches/*/links.csv API/~/batches/*/entities.csv"),
+        Call("GET", "API/~/batches/*/preview.csv", SUPERVISORS, ids=waiting),
+        Call("POST", "API/~/batches/*/apply/", SUPERVISORS, ids=waiting),
+        Call("POST", "API/~/batches/*/take-back/", SUPERVISORS),
+        *both("~/relink/", SUPERVISORS, {"form": "relink"}),
+        Call("POST", "API/~/relink/", SUPERVISORS),
         Call("DELETE", "API/~/batches/*/", SUPERVISORS, ids=failed),
         Call("POST", "API/~/batches/*/retry/", SUPERVISORS, ids=failed),
         *both("~/search/", SUPERVISORS, {"form": "search", "value1": surname}),

@@ -139,7 +139,9 @@ def _add_items(world, lead):
     added, repeated = Upload.of(files.b[STORED:]), Upload.of(files.b[:3])
     world.items = {"batches": _made(lead, api(project, "batches/"), file=added, to="b")}
     world.failed_batch = _made(lead, api(project, "batches/"), file=repeated, to="b")
-    assert [batch.status for batch in project.batches.all()] == ["failed", "added"]
+    corrected = {"file": Upload.of(files.b[:2].assign(surname="Okafor")), "mode": "update"}
+    world.waiting_batch = _made(lead, api(project, "batches/"), to="b", preview=True, **corrected)
+    assert [batch.status for batch in project.batches.all()] == ["waiting", "failed", "added"]
     design, truth = json.dumps({"methods": ["em"]}), Upload.of(files.truth)
     world.items |= {
         "analyses": _made(lead, api(project, "analyses/"), kind="candidates"),
