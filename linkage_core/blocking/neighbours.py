@@ -1,7 +1,8 @@
-"""Each record's nearest neighbours by shared character trigrams, rare ones counting most.
+"""Each record's nearest neighbours by shared terms, rare ones counting most.
 
-No key needs to survive whole, so a pair with a typo in every field is still found. Places and
-times have their neighbours by distance.
+The terms are character trigrams, so a pair with a typo in every field is still found. In a large
+file no trigram is rare, so a text's words and pairs of words are terms too. Places and times have
+their neighbours by distance.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,12 +14,15 @@ from linkage_core.base.arrays import Floats, Ints, compiled
 from linkage_core.base.resources import in_parallel
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
-from linkage_core.cleaning.ngrams import tfidf_vectors, unit_rows
+from linkage_core.cleaning.ngrams import phrase_vectors, tfidf_vectors
 from linkage_core.cleaning.points import POINT_KINDS, points
 
 CHUNK_QUERIES = 5_000
-TOTAL_VISITS = 200_000_000
-"""The work limit. A record's trigrams are looked up rarest first, until its share is spent."""
+TOTAL_VISITS, LEAST_VISITS = 200_000_000, 600
+"""A record's terms are looked up rarest first, until its share of the visits is spent. The share
+has a floor, so that what a record finds does not depend on the size of its file."""
+PHRASES = 1.0
+"""The weight of a text's words and pairs of words, beside its trigrams."""
 Postings = tuple[Ints, Ints, Floats]
 """A matrix by columns: where each term's entries start, their rows, and their weights."""
 Search = Callable[[range, Ints, int], Ints]
@@ -33,7 +37,7 @@ def searching(space: PairSpace) -> list[range]:
 def nearest_pairs(fields: Sequence[Field], space: PairSpace, count: int) -> Ints:
     """Two rows: the lower and the higher position of each pair. A pair may come twice."""
     is_spatial = len(fields) == 1 and fields[0].spec.kind in POINT_KINDS
-    search = _by_distance(fields[0].first, space) if is_spatial else _by_trigrams(fields, space)
+    search = _by_distance(fields[0].first, space) if is_spatial else _by_terms(fields, space)
     found = []
     for group, within in zip(searching(space), space.within, strict=False):
         others = np.r_[: group.stop if within else group.start, group.stop : space.size]
@@ -64,21 +68,15 @@ def _by_distance(field: Field, space: PairSpace) -> Search:
     return search
 
 
-def _by_trigrams(fields: Sequence[Field], space: PairSpace) -> Search:
-    parts = [_record_vectors(field, space) for field in fields]
-    vectors = unit_rows(sparse.hstack(parts, format="csr"))
-    del parts
-    commonness = np.zeros(vectors.shape[1], np.int64)
-    np.add.at(commonness, vectors.indices, 1)
-    rank = np.argsort(np.argsort(commonness, kind="stable")).astype(vectors.indices.dtype)
-    vectors.indices, vectors.has_sorted_indices = rank[vectors.indices], False
-    vectors.sort_indices()
+def _by_terms(fields: Sequence[Field], space: PairSpace) -> Search:
+    visits = max(TOTAL_VISITS // space.size, LEAST_VISITS)
+    vectors = _record_vectors(fields, space, visits * len(space.sizes))
 
     def search(group: range, others: Ints, count: int) -> Ints:
         index = vectors[others].tocsc()
         postings = index.indptr, index.indices, index.data
         queries = vectors[group.start : group.stop]
-        return nearest_rows(queries, postings, len(others), count, TOTAL_VISITS // space.size)[0]
+        return nearest_rows(queries, postings, len(others), count, visits)[0]
 
     return search
 
@@ -101,18 +99,37 @@ def nearest_rows(
     return np.concatenate(nearest), np.concatenate(products)
 
 
-def _record_vectors(field: Field, space: PairSpace) -> sparse.csr_array:
-    """A field counts for more, the more it tells records apart."""
-    codes = space.by_position(field.codes)
-    present = np.flatnonzero(codes >= 0).astype(np.int32)
-    picks = sparse.csr_array(
-        (
-            np.full(len(present), np.sqrt(field.bits) + 1e-3, np.float32),
-            (present, codes[present]),
-        ),
-        shape=(len(codes), len(field.values)),
-    )
-    return picks @ field.derived(tfidf_vectors)
+def _record_vectors(fields: Sequence[Field], space: PairSpace, most: int) -> sparse.csr_array:
+    """Of length 1, with the rarest terms first. A field counts for more, the more it tells.
+
+    The terms that a search would never look up are then left out: those that one record has, or
+    more than `most`. In a large file that is nearly all of them.
+    """
+    views = [(field, field.derived(tfidf_vectors), 1.0) for field in fields]
+    views += [(x, phrase_vectors(x), PHRASES) for x in fields if x.spec.kind == "text"]
+    holders = np.concatenate([field.records_with(terms > 0)[0] for field, terms, _ in views])
+    used = np.flatnonzero((holders > 1) & (holders <= most))
+    used = used[np.argsort(holders[used], kind="stable")]
+    column = np.full(len(holders), -1, np.int32)
+    column[used] = np.arange(len(used))
+    of_values, picked, weights, first_term, first_value = [], [], [], 0, 0
+    for field, terms, share in views:
+        columns = column[first_term:][terms.indices]
+        starts = np.append(0, np.cumsum(columns >= 0, dtype=np.int32))[terms.indptr]
+        entries = terms.data[columns >= 0], columns[columns >= 0], starts.astype(np.int32)
+        of_values.append(sparse.csr_array(entries, (terms.shape[0], max(len(used), 1))))
+        codes = space.by_position(field.codes)
+        picked.append(np.maximum(codes, 0) + first_value)
+        weights.append((codes >= 0) * np.float32(share * (np.sqrt(field.bits) + 1e-3)))
+        first_term, first_value = first_term + terms.shape[1], first_value + terms.shape[0]
+    scaled = np.column_stack(weights)
+    scaled /= np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-9)
+    starts = np.arange(0, scaled.size + 1, len(views), dtype=np.int32)
+    cells = np.column_stack(picked).ravel().clip(max=max(first_value - 1, 0))
+    picks = sparse.csr_array((scaled.ravel(), cells, starts), (space.size, first_value))
+    vectors = picks @ sparse.vstack(of_values, format="csr")
+    vectors.sort_indices()
+    return vectors
 
 
 @compiled

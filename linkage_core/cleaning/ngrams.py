@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy import sparse
 
 from linkage_core.base.arrays import AHEAD, Floats, Ints, compiled, prefetch
+from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.characters import LENGTH, PLACE, characters_of, space_of
 
@@ -101,6 +103,20 @@ def bigram_vectors(field: Field) -> sparse.csr_array:
 def tfidf_vectors(field: Field) -> sparse.csr_array:
     matrix, keys = ngrams(field, 3)
     return weighted_by_rarity(matrix, *field.records_with_trigrams(matrix, keys))
+
+
+def phrase_vectors(field: Field) -> sparse.csr_array:
+    """TF-IDF vectors of each value's words, and of its pairs of neighbouring words."""
+    lists = pc.split_pattern(as_arrow(field.values), " ")
+    encoded, starts = pc.dictionary_encode(lists.values), np.asarray(lists.offsets)
+    words, known = np.asarray(encoded.indices, np.int64), len(encoded.dictionary)
+    following = np.append(words[1:], 0)
+    following[starts[1:] - 1] = known  # The last word is paired with the end.
+    pairs = pd.factorize(words * (known + 1) + following)[0]
+    columns, ends, used = _numbered(np.column_stack([words, known + pairs]).ravel(), 2 * starts)
+    entries = np.ones(len(columns), np.float32), columns, ends.astype(np.int32)
+    matrix = sparse.csr_array(entries, shape=(len(field.values), max(len(used), 1)))
+    return weighted_by_rarity(matrix, *field.records_with(matrix))
 
 
 def weighted_by_rarity(matrix: sparse.csr_array, holders: Floats, records: int) -> sparse.csr_array:

@@ -152,15 +152,24 @@ def _digit_runs(field: Field) -> sparse.csr_array:
 
 def _code_matrix(field: Field) -> sparse.csr_array:
     """The model and serial numbers in each value, also where spaces break them up."""
-    words = [text.split()[:LONGEST_SEARCHED] for text in field.texts]
-    codes = {word for row in words for word in row if len(word) >= 4 and not word.isalpha()}
-    joined = (
-        {"".join(row[at : at + run]) for at in range(len(row)) for run in range(1, 5)}
-        for row in words
-    )
-    matrix = token_matrix(
-        pa.array([sorted(found & codes) for found in joined], pa.list_(pa.string()))
-    )
+    lists = pc.list_slice(pc.split_pattern(as_arrow(field.values), " "), 0, LONGEST_SEARCHED)
+    words, value = pc.list_flatten(lists), np.asarray(pc.list_parent_indices(lists))
+    is_code = pc.and_not(pc.greater_equal(pc.utf8_length(words), 4), pc.utf8_is_alpha(words))
+    codes, is_plain = pc.unique(words.filter(is_code)), np.asarray(pc.utf8_is_alpha(words))
+    cells, firsts, joined = [], np.arange(len(words)), words
+    for further in range(4):
+        if further:
+            goes_on = np.append(value, [-1] * 3)[firsts + further] == value[firsts]
+            firsts, joined = firsts[goes_on], joined.filter(goes_on)
+            nothing = pa.scalar("", words.type)
+            joined = pc.binary_join_element_wise(joined, words.take(firsts + further), nothing)
+            is_plain = is_plain[goes_on] & np.asarray(pc.utf8_is_alpha(words))[firsts + further]
+        found = np.asarray(pc.index_in(joined.filter(~is_plain), codes).fill_null(-1))
+        cells.append([value[firsts[~is_plain][found >= 0]], found[found >= 0]])
+    rows, columns = np.concatenate(cells, axis=1).astype(np.int32)
+    shape = len(field.values), max(len(codes), 1)
+    matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+    matrix.data[:] = 1
     # A high power lets the rarest shared code stand out in a plain sum of products.
     matrix.data = (matrix.T @ field.counts).astype(np.float32)[matrix.indices] ** -4
     return matrix

@@ -104,7 +104,9 @@ class NonMatchStep:
             comparison.role == "title" and each.role == "context" for each in evidence.comparisons
         ]
         reach = np.where(is_coarse, -np.log(table.chances) - assumed.coarse_context, np.inf)
-        others = np.delete(np.minimum(self.identifying.information, reach.clip(0)), at).sum()
+        # The numbers in a title are part of it, and no second witness.
+        is_other = [each.field != comparison.field for each in evidence.comparisons]
+        others = np.minimum(self.identifying.information, reach.clip(0))[is_other].sum()
         most[table.cells.comparison == at, 0] = bounds * np.exp(
             min(assumed.giving_way * others, 50)
         )

@@ -1,0 +1,50 @@
+import random
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkage_core.blocking import neighbours
+from linkage_core.blocking.space import PairSpace
+from linkage_core.cleaning import Field
+from linkage_core.comparing.measures import code_rows
+from linkage_core.spec import FieldSpec
+
+
+def text_field(texts):
+    codes, values = pd.Series(texts, dtype="str").factorize(sort=True)
+    return Field(FieldSpec("t", "text", ("t",)), pd.Series(values, dtype="str"), codes.astype("i4"))
+
+
+def test_titles_are_found_where_no_trigram_is_rare_enough_to_look_up(monkeypatch):
+    monkeypatch.setattr(neighbours, "TOTAL_VISITS", 0)
+    monkeypatch.setattr(neighbours, "LEAST_VISITS", 30)
+    rng, size = random.Random(0), 3000
+    words = ["".join(rng.choices("abcd", k=6)) for _ in range(1500)]
+    things = [rng.choices(words, k=7) for _ in range(size)]
+    titles = [" ".join(x for x in thing if rng.random() > 0.15) or "a" for thing in things * 2]
+    space = PairSpace((size, size), (False, False))
+    left, right = neighbours.nearest_pairs([text_field(titles)], space, 2)
+    assert len(set(left[right == left + size])) > 0.97 * size
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(["k", "kt", "1", "23", "kt1", "kt123", "t123"]), min_size=1, max_size=6
+        ),
+        min_size=2,
+        max_size=8,
+    )
+)
+def test_a_model_number_is_shared_also_where_spaces_break_it_up(rows):
+    field = text_field([" ".join(row) for row in rows])
+    known = {word for row in rows for word in row if len(word) >= 4}
+    held = [
+        known & {"".join(row[at : at + run]) for at in range(len(row)) for run in range(1, 5)}
+        for row in rows
+    ]
+    found = code_rows(field, field.codes[:-1], field.codes[1:])
+    assert (found < 1e6).tolist() == [bool(x & y) for x, y in zip(held, held[1:], strict=False)]
+    assert np.all(found > 0.9)
