@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -46,5 +47,5 @@ def test_a_model_number_is_shared_also_where_spaces_break_it_up(rows):
         for row in rows
     ]
     found = code_rows(field, field.codes[:-1], field.codes[1:])
-    assert (found < 1e6).tolist() == [bool(x & y) for x, y in zip(held, held[1:], strict=False)]
+    assert (found < 1e6).tolist() == [bool(x & y) for x, y in itertools.pairwise(held)]
     assert np.all(found > 0.9)
