@@ -6,6 +6,7 @@ server can map it into memory and never has to read it whole.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 import msgspec
@@ -93,7 +94,8 @@ def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], posit
             own_codes, distinct = dataset.coded(name)
             table[f"value{position}"] = as_arrow(dataset.values[name])
             codes.append(own_codes[table["number"]].astype(np.int32) + sum(map(len, words)))
-            words.append(as_arrow(normalise(distinct)))
+            # Kept with the dataset, which a batch for another source leaves as it is.
+            words.append(as_arrow(dataset.memo.get((name, "words"), partial(normalise, distinct))))
         else:
             table[f"value{position}"] = pa.nulls(len(dataset), pa.large_string())
             codes.append(np.full(len(dataset), -1))

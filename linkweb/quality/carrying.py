@@ -18,6 +18,8 @@ from linkweb.storage.files import load_table, store
 from linkweb.verdicts.queries import newest_verdict
 
 ROWS = ["row_a", "row_b"]
+LEAST_SHARE = 1e-4
+"""A draw searches all the records, so it waits until this share of them is new to the audit."""
 
 
 def draft_draws(project: Project, run: Run, draws: Sequence[Audit]) -> tuple[list[Audit], Publish]:
@@ -61,6 +63,9 @@ def _current(run: Run, sample: pd.DataFrame, *, is_frozen: bool) -> pd.DataFrame
 
 def _extension(project: Project, run: Run, drawn: Sequence[Audit]) -> list[Audit]:
     earlier = sample_of(project, (audit for audit in drawn if not audit.is_frozen))
+    new = run.roster.next_serial - max(earlier["to_record"], default=0)
+    if new < LEAST_SHARE * len(run.roster.rows):
+        return []
     sample = extend_audit(run.audit_basis, earlier.drop(columns="drawn_after"), project.seed)
     if sample.empty:
         return []

@@ -11,7 +11,7 @@ import pandas as pd
 from django.db.models import Q, QuerySet
 
 from linkage_core import Run
-from linkage_core.base.arrays import Ints
+from linkage_core.base.arrays import Ints, positions_in
 from linkage_core.reading.pair_names import NAME, PairName, names_in, table_of_names
 from linkage_core.review.disputes import Cause, Said, cause_within, decided_pairs, find_disputes
 from linkage_core.spec.letters import LETTERS
@@ -164,8 +164,11 @@ def _unheeded(
     run: Run, decided: dict[PairName, bool], held_back: Ints | Sequence[int] = ()
 ) -> list[PairName]:
     """The pairs whose verdicts the links go against, other than those that are held back."""
+    if not decided:
+        return []
     keys = run.roster.keys_of(table_of_names(decided))
-    differs = np.isin(keys, run.link_keys) != np.array([*decided.values()], bool)
+    is_link = positions_in(np.sort(run.link_keys), keys) >= 0
+    differs = is_link != np.array([*decided.values()], bool)
     return list(compress(decided, differs & ~np.isin(keys, held_back)))
 
 
