@@ -32,7 +32,7 @@ from linkweb.quality import queries as quality_queries
 from linkweb.quality.serializers import RATES, MarginSerializer
 from linkweb.review.forms import OverrideForm
 from linkweb.review.models import places_of
-from linkweb.review.queries.lookups import catalogues, record_at
+from linkweb.review.queries.lookups import catalogues, is_barred, record_at
 from linkweb.review.queries.queue import held_back_pairs, waiting_pairs
 from linkweb.runs import replies
 from linkweb.runs.models import Round
@@ -179,15 +179,16 @@ def pair(request: HttpRequest, round_: Round, context: Context) -> HttpResponse 
     found = context["ids"] = context["waterfall"] = answer_of(query, explanations.Explained)
     if by_ids:
         return redirect(f"{request.path}?{pair_query(project, vars(found))}")
-    both = places_of(vars(found))
+    name, both = PairName.of(vars(found)), places_of(vars(found))
     record(
         Kind.VIEW, "Viewed a pair’s explanation", project=project.pk, records=places(project, both)
     )
     a, b = (record_at(project, *place) for place in both)
     context["values"] = [(x.name, x.text(a), x.text(b)) for x in lines_of(catalogues(project))]
+    context["is_barred"] = is_barred(project, name)
     context["chart"] = charts.waterfall(found.steps)
     context["override"] = OverrideForm(
         initial={"verdict": "non_match" if found.is_link else "match"}
     )
-    context["waits"] = waiting_pairs(project).filter(**PairName.of(vars(found))._asdict()).first()
+    context["waits"] = waiting_pairs(project).filter(**name._asdict()).first()
     return None

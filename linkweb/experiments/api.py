@@ -30,7 +30,7 @@ class DesignField(serializers.JSONField):
 class ExperimentSerializer(serializers.Serializer[Any]):
     design = DesignField(help_text="As JSON text, if the request is multipart.")
     truth = serializers.FileField(
-        required=False, help_text="Every match, as id_a and id_b. Without it the audit judges."
+        required=False, help_text="Every match, as in links.csv. Without it the audit judges."
     )
     use_verdicts = serializers.BooleanField(
         default=False, help_text="Refit each trial with the review verdicts."

@@ -28,7 +28,7 @@ def four():
 def create(lead, four, **more):
     keys = [str(upload(lead, table, f"{n}.csv").pk) for n, table in enumerate(four.tables)]
     body = {"name": "Four", "datasets": keys, "labels": LABELS, **more}
-    reply = lead.post("/api/v1/projects/", body, format="json")
+    reply = lead.post("/api/v1/projects/", body, format="json" if more else "multipart")
     assert reply.status_code == 201, reply.text
     assert reply.json()["datasets"] == keys
     run_jobs()
@@ -61,7 +61,8 @@ def ask(clerk, project, one, other):
     return lease(clerk, project)
 
 
-def test_clerks_take_four_sources_through_review_and_audit(lead, four, project):
+def test_clerks_take_four_sources_through_review_and_audit(lead, four):
+    project = create(lead, four, spec={"review": {"budget": 60, "batch_size": 30}})
     before, clerks = links(lead, project), [person(x, project) for x in ("ann", "bob")]
     layouts, judged = Counter(), set()
     while tasks := [(x, task) for x in clerks if (task := lease(x, project))]:
@@ -95,8 +96,12 @@ def test_clerks_take_four_sources_through_review_and_audit(lead, four, project):
         made, true = (
             {x for x in pairs if sorted(s for s, _ in x) == own} for pairs in (after, four.truth)
         )
-        assert row["links"] == len(made) and row["fmr"]["sample_size"]
+        assert row["links"] == len(made)
         assert len(made - true) / len(made) <= row["fmr"]["high"]
+    audited = exported(lead, project, "audit.csv")
+    assert sum(row["fmr"]["sample_size"] for row in figures["pairs"]) == len(
+        named_pairs(audited) & after
+    )
     overall = lead.get(api(project, "quality/")).json()["missed_match_rate"]
     assert overall["low"] <= len(four.truth - after) / len(four.truth) <= overall["high"]
     linked = Counter(source for each in found if len(each) > 1 for source, _ in each)
@@ -148,6 +153,8 @@ def test_two_records_of_a_duplicate_free_source_are_never_joined_unnoticed(lead,
     assert "same_source" in set(exported(lead, project, "waiting.csv")["cause"])
     assert "no duplicates" in adjudicate(lead, project)["dispute"]["cause"]
 
+    explained = lead.post(f"/projects/{project.pk}/explain/", name(one[0], other[0]), follow=True)
+    assert "is taken to have nobody twice" in explained.text
     body = name(one[0], other[0]) | {"verdict": "match", "comment": "Rang them"}
     refused = lead.post(api(project, "overrides/"), body)
     assert refused.status_code == 400 and "Register is taken to have no duplicates" in refused.text
@@ -282,3 +289,36 @@ def test_an_archive_carries_every_source(lead, four, project):
     for table, x in zip(before, ("links", "verdicts", "audit-verdicts"), strict=True):
         assert exported(lead, moved, f"{x}.csv").equals(table)
     assert lease(lead, moved)
+
+
+def test_a_rule_sends_links_of_any_two_sources_to_review(lead, four):
+    rule = {
+        "name": "Other surname",
+        "action": "review",
+        "conditions": [{"a": "surname", "test": "differs"}],
+    }
+    project = create(lead, four, spec={"rules": [rule]})
+    surnames = [table.set_index("id").iloc[:, 1] for table in four.tables]
+    sent = project.queue.filter(rule="Other surname")
+    assert len({(each.source_a, each.source_b) for each in sent}) > 1
+    for each in sent:
+        one, other = (surnames["abcd".index(source)][key] for source, key in each.name.records)
+        assert one and other and one != other
+
+
+def test_an_audit_answer_that_joins_two_records_of_such_a_source_is_disputed(lead, four):
+    project = create(lead, four, spec={"review": {"budget": 0}})
+    set_desk(lead, project, double_share=0)
+    while [each["file"] for each in (task := lease(lead, project))["records"]].count("a") < 2:
+        group(lead, task, four.groups(task))
+    own = [(each["file"], each["id"]) for each in task["records"]]
+    wrong = frozenset([each for each in own if each[0] == "a"][:2])
+    group(lead, task, [0 if each in wrong else at for at, each in enumerate(own)])
+    assert wrong not in links(lead, project)
+    while project.queue.filter(stage="second_look").exists():
+        again = lease(lead, project)
+        group(lead, again, [0] * len(again["records"]))
+        assert wrong not in links(lead, project)
+    assert named_pairs(exported(lead, project, "waiting.csv")) & {
+        frozenset([own[0], x]) for x in wrong
+    }

@@ -8,13 +8,12 @@ from django.db import transaction
 from linkage_core import InputError
 from linkage_core.reading.pair_names import PairName
 from linkage_core.spec import exclusive_sides
-from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_if_due
 from linkweb.review.models import places_of
-from linkweb.review.queries.lookups import duplicate_free, located
+from linkweb.review.queries.lookups import duplicate_free, is_barred, located
 from linkweb.review.queries.oversight import withdrawals
 from linkweb.runs.queries import required_round
 from linkweb.trail.actions import Kind, record
@@ -34,6 +33,11 @@ def override(*, project: Project, verdict: str, comment: str, by: User, **pair: 
     project = locked(project)
     found = located(project, pair)
     name = PairName.of(found)
+    if verdict == Verdict.Answer.MATCH and is_barred(project, name):
+        raise InputError(
+            f"{project.sources[project.position_of(name.source_a)].label} is taken to have no "
+            "duplicates, so two of its records cannot match. If it has some, say so in the set-up."
+        )
     displaced = _displaced(project, name) if verdict == Verdict.Answer.MATCH else set()
 
     losers = dict.fromkeys(sorted(displaced), Verdict.Answer.NON_MATCH.value)
@@ -67,12 +71,6 @@ def _displaced(project: Project, name: PairName) -> set[PairName]:
     """The matches that give one of these records another partner in a source without duplicates."""
     if project.is_clustered:
         single = duplicate_free(project)
-        if name.source_a == name.source_b and name.source_a in single:
-            label = project.sources[LETTERS.index(name.source_a)].label
-            raise InputError(
-                f"{label} is taken to have no duplicates, so two of its records cannot match. "
-                "If it has some, say so in the set-up."
-            )
     else:
         only_a, only_b = exclusive_sides(required_round(project).fit.completed_spec.cardinality)
         single = {letter for letter, is_single in (("b", only_a), ("a", only_b)) if is_single}

@@ -92,6 +92,11 @@ def duplicate_free(project: Project) -> set[str]:
     return {letter for letter, has_duplicates in stated.items() if not has_duplicates}
 
 
+def is_barred(project: Project, pair: PairName) -> bool:
+    """Whether both records are of one source that has no duplicates."""
+    return pair.source_a == pair.source_b and pair.source_a in duplicate_free(project)
+
+
 def record_at(project: Project, source: int, row: int) -> Placed:
     return source, catalogues(project)[source].entry(row)
 
