@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from linkage_core.spec.letters import LETTERS
 
 @dataclass(frozen=True)
 class SourcePair:
-    """The pairs between two sources, or within one that may have duplicates."""
+    """The pairs between two sources, or within one that may have duplicates or shows some."""
 
     source_a: str
     source_b: str
@@ -51,12 +52,14 @@ def by_source(run: AuditedRun, audit: pd.DataFrame | None) -> BySource:
         return found
 
     pairs = []
-    for (a, b), links in sources.split(basis.links).items():
+    for a, b in combinations_with_replacement(range(len(sources)), 2):
         one, other = sources.sizes[a], sources.sizes[b]
         size = one * other if a != b else one * (one - 1) // 2
         rates = findings.rates(partial(is_between, a, b), size)
-        figures = rates.fmr, rates.fnr, rates.missed_match_rate
-        pairs.append(SourcePair(LETTERS[a], LETTERS[b], len(links), *figures))
+        missed = rates.missed_match_rate
+        if a != b or sources.within[a] or (missed.sample_size and missed.count):
+            links = int(is_between(a, b, basis.links).sum())
+            pairs.append(SourcePair(LETTERS[a], LETTERS[b], links, rates.fmr, rates.fnr, missed))
     return BySource(pairs, overlap(sources, basis.links))
 
 

@@ -98,11 +98,9 @@ def test_clerks_take_four_sources_through_review_and_audit(lead, four):
         )
         assert row["links"] == len(made)
         assert len(made - true) / len(made) <= row["fmr"]["high"]
-    audited = exported(lead, project, "audit.csv")
-    assert sum(row["fmr"]["sample_size"] for row in figures["pairs"]) == len(
-        named_pairs(audited) & after
-    )
     overall = lead.get(api(project, "quality/")).json()["missed_match_rate"]
+    parts = [row["missed_match_rate"]["count"] for row in figures["pairs"]]
+    assert sum(parts) == pytest.approx(overall["count"])
     assert overall["low"] <= len(four.truth - after) / len(four.truth) <= overall["high"]
     linked = Counter(source for each in found if len(each) > 1 for source, _ in each)
     shown = lead.get(api(project, "overview/")).json()["sources"]
@@ -309,16 +307,22 @@ def test_a_rule_sends_links_of_any_two_sources_to_review(lead, four):
 def test_an_audit_answer_that_joins_two_records_of_such_a_source_is_disputed(lead, four):
     project = create(lead, four, spec={"review": {"budget": 0}})
     set_desk(lead, project, double_share=0)
-    while [each["file"] for each in (task := lease(lead, project))["records"]].count("a") < 2:
+    while task := lease(lead, project):
+        own = [(each["file"], each["id"]) for each in task["records"]]
+        if rivals := [at for at, each in enumerate(own) if at and each[0] == own[0][0] != "c"]:
+            break
         group(lead, task, four.groups(task))
-    own = [(each["file"], each["id"]) for each in task["records"]]
-    wrong = frozenset([each for each in own if each[0] == "a"][:2])
-    group(lead, task, [0 if each in wrong else at for at, each in enumerate(own)])
+    wrong = frozenset([own[0], own[rivals[0]]])
+    group(lead, task, [0 if at == rivals[0] else at for at in range(len(own))])
     assert wrong not in links(lead, project)
-    while project.queue.filter(stage="second_look").exists():
-        again = lease(lead, project)
-        group(lead, again, [0] * len(again["records"]))
-        assert wrong not in links(lead, project)
-    assert named_pairs(exported(lead, project, "waiting.csv")) & {
-        frozenset([own[0], x]) for x in wrong
-    }
+    clerk = person("clerk", project)
+    assert project.queue.filter(stage="second_look").exists()
+    again = lease(clerk, project)
+    group(
+        clerk,
+        again,
+        [0 if (x["file"], x["id"]) in wrong else n for n, x in enumerate(again["records"])],
+    )
+    assert wrong in named_pairs(exported(lead, project, "waiting.csv")) - links(lead, project)
+    pairs = lead.get(api(project, "quality/sources/")).json()["pairs"]
+    assert {x["source_a"] for x in pairs if x["source_a"] == x["source_b"]} == {"c", own[0][0]}
