@@ -13,6 +13,7 @@ from linkweb.exports.actions import awaited_round
 from linkweb.jobs.runner import Publish
 from linkweb.quality.queries import judged_sample
 from linkweb.runs.loading import round_run
+from linkweb.runs.queries import round_datasets
 from linkweb.storage.files import local_copy, store
 from linkweb.verdicts.queries import REAL_WORK
 
@@ -29,7 +30,7 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
         answer = about_table(question, table)
     else:
         round_ = awaited_round(project=project, purposes=REAL_WORK, progress=progress)
-        datasets = [load_dataset(dataset) for dataset in project.datasets if question.outcome]
+        datasets = [load_dataset(dataset) for dataset in round_datasets(round_) if question.outcome]
         run, number = round_run(round_), round_.number
         answer = about_links(question, run, datasets, judged_sample(round_), part(progress, 0, 0.9))
     progress("Writing the result", 0.9)

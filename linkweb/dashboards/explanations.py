@@ -18,6 +18,7 @@ from linkweb.quality.queries import curve_of
 from linkweb.review.queries.lookups import named_pairs
 from linkweb.runs.loading import load_fit_plan, load_links, round_run
 from linkweb.runs.models import Round
+from linkweb.runs.queries import round_datasets
 
 PAGE_SIZE = 20
 
@@ -108,7 +109,7 @@ def model_report(round_: Round) -> ModelReport:
 
 def find_clusters(round_: Round, *, page: int, **wanted: Any) -> Found:
     """Search the links for one page of clusters. It loads the datasets, so a worker runs it."""
-    datasets = [load_dataset(dataset) for dataset in round_.project.datasets]
+    datasets = [load_dataset(dataset) for dataset in round_datasets(round_)]
     shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
     count, clusters = search_clusters(datasets, load_links(round_), shown, **wanted)
     return Found(count, page, -(-count // PAGE_SIZE), clusters)

@@ -20,6 +20,7 @@ from linkweb.experiments.models import Experiment, Trial
 from linkweb.jobs.runner import Publish
 from linkweb.runs.loading import round_run
 from linkweb.runs.models import WorkerQuery
+from linkweb.runs.queries import round_datasets
 from linkweb.storage.files import load_table, local_copy, store
 
 
@@ -46,7 +47,7 @@ def _fit_and_judge(
     experiment: Experiment, reference: Run, levels: Levels, progress: Progress
 ) -> list[Outcome]:
     def datasets() -> list[Dataset]:
-        return [load_dataset(dataset) for dataset in experiment.project.datasets]
+        return [load_dataset(dataset) for dataset in round_datasets(experiment.round)]
 
     verdicts = load_table(experiment.verdicts_file) if experiment.verdicts_file else None
     run, seconds = fit_trial(reference, levels, datasets, verdicts, part(progress, 0.05, 0.9))
@@ -67,7 +68,9 @@ def read_posterior(query: WorkerQuery, progress: Progress) -> object:
     run, project = round_run(query.round), query.round.project
     if not query.question["mode"]:
         has_blocks = run.spec.method == "hierarchical-bayes"
-        return describe_posterior(run, *map(load_dataset, project.datasets if has_blocks else []))
+        return describe_posterior(
+            run, *map(load_dataset, round_datasets(query.round) if has_blocks else [])
+        )
     chunks = csv_chunks([posterior_mode(run)])
     query.file = store(f"projects/{project.pk}/exports", ".csv", lambda f: f.writelines(chunks))
     return {"filename": project.file_name("mode.csv"), "content_type": "text/csv; charset=utf-8"}

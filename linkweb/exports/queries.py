@@ -6,11 +6,10 @@ from typing import Any
 import pandas as pd
 from django.http import Http404, QueryDict
 
-from linkage_core import InputError, Spec, exporting
+from linkage_core import Spec, exporting
 from linkage_core.exporting.best_records import best_records as choose_best
 from linkage_core.reading import read_datasets
 from linkage_core.reading.pair_names import NAME, without_implied
-from linkage_core.reading.record_index import RecordIndex
 from linkage_core.spec import FileSpec
 from linkweb.datasets.queries import load_dataset
 from linkweb.exports.serializers import BestRuleSerializer
@@ -19,6 +18,7 @@ from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
 from linkweb.runs.loading import link_batches, load_links, round_entities, round_run
 from linkweb.runs.models import Round
+from linkweb.runs.queries import round_datasets
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
 Tables = Iterable[pd.DataFrame]
@@ -34,7 +34,7 @@ def entities(round_: Round) -> Tables:
 
 def records(round_: Round) -> Tables:
     project, every_link = round_.project, load_links(round_)
-    datasets = [load_dataset(dataset) for dataset in project.datasets]
+    datasets = [load_dataset(dataset) for dataset in round_datasets(round_)]
     if project.has_many_sources:
         return exporting.stacked_records(datasets, every_link)
     if project.is_deduplication:
@@ -66,15 +66,13 @@ def record_columns(round_: Round) -> tuple[list[str], list[str]]:
 
 
 def deduplicated(round_: Round) -> Tables:
-    dataset = round_.project.datasets[0]
+    dataset = round_datasets(round_)[0]
     return exporting.unique_records(load_dataset(dataset), load_links(round_), dataset.batch_starts)
 
 
 def best_records(round_: Round, **rule: Any) -> Tables:
     run = round_run(round_)
-    datasets = read_datasets([*map(load_dataset, round_.project.datasets)], run.spec)
-    if not all(map(pd.Index.equals, RecordIndex.of(datasets).ids, run.roster.ids)):
-        raise InputError("A batch has changed the records meanwhile. Ask again.")
+    datasets = read_datasets([*map(load_dataset, round_datasets(round_))], run.spec)
     return choose_best(run, datasets, round_entities(round_), **rule)
 
 

@@ -28,7 +28,7 @@ from linkweb.review.queries.budget import total_budget
 from linkweb.review.queries.queue import count_tasks, disputed_pairs
 from linkweb.runs.loading import round_run
 from linkweb.runs.models import Round
-from linkweb.runs.queries import required_round
+from linkweb.runs.queries import required_round, round_datasets
 from linkweb.storage.files import load_table, open_stored
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import median_seconds, verdicts_in_force
@@ -153,6 +153,6 @@ def subgroup_question(project: Project, file: str, column: str) -> dict[str, Any
 
 def subgroups(round_: Round, file: int, column: str) -> list[Subgroup]:
     """The error rates by the values of one column. It loads the run, so a worker runs it."""
-    with open_stored(round_.project.datasets[file].records) as records:
+    with open_stored(round_datasets(round_)[file].records) as records:
         values = RecordStore(records).column(column)
     return by_subgroup(round_run(round_), judged_sample(round_), values, file)

@@ -3,6 +3,8 @@ from typing import Literal
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
+from linkage_core import InputError
+from linkweb.datasets.models import Dataset
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
@@ -24,6 +26,14 @@ def required_round(project: Project) -> Round:
     if (latest := latest_round(project)) is None:
         raise NotFitted
     return latest
+
+
+def round_datasets(round_: Round) -> list[Dataset]:
+    """The project's datasets, to be read by the round's rows. A later batch may move those."""
+    datasets = Project.objects.get(pk=round_.project_id).datasets
+    if any(each.batch_starts and each.created_at > round_.fit.created_at for each in datasets):
+        raise InputError("A batch has changed the records meanwhile. Ask again.")
+    return datasets
 
 
 def current_job(project: Project) -> Job | None:

@@ -13,6 +13,7 @@ from linkweb.quality.sample import current_sample
 from linkweb.review.actions.configuring import set_desk
 from linkweb.review.models import SeenRecord
 from linkweb.review.queries.lookups import place_of
+from linkweb.runs import worker_queries
 from linkweb.runs.loading import forget_runs
 from tests.support.scoring import pair_set
 from tests.support.web import answer, api, ids, lease, run_jobs, start_project, upload
@@ -334,3 +335,11 @@ def test_a_deduplication_with_row_numbers_loses_records_and_gets_them_back(lead)
     assert entities(lead, project).equals(before)
     refused = lead.post(api(project, "relink/"), {"dataset": upload(lead, records).pk})
     assert "cannot take a second file" in refused.text
+
+
+def test_an_export_never_joins_old_rows_to_new_records(project, lead, files, monkeypatch):
+    send(lead, project, files.b[1:], to="b", mode="replace")
+    monkeypatch.setattr(worker_queries, "pause", lambda _: (run_jobs("batch"), run_jobs()))
+    assert "Ask again" in lead.get(api(project, "records.csv")).text
+    joined = download(lead, project, "records.csv").dropna(subset=["id_a", "id_b"])
+    assert pair_set(joined) == pair_set(download(lead, project, "links.csv"))

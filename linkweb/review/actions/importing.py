@@ -39,13 +39,15 @@ def read_pairs(project: Project, file: "File[Any]") -> pd.DataFrame:
 
 def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
     """Import all the verdicts or none. They replace earlier imports on the same pairs."""
-    table = read_pairs(project, file)
+    read_on, table = project.datasets, read_pairs(project, file)
     table["final"] = read_flags(table, "final", False)
     given: dict[PairName, list[tuple[str, bool]]] = defaultdict(list)
     for name, answer, final in zip(names_in(table), table["verdict"], table["final"], strict=True):
         given[name].append((answer, final))
     with transaction.atomic():
         project = locked(project)
+        if project.datasets != read_on:
+            raise InputError("A batch has changed the records meanwhile. Import the file again.")
         earlier: dict[PairName, list[Verdict]] = defaultdict(list)
         for verdict in standing(project).filter(source=Source.IMPORT):
             earlier[verdict.name].append(verdict)
@@ -73,7 +75,7 @@ def import_verdicts(*, project: Project, file: "File[Any]", by: User) -> int:
 @transaction.atomic
 def add_known_pairs(*, project: Project, pairs: pd.DataFrame, purpose: str) -> int:
     """id_a, id_b, verdict and an optional explanation. A pair already known is replaced."""
-    pairs = locate(project, pairs).drop_duplicates(NAME, keep="last")
+    pairs = locate(locked(project), pairs).drop_duplicates(NAME, keep="last")
     if (pairs["verdict"] == Verdict.Answer.UNSURE).any():
         raise InputError('A known answer is match or non_match. Leave out the "unsure" pairs.')
     known = [
