@@ -39,6 +39,7 @@ services:
     # Only the secret key is kept there.
     volumes:
       - web:/data
+      - ledger:/ledger
     ports:
       - 127.0.0.1:8000:8000
     depends_on:
@@ -53,6 +54,8 @@ services:
   worker: &worker
     <<: *linkclerk
     command: [linkclerk, worker, --heartbeat-file, /tmp/linkclerk-worker]
+    volumes:
+      - ledger:/ledger
     depends_on:
       web: { condition: service_healthy }
     healthcheck:
@@ -118,6 +121,7 @@ services:
 
 volumes:
   web:
+  ledger:
   s3:
   postgres:
   redis:

@@ -19,6 +19,7 @@ APPS = [
     "experiments",
     "analyses",
     "releases",
+    "erasures",
     "archives",
     "monitoring",
 ]

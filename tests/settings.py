@@ -4,6 +4,7 @@ import shutil
 import tempfile
 
 os.environ["LINKCLERK_HOME"] = tempfile.mkdtemp(prefix="linkclerk-tests-")
+os.environ["LINKCLERK_LEDGER"] = os.environ["LINKCLERK_HOME"] + "/ledger"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads would spin in every process.
 os.environ["CELERY_BROKER_URL"] = "memory://"
 for name in ("DATABASE_URL", "LINKCLERK_S3_URL"):

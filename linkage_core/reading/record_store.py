@@ -65,6 +65,18 @@ class RecordStore:
             about.name, values, about.id_column, about.settings, about.notes, removed=about.removed
         )
 
+    @property
+    def removed(self) -> Removed:
+        return self._about.removed
+
+    def ids(self) -> pd.Index:
+        """Only their own column is read."""
+        about, rows = self._about, self._parquet.metadata.num_rows
+        values = pd.DataFrame(index=pd.RangeIndex(rows))
+        if about.id_column:
+            values[about.id_column] = self.column(about.id_column)
+        return Dataset(about.name, values, about.id_column, removed=about.removed).ids
+
     def column(self, name: str) -> pd.Series:
         values: pd.Series = self._parquet.read([name]).to_pandas()[name]
         return values

@@ -1,6 +1,6 @@
 """What a source remembers of the records that it no longer has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -28,21 +28,27 @@ class Removed:
         return _among(ids, self.erased)
 
     def with_ids(self, ids: pd.Index, *, erased: bool, are_row_numbers: bool) -> "Removed":
-        digests = _digests(ids).tolist()
+        digests = digests_of(ids).tolist()
         return Removed(
             _union(self.deleted, digests),
             _union(self.erased, digests if erased else ()),
             _union(self.row_numbers, map(int, ids) if are_row_numbers else ()),
         )
 
+    def barring(self, digests: Sequence[int]) -> "Removed":
+        """With the ids that have these digests as erased ones, whether or not they are known."""
+        return Removed(
+            _union(self.deleted, digests), _union(self.erased, digests), self.row_numbers
+        )
 
-def _digests(ids: pd.Index | pd.Series) -> Ints:
+
+def digests_of(ids: pd.Index | pd.Series) -> Ints:
     digests = (blake2b(str(each).encode(), digest_size=8).digest() for each in ids.tolist())
     return np.frombuffer(b"".join(digests), "<i8")
 
 
 def _among(ids: pd.Index | pd.Series, digests: tuple[int, ...]) -> Bools:
-    return np.isin(_digests(ids), digests) if digests else np.zeros(len(ids), bool)
+    return np.isin(digests_of(ids), digests) if digests else np.zeros(len(ids), bool)
 
 
 def _union(known: tuple[int, ...], more: Iterable[int]) -> tuple[int, ...]:

@@ -27,7 +27,7 @@ from linkweb.archives.inventory import OF_A_PROJECT, rows_of_project
 from linkweb.archives.tables import BATCH_ROWS, Row, insert_rows, read_rows, table_of
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Membership, Project
-from linkweb.storage.files import discard, store
+from linkweb.storage.files import expect, store
 from linkweb.storage.holdings import file_columns
 
 OWNERS = {
@@ -109,7 +109,7 @@ class Arrival:
             if name not in present or "/".join(place.parent.parts[:2]) not in folders:
                 raise self.archive.damaged("a row names a file that is not the project's own")
         for folder in folders:
-            discard(folder)  # It takes only what no row points to, as after a crash in here.
+            expect(folder)
         stored: dict[str, str] = {}
         for name, place in places.items():
             progress("Storing the files", len(stored) / len(places))
@@ -202,6 +202,10 @@ def _settle(table: str, rows: list[Row], keys: dict[str, dict[Any, Any]], superv
         old, new = list(keys["verdicts.verdict"]), [0, *keys["verdicts.verdict"].values()]
         for row in rows:
             row["last_verdict"] = new[bisect_right(old, row["last_verdict"])]
+    elif table == "erasures.erasure":
+        for row in (row for row in rows if not row["finished_at"]):
+            # Its order may name datasets that are not the project's.
+            row.update(order=None, scrubbed_at=None, is_copy=False)
     elif table == "review.task":
         now = timezone.now()
         for row in rows:

@@ -25,6 +25,7 @@ from linkweb.analyses.questions import Question
 from linkweb.archives.arrival import Arrival
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
+from linkweb.erasures.orders import Receipt
 from linkweb.jobs.runner import Publish
 from linkweb.projects.models import BeforeThresholds, Project
 from linkweb.quality.models import Assessment, Audit
@@ -64,6 +65,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "batches.batch": {"terms": BatchOptions},
     "experiments.experiment": {"design": Design},
     "analyses.analysis": {"question": Question},
+    "erasures.erasure": {"receipt": Receipt},
     "releases.release": {
         "columns": list[Column],
         "still_open": list[str],

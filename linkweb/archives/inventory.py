@@ -34,6 +34,7 @@ OF_A_PROJECT = {
     "analyses.analysis": "project",
     "releases.release": "project",
     "releases.keysecret": "project",
+    "erasures.erasure": "project",
 }
 """These move with a project. Each has its path to it, and comes after those that it refers to."""
 
@@ -55,6 +56,7 @@ OF_THE_INSTALLATION = {
     "axes.accessfailurelog",
     "axes.accesslog",
     "projects.membership",
+    "erasures.ledgerentry",
     "auth.group",
     "auth.group_permissions",
     "auth.permission",

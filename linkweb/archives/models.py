@@ -2,14 +2,16 @@ from typing import Any
 from uuid import uuid4
 
 from django.db import models
+from django.db.models import Q
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from linkweb.accounts.models import User
+from linkweb.erasures.models import erasing
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.storage.fields import StoredName
-from linkweb.storage.files import discard
+from linkweb.storage.files import discard, discard_unused
 
 
 class Transfer(models.Model):
@@ -52,3 +54,15 @@ def _leave_nothing(instance: Transfer, **_: Any) -> None:
     """Delete the row's jobs and files, also when the row goes with its project."""
     Job.objects.filter(subject=instance.pk).delete()
     discard(instance.folder)
+
+
+@receiver(erasing)
+def _drop_copies(projects: list[Project], **_: Any) -> int:
+    """The archives of these projects, and those of failed imports, which could be of any."""
+    packed = Q(direction=Transfer.Direction.OUT, project__in=projects)
+    kept = Transfer.objects.filter(packed | Q(project=None)).exclude(job__state__in=Job.ACTIVE)
+    count = kept.exclude(file="").count()
+    kept.delete()
+    for waiting in Transfer.objects.filter(packed):
+        discard_unused(waiting.folder)
+    return count

@@ -17,6 +17,7 @@ from linkweb.archives.packing import project_migrations
 from linkweb.archives.restoring import require_room
 from linkweb.archives.tables import all_or_nothing
 from linkweb.archives.upgrading import upgraded
+from linkweb.erasures.actions import erase_again_in
 from linkweb.projects.models import Project
 from linkweb.trail.actions import Kind, record
 
@@ -50,6 +51,7 @@ def unpack_project(
             project = arrival.save(name=name, supervisor=supervisor)
             publish_lookup()
             record(Kind.PROJECT, "Imported the project", project=project.pk, by=by, made=made)
+            erase_again_in(project=project)
         return project
 
     return save

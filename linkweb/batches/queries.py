@@ -155,9 +155,10 @@ def _opened(name: str) -> Index:
 
 
 @receiver(post_delete, sender=SearchIndex)
-def _close(**_: object) -> None:
+def close_indexes(**_: object) -> None:
     """A deleted file stays on the disk for as long as it is mapped."""
     _opened.cache_clear()
+    _model.cache_clear()
 
 
 @lru_cache(maxsize=8)

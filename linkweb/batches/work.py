@@ -17,6 +17,7 @@ from linkweb.batches.models import Batch, SearchIndex
 from linkweb.batches.queries import BatchChanges, Preview
 from linkweb.batches.revising import Opened, draft_revision, open_project
 from linkweb.common.values import plain
+from linkweb.datasets.actions import UPLOAD_ERASED
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.queries import locked
@@ -36,6 +37,8 @@ def batch(batch_id: UUID, progress: Progress) -> Publish:
     opened = open_project(sent.project_id, progress)
     if sent.step == Batch.Step.TAKE_BACK:
         return _take_back(sent, opened, part(progress, 0.1, 1))
+    if not sent.upload:
+        raise InputError(UPLOAD_ERASED)
     progress("Reading", 0.1)
     with local_copy(sent.upload) as path:
         options = msgspec.structs.asdict(BatchOptions.from_dict(sent.terms))
@@ -105,6 +108,10 @@ def _apply(sent: Batch, opened: Opened, difference: Difference, progress: Progre
     def publish() -> None:
         # First, so that it does not pass for a batch that still waits.
         _update(sent, changes=plain(changes), preview_file="", **files)
+        if difference.withheld:
+            # It holds records that have been erased.
+            discard(sent.upload)
+            Batch.objects.filter(pk=sent.pk).update(upload="")
         published = publish_revision()
         save_checkpoint(published)
         done = BatchChanges(**changes, outdated_verdicts=published.outdated_verdicts)

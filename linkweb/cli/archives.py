@@ -72,6 +72,34 @@ def restore(file: Path) -> None:
         made = archive.manifest.created_at.isoformat(timespec="seconds")
         trail.record(trail.Kind.BACKUP, "Restored a backup", made=made)
     click.echo(f"Restored {_described(archive)}, into {settings.HOME}.")
+    with _working():
+        _erase_again()
+
+
+def _erase_again() -> None:
+    """Records that were erased after the backup must not come back with it."""
+    from django.conf import settings
+
+    from linkweb.erasures import actions, work
+
+    erasures = actions.catch_up_with_ledger()
+    work.run_waiting()
+    if not settings.LEDGER.is_dir():
+        click.echo(
+            f"There is no ledger of erasures at {settings.LEDGER}. If records were erased after "
+            "this backup, they are back: copy that installation's ledger there before you start "
+            "the server, which then erases them again.",
+            err=True,
+        )
+    for erasure in erasures:
+        erasure.refresh_from_db()
+        if erasure.status == "failed" and erasure.job:
+            raise click.ClickException(
+                f"The backup holds records that were erased since, and erasing them again in "
+                f"{erasure.project or 'a dataset'} failed. {erasure.job.error}"
+            )
+        done = "are erased again" if erasure.status == "done" else "go when the server starts"
+        click.echo(f"Records that were erased since ({erasure.receipt['records']:,}) {done}.")
 
 
 @click.command()
@@ -120,6 +148,8 @@ def import_project(file: Path, supervisor: str, name: str) -> None:
                 for unused in stored:
                     files.discard(unused)
                 raise
+    if project.erasures.filter(order__isnull=False).exists():
+        click.echo("It holds records that were erased since. A worker erases them again.", err=True)
     click.echo(project.pk)
 
 

@@ -15,6 +15,8 @@ from linkweb.jobs.models import Job
 from linkweb.storage.erasure import erase_deleted_rows
 from linkweb.storage.files import discard, store_upload, upload_name
 
+UPLOAD_ERASED = "Its upload was deleted in an erasure, so it cannot be read. Send the file again."
+
 
 class Upload(NamedTuple):
     stored: str
@@ -59,6 +61,11 @@ def read_again(*, dataset: Dataset, settings: FileSpec, replacement: Upload | No
         raise InputError(
             f"{dataset.name} is made of several files, and cannot be read again. To read them "
             "differently, start a new project."
+        )
+    if not dataset.upload:
+        raise InputError(
+            f"The upload of {dataset.name} was deleted in an erasure, and it cannot be read again "
+            "or replaced. To change its records, send a batch."
         )
     for name in filter(None, [dataset.bad_rows_file, replacement and dataset.replacement]):
         discard(name)

@@ -1,3 +1,4 @@
+import secrets
 from uuid import uuid4
 
 from django.db import models
@@ -5,6 +6,10 @@ from django.db import models
 from linkweb.accounts.models import User
 from linkweb.jobs.models import Job
 from linkweb.storage.fields import StoredName
+
+
+def new_lineage() -> str:
+    return secrets.token_hex(32)
 
 
 class Dataset(models.Model):
@@ -35,6 +40,11 @@ class Dataset(models.Model):
     columns = models.JSONField(default=list)
     origin = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="The upload it grew from."
+    )
+    lineage = models.CharField(
+        max_length=64,
+        default=new_lineage,
+        help_text="A secret that an upload shares with all that batches and moves make of it.",
     )
     batch_starts = models.JSONField(default=list, help_text="The first row of each added batch.")
     vacated_file = StoredName(blank=True, help_text="The places of the records that it has lost.")

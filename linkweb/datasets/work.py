@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import linkage_core
-from linkage_core import read_dataset
+from linkage_core import InputError, read_dataset
 from linkage_core.base.arrays import Ints
 from linkage_core.base.progress import Progress, part
 from linkage_core.planning.profiles import profile_dataset
@@ -20,6 +20,7 @@ from linkage_core.reading.record_store import write_records
 from linkage_core.spec import FileSpec
 from linkweb.accounts.models import User
 from linkweb.common.values import plain
+from linkweb.datasets.actions import UPLOAD_ERASED
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import BAD_ROW_COLUMNS, load_dataset, profile_of, vacated_places
 from linkweb.jobs.models import Job
@@ -41,6 +42,8 @@ def read_upload(dataset_id: UUID, progress: Progress) -> Reading:
     if dataset.replacement:
         new = dataset.replacement, dataset.replacement_name, dataset.replacement_sha256
         source = dict(zip(source, new, strict=True))
+    if not source["upload"]:
+        raise InputError(UPLOAD_ERASED)
     progress("Reading", 0.1)
     try:
         with local_copy(source["upload"]) as path:
@@ -135,6 +138,7 @@ def draft_revised(
         id_column=stored.id_column,
         rows=len(revised),
         columns=stored.columns,
+        lineage=stored.lineage,
         origin_id=stored.origin_id if stored.batch_starts else stored.pk,
         batch_starts=list(starts),
         vacated_file=store(folder, ".parquet", places.to_parquet) if len(vacated) else "",

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from linkweb import logs
+from linkweb.erasures import caches
 from linkweb.faults import passing_fault
 from linkweb.processes import pruning
 from linkweb.processes.pool import LISTEN_SECONDS, Pool
@@ -36,6 +37,7 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
     prunes = [pruning.prune_temporary, *([pruning.prune] if "refit" in queues else [])]
     chores = [
         (pool.check, check_seconds),
+        (caches.drop_caches_after_erasure, caches.CHECK_SECONDS),
         (pool.start_needed, GLANCE_SECONDS),
         (pool.listen, LISTEN_SECONDS),
         (pool.relay_heartbeats, settings.SILENCE.total_seconds() / RELAYS_PER_SILENCE),

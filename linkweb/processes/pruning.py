@@ -13,6 +13,7 @@ from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
 from linkweb.archives.actions import forget_old_transfers
+from linkweb.erasures.actions import catch_up_with_ledger
 from linkweb.jobs.models import DeletionLock, Job, Leftover, WorkerPool
 from linkweb.projects.models import Project
 from linkweb.quality.models import Assessment
@@ -33,7 +34,7 @@ JOBS_KEPT = timedelta(days=7)
 def prune() -> None:
     failures = []
     rows = (forget_old_queries, forget_old_transfers, _prune_sessions, _prune_jobs)
-    for step in (*rows, _prune_broker, _prune_store, finish_erasure):
+    for step in (catch_up_with_ledger, *rows, _prune_broker, _prune_store, finish_erasure):
         # On a full disk the first steps may fail, and a later one is what makes room.
         try:
             step()

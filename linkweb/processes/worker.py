@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import warnings
+from contextlib import closing, suppress
 
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, task_postrun, task_prerun
@@ -53,28 +54,34 @@ def _end_with_launcher() -> None:
 
 
 def _forget_when_idle(seconds: float) -> None:
-    timer = threading.Timer(0, list)
+    """Drop what the last job loaded after so long without another, and soon after an erasure."""
+    idle, has_work = threading.Thread(), threading.Event()
 
-    def forget() -> None:
+    def wait_and_forget() -> None:
         import pyarrow
+        from django.db import Error, connection
 
-        from linkweb.review.queries.lookups import close_files
-        from linkweb.runs.loading import forget_runs
+        from linkweb.erasures import caches
 
-        forget_runs()
-        close_files()
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            with suppress(Error), closing(connection):
+                caches.drop_caches_after_erasure()
+            if has_work.wait(caches.CHECK_SECONDS):
+                return
+        caches.drop_caches()
         pyarrow.default_memory_pool().release_unused()
 
     def start(**_: object) -> None:
-        nonlocal timer
-        timer = threading.Timer(seconds, forget)
-        timer.daemon = True
-        timer.start()
+        nonlocal idle
+        has_work.clear()
+        idle = threading.Thread(target=wait_and_forget, daemon=True)
+        idle.start()
 
     def stop(**_: object) -> None:
-        timer.cancel()
-        if timer.is_alive():
-            timer.join()
+        has_work.set()
+        if idle.is_alive():
+            idle.join()
 
     task_prerun.connect(stop, weak=False)
     task_postrun.connect(start, weak=False)

@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "linkweb.experiments",
     "linkweb.analyses",
     "linkweb.releases",
+    "linkweb.erasures",
     "linkweb.archives",
     "linkweb.monitoring",
 ]

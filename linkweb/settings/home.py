@@ -30,6 +30,12 @@ def prepare_home() -> Path:
     return home.resolve()
 
 
+def ledger_folder() -> Path:
+    """It is outside the data folder, so that it outlasts the restore of an earlier backup."""
+    default = platformdirs.user_state_dir("linkclerk-ledger")
+    return Path(os.environ.get("LINKCLERK_LEDGER") or default).absolute()
+
+
 def _close_to_others(folder: Path) -> None:
     mode = folder.stat().st_mode
     if mode & stat.S_ISVTX:

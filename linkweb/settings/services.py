@@ -5,9 +5,10 @@ from datetime import timedelta
 from typing import Any
 
 from linkweb.settings.environment import bucket_options, database, log_level, number
-from linkweb.settings.home import prepare_home
+from linkweb.settings.home import ledger_folder, prepare_home
 
 HOME = prepare_home()
+LEDGER = ledger_folder()
 
 DATABASES: dict[str, Any] = {"default": database(HOME)}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):

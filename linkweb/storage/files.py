@@ -1,26 +1,34 @@
 """Bulk files. Each is written whole under a new name, and only then pointed to."""
 
 import mmap
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, Any, cast
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow.parquet as pq
+from django.apps import apps
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import transaction
+from django.utils import timezone
 
 from linkage_core.reading.limits import check_size
-from linkweb.jobs.models import Leftover
+from linkweb.jobs.models import Job, Leftover
 from linkweb.storage.holdings import is_deletion_locked, pointed_to
+
+LONGEST_UPLOAD = timedelta(minutes=5)
+"""From storing an upload to saving its row."""
+IDLE_FILE = timedelta(minutes=1)
+"""A request is done with a temporary file that it has not written to for so long."""
 
 _watchers: list[list[str]] = []
 
@@ -43,9 +51,14 @@ def upload_name(file: "File[Any]") -> str:
     return name
 
 
+def expect(folder: str) -> None:
+    """Note a folder that is about to get files. Those that no row comes to point to are pruned."""
+    Leftover.objects.create(name=folder, is_draft=True)
+
+
 def store_upload(folder: str, file: "File[Any]") -> str:
     """Store an upload, outside a transaction. If no row comes to point to it, it is pruned."""
-    Leftover.objects.create(name=folder)
+    expect(folder)
     return default_storage.save(f"{folder}/{uuid4().hex}", file)
 
 
@@ -105,6 +118,56 @@ def discard(name: str) -> None:
     Leftover.objects.create(name=name)
     # Django logs a robust callback's failure by its name, which a `partial` lacks.
     transaction.on_commit(lambda: delete_unused(name), robust=True)
+
+
+def discard_unused(folder: str) -> None:
+    """Discard the files in it that no row points to now. No job may be writing there."""
+    unused = set(_walk(folder)[0]) - pointed_to(prefix=folder)
+    Leftover.objects.bulk_create(Leftover(name=name) for name in sorted(unused))
+
+
+def finish_discarding() -> bool:
+    """Delete now what has been discarded, and is still there. Returns whether nothing is left."""
+    is_importing = Job.objects.filter(kind=Job.Kind.ARCHIVE, state=Job.State.RUNNING).exists()
+    abandoned = timezone.now() - LONGEST_UPLOAD
+    for leftover in list(Leftover.objects.all()):
+        # The folder of a project that was read anew may have the files of a fit that is under way.
+        is_reused = re.fullmatch("projects/[^/]+", leftover.name) and _is_of_a_project(
+            leftover.name
+        )
+        if is_reused or (leftover.is_draft and (is_importing or leftover.created_at > abandoned)):
+            continue
+        # A dataset's folder may get another upload at any time.
+        is_gone = delete_unused(leftover.name, before=abandoned if leftover.is_draft else None)
+        if is_gone:
+            leftover.delete()
+        elif not leftover.is_draft:
+            return False
+    return True
+
+
+def _is_of_a_project(folder: str) -> bool:
+    projects = apps.get_model("projects.Project").objects
+    return bool(projects.filter(pk=folder.partition("/")[2]).exists())
+
+
+def clear_temporary(*, before: datetime) -> bool:
+    """Delete what killed processes left in this machine's temporary folder before that time.
+
+    Returns False while something from before then may still be in use.
+    """
+    running = Job.objects.filter(state=Job.State.RUNNING).exclude(kind=Job.Kind.ERASURE)
+    in_use_since = min([timezone.now() - IDLE_FILE, *running.values_list("created_at", flat=True)])
+    is_clear = True
+    for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
+        with suppress(FileNotFoundError):
+            files = [x.stat() for x in (path, *path.rglob("*")) if x.is_file()]
+            written = max((each.st_mtime for each in files if each.st_size), default=None)
+            if written and written < in_use_since.timestamp():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            elif written and written < before.timestamp():
+                is_clear = False
+    return is_clear
 
 
 def delete_unused(name: str, *, before: datetime | None = None, tidy: bool = True) -> bool:

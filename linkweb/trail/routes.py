@@ -84,6 +84,7 @@ WITHOUT_RECORDS = {
     *("~/review/", "~/renew/", "~/desk/", "~/desk/state/", "~/clerks/", "~/clerks/*/withdrawal/"),
     *("~/overrides/", "~/verdicts/import/"),
     *("~/entities/*/split/", "~/entities/*/merge/"),
+    *("~/erasures/", "~/erasures/*/", "~/erasures/*/retry/"),
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
     *("~/sources/overlap/", "~/quality/sources/"),

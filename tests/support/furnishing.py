@@ -49,6 +49,9 @@ def furnish(lead):
         lead, FILES.a, FILES.b[:FIRST_ROWS], audited=True, batch_size=4, min_verdicts=1_000
     )
     run_jobs()
+    barred = {"source": "b", "ids": ["nobody"], "absent_too": True}
+    ok(lead.post(api(project, "erasures/"), barred, format="json"))
+    run_jobs()
     ok(lead.get(api(project, "setup/")))
     ok(
         lead.post(

@@ -25,7 +25,7 @@ from linkweb.workflow.queries import datasets_only_of
 @transaction.atomic
 def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool) -> None:
     """A dataset that batches made always goes. One that another project uses always stays."""
-    subjects = _subjects_under(project)
+    subjects = subjects_under(project)
     # A worker that is publishing holds its job and waits for the project, so the jobs come first.
     for key in subjects:
         jobs.cancel(subject=key)
@@ -36,7 +36,7 @@ def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool
             "Export them or archive the project first, and then send with_verdicts=true."
         )
     datasets = [each for each in datasets_only_of(project) if with_datasets or each.batch_starts]
-    subjects |= _subjects_under(project)
+    subjects |= subjects_under(project)
     record(
         Kind.PROJECT,
         "Deleted the project",
@@ -44,7 +44,7 @@ def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool
         name=project.name,
         verdicts=verdicts,
     )
-    _drop_unshown_messages(project)
+    drop_unshown_messages(project)
     for guarded in (project.tasks, project.verdicts):
         guarded.all().delete()
     discard(f"projects/{project.pk}")
@@ -57,7 +57,7 @@ def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool
     erase_deleted_rows()
 
 
-def _subjects_under(project: Project) -> set[UUID]:
+def subjects_under(project: Project) -> set[UUID]:
     """Its rows, in any app, that have jobs. A job's message may quote a file."""
     found: set[UUID] = set()
     waiting: list[tuple[type[Model], str]] = [(Project, "pk")]
@@ -76,7 +76,7 @@ def _subjects_under(project: Project) -> set[UUID]:
     return found
 
 
-def _drop_unshown_messages(project: Project) -> None:
+def drop_unshown_messages(project: Project) -> None:
     """A message waits in the session until the next page, and may quote a record."""
     members = {str(key) for key in project.memberships.values_list("user", flat=True)}
     for session in Session.objects.iterator():

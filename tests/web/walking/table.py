@@ -279,6 +279,11 @@ def _register(world):
     one, (single, other) = "~/entities/*/", world.singles
     leaving = {"source": "a", "id": world.linked["id"]}
     return [
+        *both("~/erasures/", SUPERVISORS, {"source": "a", "ids": record["id"]}),
+        *both("API/~/erasures/", SUPERVISORS, {"source": "a", "ids": [record["id"]]}),
+        *both("~/erasures/*/", SUPERVISORS, {}),
+        Call("GET", "API/~/erasures/*/", SUPERVISORS),
+        Call("POST", "API/~/erasures/*/retry/", SUPERVISORS),
         *both("~/entities/", SUPERVISORS, record),
         Call("POST", "API/~/entities/search/", SUPERVISORS, record),
         *both(one, SUPERVISORS, {"form": "split", "records": [f"a:{leaving['id']}"], **why}),

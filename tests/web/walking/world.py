@@ -14,6 +14,8 @@ from rest_framework.test import APIClient
 from linkage_core import Spec, synthetic
 from linkage_core.spec import SamplerSpec
 from linkweb.accounts.actions.tokens import issue_token
+from linkweb.common.values import plain
+from linkweb.erasures.orders import Receipt
 from linkweb.projects.actions import invite_member, set_member
 from linkweb.runs.loading import round_entities
 from linkweb.runs.worker_queries import ask
@@ -94,8 +96,8 @@ def furnish():
     people = {"anonymous": APIClient(), "outsider": person("outsider"), "admin": person("admin")}
     people |= {role: person(role, project, role) for role in ("clerk", "adjudicator", "reader")}
     people["supervisor"] = lead
-    plain = synthetic.two_files(STORED, noise=3, seed=1)
-    other = start_project(people["outsider"], plain.a, plain.b)
+    unmarked = synthetic.two_files(STORED, noise=3, seed=1)
+    other = start_project(people["outsider"], unmarked.a, unmarked.b)
     set_member(project=other, username="supervisor", role="supervisor")
     run_jobs()
 
@@ -184,6 +186,9 @@ def _add_register(world):
     is_linked = table["entity"].duplicated(keep=False)
     world.linked = table[is_linked].iloc[0]
     world.singles = table[~is_linked].groupby("source")["entity"].first().tolist()
+    # Without a job it counts as failed, and so can be tried again.
+    failed = world.project.erasures.create(source="a", receipt=plain(Receipt()))
+    world.items["erasures"] = failed.pk
 
 
 def _add_archives(world, lead):

@@ -1,0 +1,1 @@
+"""Erase records from every stored copy, and keep them from coming back."""

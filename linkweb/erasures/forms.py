@@ -1,0 +1,27 @@
+from typing import Any
+
+from django import forms
+
+from linkweb.entities.forms import source_field
+from linkweb.projects.models import Project
+
+
+class ErasureForm(forms.Form):
+    source = forms.ChoiceField()
+    ids = forms.CharField(
+        label="The records’ ids",
+        help_text="One on each line.",
+        widget=forms.Textarea({"rows": 4, "autocomplete": "off", "spellcheck": "false"}),
+    )
+    absent_too = forms.BooleanField(
+        label="Also bar ids that this source has never had",
+        help_text="Otherwise such an id is taken for a slip, and nothing is erased.",
+        required=False,
+    )
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        self.fields["source"] = source_field(project)
+
+    def clean_ids(self) -> list[str]:
+        return [line for line in self.cleaned_data["ids"].splitlines() if line.strip()]
