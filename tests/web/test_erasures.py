@@ -208,7 +208,8 @@ def test_nothing_brings_the_record_back(lead, project, traces):
     reread = lead.put(f"/api/v1/datasets/{dataset}/settings/", {"encoding": "utf-8"}, format="json")
     assert "deleted in an erasure" in reread.json()["detail"]
     assert send(lead, project, FILES.a, mode="replace")[1]["changes"]["withheld"] == 1
-    post(lead, project, "relink/")
+    ok(lead.post(api(project, "relink/")))
+    run_jobs()
     assert ("a", ID) not in entities(lead, project) and traces() == set()
 
 
