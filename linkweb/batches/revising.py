@@ -32,10 +32,16 @@ from linkweb.review.actions.moving import follow_rows
 from linkweb.review.models import KnownPair
 from linkweb.review.queries.presenting import Presenter
 from linkweb.runs.actions import draft_fit
-from linkweb.runs.loading import keep_registry, kept_registry, load_registry, round_entities
+from linkweb.runs.loading import (
+    as_of_round,
+    keep_registry,
+    kept_registry,
+    load_registry,
+    round_entities,
+)
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
-from linkweb.verdicts.queries import OUTDATED, newest_verdict, verdicts_on
+from linkweb.verdicts.queries import OUTDATED, REAL_WORK, newest_verdict, verdicts_on
 from linkweb.workflow.actions.setup import drop_preview
 from linkweb.workflow.work import CHANGED_MEANWHILE, draft_results
 
@@ -104,8 +110,13 @@ def open_project(project_id: UUID, progress: Progress) -> Opened:
         keep_registry(round_.fit, registry)
     elif not is_of_round:
         registry = replace(registry, entities=round_entities(round_))
-    is_current = last_verdict == round_.last_verdict and project.rules == registry.run.spec.review
-    if not (is_of_round and is_current):
+    has_same_rules = project.rules == round_.completed_spec.review
+    is_current = newest_verdict(project, REAL_WORK) <= round_.last_verdict and has_same_rules
+    if is_current and round_.entities_file:
+        # A refit could move links that a batch has held, so the round is taken as it is.
+        run = registry.run if is_of_round else as_of_round(registry.run, round_)
+        registry = replace(registry, run=run)
+    else:
         run = sorted_verdicts(project, last_verdict).refit(registry.run, project)
         entities = Entities.of(run.roster, run.link_keys, registry.entities)
         registry = replace(registry, run=run, entities=entities)

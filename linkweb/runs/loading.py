@@ -54,11 +54,15 @@ def shared_plan(name: str) -> LinkagePlan:
 def round_run(round_: Round) -> Run:
     """The run as that round saw it."""
     if round_.model_file not in _rounds:
-        first, rules = load_run(round_.fit), ReviewRules.from_dict(round_.rules)
-        with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
-            run = load_refit(first, model, tally, rules, lambda: load_links(round_))
-        keep_run(round_, run)
+        keep_run(round_, as_of_round(load_run(round_.fit), round_))
     return _rounds[round_.model_file]
+
+
+def as_of_round(first: Run, round_: Round) -> Run:
+    """A run of the round's fit, with the model and the verdicts that the round stored."""
+    rules = ReviewRules.from_dict(round_.rules)
+    with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
+        return load_refit(first, model, tally, rules, lambda: load_links(round_))
 
 
 def round_entities(round_: Round) -> Entities:
