@@ -117,7 +117,8 @@ def load_refit(
     with _refusing_damage(), np.load(tally_file, allow_pickle=False) as arrays:
         parts: dict[bool, dict[str, Any]] = {False: {}}
         for name, array in arrays.items():
-            parts.setdefault(name.startswith(AUDIT), {})[name.removeprefix(AUDIT)] = array[()]
+            value = array if array.ndim else array.item()
+            parts.setdefault(name.startswith(AUDIT), {})[name.removeprefix(AUDIT)] = value
         tallies = {is_audit: Tally(**part) for is_audit, part in parts.items()}
         for each in tallies.values():
             consistency.check_tally(each, evidence.sources)

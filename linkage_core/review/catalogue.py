@@ -84,7 +84,7 @@ def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], posit
     """Add each dataset's column at this position, as it was written and as words to search.
 
     The batches of an Arrow file share their schema and dictionaries. So a dataset with fewer
-    columns gets nulls, and the datasets' distinct values stand one after another in one dictionary.
+    columns gets nulls, and the datasets' distinct values share one dictionary.
     """
     codes: list[Ints] = []
     words: list[Any] = []
@@ -99,9 +99,11 @@ def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], posit
         else:
             table[f"value{position}"] = pa.nulls(len(dataset), pa.large_string())
             codes.append(np.full(len(dataset), -1))
-    dictionary = pa.concat_arrays(words)
+    # Other tools cannot read a dictionary that has a value twice.
+    shared = pc.dictionary_encode(pa.concat_arrays(words))
+    positions = np.append(shared.indices.to_numpy(), -1)
     for table, each in zip(tables, codes, strict=True):
-        table[f"words{position}"] = _coded(each, dictionary)
+        table[f"words{position}"] = _coded(positions[each], shared.dictionary)
 
 
 def _coded(codes: Ints, dictionary: Any) -> Any:

@@ -18,7 +18,7 @@ from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import DeletionLock, Job
 from linkweb.projects.actions import set_member
 from linkweb.projects.models import Project
-from linkweb.storage.files import store
+from linkweb.storage.files import finish_discarding, store
 from linkweb.storage.holdings import pointed_to
 from linkweb.trail.models import Event
 from tests.support import team
@@ -210,6 +210,7 @@ def test_nothing_brings_the_record_back(lead, project, traces):
     assert send(lead, project, FILES.a, mode="replace")[1]["changes"]["withheld"] == 1
     ok(lead.post(api(project, "relink/")))
     run_jobs()
+    finish_discarding()  # The test's transaction never commits.
     assert ("a", ID) not in entities(lead, project) and traces() == set()
 
 
