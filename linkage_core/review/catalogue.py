@@ -6,6 +6,7 @@ server can map it into memory and never has to read it whole.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 import msgspec
@@ -83,7 +84,7 @@ def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], posit
     """Add each dataset's column at this position, as it was written and as words to search.
 
     The batches of an Arrow file share their schema and dictionaries. So a dataset with fewer
-    columns gets nulls, and the datasets' distinct values stand one after another in one dictionary.
+    columns gets nulls, and the datasets' distinct values share one dictionary.
     """
     codes: list[Ints] = []
     words: list[Any] = []
@@ -93,13 +94,16 @@ def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], posit
             own_codes, distinct = dataset.coded(name)
             table[f"value{position}"] = as_arrow(dataset.values[name])
             codes.append(own_codes[table["number"]].astype(np.int32) + sum(map(len, words)))
-            words.append(as_arrow(normalise(distinct)))
+            # Kept with the dataset, which a batch for another source leaves as it is.
+            words.append(as_arrow(dataset.memo.get((name, "words"), partial(normalise, distinct))))
         else:
             table[f"value{position}"] = pa.nulls(len(dataset), pa.large_string())
             codes.append(np.full(len(dataset), -1))
-    dictionary = pa.concat_arrays(words)
+    # Other tools cannot read a dictionary that has a value twice.
+    shared = pc.dictionary_encode(pa.concat_arrays(words))
+    positions = np.append(shared.indices.to_numpy(), -1)
     for table, each in zip(tables, codes, strict=True):
-        table[f"words{position}"] = _coded(each, dictionary)
+        table[f"words{position}"] = _coded(positions[each], shared.dictionary)
 
 
 def _coded(codes: Ints, dictionary: Any) -> Any:

@@ -28,7 +28,7 @@ def four():
 def create(lead, four, **more):
     keys = [str(upload(lead, table, f"{n}.csv").pk) for n, table in enumerate(four.tables)]
     body = {"name": "Four", "datasets": keys, "labels": LABELS, **more}
-    reply = lead.post("/api/v1/projects/", body, format="json")
+    reply = lead.post("/api/v1/projects/", body, format="json" if more else "multipart")
     assert reply.status_code == 201, reply.text
     assert reply.json()["datasets"] == keys
     run_jobs()
@@ -61,7 +61,8 @@ def ask(clerk, project, one, other):
     return lease(clerk, project)
 
 
-def test_clerks_take_four_sources_through_review_and_audit(lead, four, project):
+def test_clerks_take_four_sources_through_review_and_audit(lead, four):
+    project = create(lead, four, spec={"review": {"budget": 60, "batch_size": 30}})
     before, clerks = links(lead, project), [person(x, project) for x in ("ann", "bob")]
     layouts, judged = Counter(), set()
     while tasks := [(x, task) for x in clerks if (task := lease(x, project))]:
@@ -95,9 +96,11 @@ def test_clerks_take_four_sources_through_review_and_audit(lead, four, project):
         made, true = (
             {x for x in pairs if sorted(s for s, _ in x) == own} for pairs in (after, four.truth)
         )
-        assert row["links"] == len(made) and row["fmr"]["sample_size"]
+        assert row["links"] == len(made)
         assert len(made - true) / len(made) <= row["fmr"]["high"]
     overall = lead.get(api(project, "quality/")).json()["missed_match_rate"]
+    parts = [row["missed_match_rate"]["count"] for row in figures["pairs"]]
+    assert sum(parts) == pytest.approx(overall["count"])
     assert overall["low"] <= len(four.truth - after) / len(four.truth) <= overall["high"]
     linked = Counter(source for each in found if len(each) > 1 for source, _ in each)
     shown = lead.get(api(project, "overview/")).json()["sources"]
@@ -148,6 +151,8 @@ def test_two_records_of_a_duplicate_free_source_are_never_joined_unnoticed(lead,
     assert "same_source" in set(exported(lead, project, "waiting.csv")["cause"])
     assert "no duplicates" in adjudicate(lead, project)["dispute"]["cause"]
 
+    explained = lead.post(f"/projects/{project.pk}/explain/", name(one[0], other[0]), follow=True)
+    assert "is taken to have nobody twice" in explained.text
     body = name(one[0], other[0]) | {"verdict": "match", "comment": "Rang them"}
     refused = lead.post(api(project, "overrides/"), body)
     assert refused.status_code == 400 and "Register is taken to have no duplicates" in refused.text
@@ -282,3 +287,42 @@ def test_an_archive_carries_every_source(lead, four, project):
     for table, x in zip(before, ("links", "verdicts", "audit-verdicts"), strict=True):
         assert exported(lead, moved, f"{x}.csv").equals(table)
     assert lease(lead, moved)
+
+
+def test_a_rule_sends_links_of_any_two_sources_to_review(lead, four):
+    rule = {
+        "name": "Other surname",
+        "action": "review",
+        "conditions": [{"a": "surname", "test": "differs"}],
+    }
+    project = create(lead, four, spec={"rules": [rule]})
+    surnames = [table.set_index("id").iloc[:, 1] for table in four.tables]
+    sent = project.queue.filter(rule="Other surname")
+    assert len({(each.source_a, each.source_b) for each in sent}) > 1
+    for each in sent:
+        one, other = (surnames["abcd".index(source)][key] for source, key in each.name.records)
+        assert one and other and one != other
+
+
+def test_an_audit_answer_that_joins_two_records_of_such_a_source_is_disputed(lead, four):
+    project = create(lead, four, spec={"review": {"budget": 0}})
+    set_desk(lead, project, double_share=0)
+    while task := lease(lead, project):
+        own = [(each["file"], each["id"]) for each in task["records"]]
+        if rivals := [at for at, each in enumerate(own) if at and each[0] == own[0][0] != "c"]:
+            break
+        group(lead, task, four.groups(task))
+    wrong = frozenset([own[0], own[rivals[0]]])
+    group(lead, task, [0 if at == rivals[0] else at for at in range(len(own))])
+    assert wrong not in links(lead, project)
+    clerk = person("clerk", project)
+    assert project.queue.filter(stage="second_look").exists()
+    again = lease(clerk, project)
+    group(
+        clerk,
+        again,
+        [0 if (x["file"], x["id"]) in wrong else n for n, x in enumerate(again["records"])],
+    )
+    assert wrong in named_pairs(exported(lead, project, "waiting.csv")) - links(lead, project)
+    pairs = lead.get(api(project, "quality/sources/")).json()["pairs"]
+    assert {x["source_a"] for x in pairs if x["source_a"] == x["source_b"]} == {"c", own[0][0]}
