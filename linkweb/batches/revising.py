@@ -131,7 +131,7 @@ def _basis(project: Project) -> tuple[object, ...]:
 
 
 def draft_revision(
-    opened: Opened, after: Registry, *, key: UUID, by: User, progress: Progress
+    opened: Opened, after: Registry, *, key: UUID, by: User, progress: Progress, name: str = ""
 ) -> Callable[[], Published]:
     """Write all that follows from one `apply` or `erase` on the opened registry.
 
@@ -144,7 +144,7 @@ def draft_revision(
     links = after.effects.links
     progress("Storing the records", 0)
     old = project.datasets[records.source]
-    named = after.datasets[records.source].named(next_name(old))
+    named = after.datasets[records.source].named(name or next_name(old))
     after = replace(
         after,
         datasets=tuple(named if at == records.source else x for at, x in enumerate(after.datasets)),

@@ -82,9 +82,10 @@ def _erase_again() -> None:
 
     from linkweb.erasures import actions, work
 
+    has_ledger = settings.LEDGER.is_dir()
     erasures = actions.catch_up_with_ledger()
     work.run_waiting()
-    if not settings.LEDGER.is_dir():
+    if not has_ledger:
         click.echo(
             f"There is no ledger of erasures at {settings.LEDGER}. If records were erased after "
             "this backup, they are back: copy that installation's ledger there before you start "

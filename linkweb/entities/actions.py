@@ -10,7 +10,7 @@ from rest_framework.exceptions import APIException
 
 from linkage_core.reading.pair_names import PairName, RecordName
 from linkweb.accounts.models import User
-from linkweb.entities.queries import Entity, entity_of
+from linkweb.entities.queries import Entity, about_known, entity_of
 from linkweb.exports.actions import Behind, round_holding
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
@@ -69,7 +69,8 @@ def _answered(project: Project, question: dict[str, Any]) -> WorkerQuery:
     up_to, seconds = last_override(project), API_SECONDS / 2
     try:
         round_ = round_holding(project=project, purposes=REAL_WORK, up_to=up_to, seconds=seconds)
-        return answered(ask(round_=round_, kind=Job.Kind.ENTITY, question=question), seconds)
+        query = ask(round_=round_, kind=Job.Kind.ENTITY, question=question)
+        return about_known(answered(query, seconds))
     except (Behind, Pending):
         raise Busy from None
 

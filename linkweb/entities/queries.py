@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.http import Http404
+
 from linkage_core.exporting.best_records import paired_columns
 from linkage_core.spec.letters import LETTERS
 from linkweb.entities.work import Event, Found, Link
@@ -35,9 +37,15 @@ class Entity:
         return places(project, [(LETTERS.index(each.source), each.row) for each in self.records])
 
 
+def about_known(query: WorkerQuery) -> WorkerQuery:
+    if answer_of(query, object) is None:
+        raise Http404("This project has never had an entity with that id.")
+    return query
+
+
 def entity_of(project: Project, query: WorkerQuery) -> Entity:
     """A record that a batch has deleted since the query's round is left out."""
-    found, records = answer_of(query, Found), []
+    found, records = answer_of(about_known(query), Found), []
     for letter, catalogue in zip(LETTERS, catalogues(project), strict=False):
         rows = catalogue.rows_of([id_ for source, id_ in found.members if source == letter])
         entries = map(catalogue.entry, rows[rows >= 0].tolist())

@@ -3,7 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.dateparse import parse_datetime
 
@@ -24,14 +24,15 @@ from linkweb.verdicts.queries import REAL_WORK
 
 def entities(request: HttpRequest, project_id: UUID) -> HttpResponse:
     project = supervised_project(request, project_id)
-    by_entity = EntityForm(request.GET if "entity" in request.GET else None)
-    by_record = RecordForm(request.POST if request.method == "POST" else None, project)
-    if by_entity.is_valid():
-        return redirect("entity", project_id, by_entity.cleaned_data["entity"])
-    if by_record.is_valid():
-        with refusals_in(by_record):
-            found = actions.find_entity(project=project, **by_record.cleaned_data)
-            return redirect("entity", project_id, found.id)
+    by_entity = EntityForm(submitted(request, "entity"))
+    by_record = RecordForm(submitted(request, "record"), project)
+    for form in (each for each in (by_entity, by_record) if each.is_valid()):
+        with refusals_in(form):
+            try:
+                found = actions.find_entity(project=project, **form.cleaned_data)
+                return redirect("entity", project_id, form.cleaned_data.get("entity", found.id))
+            except Http404 as unknown:
+                form.add_error("entity", str(unknown))
     context = {"project": project, "round": latest_round(project)}
     context_with_forms = context | {"by_entity": by_entity, "by_record": by_record}
     return render(request, "entities/entities.html", context_with_forms)

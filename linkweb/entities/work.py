@@ -51,10 +51,13 @@ class Found:
 
 
 def answer(query: WorkerQuery, progress: Progress) -> object:
+    """None if the project has never had that entity."""
     progress("Opening the entities", 0.1)
-    question = dict(query.question)
+    question, entities = dict(query.question), round_entities(query.round)
+    if "entity" in question and question["entity"] not in entities:
+        return None
     compute: Any = {"find": _find, "split": _split, "merge": _merge}[question.pop("to")]
-    return compute(query.round, round_entities(query.round), **question)
+    return compute(query.round, entities, **question)
 
 
 def _find(round_: Round, entities: Entities, entity: str = "", **record: str) -> Found:

@@ -117,7 +117,7 @@ def retry_erasure(*, erasure: Erasure) -> None:
         raise InputError("The erasure has not failed, so there is nothing to try again.")
     jobs.forget(subject=erasure.pk)
     jobs.enqueue(kind=Job.Kind.ERASURE, subject=erasure.pk)
-    record(Kind.DATA, "Tried an erasure again", project=erasure.project_id, erasure=str(erasure.pk))
+    record(Kind.WORK, "Tried an erasure again", project=erasure.project_id, erasure=str(erasure.pk))
 
 
 def catch_up_with_ledger() -> list[Erasure]:

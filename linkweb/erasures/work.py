@@ -141,8 +141,10 @@ def _revise(
     after = replace(opened.registry, datasets=datasets).apply(
         change, review_ended=bool(opened.project.ending), progress=part(progress, 0.1, 0.5)
     )
-    key, by = uuid5(erasure.pk, f"{project.pk} {source}"), project.datasets[source].owner
-    publish = draft_revision(opened, after, key=key, by=by, progress=part(progress, 0.5, 1))
+    key, old = uuid5(erasure.pk, f"{project.pk} {source}"), opened.project.datasets[source]
+    publish = draft_revision(
+        opened, after, key=key, by=old.owner, progress=part(progress, 0.5, 1), name=old.name
+    )
 
     def step(_: Scope) -> None:
         order.rounds.setdefault(project.pk, []).append(publish().round.number)

@@ -93,6 +93,10 @@ class Entities:
     def __len__(self) -> int:
         return int(np.count_nonzero(self._sizes))
 
+    def __contains__(self, entity: str) -> bool:
+        """Whether this id has been given out, even if it is retired now."""
+        return 0 <= serial_of(entity, self.salt) < self.issued
+
     def names(self, serials: Ints) -> pd.Index:
         return names_of(serials, self.salt)
 
@@ -168,9 +172,9 @@ class Entities:
         return pd.concat(tables, ignore_index=True)[["source", "id", "entity_before", "entity"]]
 
     def _serial(self, entity: str) -> int:
-        if not 0 <= (serial := serial_of(entity, self.salt)) < self.issued:
+        if entity not in self:
             raise refusal("unknown_entity", entity=entity[:40])
-        return serial
+        return serial_of(entity, self.salt)
 
 
 def _events(left: Ints, joined: Ints, was_in_use: Bools, is_in_use: Bools) -> Ints:
