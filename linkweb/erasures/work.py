@@ -33,6 +33,7 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.runner import NotYet, Publish
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
+from linkweb.review.actions.cataloguing import remake_lookup, upgrade_lookups
 from linkweb.runs.queries import latest_round
 from linkweb.storage.erasure import erase_deleted_rows, finish_erasure, rewrite_tables
 from linkweb.storage.files import clear_temporary, finish_discarding
@@ -84,10 +85,15 @@ def erase(erasure_id: UUID, progress: Progress) -> Publish:
 
 def run_waiting() -> None:
     """Do the waiting erasures in this process. No worker may be running."""
+    if not Job.objects.filter(kind=Job.Kind.ERASURE, state__in=Job.ACTIVE).exists():
+        return
     for worker in set(Job.objects.filter(state=Job.State.RUNNING).values_list("worker", flat=True)):
         jobs.release(worker=worker, crashed=False)
-    for job in Job.objects.filter(kind=Job.Kind.ERASURE, state=Job.State.QUEUED).order_by("pk"):
-        runner.run(job.pk, job.attempt, erase)
+    # An erasure needs the desk's files in this release's format.
+    upgrade_lookups()
+    for kind, work in ((Job.Kind.LOOKUP, remake_lookup), (Job.Kind.ERASURE, erase)):
+        for job in Job.objects.filter(kind=kind, state=Job.State.QUEUED).order_by("pk"):
+            runner.run(job.pk, job.attempt, work)
 
 
 def _await_turn(erasure: Erasure, order: Order) -> None:
