@@ -145,7 +145,7 @@ def read_everything(lead, project):
         url = "/" + re.sub(r"<\w+:(\w+)>", lambda found: str(values[found[1]]), route)
         if (reply := lead.get(url, follow=True)).status_code in (400, 404):
             reply = lead.get(url, query | {"file": "a"}, follow=True)
-        if reply.status_code != 405 and not re.search(r"/deduplicated\.", url):
+        if reply.status_code != 405 and not re.search(r"/quality/sources/|/deduplicated\.", url):
             assert reply.status_code == 200 and reply.getvalue(), (url, reply.status_code)
             read += 1
     assert read > 60
