@@ -209,4 +209,4 @@ def test_a_rerun_can_be_cancelled_and_review_goes_on(project, lead):
     lead.post(f"/projects/{project.pk}/cancel/")
     run_jobs()
     assert (project.fits.count(), project.rounds.count()) == (1, 2)
-    assert "new set-up was cancelled" in page(lead, project)
+    assert "full refit was cancelled" in page(lead, project)
