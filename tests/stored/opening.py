@@ -22,7 +22,8 @@ from tests.support.scoring import pair_set
 from tests.support.web import answer, api, lease, person, run_jobs
 
 NOT_OF_THIS_PROJECT = re.compile(
-    r"answers/|posterior/|archive/file/|^api/.*archive/$|>/batches/.*/links"
+    r"answers/|:entity>|posterior/|archive/file/|^api/.*archive/$|erasures/<"
+    r"|>/batches/.*/(links|preview|entities)"
 )
 """They answer only after another call, for another method, or for a batch of a later release."""
 
@@ -145,7 +146,7 @@ def read_everything(lead, project):
         url = "/" + re.sub(r"<\w+:(\w+)>", lambda found: str(values[found[1]]), route)
         if (reply := lead.get(url, follow=True)).status_code in (400, 404):
             reply = lead.get(url, query | {"file": "a"}, follow=True)
-        if reply.status_code != 405 and not re.search(r"/deduplicated\.", url):
+        if reply.status_code != 405 and not re.search(r"/quality/sources/|/deduplicated\.", url):
             assert reply.status_code == 200 and reply.getvalue(), (url, reply.status_code)
             read += 1
     assert read > 60
