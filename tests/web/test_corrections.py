@@ -17,6 +17,7 @@ from linkweb.runs import worker_queries
 from linkweb.runs.loading import forget_runs
 from tests.support.scoring import pair_set
 from tests.support.web import answer, api, ids, lease, run_jobs, start_project, upload
+from tests.web.test_archives import arrived, packed
 from tests.web.test_batches import added, download, send, work_through
 
 
@@ -148,6 +149,10 @@ def test_deletions_move_rows_and_break_nothing(project, lead, files):
         assert answer(lead, task, "match").status_code == 200
         assert project.verdicts.last().stands == (task is spared)
     assert_pages_open(lead, project)
+
+    moved = arrived(lead, packed(lead, project))
+    assert place_of(moved, rest["id"].iloc[-1], "b") == place
+    assert added(lead, moved, files.b[:1], to="b")["status"] == "added"
 
     forget_runs()
     work_through(lead, project, files.truth)
