@@ -12,7 +12,7 @@ from linkage_core import InputError
 from linkage_core.base.progress import Progress, part
 from linkage_core.linkage.batches.changes import changed_links
 from linkage_core.linkage.batches.reversing import numbers_after, reversal
-from linkage_core.linkage.storage import load_entities, save_entities
+from linkage_core.linkage.storage import load_entities, save_entities, save_model, save_tally
 from linkage_core.spec.letters import LETTERS
 from linkweb.batches.models import Batch, Checkpoint, KeptDraw
 from linkweb.batches.queries import NOT_THE_LATEST, checkpoint_of
@@ -24,14 +24,14 @@ from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.quality.sample import sample_of, sorted_verdicts
 from linkweb.review.models import KnownPair
-from linkweb.runs.loading import load_registry
-from linkweb.runs.models import Fit
+from linkweb.runs.loading import as_of_round, load_registry
+from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import open_stored, store
-from linkweb.verdicts.queries import OUTDATED
+from linkweb.verdicts.queries import OUTDATED, REAL_WORK, newest_verdict
 
 
 def draft_checkpoint(batch: Batch, opened: Opened) -> Callable[[Published], None]:
-    """It points to the files that are stored already. The returned step saves it."""
+    """Its large files are those that are stored already. The returned step saves it."""
     project, round_, folder = opened.project, opened.round, f"batches/{batch.pk}"
     dataset = project.datasets[LETTERS.index(batch.to)]
     entities = round_.entities_file or store(
@@ -48,6 +48,8 @@ def draft_checkpoint(batch: Batch, opened: Opened) -> Callable[[Published], None
         batch_starts=dataset.batch_starts,
         fit_file=round_.fit.file,
         work_file=round_.fit.work_file,
+        model_file=store(folder, ".npz", partial(save_model, opened.registry.run.model)),
+        tally_file=store(folder, ".npz", partial(save_tally, opened.registry.run)),
         entities_file=entities,
         ending=project.ending,
     )
@@ -82,9 +84,14 @@ def draft_return(batch: Batch, opened: Opened, progress: Progress) -> Callable[[
     draws, later = _draws_before(project, kept)
     sample = sample_of(project, (audit for audit in draws if not audit.is_frozen))
     progress("Taking in the verdicts", 0.2)
-    run = sorted_verdicts(project, opened.last_verdict, sample, outdated).refit(
-        earlier.run, project
-    )
+    has_same_rules = project.rules == kept.round.completed_spec.review
+    if has_same_rules and newest_verdict(project, REAL_WORK) <= kept.round.last_verdict:
+        # A refit could move links that an earlier batch has held.
+        files = {"model_file": kept.model_file, "tally_file": kept.tally_file}
+        run = as_of_round(earlier.run, Round(rules=kept.round.rules, **files))
+    else:
+        verdicts = sorted_verdicts(project, opened.last_verdict, sample, outdated)
+        run = verdicts.refit(earlier.run, project)
     # No later record takes the place of one that the batch brought.
     vacated, size = vacated_places(kept.vacated_file), len(earlier.datasets[source])
     end = len(rows) + len(vacated_places(stored.vacated_file))

@@ -106,6 +106,8 @@ class Checkpoint(models.Model):
     batch_starts = models.JSONField()
     fit_file = StoredName()
     work_file = StoredName()
+    model_file = StoredName()
+    tally_file = StoredName()
     entities_file = StoredName()
     ending = models.CharField(max_length=20, blank=True)
     known_pairs = models.JSONField(help_text="Those that went with the deleted records.")
@@ -152,7 +154,12 @@ def _leave_nothing(instance: Batch | SearchIndex, **_: Any) -> None:
 def _release_files(instance: Checkpoint, **_: Any) -> None:
     folder = instance.records.rpartition("/")[0]
     is_in_use = Dataset.objects.filter(records__startswith=f"{folder}/").exists()
-    discard(instance.records if is_in_use else folder)
+    for name in (
+        instance.records if is_in_use else folder,
+        instance.model_file,
+        instance.tally_file,
+    ):
+        discard(name)
 
 
 @receiver(post_save, sender=Fit)

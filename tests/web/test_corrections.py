@@ -348,3 +348,14 @@ def test_an_export_never_joins_old_rows_to_new_records(project, lead, files, mon
     assert "Ask again" in lead.get(api(project, "records.csv")).text
     joined = download(lead, project, "records.csv").dropna(subset=["id_a", "id_b"])
     assert pair_set(joined) == pair_set(download(lead, project, "links.csv"))
+
+
+def test_without_later_verdicts_the_very_same_links_come_back(lead, files):
+    project = start_project(lead, files.a, files.b[:240], batch_size=100)
+    run_jobs()
+    work_through(lead, project, files.truth, 25)
+    added(lead, project, files.b[240:], to="b")
+    before = download(lead, project, "links.csv")
+    batch = added(lead, project, files.b[:20], to="b", mode="delete")
+    assert command(lead, project, batch, "take-back")["status"] == "taken_back"
+    pd.testing.assert_frame_equal(download(lead, project, "links.csv"), before)

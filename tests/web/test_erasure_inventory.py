@@ -29,7 +29,8 @@ DELETED = """
     review.task: searched
     workflow.setup: preview
     batches.batch: upload preview preview_file
-    batches.checkpoint: records vacated_file fit_file work_file entities_file known_pairs
+    batches.checkpoint: records vacated_file fit_file work_file model_file tally_file
+    batches.checkpoint: entities_file known_pairs
     batches.keptdraw: sample_file
     batches.searchindex: file
     experiments.experiment: standard_file verdicts_file

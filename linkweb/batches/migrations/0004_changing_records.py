@@ -76,6 +76,8 @@ class Migration(migrations.Migration):
                 ("batch_starts", models.JSONField()),
                 ("fit_file", models.CharField(max_length=255)),
                 ("work_file", models.CharField(max_length=255)),
+                ("model_file", models.CharField(max_length=255)),
+                ("tally_file", models.CharField(max_length=255)),
                 ("entities_file", models.CharField(max_length=255)),
                 ("ending", models.CharField(blank=True, max_length=20)),
                 (
