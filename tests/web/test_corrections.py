@@ -17,6 +17,7 @@ from linkweb.runs import worker_queries
 from linkweb.runs.loading import forget_runs
 from tests.support.scoring import pair_set
 from tests.support.web import answer, api, ids, lease, run_jobs, start_project, upload
+from tests.web.test_archives import arrived, packed
 from tests.web.test_batches import added, download, send, work_through
 
 
@@ -148,6 +149,10 @@ def test_deletions_move_rows_and_break_nothing(project, lead, files):
         assert answer(lead, task, "match").status_code == 200
         assert project.verdicts.last().stands == (task is spared)
     assert_pages_open(lead, project)
+
+    moved = arrived(lead, packed(lead, project))
+    assert place_of(moved, rest["id"].iloc[-1], "b") == place
+    assert added(lead, moved, files.b[:1], to="b")["status"] == "added"
 
     forget_runs()
     work_through(lead, project, files.truth)
@@ -343,3 +348,14 @@ def test_an_export_never_joins_old_rows_to_new_records(project, lead, files, mon
     assert "Ask again" in lead.get(api(project, "records.csv")).text
     joined = download(lead, project, "records.csv").dropna(subset=["id_a", "id_b"])
     assert pair_set(joined) == pair_set(download(lead, project, "links.csv"))
+
+
+def test_without_later_verdicts_the_very_same_links_come_back(lead, files):
+    project = start_project(lead, files.a, files.b[:240], batch_size=100)
+    run_jobs()
+    work_through(lead, project, files.truth, 25)
+    added(lead, project, files.b[240:], to="b")
+    before = download(lead, project, "links.csv")
+    batch = added(lead, project, files.b[:20], to="b", mode="delete")
+    assert command(lead, project, batch, "take-back")["status"] == "taken_back"
+    pd.testing.assert_frame_equal(download(lead, project, "links.csv"), before)
