@@ -12,7 +12,7 @@ from linkage_core.base.arrays import Bools, Ints
 
 @dataclass(frozen=True)
 class Removed:
-    """An id is kept as a digest, against which an id can be tested but from which none is read."""
+    """An id is kept as a digest. Whoever has that can test guesses of the id against it."""
 
     deleted: tuple[int, ...] = ()
     """The digests of all those ids, sorted."""
