@@ -108,8 +108,8 @@ def _apply(sent: Batch, opened: Opened, difference: Difference, progress: Progre
     def publish() -> None:
         # First, so that it does not pass for a batch that still waits.
         _update(sent, changes=plain(changes), preview_file="", **files)
-        if difference.withheld:
-            # It holds records that have been erased.
+        if difference.withheld or (difference.absent and difference.stored.removed.erased):
+            # It holds records that have been erased, or may list their ids to be deleted.
             discard(sent.upload)
             Batch.objects.filter(pk=sent.pk).update(upload="")
         published = publish_revision()

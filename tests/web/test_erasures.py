@@ -208,6 +208,7 @@ def test_nothing_brings_the_record_back(lead, project, traces):
     reread = lead.put(f"/api/v1/datasets/{dataset}/settings/", {"encoding": "utf-8"}, format="json")
     assert "deleted in an erasure" in reread.json()["detail"]
     assert send(lead, project, FILES.a, mode="replace")[1]["changes"]["withheld"] == 1
+    assert send(lead, project, FILES.a[:2], mode="delete")[1]["status"] == "added"
     ok(lead.post(api(project, "relink/")))
     run_jobs()
     finish_discarding()  # The test's transaction never commits.
