@@ -21,8 +21,6 @@ CHUNK_QUERIES = 5_000
 TOTAL_VISITS, LEAST_VISITS = 200_000_000, 600
 """A record's terms are looked up rarest first, until its share of the visits is spent. The share
 has a floor, so that what a record finds does not depend on the size of its file."""
-PHRASES = 1.0
-"""The weight of a text's words and pairs of words, beside its trigrams."""
 Postings = tuple[Ints, Ints, Floats]
 """A matrix by columns: where each term's entries start, their rows, and their weights."""
 Search = Callable[[range, Ints, int], Ints]
@@ -106,8 +104,13 @@ def _record_vectors(fields: Sequence[Field], space: PairSpace, most: int) -> spa
     more than `most`. In a large file that is nearly all of them.
     """
     views = [(field, field.derived(tfidf_vectors), 1.0) for field in fields]
-    views += [(x, phrase_vectors(x), PHRASES) for x in fields if x.spec.kind == "text"]
-    holders = np.concatenate([field.records_with(terms > 0)[0] for field, terms, _ in views])
+    counts = [field.records_with(terms > 0)[0] for field, terms, _ in views]
+    for field, own in zip(fields, counts.copy(), strict=True):
+        # Words and pairs of words take the place of the trigrams that are too common.
+        if field.spec.kind == "text" and (too_common := own[own > most].sum()):
+            views.append((field, phrase_vectors(field), float(too_common / own.sum()) ** 0.5))
+            counts.append(field.records_with(views[-1][1] > 0)[0])
+    holders = np.concatenate(counts)
     used = np.flatnonzero((holders > 1) & (holders <= most))
     used = used[np.argsort(holders[used], kind="stable")]
     column = np.full(len(holders), -1, np.int32)
