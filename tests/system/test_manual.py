@@ -23,10 +23,10 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITHOUT_A_SERVER = {"examples", "link", "simulate", "analyse", "compare"}
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     found = [
         (page.stem, dedent(block))
-        for page in PAGES
+        for page in pages
         for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
     ]
     return [pytest.param(block, id=name) for name, block in found]
@@ -70,6 +70,8 @@ def folder(people, run, ask, tmp_path, monkeypatch):
         "truth matches": people.truth,
         "people": synthetic.one_file(200)[0],
         "march": people.a[:20],
+        "april": people.b[:-10],
+        "cohort deaths admissions": people.a[:150],
         "survey": survey,
         "tax": tax,
         "loans": loans.set_axis(["age", "debt", "default", "followed_up", "truth"], axis=1),
@@ -79,6 +81,7 @@ def folder(people, run, ask, tmp_path, monkeypatch):
     for names, table in tables.items():
         for name in names.split():
             table.to_csv(tmp_path / f"{name}.csv", index=False)
+    people.a[100:].to_excel(tmp_path / "cohort.xlsx", index=False)
     widths = {"id": 8, "surname": 16, "birth_date": 11, "sex": 4}
     rows = [list(widths), *people.a[list(widths)].to_numpy().tolist()]
     lines = ("".join(map(str.ljust, row, widths.values())) for row in rows)
@@ -112,14 +115,16 @@ def test_a_command_for_a_server_has_the_options_shown(line):
         assert {word for word in words if word.startswith("--")} <= known
 
 
-@pytest.mark.parametrize("script", blocks("python"))
-def test_a_python_example_runs(script, folder, run, ask):
+@pytest.mark.parametrize("page", [x for x in PAGES if blocks("python", [x])], ids=lambda x: x.stem)
+def test_the_python_examples_of_a_page_run_in_turn(page, folder, run, ask):
+    scripts = [each.values[0] for each in blocks("python", [page])]
     judged, sample = ask(run.review_batch(20)), run.audit_sample(300)
-    is_audit = ".assign(verdict=verdicts)" in script
-    answers = ask(run.audit_sample(300, seed=int("seed=1" in script)))["verdict"].to_numpy()
     given = {"run": run, "old": run, "ask": ask, "sample": sample, "all_verdicts": judged}
-    names = given | {"verdicts": answers if is_audit else judged}
-    exec(script, names)
+    names = dict(given)
+    for script in scripts:
+        answers = ask(run.audit_sample(300, seed=int("seed=1" in script)))["verdict"].to_numpy()
+        names["verdicts"] = answers if ".assign(verdict=verdicts)" in script else judged
+        exec(script, names)
     assert names.keys() - given.keys() - {"verdicts", "__builtins__"}
 
 

@@ -162,7 +162,7 @@ def test_twins_are_not_stuck_with_their_first_partner(size):
     rng = np.random.default_rng(0)
     odds = 1e12 * (1 + np.eye(size))
     left, right = np.divmod(np.arange(size * size), size)
-    graph = Graph(Sides(0, np.arange(size), size, True), pair_keys(left, right + size))
+    graph = Graph(Sides(0, np.arange(size), size, True, 2 * size), pair_keys(left, right + size))
     state, chances = graph.state(np.zeros(0, int)), np.zeros(size * size)
     for _ in range(5_000):
         graph.sweep(state, odds.ravel(), chances, rng)
@@ -177,7 +177,7 @@ def test_a_sweep_keeps_the_exact_distribution(size, more, seed):
     rng, others = np.random.default_rng(seed), size + more
     left, right = np.divmod(np.arange(size * others), others)
     odds = rng.lognormal(1, 2, len(left)) * (rng.random(len(left)) < 0.8)
-    sides = Sides(0, np.arange(size), others, True)
+    sides = Sides(0, np.arange(size), others, True, size + others)
     graph, links = Graph(sides, pair_keys(left, right + size)), configurations(size, others)
     exact = np.array([odds[c].prod() * factorial(others - c.sum()) for c in links])
     exact /= exact.sum()

@@ -81,6 +81,8 @@ def test_mu_lambda_and_q_are_the_sums_of_scanu_8_2():
 
 def test_at_bartletts_threshold_the_true_false_links_and_misses_are_about_equal():
     run, truth = linkage()
+    # The audit knows nothing of the matches that are among no record's candidates.
+    truth = truth.merge(run.audit_sample(2000)[["id_a", "id_b"]])
     quality = run.quality(answered(run.audit_sample(2000), truth))
     threshold = balance_point(trace_curve(run, quality))
     pairs = answered(candidate_probabilities(run), truth)
