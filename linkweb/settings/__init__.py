@@ -132,6 +132,8 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "ENUM_NAME_OVERRIDES": {
         "VerdictEnum": "linkweb.verdicts.models.Verdict.Answer",
+        "ModeEnum": "linkweb.review.models.Mode",
+        "BatchModeEnum": ["add", "update", "replace", "delete"],
         "KnownAnswerEnum": "linkweb.review.forms.KNOWN_ANSWERS",
     },
     "COMPONENT_SPLIT_REQUEST": True,

@@ -249,6 +249,7 @@ class TestCrashes(test_crashes.Crashes, Restarts):
 def test_compose_checks_every_service_and_has_no_default_password():
     assert set(COMPOSE["services"]) == {"web", "worker", "helper", "postgres", "redis", "s3"}
     assert all("healthcheck" in service for service in COMPOSE["services"].values())
-    assert all("volumes" not in COMPOSE["services"][name] for name in ("worker", "helper"))
+    for name in ("worker", "helper"):
+        assert COMPOSE["services"][name]["volumes"] == ["ledger:/ledger"]
     text = yaml.dump(COMPOSE)
     assert text.count("_PASSWORD:?") == len(re.findall(r"\${(POSTGRES|REDIS|S3)", text)) > 0

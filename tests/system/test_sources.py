@@ -12,8 +12,8 @@ from tests.system.test_desk import WCAG
 
 
 def test_four_files_are_linked_and_the_desk_warns_of_a_duplicate(site, open_page, tmp_path):
-    site.add_user("registrar")
-    page = log_in(open_page(), site.url, "registrar")
+    site.add_user("keeper-of-sources")
+    page = log_in(open_page(), site.url, "keeper-of-sources")
     page.goto(f"{site.url}/projects/new/")
     for _ in "cd":
         page.get_by_role("button", name="Add a further file").click()

@@ -104,8 +104,11 @@ class NonMatchStep:
             comparison.role == "title" and each.role == "context" for each in evidence.comparisons
         ]
         reach = np.where(is_coarse, -np.log(table.chances) - assumed.coarse_context, np.inf)
-        # The numbers in a title are part of it, and no second witness.
-        is_other = [each.field != comparison.field for each in evidence.comparisons]
+        # The numbers in a title are part of it, and no second witness. But where no rival keeps
+        # look-alikes out, the numbers are all that can.
+        is_other = np.array([each.field != comparison.field for each in evidence.comparisons])
+        is_other |= not all(evidence.sources.exclusive)
+        is_other[at] = False
         others = np.minimum(self.identifying.information, reach.clip(0))[is_other].sum()
         most[table.cells.comparison == at, 0] = bounds * np.exp(
             min(assumed.giving_way * others, 50)
