@@ -14,7 +14,7 @@ from linkage_core.base.arrays import Floats, Ints, compiled
 from linkage_core.base.resources import in_parallel
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
-from linkage_core.cleaning.ngrams import phrase_vectors, tfidf_vectors
+from linkage_core.cleaning.ngrams import phrase_vectors, stacked_rarest_first, tfidf_vectors
 from linkage_core.cleaning.points import POINT_KINDS, points
 
 CHUNK_QUERIES = 5_000
@@ -111,26 +111,20 @@ def _record_vectors(fields: Sequence[Field], space: PairSpace, most: int) -> spa
             views.append((field, phrase_vectors(field), float(too_common / own.sum()) ** 0.5))
             counts.append(field.records_with(views[-1][1] > 0)[0])
     holders = np.concatenate(counts)
-    used = np.flatnonzero((holders > 1) & (holders <= most))
-    used = used[np.argsort(holders[used], kind="stable")]
-    column = np.full(len(holders), -1, np.int32)
-    column[used] = np.arange(len(used))
-    of_values, picked, weights, first_term, first_value = [], [], [], 0, 0
+    is_used = (holders > 1) & (holders <= most)
+    of_values = stacked_rarest_first([terms for _, terms, _ in views], holders, is_used)
+    picked, weights, first_value = [], [], 0
     for field, terms, share in views:
-        columns = column[first_term:][terms.indices]
-        starts = np.append(0, np.cumsum(columns >= 0, dtype=np.int32))[terms.indptr]
-        entries = terms.data[columns >= 0], columns[columns >= 0], starts.astype(np.int32)
-        of_values.append(sparse.csr_array(entries, (terms.shape[0], max(len(used), 1))))
         codes = space.by_position(field.codes)
         picked.append(np.maximum(codes, 0) + first_value)
         weights.append((codes >= 0) * np.float32(share * (np.sqrt(field.bits) + 1e-3)))
-        first_term, first_value = first_term + terms.shape[1], first_value + terms.shape[0]
+        first_value += terms.shape[0]
     scaled = np.column_stack(weights)
     scaled /= np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-9)
     starts = np.arange(0, scaled.size + 1, len(views), dtype=np.int32)
     cells = np.column_stack(picked).ravel().clip(max=max(first_value - 1, 0))
     picks = sparse.csr_array((scaled.ravel(), cells, starts), (space.size, first_value))
-    vectors = picks @ sparse.vstack(of_values, format="csr")
+    vectors = picks @ of_values
     vectors.sort_indices()
     return vectors
 

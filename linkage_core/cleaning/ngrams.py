@@ -1,5 +1,6 @@
 """Texts as sparse vectors of their character n-grams."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy import sparse
 
-from linkage_core.base.arrays import AHEAD, Floats, Ints, compiled, prefetch
+from linkage_core.base.arrays import AHEAD, Bools, Floats, Ints, compiled, prefetch
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.characters import LENGTH, PLACE, characters_of, space_of
@@ -117,6 +118,25 @@ def phrase_vectors(field: Field) -> sparse.csr_array:
     entries = np.ones(len(columns), np.float32), columns, ends.astype(np.int32)
     matrix = sparse.csr_array(entries, shape=(len(field.values), max(len(used), 1)))
     return weighted_by_rarity(matrix, *field.records_with(matrix))
+
+
+def stacked_rarest_first(
+    parts: Sequence[sparse.csr_array], holders: Floats, is_kept: Bools
+) -> sparse.csr_array:
+    """The rows of all the parts, with a column for each kept term, in order of its holders.
+
+    Each part has terms of its own, which `holders` and `is_kept` list end to end.
+    """
+    kept = np.flatnonzero(is_kept)
+    column = np.full(len(holders), -1, np.int32)
+    column[kept[np.argsort(holders[kept], kind="stable")]] = np.arange(len(kept))
+    renumbered, first = [], 0
+    for part in parts:
+        columns, first = column[first:][part.indices], first + part.shape[1]
+        starts = np.append(0, np.cumsum(columns >= 0, dtype=np.int32))[part.indptr]
+        entries = part.data[columns >= 0], columns[columns >= 0], starts.astype(np.int32)
+        renumbered.append(sparse.csr_array(entries, (part.shape[0], max(len(kept), 1))))
+    return sparse.vstack(renumbered, format="csr")
 
 
 def weighted_by_rarity(matrix: sparse.csr_array, holders: Floats, records: int) -> sparse.csr_array:

@@ -114,14 +114,6 @@ def count_changes(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
     return gained, len(before) - len(after) + gained
 
 
-def list_changes(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-    """The links that are `undone`, then those that are `made`, with that word as their `change`."""
-    undone, made = before[_is_absent(before, after)], after[_is_absent(after, before)]
-    return pd.concat(
-        [undone.assign(change="undone"), made.assign(change="made")], ignore_index=True
-    )
-
-
 def _is_absent(links: pd.DataFrame, others: pd.DataFrame) -> Bools:
     return positions_in(np.sort(_row_keys(others)), _row_keys(links)) < 0
 

@@ -10,7 +10,7 @@ from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.resources import in_parallel
 from linkage_core.blocking.neighbours import nearest_rows
 from linkage_core.cleaning import Field
-from linkage_core.cleaning.ngrams import tfidf_vectors, unit_rows
+from linkage_core.cleaning.ngrams import stacked_rarest_first, tfidf_vectors, unit_rows
 
 MOST_FIELDS = 12
 CHUNK = 150_000
@@ -74,12 +74,6 @@ def _value_vectors(fields: list[Field], say: Mapping[str, float]) -> sparse.csr_
     holders = np.concatenate(
         [each.records_with(part > 0)[0] for part, each in zip(parts, fields, strict=True)]
     )
-    rank, start = np.argsort(np.argsort(holders, kind="stable")).astype(np.int32), 0
-    for at, (part, field) in enumerate(zip(parts, fields, strict=True)):
-        weight = np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)
-        entries = part.data * weight, rank[start + part.indices], part.indptr
-        parts[at], start = (
-            sparse.csr_array(entries, (part.shape[0], len(rank))),
-            start + part.shape[1],
-        )
-    return sparse.vstack(parts, format="csr")
+    for part, field in zip(parts, fields, strict=True):
+        part.data *= np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)
+    return stacked_rarest_first(parts, holders, np.ones(len(holders), bool))

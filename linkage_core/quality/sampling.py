@@ -10,6 +10,7 @@ from linkage_core.base.errors import refusal
 from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.frame import Frame, make_frame
 from linkage_core.quality.proportional import proportional_chances, systematic_sample
+from linkage_core.reading.pair_names import NAME
 
 DESIGN = [
     "task",
@@ -131,7 +132,7 @@ def current_rows(basis: AuditBasis, sample: pd.DataFrame) -> pd.DataFrame:
 
 def without_rows(sample: pd.DataFrame, is_gone: Bools) -> pd.DataFrame:
     """The sample as if those pairs had never been there to draw."""
-    pair = [name for name in ("source_a", "id_a", "source_b", "id_b") if name in sample]
+    pair = sample.columns.intersection(NAME)
     gone = sample[is_gone].drop_duplicates(["draw", *pair])["draw"].value_counts()
     fewer = read_numbers(sample, "draw_pairs") - sample["draw"].map(gone).fillna(0).to_numpy()
     return sample.assign(draw_pairs=fewer.astype(int))[~is_gone]

@@ -7,6 +7,7 @@ from linkage_core.deciding.tally import answered_rows, read_flags, read_votes
 from linkage_core.quality.basis import AuditedRun
 from linkage_core.quality.sampling import current_rows
 from linkage_core.quality.strata import LINKED, error_chances, place_pairs
+from linkage_core.reading.pair_names import NAME
 
 CLERICAL_ERRORS = 0.05
 """The rate of clerical errors. Where the model errs less, such an error is the likelier cause."""
@@ -18,7 +19,7 @@ def likely_slips(run: AuditedRun, audit: pd.DataFrame) -> pd.DataFrame:
     Such a pair stands for many others, so one wrong key on it would multiply an error rate.
     """
     basis, answered = run.basis_of(audit), answered_rows(audit)
-    pair = [name for name in ("id_a", "id_b", "source_a", "source_b") if name in audit]
+    pair = audit.columns.intersection(NAME)
     answered = current_rows(basis, answered) if len(answered) else answered
     lone = answered[~answered.duplicated(pair, keep=False)]
     lone = lone[~read_flags(lone, "final", False)]

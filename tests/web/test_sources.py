@@ -61,7 +61,7 @@ def ask(clerk, project, one, other):
     return lease(clerk, project)
 
 
-def test_clerks_take_four_sources_through_review_and_audit(lead, four):
+def test_clerks_take_several_files_through_review_and_audit(lead, four):
     project = create(lead, four, spec={"review": {"budget": 60, "batch_size": 30}})
     before, clerks = links(lead, project), [person(x, project) for x in ("ann", "bob")]
     layouts, judged = Counter(), set()
