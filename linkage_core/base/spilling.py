@@ -1,0 +1,76 @@
+"""Under a memory limit, what a step has made waits on disk until a later step reads it.
+
+The files have no name, so nobody else can open them and they go with the process however it ends.
+They are mapped into memory, so the code that reads them is the same with a limit and without.
+"""
+
+import mmap
+import pickle
+import tempfile
+from typing import TypeVar, cast
+from weakref import WeakSet
+
+import pyarrow as pa
+
+from linkage_core.base.errors import refusal
+from linkage_core.base.resources import granted
+
+HELD_SHARE = 0.25
+"""Values stay in memory while the process takes less than this share of its limit."""
+FEWEST_BYTES = 2**19
+ALIGNMENT = 64
+
+Value = TypeVar("Value")
+
+_maps = WeakSet[mmap.mmap]()
+
+
+def spilled(value: Value) -> Value:
+    """An equal value whose arrays lie on disk, if memory is short. Keep no other reference to it.
+
+    Pickling only serves to find the arrays. Nothing pickled leaves this function.
+    """
+    if not _is_short():
+        return value
+    buffers = list[pickle.PickleBuffer]()
+    outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    arrays = [buffer.raw() for buffer in buffers]
+    if sum(map(len, arrays)) >= FEWEST_BYTES:
+        value = cast(Value, pickle.loads(outline, buffers=_mapped(arrays)))
+    del buffers, arrays
+    release()
+    return value
+
+
+def release() -> None:
+    """Between two steps, give back the memory that was freed and what was read from disk."""
+    if _is_short():
+        for mapped in list(_maps) if hasattr(mmap, "MADV_DONTNEED") else ():
+            mapped.madvise(mmap.MADV_DONTNEED)
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
+
+
+def _is_short() -> bool:
+    if not (limit := granted().memory_gb):
+        return False
+    import psutil
+
+    return psutil.Process().memory_info().rss > HELD_SHARE * limit * 1e9
+
+
+def _mapped(arrays: list[memoryview]) -> list[memoryview]:
+    places = []
+    try:
+        with tempfile.TemporaryFile() as file:
+            for array in arrays:
+                places.append(slice(file.tell(), file.tell() + file.write(array)))
+                file.write(bytes(-file.tell() % ALIGNMENT))
+            file.flush()
+            mapped = mmap.mmap(file.fileno(), 0)
+    except OSError as error:
+        raise refusal(
+            "spilling_failed", folder=tempfile.gettempdir(), why=error.strerror
+        ) from error
+    _maps.add(mapped)
+    return [memoryview(mapped)[place] for place in places]
