@@ -36,12 +36,12 @@ def start_server() -> None:
     from django.core.management import call_command
     from django.test.utils import setup_test_environment
 
-    from linkweb.runs import worker_queries
+    from linkweb.jobs import watching
     from tests.support.web import answer_worker_queries
 
     setup_test_environment()
     call_command("migrate", verbosity=0)
-    worker_queries.pause = lambda seconds: answer_worker_queries()
+    watching.await_end = lambda *_: answer_worker_queries()
 
 
 def count_findable(run: Run, missed: set[frozenset[str]]) -> int:

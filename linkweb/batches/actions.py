@@ -25,10 +25,10 @@ from linkweb.batches.queries import (
 from linkweb.common.values import plain, refuse_nul
 from linkweb.datasets.actions import describe_upload
 from linkweb.jobs import actions as jobs
+from linkweb.jobs import watching
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import locked
-from linkweb.runs import worker_queries
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import is_fitting, required_round
 from linkweb.storage.erasure import erase_deleted_rows
@@ -218,7 +218,7 @@ def ready_index(*, fit: Fit) -> SearchIndex:
     if index is None or not index.file:
         index = ask_for_index(fit=fit, again=True)
     while index and index.job.is_active and time.monotonic() < until:
-        worker_queries.pause(0.2)
+        watching.await_end(index.job, until - time.monotonic())
         index = index_of(fit)
     if index is None or not index.file:
         raise NotIndexed(index.job.error or None if index else None)

@@ -5,12 +5,15 @@ from itertools import chain
 from typing import Any
 
 import pandas as pd
+from django.conf import settings
+from django.core.files.storage import default_storage
 from django.http import FileResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from linkage_core.exporting import FORMATS
+from linkweb.common import waiting
 from linkweb.storage.files import open_stored
 
 CSV = {(200, "text/csv"): str}
@@ -39,6 +42,8 @@ def attachment(name: str, media_type: str, chunks: Iterable[bytes | str]) -> Str
 def table_attachment(name: str, tables: Iterable[pd.DataFrame]) -> StreamingHttpResponse:
     """Stream the tables as a download, in the format that the file name ends in."""
     form = FORMATS[name.rpartition(".")[2]]
+    waiting.step_aside()
+    waiting.take_turn()
     return attachment(name, form.media_type, form.chunks(tables))
 
 
@@ -46,9 +51,12 @@ def spec_attachment(name: str, text: str) -> StreamingHttpResponse:
     return attachment(name, "application/toml; charset=utf-8", [text])
 
 
-def stored_attachment(stored: str, filename: str, content_type: str) -> FileResponse:
-    response = FileResponse(
-        open_stored(stored), content_type=content_type, as_attachment=True, filename=filename
-    )
-    response.block_size = 2**20
+def stored_attachment(stored: str, filename: str, content_type: str) -> StreamingHttpResponse:
+    if not settings.FILES_ARE_REMOTE:
+        file = open_stored(stored)
+        return FileResponse(file, content_type=content_type, as_attachment=True, filename=filename)
+    # waitress would read a file in the one loop that serves every connection.
+    size, chunks = default_storage.stream(stored)  # type: ignore[attr-defined]
+    response = attachment(filename, content_type, chunks)
+    response["Content-Length"] = size
     return response

@@ -8,6 +8,7 @@ from rest_framework.exceptions import APIException
 
 from linkage_core import InputError
 from linkage_core.base.progress import Progress
+from linkweb.jobs import watching
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
@@ -33,16 +34,16 @@ def round_holding(
 
     A request that goes on waiting names its verdict, or clerks at work would keep it waiting.
     """
-    newest, started = newest_verdict(project, purposes), time.monotonic()
+    newest, until = newest_verdict(project, purposes), time.monotonic() + seconds
     wanted, is_first_try = (newest, True) if up_to is None else (min(up_to, newest), False)
     while (round_ := required_round(project)).last_verdict < wanted:
         job = latest_job(project.pk)
         if not (job and job.is_active):
             _refit(project, wanted, after_failure=is_first_try)
-        elif time.monotonic() - started >= seconds:
+        elif (left := until - time.monotonic()) <= 0:
             raise Behind(wanted, job)
         else:
-            worker_queries.pause(worker_queries.LONGEST_PAUSE / 2)
+            watching.await_end(job, left)
         is_first_try = False
     return round_
 

@@ -1,7 +1,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.http import FileResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -98,7 +98,7 @@ class AnswerDownload(FileView):
         """Where a 303 leads: waits further, and gives the answer of the call that led here."""
         query = find_query(supervised_project(request, project_id), item_id)
         response = reply(query)
-        if isinstance(response, FileResponse):
+        if response.streaming:
             asked = query.question
             name = f"{asked['table']}.{asked['suffix']}" if "table" in asked else "mode.csv"
             record(Kind.EXPORT, f"Downloaded {name}", project=project_id)

@@ -21,6 +21,7 @@ from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
 from linkweb.exports.actions import awaited_round
 from linkweb.exports.queries import spec_text
+from linkweb.jobs import watching
 from linkweb.jobs.models import Job
 from linkweb.jobs.runner import NotYet, Publish
 from linkweb.quality.queries import audit_table, judged_sample
@@ -28,7 +29,6 @@ from linkweb.quality.sample import pairs_in, sorted_verdicts
 from linkweb.releases.contents import BlockingPass, Column, Contents, File
 from linkweb.releases.models import Release
 from linkweb.releases.open_points import open_points
-from linkweb.runs import worker_queries
 from linkweb.runs.loading import load_links, round_entities, round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
@@ -76,9 +76,9 @@ def _round_to_freeze(release: Release, progress: Progress) -> Round:
     earlier = Job.objects.filter(
         subject=release.project_id, kind=Job.Kind.REFIT, created_at__lte=release.created_at
     )
-    while earlier.filter(state__in=Job.ACTIVE).exists():
+    while refit := earlier.filter(state__in=Job.ACTIVE).first():
         progress("Waiting for the refit", 0)
-        worker_queries.pause(worker_queries.LONGEST_PAUSE)
+        watching.await_end(refit, 1)
     round_ = awaited_round(project=release.project, purposes=REAL_WORK, progress=progress)
     round_.project.refresh_from_db()
     return round_

@@ -16,7 +16,7 @@ from rest_framework.exceptions import APIException, NotFound
 from linkage_core import InputError
 from linkage_core.base.progress import Progress
 from linkweb.jobs import actions as jobs
-from linkweb.jobs import runner
+from linkweb.jobs import runner, watching
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.models import Project
@@ -27,7 +27,6 @@ Answer = TypeVar("Answer")
 
 KEPT = timedelta(hours=1)
 """Since it was last wanted. Questions and answers may quote records, so they are not kept long."""
-LONGEST_PAUSE = 0.25
 
 
 class Pending(Exception):
@@ -37,6 +36,11 @@ class Pending(Exception):
 
 class Unanswered(APIException):
     status_code = status.HTTP_503_SERVICE_UNAVAILABLE
+
+
+class Cancelled(APIException):
+    status_code = status.HTTP_409_CONFLICT
+    default_detail = "That work was cancelled. Ask again to start it anew."
 
 
 class Expired(NotFound):
@@ -63,14 +67,16 @@ def find_query(project: Project, key: UUID | str, **conditions: str) -> WorkerQu
 
 def answered(query: WorkerQuery, seconds: float) -> WorkerQuery:
     """Wait for the query's answer. Raise Pending if none comes in that time."""
-    row, started = WorkerQuery.objects.filter(pk=query.pk), time.monotonic()
+    row, until = WorkerQuery.objects.filter(pk=query.pk), time.monotonic() + seconds
     row.update(wanted_at=timezone.now())
     while (job := latest_job(query.pk)) and job.is_active:
-        if (waited := time.monotonic() - started) >= seconds:
+        if (left := until - time.monotonic()) <= 0:
             raise Pending(query, job)
-        pause(min(0.02 + waited / 10, LONGEST_PAUSE))
+        watching.await_end(job, left)
     if job is None or (found := row.first()) is None:
         raise Expired
+    if job.state == Job.State.CANCELLED:
+        raise Cancelled
     if job.error:
         raise Unanswered(job.error)
     if found.refusal:
@@ -80,11 +86,6 @@ def answered(query: WorkerQuery, seconds: float) -> WorkerQuery:
 
 def answer_of(query: WorkerQuery, kind: type[Answer]) -> Answer:
     return msgspec.json.decode(query.answer or b"null", type=kind)
-
-
-def pause(seconds: float) -> None:
-    """Sleep while a worker does its job."""
-    time.sleep(seconds)
 
 
 def answer(job_id: int, attempt: int, compute: Callable[[WorkerQuery, Progress], object]) -> None:

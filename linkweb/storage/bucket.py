@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -21,7 +20,10 @@ from django.conf import settings
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
+from linkweb.common.waiting import step_aside
+
 LARGEST_IN_MEMORY = 2**23
+CHUNK_BYTES = 2**18
 ANSWER_SECONDS = 10
 
 _next_try = 0.0
@@ -30,11 +32,12 @@ _next_try = 0.0
 
 @contextmanager
 def _as_os_errors() -> Iterator[None]:
-    """Turn the store's errors into those of a disk.
+    """Wait for the store outside the web server's pool, and turn its errors into those of a disk.
 
-    A store that hangs is tried only now and then, or it would hold every thread of the web server.
+    A store that hangs is tried only now and then, so that requests do not pile up.
     """
     global _next_try
+    step_aside()
     if time.monotonic() < _next_try:
         raise OSError(errno.EIO, "the S3 store does not answer")
     if _next_try:
@@ -54,6 +57,15 @@ def _as_os_errors() -> Iterator[None]:
     except BotoCoreError as error:
         raise OSError(errno.EIO, "the S3 store cannot be reached") from error
     _next_try = 0
+
+
+def _chunks(body: Any) -> Iterator[bytes]:
+    with closing(body):
+        try:
+            yield from body.iter_chunks(CHUNK_BYTES)
+        except BotoCoreError:
+            with _as_os_errors():
+                raise
 
 
 class Bucket(S3Storage):
@@ -85,14 +97,18 @@ class Bucket(S3Storage):
             self.bucket.create(**({} if self.region_name == "us-east-1" else place))
 
     @_as_os_errors()
+    def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
+        """The object's size, and its bytes as they come. If they stop short, that is an error."""
+        found = self.bucket.Object(self._normalize_name(name)).get()
+        return found["ContentLength"], _chunks(found["Body"])
+
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
         """A local copy. It has no name on the disk, so it is gone once it is closed."""
         with ExitStack() as on_failure:
             copy = on_failure.enter_context(
                 SpooledTemporaryFile(LARGEST_IN_MEMORY, dir=str(settings.FILE_UPLOAD_TEMP_DIR))
             )
-            with closing(self.bucket.Object(self._normalize_name(name)).get()["Body"]) as body:
-                shutil.copyfileobj(body, copy, 2**20)
+            copy.writelines(self.stream(name)[1])
             copy.seek(0)
             on_failure.pop_all()
         return File(copy, name)
@@ -100,5 +116,6 @@ class Bucket(S3Storage):
     _save = _as_os_errors()(S3Storage._save)
     delete = _as_os_errors()(S3Storage.delete)
     exists = _as_os_errors()(S3Storage.exists)
+    size = _as_os_errors()(S3Storage.size)
     listdir = _as_os_errors()(S3Storage.listdir)
     get_modified_time = _as_os_errors()(S3Storage.get_modified_time)

@@ -91,10 +91,10 @@ def _with_django(pipe, function, *arguments):
     os.environ["CELERY_BROKER_URL"] = "memory://localhost"
     django.setup()
     setup_test_environment()
-    from linkweb.runs import worker_queries
+    from linkweb.jobs import watching
     from tests.support.web import run_jobs
 
-    worker_queries.pause = lambda seconds: run_jobs()
+    watching.await_end = lambda *_: run_jobs()
     return pkgutil.resolve_name(function)(*arguments)
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from linkage_core import synthetic
-from linkweb.runs import worker_queries
+from linkweb.jobs import watching
 from tests.support.web import answer_worker_queries, person, run_jobs, start_project
 
 
@@ -21,7 +21,7 @@ def same_draws():
 @pytest.fixture(autouse=True)
 def answering_worker(monkeypatch):
     """While a request waits for a worker, the test does the worker's job."""
-    monkeypatch.setattr(worker_queries, "pause", lambda seconds: answer_worker_queries())
+    monkeypatch.setattr(watching, "await_end", lambda *_: answer_worker_queries())
 
 
 @pytest.fixture

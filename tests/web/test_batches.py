@@ -9,9 +9,8 @@ from linkage_core import Spec, synthetic
 from linkweb.batches import revising, work
 from linkweb.batches.models import Batch
 from linkweb.datasets.models import Dataset
-from linkweb.jobs import runner
+from linkweb.jobs import runner, watching
 from linkweb.jobs.models import Job
-from linkweb.runs import worker_queries
 from linkweb.workflow import work as workflow
 from linkweb.workflow.actions import create_project
 from tests.support.scoring import f1, pair_set
@@ -200,7 +199,7 @@ def test_a_supervisor_finds_a_record_before_and_after_a_batch(project, lead, fil
         patch.setattr("linkweb.batches.actions.PATIENCE_SECONDS", 0)
         reply = lead.post(api(project, "search/"), {"record": newcomer}, format="json")
     assert (reply.status_code, reply["Retry-After"]) == (409, "5")
-    monkeypatch.setattr(worker_queries, "pause", lambda seconds: run_jobs())
+    monkeypatch.setattr(watching, "await_end", lambda *_: run_jobs())
 
     def likely(record, client=lead):
         reply = client.post(api(project, "search/"), {"record": record}, format="json")

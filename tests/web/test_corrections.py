@@ -7,13 +7,12 @@ from django.core.files.base import ContentFile
 from linkage_core import synthetic
 from linkweb.batches import work
 from linkweb.batches.models import Batch
-from linkweb.jobs import runner
+from linkweb.jobs import runner, watching
 from linkweb.processes import pruning
 from linkweb.quality.sample import current_sample
 from linkweb.review.actions.configuring import set_desk
 from linkweb.review.models import SeenRecord
 from linkweb.review.queries.lookups import place_of
-from linkweb.runs import worker_queries
 from linkweb.runs.loading import forget_runs
 from tests.support.scoring import pair_set
 from tests.support.web import answer, api, ids, lease, run_jobs, start_project, upload
@@ -344,7 +343,7 @@ def test_a_deduplication_with_row_numbers_loses_records_and_gets_them_back(lead)
 
 def test_an_export_never_joins_old_rows_to_new_records(project, lead, files, monkeypatch):
     send(lead, project, files.b[1:], to="b", mode="replace")
-    monkeypatch.setattr(worker_queries, "pause", lambda _: (run_jobs("batch"), run_jobs()))
+    monkeypatch.setattr(watching, "await_end", lambda *_: (run_jobs("batch"), run_jobs()))
     assert "Ask again" in lead.get(api(project, "records.csv")).text
     joined = download(lead, project, "records.csv").dropna(subset=["id_a", "id_b"])
     assert pair_set(joined) == pair_set(download(lead, project, "links.csv"))

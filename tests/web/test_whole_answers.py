@@ -6,9 +6,9 @@ from itertools import combinations
 import pytest
 
 from linkage_core import synthetic
+from linkweb.jobs import watching
 from linkweb.jobs.models import Job
 from linkweb.review.queries.lookups import locate
-from linkweb.runs import worker_queries
 from tests.support.team import (
     adjudicate,
     ask_about,
@@ -210,7 +210,7 @@ def test_an_export_holds_the_verdicts_given_before_it(project, clerk, lead, file
 def test_an_export_says_where_to_wait_for_a_slow_refit_and_fails_with_it(
     project, clerk, lead, monkeypatch
 ):
-    monkeypatch.setattr(worker_queries, "pause", lambda seconds: None)
+    monkeypatch.setattr(watching, "await_end", lambda *_: None)
     monkeypatch.setattr("linkweb.exports.api.API_SECONDS", 0)
     monkeypatch.setattr("linkweb.runs.replies.PAGE_SECONDS", 0)
     answer(clerk, lease(clerk, project), "match")

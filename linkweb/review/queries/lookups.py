@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -18,6 +19,7 @@ from linkage_core.review.catalogue import FORMAT, Catalogue, Entry, open_catalog
 from linkage_core.review.contenders import Contenders
 from linkage_core.review.side_by_side import Placed
 from linkage_core.spec.letters import LETTERS
+from linkweb.common.waiting import step_aside
 from linkweb.faults import BeingUpgraded
 from linkweb.projects.models import Project
 from linkweb.review.models import PAIR, Lookup
@@ -39,7 +41,7 @@ class _OpenFile:
 
 
 _open_files: dict[str, _OpenFile] = {}
-_opening = threading.Lock()
+_opening: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def _lookup(project: Project) -> Lookup:
@@ -66,7 +68,9 @@ def _opened(name: str, read: Callable[[Any], Opened], *, key: str) -> Opened:
     """The file stays open, in place of any other file that was opened with the same key."""
     if (file := _open_files.get(key)) is None or file.name != name:
         # Locked so that clerks who arrive together do not each copy the file from an S3 store.
-        with _opening:
+        if _opening[key].locked():
+            step_aside()
+        with _opening[key]:
             if (file := _open_files.get(key)) is None or file.name != name:
                 file = _open_files[key] = _OpenFile(name, read(mapped(name)))
     file.used_at = time.monotonic()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 from django.db import connection
 
-from linkweb.runs import worker_queries
+from linkweb.jobs import watching
 from linkweb.trail.models import Event, Kind
 from linkweb.trail.routes import LISTED, shortened
 from tests.support.marked import is_marked
@@ -73,7 +73,7 @@ def take(world, route, call, role, is_listed=True):
 def steps(world):
     taken, calls = [], table(world)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(worker_queries, "pause", lambda seconds: answer_worker_queries())
+        patch.setattr(watching, "await_end", lambda *_: answer_worker_queries())
         patch.setattr("linkweb.trail.middleware.was_just_recorded", lambda *_: False)
         for route in routes():
             own = [call for call in calls if call.key.partition("?")[0] == key_of(route)]
