@@ -15,7 +15,10 @@ Texts = NDArray[np.object_]
 
 AHEAD = 12
 """How many turns ahead a loop prefetches."""
+SCATTER = 0x2545F4914F6CDD1D
+"""An odd number that spreads the bits of another when the two are multiplied."""
 
+Item = TypeVar("Item", bound=np.generic)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -48,7 +51,8 @@ def pair_keys(left: Ints, right: Ints) -> Ints:
 
 
 def split_keys(keys: Ints) -> tuple[Ints, Ints]:
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    left = np.empty(keys.shape, np.int32)
+    return np.right_shift(keys, 32, out=left, casting="unsafe"), keys.astype(np.int32)
 
 
 def positions_in(ordered: Ints, wanted: Ints) -> Ints:
@@ -60,17 +64,41 @@ def positions_in(ordered: Ints, wanted: Ints) -> Ints:
 
 
 @compiled
-def looked_up(flags: Bools, positions: Ints) -> Bools:
-    """`flags[positions]`, for which NumPy would first widen every position to 64 bits."""
-    found = np.empty(len(positions), np.bool_)
+def looked_up(values: NDArray[Item], positions: Ints) -> NDArray[Item]:
+    """`values[positions]`, for which NumPy would first widen every position to 64 bits."""
+    found = np.empty(len(positions), values.dtype)
     for at in range(len(positions)):
-        found[at] = flags[np.uint32(positions[at])]
+        found[at] = values[positions[at]]
     return found
 
 
+@compiled
+def positions_where(flags: Bools, codes: Ints) -> Ints:
+    """`flatnonzero(flags[codes])`, in half the memory and with no array in between."""
+    count = 0
+    for code in codes:
+        count += flags[np.uint32(code)]
+    found, count = np.empty(count + 1, np.int32), 0
+    for at in range(len(codes)):
+        found[count] = at
+        count += flags[np.uint32(codes[at])]
+    return found[:count]
+
+
+@compiled
+def mix_into(hashes: Ints, codes: Ints) -> None:
+    """Let each 64-bit hash depend on one more code. Its highest bits are the best mixed."""
+    for at in range(len(hashes)):
+        hashes[at] = (hashes[at] + codes[at]) * SCATTER
+
+
+@compiled
 def count_codes(codes: Ints, values: int) -> Ints:
     """How often each code below `values` occurs. A code of -1 is not counted."""
-    return np.bincount(codes + 1, minlength=values + 1)[1:]
+    counts = np.zeros(values + 1, np.int64)
+    for code in codes:
+        counts[code] += 1
+    return counts[:-1]
 
 
 def stable_order(small: Ints) -> Ints:

@@ -14,6 +14,10 @@ class Memo:
         self._values: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, Lock] = {}
 
+    def __reduce__(self) -> tuple[type["Memo"], tuple[()]]:
+        """A copy starts empty."""
+        return Memo, ()
+
     def get(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         with self._locks.setdefault(key, Lock()):
             if key not in self._values:

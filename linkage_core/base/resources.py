@@ -1,6 +1,7 @@
 """The threads and the memory that a linkage may use."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,20 +10,26 @@ from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
 from linkage_core.base.errors import refusal
+from linkage_core.base.messages import Message
 
-PROGRAM_BYTES, THREAD_BYTES = 450e6, 30e6
+PROGRAM_BYTES = 350e6
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def count_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @dataclass(frozen=True)
 class Resources:
-    threads: int = 1
+    threads: int
     memory_gb: float | None = None
 
 
-_granted = ContextVar("resources", default=Resources())  # noqa: B039
+_granted = ContextVar("resources", default=Resources(count_cores()))  # noqa: B039
 
 
 def granted() -> Resources:
@@ -43,12 +50,17 @@ def resources(threads: int | None = None, memory_gb: float | None = None) -> Ite
 
 def spare_bytes(needed: float, what: str) -> float:
     """What the memory limit leaves beside `needed` and the program. Too little is refused."""
-    needed += PROGRAM_BYTES + THREAD_BYTES * granted().threads
+    needed += PROGRAM_BYTES
     if (limit := granted().memory_gb or math.inf) * 1e9 < needed:
-        raise refusal(
-            "memory_too_small", what=what, needed=needed / 1000000000.0 + 0.05, limit=limit
-        )
+        raise refusal("memory_too_small", what=what, needed=needed / 1e9 + 0.05, limit=limit)
     return limit * 1e9 - needed
+
+
+def reserve(needed: float, what: Message) -> None:
+    """Until the enclosing `resources` ends, use no more threads than can each have this much."""
+    spare = spare_bytes(needed, what)
+    if spare < needed * (granted().threads - 1):
+        _granted.set(replace(granted(), threads=1 + int(spare // needed)))
 
 
 def side_by_side(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:

@@ -17,7 +17,7 @@ class Blocks:
     """
 
     def __init__(self, keys: Ints, space: PairSpace) -> None:
-        self.keys, self.space = keys, space
+        self.space = space
         shift = space.size.bit_length()
         # The position rides along in the lowest bits, so that one plain sort does the grouping.
         tagged = space.by_position(keys).astype(np.int64)
@@ -38,9 +38,6 @@ class Blocks:
     def first_records(self) -> Ints:
         """Of each block."""
         return self.space.records_at(self._members[self._starts[:-1]])
-
-    def holds(self, left: Ints, right: Ints) -> Bools:
-        return (self.keys[left] == self.keys[right]) & (self.keys[left] >= 0)
 
     def partners(self) -> Partners:
         leading = len(self.space.leading)

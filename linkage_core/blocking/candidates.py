@@ -7,8 +7,16 @@ import numpy as np
 from linkage_core.base.arrays import AHEAD, Ints, compiled, prefetch
 from linkage_core.base.messages import Message
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import spilled
 from linkage_core.blocking.blocks import Blocks
-from linkage_core.blocking.keys import has_alternatives, pass_codes, pass_entries
+from linkage_core.blocking.keys import (
+    combine,
+    has_alternatives,
+    key_codes,
+    pass_entries,
+    split_large,
+)
+from linkage_core.blocking.narrowing import narrowed
 from linkage_core.blocking.neighbours import nearest_pairs, searching
 from linkage_core.blocking.partners import Partners
 from linkage_core.blocking.space import PairSpace
@@ -48,9 +56,24 @@ class Blocker:
         elif has_alternatives(blocking_pass, self.fields):
             self.pairs[blocking_pass] = self._entry_blocks(blocking_pass)[1].count
         else:
-            blocks = Blocks(pass_codes(blocking_pass, self.fields), self.space)
-            self.pairs[blocking_pass] = blocks.count
-            self._partners[blocking_pass] = blocks.partners()
+            self.pairs[blocking_pass], partners = self._blocks(blocking_pass)
+            self._partners[blocking_pass] = spilled(partners)
+
+    def codes(self, key: str) -> Ints:
+        """For each position of the space."""
+        return self.space.by_position(key_codes(key, self.fields))
+
+    def _blocks(self, blocking_pass: PassSpec) -> tuple[int, Partners]:
+        """The number of pairs, and those pairs."""
+        parts, space = [self.codes(key) for key in blocking_pass.keys], self.space
+        narrow = narrowed(parts, space)
+        positions = narrow.positions if narrow else np.arange(space.size, dtype=np.int32)
+        keys = combine([part[positions] for part in parts] if narrow else parts)
+        del parts
+        keys = split_large(keys, space.records_at(positions), blocking_pass, self.fields)
+        blocks = Blocks(keys, narrow.space if narrow else space)
+        partners = blocks.partners()
+        return blocks.count, narrow.widened(partners, space) if narrow else partners
 
     def _entry_blocks(self, blocking_pass: PassSpec) -> tuple[Ints, Blocks]:
         """The position of each entry's record, and the blocks of the entries."""
@@ -63,7 +86,7 @@ class Blocker:
         if not blocking_pass.neighbours and has_alternatives(blocking_pass, self.fields):
             positions, blocks = self._entry_blocks(blocking_pass)
             left, right = (positions[entries] for entries in blocks.partners().pairs())
-            return Partners.listed(left, right, len(self.space.leading))
+            return spilled(Partners.listed(left, right, len(self.space.leading)))
         if not blocking_pass.neighbours:
             self.count([blocking_pass])
             return self._partners[blocking_pass]
@@ -71,7 +94,7 @@ class Blocker:
             find_field(self.fields, name, Message("a_blocking_pass")) for name in blocking_pass.keys
         ]
         left, right = nearest_pairs(used, self.space, blocking_pass.neighbours)
-        return Partners.listed(left, right, len(self.space.leading))
+        return spilled(Partners.listed(left, right, len(self.space.leading)))
 
 
 def cut(passes: Sequence[Partners], records: range, most_pairs: int) -> list[range]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Ints, compiled, count_codes, places_in_group
+from linkage_core.base.arrays import Ints, compiled, count_codes, looked_up, places_in_group
 from linkage_core.base.messages import Message
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.fields import find_field
@@ -33,18 +33,17 @@ def parse_key(key: str, fields: Mapping[str, Field]) -> tuple[Field, str, int]:
     )
 
 
-def key_codes(key: str, fields: Mapping[str, Field]) -> Ints:
-    """A code for each record, by the first of its alternatives, or -1."""
+def key_codes(key: str, fields: Mapping[str, Field], records: Ints | slice = slice(None)) -> Ints:
+    """A code for each of the records, by the first of its alternatives, or -1."""
     field, how, length = parse_key(key, fields)
-    return field.first.derived(_record_codes, how, length) if how else field.first.codes
+    codes = field.first.codes[records]
+    return looked_up(field.first.derived(_value_codes, how, length), codes) if how else codes
 
 
 def pass_codes(blocking_pass: PassSpec, fields: Mapping[str, Field]) -> Ints:
     """For each record, a number that it shares with those that agree on every key, or -1."""
     keys = combine([key_codes(key, fields) for key in blocking_pass.keys])
-    return (
-        _split(keys, np.arange(len(keys)), blocking_pass, fields) if blocking_pass.largest else keys
-    )
+    return split_large(keys, np.arange(len(keys), dtype=np.int32), blocking_pass, fields)
 
 
 def has_alternatives(blocking_pass: PassSpec, fields: Mapping[str, Field]) -> bool:
@@ -67,21 +66,23 @@ def pass_entries(
             parts.append(field.first.derived(_value_codes, how, length)[codes] if how else codes)
         else:
             parts.append(key_codes(key, fields)[records[places]])
-    keys = combine(parts)
-    if blocking_pass.largest:
-        keys = _split(keys, records[places], blocking_pass, fields)
+    keys = split_large(combine(parts), records[places], blocking_pass, fields)
     is_new = ~pd.DataFrame({"place": places, "key": keys}).duplicated().to_numpy()
     return places[is_new], keys[is_new]
 
 
-def _split(keys: Ints, records: Ints, blocking_pass: PassSpec, fields: Mapping[str, Field]) -> Ints:
+def split_large(
+    keys: Ints, records: Ints, blocking_pass: PassSpec, fields: Mapping[str, Field]
+) -> Ints:
     """Sort each oversized block by the records' other values, and cut it into small parts.
 
     Each pass sorts and cuts in a way of its own, so that records which one parts meet in another.
     """
+    if not blocking_pass.largest:
+        return keys
     blocks = _renumbered(keys)
     sizes = np.append(count_codes(blocks, int(blocks.max(initial=-1)) + 1), 0)[blocks]
-    crowded = np.flatnonzero(sizes > (blocking_pass.largest or 0))
+    crowded = np.flatnonzero(sizes > blocking_pass.largest)
     rng = np.random.default_rng(zlib.crc32(str(blocking_pass).encode()))
     by_variety = sorted(fields.values(), key=lambda f: len(f.values) * rng.uniform(0.3, 1))
     values = [field.codes[records[crowded]] for field in by_variety[-SORTED_BY:]]
@@ -99,13 +100,10 @@ def key_texts(values: pd.Series, how: str, length: int) -> pd.Series:
 
 
 def _value_codes(field: Field, how: str, length: int) -> Ints:
+    """For each value, and then -1 for the code -1."""
     if how in ("first", "last"):
-        return coded(key_texts(field.values, how, length))
-    return field.derived(sounds if how == "sound" else soundexes)
-
-
-def _record_codes(field: Field, how: str, length: int) -> Ints:
-    return np.append(_value_codes(field, how, length), -1).astype(np.int32)[field.codes]
+        return np.append(coded(key_texts(field.values, how, length)), np.int32(-1))
+    return np.append(field.derived(sounds if how == "sound" else soundexes), np.int32(-1))
 
 
 def combine(parts: Sequence[Ints]) -> Ints:

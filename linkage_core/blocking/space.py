@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from linkage_core.base.arrays import Ints, split_keys
-from linkage_core.reading.sources import Sources, count_all_pairs
+from linkage_core.reading.sources import Sources, count_all_pairs, count_possible_matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,17 @@ class PairSpace:
         return sum(self.sizes)
 
     @property
+    def records(self) -> int:
+        """The length of an array that has an entry for each record, in the space or not."""
+        return self.batch[1].records if self.batch else self.size
+
+    @property
     def all_pairs(self) -> int:
         return count_all_pairs(self.sizes, self.within)
+
+    @property
+    def possible_matches(self) -> int:
+        return count_possible_matches(self.sizes)
 
     @property
     def groups(self) -> list[range]:

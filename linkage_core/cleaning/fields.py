@@ -14,6 +14,7 @@ from linkage_core.base.arrays import Floats, Ints, Texts, count_codes, ranges
 from linkage_core.base.errors import refusal
 from linkage_core.base.memo import Derived, Memo
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import spilled
 from linkage_core.base.texts import as_arrow, text_bytes
 from linkage_core.cleaning.cells import JOINT
 from linkage_core.cleaning.cleaner import Cleaner
@@ -85,7 +86,7 @@ class Field:
 
     def derived(self, compute: Callable[..., Derived], *arguments: Hashable) -> Derived:
         """Something worked out once for all distinct values, such as their phonetic codes."""
-        return self._memo.get((compute, *arguments), lambda: compute(self, *arguments))
+        return self._memo.get((compute, *arguments), lambda: spilled(compute(self, *arguments)))
 
     @cached_property
     def _memo(self) -> Memo:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy import sparse
 
-from linkage_core.base.arrays import AHEAD, Bools, Floats, Ints, compiled, prefetch
+from linkage_core.base.arrays import AHEAD, Bools, Floats, Ints, compiled, looked_up, prefetch
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.characters import LENGTH, PLACE, characters_of, space_of
@@ -29,9 +29,12 @@ def ngrams(field: Field, n: int) -> Tokens:
     """With a 1 for each n-gram of each value. Spaces are left out."""
     characters, signatures, alphabet = field.derived(characters_of)
     lengths, letters = signatures[:, PLACE] & LENGTH, len(alphabet)
-    grams, starts = _grams(characters, lengths, space_of(field), letters, n)
+    kind = np.int32 if letters**n < 2**31 else np.int64
+    grams: Ints = np.empty(len(characters) + len(lengths), kind)
+    grams, starts = _grams(characters, lengths, space_of(field), letters, n, grams)
     numbers, distinct = pd.factorize(grams) if letters**n > MOST_GRAMS else (grams, None)
     columns, starts, used = _numbered(numbers, starts)
+    del grams, numbers
     used = used if distinct is None else distinct[used]
     points = alphabet[np.array(np.unravel_index(used, (letters,) * 3))].astype(np.int64)
     entries = np.ones(len(columns), np.float32), columns, starts
@@ -40,12 +43,11 @@ def ngrams(field: Field, n: int) -> Tokens:
 
 
 @compiled
-def _grams(characters: Ints, lengths: Ints, space: int, letters: int, n: int) -> tuple[Ints, Ints]:
+def _grams(
+    characters: Ints, lengths: Ints, space: int, letters: int, n: int, grams: Ints
+) -> tuple[Ints, Ints]:
     """Each value's n-grams as numbers, with a blank before and after it, and where they start."""
-    grams, starts = (
-        np.empty(len(characters) + len(lengths), np.int64),
-        np.zeros(len(lengths) + 1, np.int32),
-    )
+    starts = np.zeros(len(lengths) + 1, np.int32)
     filled = first = 0
     for value in range(len(lengths)):
         second_last = last = seen = 0
@@ -144,7 +146,8 @@ def weighted_by_rarity(matrix: sparse.csr_array, holders: Floats, records: int) 
 
     Each row is then scaled to length 1, so that the dot product of two is their cosine.
     """
-    matrix.data = np.log1p(records / np.maximum(holders, 1)).astype(np.float32)[matrix.indices]
+    weights = np.log1p(records / np.maximum(holders, 1)).astype(np.float32)
+    matrix.data = looked_up(weights, matrix.indices)
     return unit_rows(matrix)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from linkage_core.base.arrays import Ints, split_keys
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import release, spilled
 from linkage_core.blocking.candidates import candidates_of, cut
 from linkage_core.blocking.partners import Partners
-from linkage_core.blocking.space import PairSpace
 from linkage_core.comparing.levels import Comparison
 from linkage_core.comparing.patterns import CHUNK_PAIRS, compare, distinct_patterns
 
@@ -36,28 +37,24 @@ class Partition:
         places = np.split(pattern_of, np.cumsum([len(p.keys) for p in parts]))
         for each, number, place in zip(parts, numbers, places, strict=False):
             place[:] = number.take(each.pattern_of)
-        keys, found_by = [p.keys for p in parts], [p.found_by for p in parts]
-        return cls(np.concatenate(keys), np.concatenate(found_by), pattern_of, patterns)
+        del places, place
+        pattern_of = spilled(pattern_of)
+        keys = spilled(np.concatenate([each.keys for each in parts]))
+        found_by = spilled(np.concatenate([each.found_by for each in parts]))
+        return cls(keys, found_by, pattern_of, patterns)
 
 
 def compare_candidates(
     comparisons: Sequence[Comparison],
     passes: Sequence[Partners],
-    space: PairSpace,
     leading: range,
     progress: Progress,
-) -> list[Partition]:
-    """The pairs that these positions of the space lead, in small parts."""
-
-    def compare_chunk(positions: range) -> Partition:
-        keys, found_by = candidates_of(passes, positions)
-        keys = space.record_keys(keys)
-        patterns, pattern_of = distinct_patterns(compare(comparisons, *split_keys(keys)))
-        return Partition(keys, found_by, pattern_of, patterns)
-
-    # Comparing no pairs makes each comparison prepare its values, which threads can share out.
-    compare(comparisons, *np.zeros((2, 0), np.int32))
-    chunks = cut(passes, leading, CHUNK_PAIRS)
-    return in_parallel(
-        compare_chunk, chunks, lambda done: progress(Message("stage.comparing"), done)
-    )
+) -> Partition:
+    """The pairs that these positions of the space lead."""
+    listed = in_parallel(partial(candidates_of, passes), cut(passes, leading, CHUNK_PAIRS))
+    keys, found_by = map(np.concatenate, zip(*listed, strict=True))
+    del listed
+    release()
+    levels = compare(comparisons, *split_keys(keys), partial(progress, Message("stage.comparing")))
+    patterns, pattern_of = distinct_patterns(levels)
+    return spilled(Partition(keys, found_by, pattern_of, patterns))

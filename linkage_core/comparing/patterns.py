@@ -1,29 +1,40 @@
 """Compare many pairs, and keep each distinct pattern of levels once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 
-from linkage_core.base.arrays import Ints, compiled, pair_keys
-from linkage_core.base.resources import in_parallel
+from linkage_core.base.arrays import AHEAD, SCATTER, Floats, Ints, compiled, pair_keys, prefetch
+from linkage_core.base.resources import granted, in_parallel
+from linkage_core.base.spilling import release
 from linkage_core.comparing.levels import Comparison
 
 CHUNK_PAIRS = 2**18
 """Enough to reuse a field's values while they are in the cache, and few enough to fit there."""
-SCATTER = 0x2545F4914F6CDD1D
 
 
-def compare(comparisons: Sequence[Comparison], left: Ints, right: Ints) -> Ints:
+def compare(
+    comparisons: Sequence[Comparison],
+    left: Ints,
+    right: Ints,
+    report: Callable[[float], None] = lambda done: None,
+) -> Ints:
     """A row for each pair and a column for each comparison."""
     levels = np.zeros((len(left), len(comparisons)), np.uint8, order="F")
 
-    def fill(column: int) -> None:
-        for start in range(0, max(len(left), 1), 2 * CHUNK_PAIRS):
-            pairs = slice(start, start + 2 * CHUNK_PAIRS)
-            levels[pairs, column] = comparisons[column].levels(left[pairs], right[pairs])
+    def fill(task: tuple[int, int]) -> None:
+        column, start = task
+        pairs = slice(start, start + CHUNK_PAIRS)
+        levels[pairs, column] = comparisons[column].levels(left[pairs], right[pairs])
+        if start + CHUNK_PAIRS >= len(left):
+            release()
 
-    sizes = [len(comparison.field.values) for comparison in comparisons]
-    in_parallel(fill, sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True))
+    # One field after the other, so that only one's values need be in memory. The first chunk of
+    # each prepares them, and goes ahead where threads would otherwise wait for it.
+    columns = sorted(range(len(comparisons)), key=lambda at: -len(comparisons[at].field.values))
+    tasks = list(product(columns, range(0, len(left), CHUNK_PAIRS)))
+    in_parallel(fill, sorted(tasks, key=lambda task: task[1] > 0 and granted().threads > 1), report)
     return levels
 
 
@@ -36,6 +47,19 @@ def distinct_patterns(levels: Ints) -> tuple[Ints, Ints]:
     for words in others:
         examples, position = _first_seen(pair_keys(position, _first_seen(words)[1]))
     return np.ascontiguousarray(levels[examples]), position
+
+
+@compiled
+def best_log_odds(
+    keys: Ints, pattern_of: Ints, log_odds: Floats, records: int, least: float
+) -> Floats:
+    """For each record, the highest `log_odds` among the patterns of its pairs, or else `least`."""
+    best = np.full(records, least, np.float32)
+    for pair in range(len(keys)):
+        prefetch(best, keys[min(pair + 2 * AHEAD, len(keys) - 1)] & 0xFFFFFFFF)
+        own, left, right = log_odds[pattern_of[pair]], keys[pair] >> 32, keys[pair] & 0xFFFFFFFF
+        best[left], best[right] = max(best[left], own), max(best[right], own)
+    return best
 
 
 @compiled

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from linkage_core.base.arrays import Floats, Ints, looked_up, split_keys
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import spilled
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.ngrams import cosines, tfidf_vectors, weighted_by_rarity
 from linkage_core.comparing.evidence import Evidence, Resemblance, Role
 from linkage_core.comparing.measures import distance, word_matrix
+from linkage_core.comparing.patterns import CHUNK_PAIRS, best_log_odds
 from linkage_core.spec.fields import CODED_KINDS
 
 LIKELY, POSSIBLE, NEAR_BEST = -6.0, -14.0, 3.0
@@ -42,7 +44,7 @@ def measure_resemblance(
     names = like or sorted(say, key=lambda name: (-say[name], name))[:MOST_FIELDS]
     records, whole, compared = split_keys(keys), np.zeros((2, len(keys))), np.full(len(keys), 1.0)
     by_field = np.empty((len(names), len(keys)), np.float16)
-    measured = in_parallel(lambda name: _cosines(fields[name], *records), names)
+    measured = in_parallel(lambda name: spilled(_cosines(fields[name], *records)), names)
     for row, name, both in zip(by_field, names, measured, strict=True):
         row[:] = both[0]
         whole += say[name] * np.nan_to_num(both)
@@ -52,22 +54,26 @@ def measure_resemblance(
 
 def _plausible(evidence: Evidence, log_odds: Floats) -> Ints:
     """Positions among the candidate pairs."""
-    pairs = np.flatnonzero(looked_up(log_odds > POSSIBLE, evidence.pattern_of))
-    own, records = log_odds.astype(np.float32)[evidence.pattern_of[pairs]], evidence.sources.records
-    best, sides = np.full(records, POSSIBLE, np.float32), split_keys(evidence.keys[pairs])
-    for side in sides:
-        np.maximum.at(best, side, own)
-    bests = np.array([best[side] for side in sides])
-    is_plausible = (own > LIKELY) | (own > bests.min(axis=0) - NEAR_BEST)
-    if evidence.sources.is_clustered:
-        # The surest pairs hold the clusters together, so they stay.
-        distance, most = -own[is_plausible], MOST_PAIRS + records
-    else:
-        # A record's sure match takes the record's other pairs with it.
-        distance = np.abs(bests.max(axis=0)[is_plausible] - DOUBTFUL)
-        most = MOST_PAIRS + records // 10
+    sources, guess = evidence.sources, log_odds.astype(np.float32)
+    best = best_log_odds(evidence.keys, evidence.pattern_of, guess, sources.records, POSSIBLE)
+
+    def distances(start: int) -> Floats:
+        """How far each pair is from being worth a closer look. It is infinite if not plausible."""
+        some = slice(start, start + CHUNK_PAIRS)
+        own = looked_up(guess, evidence.pattern_of[some])
+        one, other = (looked_up(best, side) for side in split_keys(evidence.keys[some]))
+        is_near = (own > POSSIBLE) & (own > np.minimum(one, other) - NEAR_BEST)
+        # The surest pairs hold clusters together, so they stay. Between two files, a record's
+        # sure match takes the record's other pairs with it.
+        distance = -own if sources.is_clustered else np.abs(np.maximum(one, other) - DOUBTFUL)
+        return np.where(is_near | (own > LIKELY), distance, np.float32(np.inf))
+
+    most = MOST_PAIRS + sources.records // (1 if sources.is_clustered else 10)
+    distance = np.concatenate(
+        in_parallel(distances, range(0, len(evidence.keys) or 1, CHUNK_PAIRS))
+    )
     farthest = np.partition(distance, most)[most] if len(distance) > most else np.inf
-    return pairs[is_plausible][distance < farthest]
+    return np.flatnonzero(distance < farthest)
 
 
 def _cosines(field: Field, left: Ints, right: Ints) -> Floats:

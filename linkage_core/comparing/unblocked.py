@@ -11,11 +11,14 @@ import numpy as np
 
 from linkage_core.base.arrays import Floats, Ints, positions_in, split_keys
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import release
 from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.space import PairSpace
 from linkage_core.comparing.levels import Comparison
 
 RANDOM_PAIRS, PAIRS_PER_LEVEL = 150_000, 1_500
+FULL_SAMPLE_COMPARISONS = 16
+"""With more comparisons the sample shrinks, so that its cost does not grow with their square."""
 LEAST_SHARE = 0.03
 """Of those numbers, for a small batch."""
 
@@ -31,24 +34,46 @@ def sample_unblocked(
 
     A batch that brings a `share` of all pairs is sampled at the rate of a first fit.
     """
-    random, per_level = (int(n * max(share, LEAST_SHARE)) for n in (RANDOM_PAIRS, PAIRS_PER_LEVEL))
+    share = max(share * min(FULL_SAMPLE_COMPARISONS / len(comparisons), 1), LEAST_SHARE)
     exact = [comparison for comparison in comparisons if comparison.exact_count]
-    codes = [np.zeros_like(comparisons[0].field.codes), *(each.field.codes for each in exact)]
-    everything, *agreeing = in_parallel(lambda keys: Blocks(keys, space), codes)
-    size = min(random, everything.count)
-    drawn, rates = [everything.sample(size, rng)], []
-    for comparison, blocks in zip(exact, agreeing, strict=True):
-        levels = comparison.exact_level[comparison.field.codes[blocks.first_records]]
-        by_level = np.zeros(comparison.exact_count + 1)
-        for level in np.unique(levels):
-            pairs = int(blocks.sizes[levels == level].sum())
-            drawn.append(blocks.sample(min(per_level, pairs), rng, levels == level))
-            by_level[level] = len(drawn[-1]) / pairs
-        rates.append(by_level)
-    keys = np.concatenate(drawn)
+
+    def draw(task: tuple[Comparison | None, np.random.Generator]) -> tuple[Ints, Floats]:
+        comparison, own = task
+        if comparison is None:
+            return _random_pairs(space, int(share * RANDOM_PAIRS), own)
+        found = _agreeing_pairs(comparison, space, int(share * PAIRS_PER_LEVEL), own)
+        release()
+        return found
+
+    tasks = zip([None, *exact], rng.spawn(1 + len(exact)), strict=True)
+    drawn, (at_random, *rates) = zip(*in_parallel(draw, tasks), strict=True)
+    keys = np.sort(np.concatenate(drawn))
     keys = keys[positions_in(candidates, keys) < 0]
-    (left, right), rate = split_keys(keys), np.full(len(keys), size / max(everything.count, 1))
-    for comparison, blocks, by_level in zip(exact, agreeing, rates, strict=True):
-        agree = np.flatnonzero(blocks.holds(left, right))
-        rate[agree] += by_level[comparison.exact_level[comparison.field.codes[left[agree]]]]
+    (left, right), rate = split_keys(keys), np.full(len(keys), at_random[0])
+    for comparison, by_level in zip(exact, rates, strict=True):
+        one, other = comparison.field.codes[left], comparison.field.codes[right]
+        agree = np.flatnonzero((one == other) & (one >= 0))
+        rate[agree] += by_level[comparison.exact_level[one[agree]]]
     return keys, 1 / rate
+
+
+def _random_pairs(space: PairSpace, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Their keys, and the one rate at which they were drawn."""
+    everything = Blocks(np.zeros(space.records, np.int32), space)
+    size = min(most, everything.count)
+    return everything.sample(size, rng), np.array([size / max(everything.count, 1)])
+
+
+def _agreeing_pairs(
+    comparison: Comparison, space: PairSpace, most: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Their keys, and for each exact level the rate at which they were drawn."""
+    blocks = Blocks(comparison.field.codes, space)
+    levels = comparison.exact_level[comparison.field.codes[blocks.first_records]]
+    drawn: list[Ints] = [np.zeros(0, np.int64)]
+    rates = np.zeros(comparison.exact_count + 1)
+    for level in np.flatnonzero(np.bincount(levels)):
+        pairs = int(blocks.sizes[levels == level].sum())
+        drawn.append(blocks.sample(min(most, pairs), rng, levels == level))
+        rates[level] = len(drawn[-1]) / pairs
+    return np.concatenate(drawn), rates

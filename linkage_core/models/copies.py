@@ -6,18 +6,17 @@ The pairs of one entity grow with the square of its rows, and would otherwise se
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from linkage_core.base.arrays import (
     Bools,
     Ints,
-    looked_up,
+    count_codes,
+    mix_into,
     places_in_group,
+    positions_where,
     split_keys,
-    stable_order,
 )
 from linkage_core.comparing.evidence import ABSENT, CLOSE, EQUAL, NAMES, Evidence
-from linkage_core.comparing.patterns import SCATTER
 from linkage_core.matching.components import connected_components
 
 KEPT = 4
@@ -30,34 +29,39 @@ def with_surplus(evidence: Evidence) -> Evidence:
     # Identical rows go first. They make agreement look common, and so all likeness look close.
     identical = _identical(evidence)
     evidence = _with_few_of_each(evidence, identical)
-    pairs = evidence.keys[looked_up(_shows_copies(evidence), evidence.pattern_of)]
+    pairs = evidence.keys[positions_where(_shows_copies(evidence), evidence.pattern_of)]
     return _with_few_of_each(evidence, np.hstack([split_keys(pairs), identical]))
 
 
 def _with_few_of_each(evidence: Evidence, copies: Ints) -> Evidence:
     """`copies` has two rows, with the records of each pair of copies."""
     sources, ends = evidence.sources, copies.astype(np.int32)
-    group = (
-        len(sources) * connected_components(ends[0], ends[1], sources.records) + sources.source_of
-    )
-    crowded = np.flatnonzero(np.bincount(group)[group] > KEPT)
-    crowded = crowded[stable_order(group[crowded])]
-    surplus = np.sort(crowded[places_in_group(group[crowded]) >= KEPT])
+    roots = connected_components(ends[0], ends[1], sources.records)
+    crowded = positions_where(count_codes(roots, len(roots)) > KEPT, roots)
+    group = len(sources) * roots[crowded].astype(np.int64) + sources.source_of[crowded]
+    order = np.argsort(group, kind="stable")
+    surplus = np.sort(crowded[order][places_in_group(group[order]) >= KEPT]).astype(np.int64)
     return replace(evidence, surplus=surplus) if len(surplus) else evidence
 
 
 def _identical(evidence: Evidence) -> Ints:
-    """Two rows: each record that repeats another's values, and that other.
+    """Two rows: each record that repeats an earlier one's values, after the latest such.
 
     Between two files, such records of one file are never compared.
     """
-    rows = np.zeros(evidence.sources.records, np.uint64)
+    hashes = np.zeros(evidence.sources.records, np.int64)
     for codes in evidence.codes.values():
-        rows = rows * np.uint64(SCATTER) + codes.astype(np.uint64)
-    row, distinct = pd.factorize(rows)
-    example = np.empty(len(distinct), np.int64)
-    example[row] = records = np.arange(len(row))
-    return np.array([records, example[row]])[:, example[row] != records]
+        mix_into(hashes, codes)
+    # The record rides along in the lowest bits, so that one plain sort does the grouping.
+    bits = len(hashes).bit_length()
+    hashes &= -1 << bits
+    hashes |= np.arange(len(hashes), dtype=np.int32)
+    hashes.sort()
+    at = np.flatnonzero(np.diff(hashes >> bits) == 0)
+    copies = np.array([hashes[at], hashes[at + 1]]) & (1 << bits) - 1
+    for codes in evidence.codes.values():
+        copies = copies[:, np.equal(*codes[copies])]
+    return copies
 
 
 def _shows_copies(evidence: Evidence) -> Bools:

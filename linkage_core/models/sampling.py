@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from linkage_core.base.arrays import Bools, Floats, Ints, compiled, split_keys, stable_order
 from linkage_core.comparing.evidence import Evidence
+from linkage_core.comparing.patterns import best_log_odds
 from linkage_core.matching.components import connected_components
 
 SAMPLED_PAIRS = 40_000
@@ -46,20 +47,14 @@ def draw_patterns(
 def contested_pairs(evidence: Evidence, log_odds: Floats, floor: float) -> Bools:
     """For each candidate, whether its pattern's log-odds reach the floor, and it has not lost."""
     by_pattern = np.where(log_odds >= floor, log_odds, -np.inf).astype(np.float32)
-    return _not_lost(evidence.keys, evidence.pattern_of, by_pattern, evidence.sources.records)
+    pairs = evidence.keys, evidence.pattern_of, by_pattern
+    return _not_lost(*pairs, best_log_odds(*pairs, evidence.sources.records, 0.0))
 
 
 @compiled
-def _not_lost(keys: Ints, pattern_of: Ints, log_odds: Floats, records: int) -> Bools:
-    live, count = np.empty(len(keys) + 1, np.int32), 0
+def _not_lost(keys: Ints, pattern_of: Ints, log_odds: Floats, best: Floats) -> Bools:
+    result = np.empty(len(keys), np.bool_)
     for pair in range(len(keys)):
-        live[count] = pair
-        count += log_odds[pattern_of[pair]] > -np.inf
-    best, result = np.zeros(records, np.float32), np.zeros(len(keys), np.bool_)
-    for pair in live[:count]:
-        own, left, right = log_odds[pattern_of[pair]], keys[pair] >> 32, keys[pair] & 0xFFFFFFFF
-        best[left], best[right] = max(best[left], own), max(best[right], own)
-    for pair in live[:count]:
         own, left, right = log_odds[pattern_of[pair]], keys[pair] >> 32, keys[pair] & 0xFFFFFFFF
         result[pair] = best[left] + best[right] - own - max(own, 0) < LOST
     return result

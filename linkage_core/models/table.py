@@ -26,6 +26,8 @@ SAMPLED_FLOOR = -4.0
 FEW_BETWEEN_SOURCES = 2_000
 """Where two of many sources have fewer pairs, the sample takes them all."""
 WHOLE_PATTERNS = 8_000
+MOST_THINNED_LEVELS = 800_000
+"""With many comparisons every pair has a pattern of its own, and none stands out to be kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +139,7 @@ def _table(
     others[rows] = 0
     importances = others, others * np.exp(np.minimum(initial - floor, 0) / 2)
     chance = np.maximum(*(inclusion(each, WHOLE_PATTERNS) for each in importances)) * (others > 0)
+    chance *= min(MOST_THINNED_LEVELS / len(evidence.comparisons) / max(chance.sum(), 1), 1)
     chance[rows] = 1
     kept = rng.random(len(chance)) < chance
     # Records that are numbered closely make the arrays of the competition short.

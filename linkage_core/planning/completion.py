@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isinf
 
 from msgspec.structs import replace
 
@@ -10,13 +9,14 @@ from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, silent
 from linkage_core.base.resources import in_parallel, side_by_side
+from linkage_core.base.spilling import spilled
 from linkage_core.blocking.candidates import Blocker
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.comparing.levels import comparisons_of
 from linkage_core.planning.comparisons import plan_comparisons
 from linkage_core.planning.fields import complete_fields
-from linkage_core.planning.memory import pairs_that_fit, search_fits
+from linkage_core.planning.memory import reserve_for_pairs, reserve_for_passes, reserve_for_records
 from linkage_core.planning.offsets import find_offsets
 from linkage_core.planning.passes import default_budget, plan_passes
 from linkage_core.planning.relevance import uninformative_fields
@@ -25,7 +25,7 @@ from linkage_core.reading.sources import Sources
 from linkage_core.spec import Spec
 
 MOST_PAIRS = 100_000_000
-"""The most that a user's own passes may make, unless a pair budget or a memory limit is set."""
+"""The most that a user's own passes may make, unless a pair budget is set."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,27 +38,33 @@ class CompletedSpec:
     uninformative: set[str]
     notes: list[Message]
     blocker: Blocker
-    pair_limit: int
+
+    @property
+    def pair_limit(self) -> int:
+        return self.spec.pair_budget or max(MOST_PAIRS, default_budget(self.blocker.space))
 
     def check_pairs(self) -> None:
         """Refuse the pass that would go over the limit, before any pair is made."""
         if over := self.blocker.over_limit(self.spec.passes, self.pair_limit):
             blocking_pass, pairs, room = over
-            is_budget = self.pair_limit == (self.spec.pair_budget or MOST_PAIRS)
-            code = "pass_exceeds_budget" if is_budget else "pass_exceeds_memory"
-            raise refusal(code, blocking_pass=blocking_pass, pairs=pairs, room=room)
+            raise refusal(
+                "pass_exceeds_budget", blocking_pass=blocking_pass, pairs=pairs, room=room
+            )
+        reserve_for_passes(self.spec.passes, self.fields)
+        reserve_for_pairs(sum(self.blocker.count(self.spec.passes)))
 
 
 def complete_spec(
     datasets: Sequence[Dataset], spec: Spec, progress: Progress = silent
 ) -> CompletedSpec:
     sources = Sources.of([*map(len, datasets)], spec.cardinality)
-    space, fitting = PairSpace.of(sources), pairs_that_fit(datasets)
+    space = PairSpace.of(sources)
+    reserve_for_records(datasets)
     progress(Message("stage.profiling"), 0)
     field_specs, notes = complete_fields(spec.fields, datasets)
     slowest_first = sorted(field_specs, key=lambda each: each.kind not in ("address", "text"))
     cleaned = in_parallel(
-        lambda field_spec: clean_field(field_spec, datasets),
+        lambda field_spec: spilled(clean_field(field_spec, datasets)),
         slowest_first,
         lambda done: progress(Message("stage.cleaning"), 0.2 + 0.4 * done),
     )
@@ -78,20 +84,9 @@ def complete_spec(
             Message("uninformative_fields", count=len(uninformative), names=sorted(uninformative))
         )
     related = {name: field for name, field in fields.items() if name not in uninformative}
-    blocker, budget = (
-        Blocker(fields, space),
-        spec.pair_budget or default_budget(space.size, len(sources)),
-    )
-    passes = spec.passes or plan_passes(related, blocker, int(min(budget, fitting)))
-    is_too_large = not search_fits(passes, fields, fitting)
-    if is_too_large and spec.passes:
-        raise refusal("neighbours_exceed_memory")
-    if is_too_large:
-        passes = plan_passes(related, blocker, int(min(budget, fitting)), search=False)
-    if (is_too_large or fitting < budget) and not spec.passes:
-        notes.append(Message("blocking_tightened"))
+    blocker = Blocker(fields, space)
+    passes = spec.passes or plan_passes(related, blocker, spec.pair_budget)
     completed = replace(spec, fields=field_specs, comparisons=comparisons, passes=passes)
     if fields:
         comparisons_of(completed, fields)
-    limit = min(spec.pair_budget or (MOST_PAIRS if isinf(fitting) else fitting), fitting)
-    return CompletedSpec(completed, sources, fields, uninformative, notes, blocker, int(limit))
+    return CompletedSpec(completed, sources, fields, uninformative, notes, blocker)

@@ -8,6 +8,7 @@ from typing import Self
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
+from linkage_core.base.spilling import spilled
 from linkage_core.blocking.candidates import cut
 from linkage_core.blocking.partners import Partners
 from linkage_core.blocking.space import PairSpace
@@ -63,7 +64,7 @@ class LinkagePlan:
             seed=seed,
             names=tuple(dataset.name for dataset in datasets),
             notes=(*on_files, *completed.notes, *on_rules),
-            roster=RecordIndex.of(datasets),
+            roster=spilled(RecordIndex.of(datasets)),
             sources=completed.sources,
             fields=completed.fields,
             uninformative=frozenset(completed.uninformative),
@@ -86,13 +87,14 @@ class LinkagePlan:
 
 
 def compare_partition(plan: LinkagePlan, number: int, progress: Progress = silent) -> Partition:
-    return Partition.joined(_compare(plan, range(*plan.edges[number : number + 2]), progress))
+    leading = range(*plan.edges[number : number + 2])
+    return compare_candidates(plan.comparisons, plan.passes, leading, progress)
 
 
 def compare_all(plan: LinkagePlan, progress: Progress = silent) -> list[Partition]:
-    """All the pairs in one process. They come in small parts, which saves joining them twice."""
-    return _compare(plan, plan.space.leading, progress)
-
-
-def _compare(plan: LinkagePlan, leading: range, progress: Progress) -> list[Partition]:
-    return compare_candidates(plan.comparisons, plan.passes, plan.space, leading, progress)
+    """In one process."""
+    count = plan.partitions
+    return [
+        compare_partition(plan, at, part(progress, at / count, (at + 1) / count))
+        for at in range(count)
+    ]

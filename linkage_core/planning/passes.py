@@ -4,7 +4,7 @@ Imagined matches damage each field independently. Passes are taken greedily by t
 matches that they add for each pair that they cost, which is counted on the real records.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -36,12 +36,17 @@ PARTS_LEFT = {"last4": r"\*[0-9]{4}|^[0-9]{4}$", "first5": r"^[0-9]{5,}(?:\*|e\+
 """The keys that survive in partial identifiers, and the cleaned values in which they do."""
 NEIGHBOURS = 10
 MOST_SEARCHED = 300_000
-"""Among more records the search for neighbours is too shallow to pay, except on long text."""
+"""Among more records the search for neighbours pays only where keys do badly."""
+WEAK_KEYS = 0.9
+"""Keys do badly if together they find less than this share of the imagined matches."""
+PAIRS_A_MATCH, FREE_PAIRS = 4_000, 20_000
+"""A pass may make so many pairs for each match that it is expected to add, and so many more."""
 
 
-def default_budget(records: int, sources: int = 2) -> int:
+def default_budget(space: PairSpace) -> int:
     """A record may have a match in every other source, which each pass finds again."""
-    return max(min(100 * records, 1_500_000), 8 * records, 20_000) * max(sources - 1, 1)
+    records, others = space.size, max(len(space.sizes) - 1, 1)
+    return max(min(100 * records, 1_500_000), 8 * records, 20_000) * others
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,52 +67,75 @@ class Option:
 
 
 def plan_passes(
-    fields: Mapping[str, Field], blocker: Blocker, budget: int, search: bool = True
+    fields: Mapping[str, Field], blocker: Blocker, ceiling: int | None = None
 ) -> tuple[PassSpec, ...]:
-    passes, space = [], blocker.space
-    spelled = tuple(name for name, field in fields.items() if field.spec.kind not in CODED_KINDS)
-    neighbours = min(NEIGHBOURS, budget // (4 * space.size))
-    has_text = any(field.spec.kind == "text" for field in fields.values())
-    if search and spelled and neighbours and (has_text or space.size <= MOST_SEARCHED):
-        passes.append(PassSpec(spelled, neighbours))
-        budget -= neighbours * space.size
-    for name, field in fields.items():
-        neighbours = min(NEIGHBOURS, budget // (4 * space.size))
-        if field.spec.kind in POINT_KINDS and neighbours and len(passes) < MOST_PASSES / 4:
-            passes.append(PassSpec((name,), neighbours))
-            budget -= neighbours * space.size
+    """A `ceiling` above the default budget lets in only the further passes that pay."""
+    space = blocker.space
+    room = ceiling or default_budget(space)
+    budget = min(room, default_budget(space))
+    # A few records against many make few matches, and so call for narrow keys.
+    for_keys = min(budget, PAIRS_A_MATCH * space.possible_matches + FREE_PAIRS)
     keyed = {name: field.first for name, field in fields.items() if field.spec.kind != "group"}
-    options = _options(keyed, space, budget)
+    options = _options(keyed, space, for_keys, room)
+    found = np.any([option.finds for option in options], axis=0)
+    searches = _searches(fields, space, budget, are_keys_weak=np.mean(found) < WEAK_KEYS)
+    room -= sum(blocker.count(searches))
     while True:
         # Estimates stand in until the passes that they lead to are counted, all at once.
-        chosen = _choose(list(options), blocker.pairs, budget, MOST_PASSES - len(passes))
+        chosen = _choose(options, blocker, room, for_keys, MOST_PASSES - len(searches))
         if all(each in blocker.pairs for each in chosen):
-            return (*passes, *chosen)
+            return (*searches, *chosen)
         blocker.count(chosen)
 
 
-def _choose(
-    options: list[Option], counted: Mapping[PassSpec, int], budget: float, most: int
+def _searches(
+    fields: Mapping[str, Field], space: PairSpace, budget: int, *, are_keys_weak: bool
 ) -> list[PassSpec]:
-    passes, unfound = list[PassSpec](), np.ones(IMAGINED_MATCHES, bool)
+    """The passes by nearest neighbours: on the fields that are spelt, and on each place or time."""
+    spelled = [name for name, field in fields.items() if field.spec.kind not in CODED_KINDS]
+    telling = sorted(spelled, key=lambda name: -fields[name].bits)[:MOST_FIELDS]
+    has_text = any(field.spec.kind == "text" for field in fields.values())
+    wanted: list[tuple[str, ...]] = []
+    if telling and (are_keys_weak or has_text or space.size <= MOST_SEARCHED):
+        wanted.append(tuple(name for name in spelled if name in telling))
+    wanted += [(name,) for name, field in fields.items() if field.spec.kind in POINT_KINDS]
+    searches = []
+    for keys in wanted[: MOST_PASSES // 4]:
+        if neighbours := min(NEIGHBOURS, budget // ((2 if are_keys_weak else 4) * space.size)):
+            searches.append(PassSpec(keys, neighbours))
+            budget -= neighbours * space.size
+    return searches
+
+
+def _choose(
+    options: Sequence[Option], blocker: Blocker, room: float, budget: int, most: int
+) -> list[PassSpec]:
+    if not options:
+        return []
+    finds = np.packbits([option.finds for option in options], axis=1)
+    estimates = np.array([option.pairs for option in options])
     # A pass costs something even if it makes no pair, which favours few broad passes.
-    overhead = budget / MOST_PASSES / 2
-    while options and len(passes) < most:
-        gains = [np.count_nonzero(option.finds & unfound) for option in options]
-        at = int(np.argmax([g / (o.pairs + overhead) for g, o in zip(gains, options, strict=True)]))
-        if gains[at] < 1:
-            break
-        best = options.pop(at)
-        if (pairs := counted.get(best.spec, best.pairs)) <= budget:
-            passes.append(best.spec)
-            budget -= pairs
-            unfound &= ~best.finds
-            options = [option for option in options if option.pairs <= budget]
-    return passes
+    costs, is_open = estimates + budget / MOST_PASSES / 2, estimates <= room
+    worth = PAIRS_A_MATCH * blocker.space.possible_matches / IMAGINED_MATCHES
+    chosen, gains = list[int](), np.bitwise_count(finds).sum(axis=1)
+    while len(chosen) < most and (gains * is_open).any():
+        best = int(np.argmax(gains * is_open / costs))
+        is_open[best], pairs = False, blocker.pairs.get(options[best].spec, estimates[best])
+        if pairs <= min(room, FREE_PAIRS + worth * gains[best]):
+            chosen.append(best)
+            room -= pairs
+            is_open &= estimates <= room
+            gains = np.bitwise_count(finds & ~np.bitwise_or.reduce(finds[chosen])).sum(axis=1)
+    # A broad pass that came late may find all that an earlier one does.
+    for at in chosen.copy():
+        others = [other for other in chosen if other != at]
+        if not (finds[at] & ~np.bitwise_or.reduce(finds[others])).any():
+            chosen = others
+    return [options[at].spec for at in chosen]
 
 
-def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list[Option]:
-    """Conjunctions that fit the budget. One that is too large gets a further key."""
+def _options(fields: Mapping[str, Field], space: PairSpace, budget: int, room: int) -> list[Option]:
+    """Conjunctions for which there is `room`. One that is large for the budget gets another key."""
     rng = np.random.default_rng(0)
     counted = PairSpace(tuple(min(size, COUNTED_RECORDS) for size in space.sizes), space.within)
     records = np.concatenate([
@@ -126,10 +154,10 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list
         ).items()
     ]
     luck = rng.random(IMAGINED_MATCHES)
-    largest = int(np.sqrt(LARGEST_BLOCK * budget * (2 if any(space.within) else 4))) + PART
+    largest = int(np.sqrt(LARGEST_BLOCK * budget * space.size**2 / max(space.all_pairs, 1))) + PART
     names = [key for (key,), _, _ in imagined]
     codes = dict(
-        zip(names, in_parallel(lambda k: key_codes(k, fields)[records], names), strict=True)
+        zip(names, in_parallel(lambda k: key_codes(k, fields, records), names), strict=True)
     )
 
     def option(conjunction: tuple[tuple[str, ...], frozenset[str], Bools]) -> Option:
@@ -145,7 +173,7 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list
     singles = in_parallel(option, imagined)
     fitting, layer, tried = [], singles, set[frozenset[str]]()
     for _ in range(MOST_KEYS - 1):
-        fitting += [o for o in layer if 0 < o.pairs <= budget]
+        fitting += [o for o in layer if 0 < o.pairs <= room]
         large = [o for o in layer if o.pairs > budget / 8]
         large.sort(key=lambda o: np.log(o.pairs) / 8 - np.log(o.agrees.mean() + 1e-9))
         longer = []
@@ -157,7 +185,7 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int) -> list
                 tried.add(frozenset(keys))
                 longer.append((keys, base.fields | extra.fields, base.agrees & extra.agrees))
         layer = in_parallel(option, longer)
-    return fitting + [o for o in layer if 0 < o.pairs <= budget]
+    return fitting + [o for o in layer if 0 < o.pairs <= room]
 
 
 def _imagined_sources(space: PairSpace, rng: np.random.Generator) -> Ints | None:

@@ -88,8 +88,7 @@ class Sources:
 
     @property
     def possible_matches(self) -> int:
-        """A yardstick for the matches: the smaller size of each two sources, summed."""
-        return sum(map(min, combinations(self.sizes, 2))) or self.smallest
+        return count_possible_matches(self.sizes)
 
     @cached_property
     def source_of(self) -> Ints:
@@ -152,6 +151,11 @@ def oriented_keys(one: Ints, other: Ints, source_of: Ints) -> Ints:
     """The keys of pairs whose records come in any order."""
     turns = pair_keys(source_of[one], one) > pair_keys(source_of[other], other)
     return pair_keys(np.where(turns, other, one), np.where(turns, one, other))
+
+
+def count_possible_matches(sizes: Sequence[int]) -> int:
+    """A yardstick for the matches: the smaller size of each two sources, summed."""
+    return sum(map(min, combinations(sizes, 2))) or min(sizes)
 
 
 def count_all_pairs(sizes: Sequence[int], within: Sequence[bool]) -> int:

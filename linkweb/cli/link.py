@@ -80,7 +80,7 @@ def _widths(text: str) -> list[int] | None:
     "--audit-verdicts", type=INPUT, help="Such a table that decides its pairs and trains nothing."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
+@click.option("--threads", type=click.IntRange(1), help="Default: one for each core.")
 @click.option(
     "--memory", "memory_gb", type=click.FloatRange(0, min_open=True), help="The limit in GB."
 )

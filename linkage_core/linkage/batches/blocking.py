@@ -1,24 +1,19 @@
-"""The blocking passes of a batch. Only stored records that share a key with it are sorted."""
+"""The blocking passes of a batch."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from linkage_core.base.arrays import Ints, compiled
+from linkage_core.base.arrays import Ints
 from linkage_core.base.errors import refusal
-from linkage_core.blocking.blocks import Blocks
 from linkage_core.blocking.candidates import Blocker
-from linkage_core.blocking.keys import combine, has_alternatives
 from linkage_core.blocking.partners import Partners
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
-from linkage_core.comparing.patterns import SCATTER
 from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.planning.completion import MOST_PAIRS
-from linkage_core.spec import PassSpec, Spec
-
-SLOTS_A_RECORD = 32
+from linkage_core.spec import Spec
 
 
 def batch_passes(
@@ -41,41 +36,8 @@ class _BatchBlocker(Blocker):
         self._prepared = prepared
         self._codes: dict[str, Ints] = {}
 
-    def _count(self, blocking_pass: PassSpec) -> None:
-        is_plain = not (blocking_pass.neighbours or blocking_pass.largest)
-        if not is_plain or has_alternatives(blocking_pass, self.fields):
-            return super()._count(blocking_pass)
-        parts, size = list(map(self._by_position, blocking_pass.keys)), self.space.sizes[0]
-        hashes = np.zeros(self.space.size, np.uint32)
-        for part in parts:
-            _mix(hashes, part)
-        positions = _sharing(hashes, size, min((SLOTS_A_RECORD * size + 2**14).bit_length(), 28))
-        narrow = PairSpace((size, len(positions) - size), self.space.within)
-        blocks = Blocks(combine([part[positions] for part in parts]), narrow)
-        found = blocks.partners()
-        self.pairs[blocking_pass] = blocks.count
-        others = positions[found.others]
-        self._partners[blocking_pass] = Partners(found.firsts, found.counts, others)
-
-    def _by_position(self, key: str) -> Ints:
+    def codes(self, key: str) -> Ints:
+        """Those of the stored records are kept from one batch to the next."""
         if key not in self._codes:
             self._codes[key] = self.space.by_position(self._prepared.key_codes(key, self.fields))
         return self._codes[key]
-
-
-@compiled
-def _mix(hashes: Ints, codes: Ints) -> None:
-    for at in range(len(hashes)):
-        hashes[at] = (hashes[at] + np.uint32(codes[at])) * np.uint32(SCATTER & 0xFFFFFFFF)
-
-
-@compiled
-def _sharing(hashes: Ints, size: int, bits: int) -> Ints:
-    """The first `size` positions, and the others whose hash begins as one of theirs does."""
-    is_wanted, positions, count = np.zeros(1 << bits, np.bool_), np.empty(len(hashes), np.int32), 0
-    for at in range(size):
-        is_wanted[hashes[at] >> 32 - bits] = True
-    for at in range(len(hashes)):
-        positions[count] = at
-        count += is_wanted[hashes[at] >> 32 - bits]
-    return positions[:count]
