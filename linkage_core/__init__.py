@@ -1,13 +1,42 @@
-"""Probabilistic record linkage with clerical review. Files and values in, frozen values out."""
+"""Probabilistic record linkage with clerical review. Files and values in, frozen values out.
 
-from linkage_core.base.errors import InputError
-from linkage_core.linkage.pipeline import link, preview_rules
-from linkage_core.linkage.registry import Registry
-from linkage_core.linkage.run import Run
-from linkage_core.linkage.simulation import simulate
-from linkage_core.linkage.summary import Summary, summarise
-from linkage_core.reading import Dataset, read_dataset
-from linkage_core.spec import FileSpec, ReviewRules, Spec
+Each name is imported when it is first used, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "base.errors": ["InputError"],
+    "linkage.pipeline": ["link", "preview_rules"],
+    "linkage.registry": ["Registry"],
+    "linkage.run": ["Run"],
+    "linkage.simulation": ["simulate"],
+    "linkage.summary": ["Summary", "summarise"],
+    "reading": ["Dataset", "read_dataset"],
+    "spec": ["FileSpec", "ReviewRules", "Spec"],
+}
+
+if TYPE_CHECKING:
+    from linkage_core.base.errors import InputError
+    from linkage_core.linkage.pipeline import link, preview_rules
+    from linkage_core.linkage.registry import Registry
+    from linkage_core.linkage.run import Run
+    from linkage_core.linkage.simulation import simulate
+    from linkage_core.linkage.summary import Summary, summarise
+    from linkage_core.reading import Dataset, read_dataset
+    from linkage_core.spec import FileSpec, ReviewRules, Spec
+else:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]
+
 
 __all__ = [
     "Dataset",

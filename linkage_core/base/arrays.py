@@ -8,6 +8,8 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
+from linkage_core.base.machine_code import QuickCache
+
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -24,7 +26,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    loop._cache = QuickCache(function)
+    return cast(Function, loop)
 
 
 @numba.extending.intrinsic

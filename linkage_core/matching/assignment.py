@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from linkage_core.base.arrays import Bools, Floats, Ints
 from linkage_core.matching.components import connected_components
@@ -33,6 +32,8 @@ def heaviest_links(left: Ints, right: Ints, weights: Floats) -> Ints:
 
 
 def _solve(left: Ints, right: Ints, weights: Floats) -> Bools:
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching  # Slow to import.
+
     rows, columns = (np.unique(side, return_inverse=True)[1] for side in (left, right))
     height, width = int(rows.max()) + 1, int(columns.max()) + 1
     gains, own = np.ceil(weights * STEPS), np.arange(height)

@@ -14,8 +14,6 @@ from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring, iterparse
 
-import xlrd
-
 from linkage_core.reading.limits import MOST_COLUMNS
 
 Shown = dict[int, dict[int, str]]
@@ -83,6 +81,8 @@ def _xlsx_cells(xml: bytes) -> Iterator[tuple[int, int, Element]]:
 
 
 def in_xls(path: Path, title: str) -> Shown:
+    import xlrd
+
     shown: Shown = defaultdict(dict)
     with xlrd.open_workbook(
         path, io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True

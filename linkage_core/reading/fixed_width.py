@@ -76,15 +76,15 @@ def refuse_fixed_width(data: bytes, separator: str, name: str, given: FileSpec) 
     if len(lines) < 2 or max(map(len, lines)) > LONGEST_PROPOSED:
         return
     ends = re.escape(separator.strip(" ") + '"')
-    padded = [line for line in lines if re.search(rf"[^\s{ends}]  +[^\s{ends}]", line)]
+    padding = re.compile(rf"[^\s{ends}]  +[^\s{ends}]")
+    padded = [line for line in lines if "  " in line and padding.search(line)]
+    is_unpadded = len(padded) <= len(lines) / 2
+    if is_unpadded and separator != " " and separator in lines[0]:
+        return
     encoding = _counted_in(lines, given)
-    if len(padded) <= len(lines) / 2:
+    if is_unpadded:
         lengths = {len(_as_counted(line, encoding)) for line in lines}
-        if (
-            len(lengths) > 1
-            or min(lengths) < SHORTEST_UNPADDED
-            or (separator != " " and separator in lines[0])
-        ):
+        if len(lengths) > 1 or min(lengths) < SHORTEST_UNPADDED:
             return
     usual = median_high(len(line.rstrip()) for line in lines)
     lines = [_as_counted(line, encoding) for line in _without_prose(lines, usual)]

@@ -11,12 +11,11 @@ from typing import IO
 
 from linkage_core.base.errors import InputError, refusal
 from linkage_core.base.messages import Message
-from linkage_core.reading import cell_formats, limits
+from linkage_core.reading import limits
 from linkage_core.reading.statistical import read_statistical
 from linkage_core.reading.table import Table
 from linkage_core.reading.text import read_text
 from linkage_core.reading.typed import read_parquet
-from linkage_core.reading.workbook import read_workbook
 from linkage_core.spec import FileSpec
 
 Reader = Callable[[Path, str, FileSpec], Table]
@@ -27,6 +26,18 @@ MOST_PACKING = 500
 FREE_BYTES = 10**8
 DATA_FILE = r"(?i).*\.(csv|tsv|xlsx?|ods|jsonl|ndjson|parquet|dta|sav|sas7bdat|xpt|gz)"
 
+
+def _read_workbook(path: Path, name: str, given: FileSpec, kind: str) -> Table:
+    from linkage_core.reading import cell_formats, workbook  # Slow to import.
+
+    formatted = {
+        "xls": cell_formats.in_xls,
+        "ods": cell_formats.in_ods,
+        "xlsx": cell_formats.in_xlsx,
+    }
+    return workbook.read_workbook(path, name, given, formatted[kind])
+
+
 TYPED: dict[bytes, tuple[str, Reader]] = {
     rb"PAR1[\0-\x1f]": ("Parquet", read_parquet),
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": (
@@ -36,7 +47,7 @@ TYPED: dict[bytes, tuple[str, Reader]] = {
     rb"\$FL[23]": ("SPSS", partial(read_statistical, function="read_sav")),
     rb"\0{12}\xc2\xea\x81\x60": ("SAS", partial(read_statistical, function="read_sas7bdat")),
     rb"HEADER RECORD\*{7}LIB": ("SAS transport", partial(read_statistical, function="read_xport")),
-    rb"\xd0\xcf\x11\xe0": ("workbook", partial(read_workbook, formatted=cell_formats.in_xls)),
+    rb"\xd0\xcf\x11\xe0": ("workbook", partial(_read_workbook, kind="xls")),
 }
 REFUSED = {
     rb"%PDF": "pdf",
@@ -82,8 +93,7 @@ def _read_zip(path: Path, name: str, given: FileSpec, layers: int) -> Table:
         is_ods = "mimetype" in parts and b"spreadsheet" in archive.open("mimetype").read(99)
         if is_ods or "xl/workbook.xml" in parts:
             _check_unpacked(sum(entry.file_size for entry in archive.infolist()), path, name)
-            formatted = cell_formats.in_ods if is_ods else cell_formats.in_xlsx
-            return read_workbook(path, name, given, formatted)
+            return _read_workbook(path, name, given, "ods" if is_ods else "xlsx")
         if "[Content_Types].xml" in parts or "mimetype" in parts:
             raise refusal("office_file", file=name)
         member = _choose_member(parts, given.member, name)

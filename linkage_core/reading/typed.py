@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from linkage_core.base.errors import refusal
 from linkage_core.reading import limits
@@ -22,6 +21,8 @@ TEXT = pa.large_string()
 
 
 def read_parquet(path: Path, name: str, given: FileSpec) -> Table:
+    import pyarrow.parquet as pq
+
     # In nanoseconds, the default for INT96, a date outside 1677 to 2262 overflows.
     with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         schema = file.schema_arrow

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Annotated, Self
 
 import msgspec
-import tomlkit
 
 from linkage_core.base.errors import refusal
 from linkage_core.spec.cardinality import DUPLICATES, Cardinality
@@ -122,6 +121,8 @@ class Spec(Section, frozen=True):
         )
 
     def to_toml(self) -> str:
+        import tomlkit
+
         parts = ["# A linkclerk spec. Whatever is left out is chosen from the data.\n"]
         values = self.to_dict()
         parts.append(tomlkit.dumps({k: v for k, v in values.items() if k not in _HEADINGS}))

@@ -1,12 +1,12 @@
 """What the commands share: their files and their progress bar."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from tqdm import tqdm
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,8 +33,14 @@ def refusals_as_errors() -> Iterator[None]:
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
     """Drawn only on a terminal. Bad input ends the command with its message."""
+    if not sys.stderr.isatty():
+        with refusals_as_errors():
+            yield lambda stage, done: None
+        return
+    from tqdm import tqdm
+
     layout = "{desc:<28}{percentage:3.0f}% {bar} {elapsed}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar:
+    with tqdm(total=1.0, bar_format=layout, leave=False) as bar:
 
         def progress(stage: str, done: float) -> None:
             bar.n = done
