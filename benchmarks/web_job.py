@@ -1,11 +1,9 @@
 """The same job through the web application and on the command line, from CSV files to links.csv.
 
-    python -m benchmarks.web_job FOLDER [--threads 2] [--repeats 3] [--pages]
+    python -m benchmarks.web_job FOLDER [--threads 2] [--repeats 3]
 
 FOLDER has a.csv and, unless it is a deduplication, b.csv. The server is running before the clock
-starts, and both have linked a small file, so that nothing is compiled meanwhile. With --pages the
-web process is then asked for everything that concerns a whole project, and its peak memory is
-shown. It needs Linux.
+starts, and both have linked a small file, so that nothing is compiled meanwhile. It needs Linux.
 """
 
 import argparse
@@ -52,37 +50,11 @@ def cpu_seconds(server: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK") + ended.ru_utime + ended.ru_stime
 
 
-def peak_megabytes(process: int) -> float:
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
-def open_everything(api: Client, path: str, server: int, links: Path, column: str) -> None:
-    pairs = pd.read_csv(links, dtype=str, nrows=2)
-    calls = {
-        "POST next/": None,
-        "GET model/": None,
-        "GET thresholds/": None,
-        "POST links/search/": {"text": pairs["id_a"][0]},
-        "POST explain/": {"id_a": pairs["id_a"][0], "id_b": pairs["id_b"][1]},
-        f"GET quality/subgroups/?column={column}": None,
-        "GET links.parquet": None,
-        "GET records.csv": None,
-    }
-    print(f"\n{'web process':44} {'':>7} {peak_megabytes(server):6.0f} MB at its peak")
-    for call, body in calls.items():
-        method, name = call.split()
-        started = time.perf_counter()
-        api.request(method, path + name, json=body)
-        print(f"{call:44} {time.perf_counter() - started:5.1f} s {peak_megabytes(server):6.0f} MB")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--pages", action="store_true")
     options = parser.parse_args()
     files = sorted(options.folder.resolve().glob("[ab].csv"))
     with tempfile.TemporaryDirectory() as folder:
@@ -103,16 +75,13 @@ def main() -> None:
             for _ in range(options.repeats):
                 for name, way in ways.items():
                     started, used = time.perf_counter(), cpu_seconds(server.pid)
-                    project = way(files)
+                    way(files)
                     seconds[name].append(time.perf_counter() - started)
                     used = cpu_seconds(server.pid) - used
                     print(f"{name:16} {seconds[name][-1]:6.1f} s {used:6.1f} CPU s", flush=True)
             assert outs[0].read_bytes() == outs[1].read_bytes(), "The links differ."
             command, web = map(statistics.median, seconds.values())
             print(f"The web application takes {web / command:.2f} times as long.")
-            if options.pages:
-                column = pd.read_csv(files[0], nrows=0).columns[-1]
-                open_everything(api, str(project), server.pid, outs[1], column)
 
 
 if __name__ == "__main__":

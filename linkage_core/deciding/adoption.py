@@ -33,10 +33,14 @@ def uncontested(
     keys: Ints, is_claimed: Bools, log_odds: Floats, net_votes: Ints, exclusive: Exclusive
 ) -> Bools:
     """Of the claims to one record, more verdicts win, and then the higher log-odds."""
-    claims = np.flatnonzero(is_claimed)
-    claims = claims[np.lexsort((-log_odds[claims], -net_votes[claims]))]
-    sides = single_sides(*split_keys(keys), exclusive)
+    claims, sides = np.flatnonzero(is_claimed), single_sides(*split_keys(keys), exclusive)
+    is_shared = np.zeros(len(claims), bool)
+    for records in sides:
+        is_shared |= np.bincount(claimed := records[claims])[claimed] > 1
     is_link = np.zeros(len(keys), bool)
+    is_link[claims[~is_shared]] = True
+    claims = claims[is_shared]
+    claims = claims[np.lexsort((-log_odds[claims], -net_votes[claims]))]
     while len(claims):
         is_first, is_left = np.ones((2, len(claims)), bool)
         for records in sides:

@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Bools, Ints, pair_keys, positions_in
-from linkage_core.base.texts import as_arrow
-from linkage_core.cleaning.text import normalise
 from linkage_core.matching.components import connected_components
-from linkage_core.reading import Dataset
 from linkage_core.reading.pair_names import (
-    with_sources,
+    implied_sources,
 )
-from linkage_core.reading.record_index import sources_named, stacked_rows
-from linkage_core.review.word_search import grades, typed_words
-from linkage_core.spec.letters import LETTERS
+from linkage_core.reading.record_index import stacked_rows
+from linkage_core.review.catalogue import Catalogue, holding
 
 MOST_LISTED = 30
 """Of a cluster's records, and of its links."""
@@ -52,77 +48,47 @@ class Cluster:
     """The least probable first."""
 
 
-def search_clusters(
-    datasets: Sequence[Dataset],
-    links: pd.DataFrame,
-    page: slice,
-    *,
-    text: str = "",
-    decision: str = "",
-    largest_first: bool = False,
-) -> tuple[int, list[Cluster]]:
-    """The number of clusters with a record that holds every word, and one page of them.
+class LinkedClusters:
+    """The clusters of some links. `catalogues` hold the records of each source."""
 
-    Those with the least probable link come first.
-    """
-    starts = np.cumsum([0, *map(len, datasets)])
-    left, right = stacked_rows(links, [*map(len, datasets)])
-    cluster = connected_components(left, right, sum(map(len, datasets)))
-    sizes, of_link = np.bincount(cluster), cluster[left]
-    weakest = np.full(len(sizes), np.inf)
-    np.minimum.at(weakest, of_link, links["probability"].to_numpy())
-    holders = cluster[np.concatenate([_holds(dataset, text) for dataset in datasets])]
-    found = np.intersect1d(holders, of_link[links["decision"] == decision] if decision else of_link)
-    found = found[np.lexsort((weakest[found], -sizes[found] * largest_first))]
+    def __init__(self, catalogues: Sequence[Catalogue], links: pd.DataFrame) -> None:
+        self._catalogues, self._links = catalogues, links
+        self._starts = np.cumsum([0, *map(len, catalogues)])
+        left, right = stacked_rows(links, [*map(len, catalogues)])
+        self._cluster = connected_components(left, right, int(self._starts[-1]))
+        self._sizes, self._of_link = np.bincount(self._cluster), self._cluster[left]
+        self._weakest = np.full(len(self._sizes), np.inf)
+        np.minimum.at(self._weakest, self._of_link, links["probability"].to_numpy())
 
-    def member(record: int) -> Member:
-        file = int(np.searchsorted(starts, record, "right")) - 1
-        dataset, row = datasets[file], record - starts[file]
-        values = dataset.values.iloc[row].to_dict()
-        shown = {str(name): value for name, value in values.items() if name != dataset.id_column}
-        return Member(file, str(dataset.ids[row]), shown)
+    def search(
+        self, page: slice, *, text: str = "", decision: str = "", largest_first: bool = False
+    ) -> tuple[int, list[Cluster]]:
+        """The number of clusters with a record that holds every word, and one page of them.
 
-    def describe(number: int) -> Cluster:
-        own = links[of_link == number].nsmallest(MOST_LISTED, "probability")
-        rows = (
-            with_sources(own, len(datasets)).filter(list(Link.__annotations__)).to_dict("records")
-        )
-        listed = [Link(**{str(name): value for name, value in row.items()}) for row in rows]
-        records = np.flatnonzero(cluster == number)[:MOST_LISTED].tolist()
-        return Cluster(int(sizes[number]), [*map(member, records)], listed)
+        Those with the least probable link come first.
+        """
+        is_held, is_decided = np.zeros((2, len(self._sizes)), bool)
+        is_held[self._cluster[holding(self._catalogues, text)]] = True
+        links = (self._links["decision"] == decision).to_numpy() if decision else slice(None)
+        is_decided[self._of_link[links]] = True
+        found = np.flatnonzero(is_held & is_decided)
+        found = found[np.lexsort((self._weakest[found], -self._sizes[found] * largest_first))]
+        return len(found), [*map(self._describe, found[page])]
 
-    return len(found), [describe(number) for number in found[page]]
+    def _describe(self, number: int) -> Cluster:
+        at = np.flatnonzero(self._of_link == number)
+        at = at[np.argsort(self._links["probability"].to_numpy()[at], stable=True)[:MOST_LISTED]]
+        named: dict[str, Any] = implied_sources(len(self._catalogues))
+        columns = {x: self._links[x].array for x in Link.__annotations__ if x in self._links}
+        listed = [Link(**named | {x: _plain(y[row]) for x, y in columns.items()}) for row in at]
+        records = np.flatnonzero(self._cluster == number)[:MOST_LISTED].tolist()
+        return Cluster(int(self._sizes[number]), [*map(self._member, records)], listed)
 
-
-def _holds(dataset: Dataset, text: str) -> Bools:
-    """The records that have every word, whatever its case, accents and punctuation."""
-    words = typed_words(text)
-    found = np.zeros((len(words), len(dataset)), bool)
-    columns = [pd.Series(dataset.ids), *(dataset.values[name] for name in dataset.columns)]
-    for column in columns if words else ():
-        codes, distinct = column.factorize()
-        values = as_arrow(normalise(pd.Series(distinct, dtype="str")))
-        for at, word in enumerate(words):
-            found[at] |= grades(values, word)[codes] > 0
-    # Punctuation alone is in no record, whereas an empty search lists them all.
-    return np.asarray(found.all(axis=0)) & bool(words or not text.strip())
+    def _member(self, record: int) -> Member:
+        file = int(np.searchsorted(self._starts, record, "right")) - 1
+        entry = self._catalogues[file].entry(int(record - self._starts[file]))
+        return Member(file, entry.id, entry.values)
 
 
-def count_changes(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
-    """The links gained and the links lost."""
-    gained = int(_is_absent(after, before).sum())
-    return gained, len(before) - len(after) + gained
-
-
-def _is_absent(links: pd.DataFrame, others: pd.DataFrame) -> Bools:
-    return positions_in(np.sort(_row_keys(others)), _row_keys(links)) < 0
-
-
-def _row_keys(links: pd.DataFrame) -> Ints:
-    """A number for each link, from the sources and rows of its records."""
-    count = len(LETTERS) if "source_a" in links else 2
-    a, b = (
-        links[f"row_{side}"].to_numpy(np.int64) * len(LETTERS) + sources_named(links, side, count)
-        for side in "ab"
-    )
-    return pair_keys(a, b)
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

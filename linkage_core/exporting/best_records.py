@@ -1,13 +1,16 @@
 """One record for each entity, made of the best value that its records have in each column."""
 
 from collections.abc import Container, Iterator, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from linkage_core.base.arrays import Ints, pair_keys
+from linkage_core.base.arrays import Ints, pair_keys, stable_order
 from linkage_core.base.errors import refusal
+from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning.dates import clean_dates, is_real
 from linkage_core.exporting.records import CHUNK_ROWS
 from linkage_core.linkage.entities.table import Entities
@@ -49,18 +52,39 @@ def best_records(
         rule, 0 * source
     )
     entity, serials = pd.factorize(entities.serials)
-    table = {"entity": entities.names(serials), "records": np.bincount(entity)}
-    for name, own in columns.items():
-        codes, values = pd.concat(map(_values, datasets, own, rows)).factorize()
-        filled = np.flatnonzero(np.asarray(values != "")[codes])
-        alike = pd.factorize(pair_keys(entity[filled], codes[filled]))[0]
-        order = np.lexsort((-filled, lateness[filled], np.bincount(alike)[alike], first[filled]))
-        rank = np.full(len(serials), -1)
-        np.maximum.at(rank, entity[filled[order]], np.arange(len(order)))
-        best = np.append(codes[filled[order]], -1)[rank]
-        table[_unused(name, table)] = values.append(pd.Index([""], dtype="str"))[best]
-    whole = pd.DataFrame(table)
-    return (whole.iloc[at : at + CHUNK_ROWS] for at in range(0, len(whole), CHUNK_ROWS))
+    by_entity, sizes = stable_order(entity), np.bincount(entity)
+    ends, row_of = np.append(0, np.cumsum(sizes)), np.concatenate(rows)
+
+    def best_of(start: int) -> pd.DataFrame:
+        end = min(start + CHUNK_ROWS, len(serials))
+        places = np.sort(by_entity[ends[start] : ends[end]])
+        own_rows = [row_of[places[source[places] == at]] for at in range(len(datasets))]
+        claims = entity[places] - start, first[places], lateness[places]
+        table = {"entity": entities.names(serials[start:end]), "records": sizes[start:end]}
+        for name, own in columns.items():
+            values = pa.concat_arrays([*map(_values, datasets, own, own_rows)])
+            table[_unused(name, table)] = pd.Index(_best(values, *claims), dtype="str")
+        return pd.DataFrame(table)
+
+    return map(best_of, range(0, len(serials), CHUNK_ROWS))
+
+
+def _best(values: Any, entity: Ints, first: Ints, lateness: Ints) -> Any:
+    """Each entity's value: of those that come `first`, the commonest, and then the latest."""
+    is_filled = pc.binary_length(values).to_numpy() > 0
+    best = np.full(entity.max() + 1, -1)
+    best[entity[is_filled]] = np.flatnonzero(is_filled)
+    # Most entities have one value, which needs no ranking.
+    differs = np.asarray(pc.not_equal(values, values.take(np.maximum(best, 0)[entity])))
+    is_contested = np.bincount(entity, differs & is_filled) > 0
+    rivals = np.flatnonzero(is_filled & is_contested[entity])
+    codes = pc.dictionary_encode(values.take(rivals)).indices.to_numpy()
+    alike = pd.factorize(pair_keys(entity[rivals], codes))[0]
+    ranks = -rivals, lateness[rivals], np.bincount(alike)[alike], first[rivals], entity[rivals]
+    rivals = rivals[np.lexsort(ranks)]
+    winners = rivals[np.diff(entity[rivals], append=-1) != 0]
+    best[entity[winners]] = winners
+    return values.take(pa.array(best, mask=best < 0)).fill_null("")
 
 
 def paired_columns(
@@ -96,10 +120,11 @@ def _unused(name: str, used: Container[str]) -> str:
     return _unused(f"{name}_", used) if name in used else name
 
 
-def _values(dataset: Dataset, column: str | None, rows: Ints) -> pd.Series:
+def _values(dataset: Dataset, column: str | None, rows: Ints) -> Any:
     if column is None:
-        return pd.Series("", range(len(rows)), dtype="str")
-    return dataset.values[column].iloc[rows].str.strip()
+        return pa.repeat(pa.scalar("", pa.large_string()), len(rows))
+    whole = dataset.memo.get((column, "in one piece"), lambda: as_arrow(dataset.values[column]))
+    return pc.utf8_trim_whitespace(whole.take(rows))
 
 
 def _days(
@@ -108,7 +133,7 @@ def _days(
     """Each record's date as a number such as 19991231, or 0."""
     days = []
     for dataset, column, own in zip(datasets, columns.get(by, ()), rows, strict=False):
-        codes, written = _values(dataset, column, own).factorize()
+        codes, written = pd.Series(_values(dataset, column, own), dtype="str").factorize()
         dates = clean_dates(pd.Series(written), dataset.settings.date_order)
         days.append(dates.where(is_real(dates), "0").astype(np.int64).to_numpy()[codes])
     if not any(map(np.any, days)):

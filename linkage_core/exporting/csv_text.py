@@ -29,8 +29,8 @@ def _lines(columns: list[pd.Series]) -> bytes:
     if len(cells) == 1:
         # An empty line would be no row at all.
         cells = [pc.replace_substring_regex(cells[0], "^$", '""')]
-    cells[-1] = _joined(cells[-1], "\r\n")
-    return text_bytes(_joined(*cells, between=","))[0].tobytes()
+    cells[-1] = joined(cells[-1], "\r\n")
+    return text_bytes(joined(*cells, between=","))[0].tobytes()
 
 
 def _cells(values: pd.Series) -> Any:
@@ -44,15 +44,16 @@ def _cells(values: pd.Series) -> Any:
             pc.match_substring_regex(texts, f"^{FORMULA_START}"),
             pc.match_substring_regex(texts, f"^{HARMLESS}$"),
         )
-        texts = pc.if_else(is_formula, _joined("'", texts), texts)
+        texts = pc.if_else(is_formula, joined("'", texts), texts)
     content = data.tobytes()
     if any(byte in content for byte in b',"\r\n'):
-        quoted = _joined('"', pc.replace_substring(texts, '"', '""'), '"')
+        quoted = joined('"', pc.replace_substring(texts, '"', '""'), '"')
         texts = pc.if_else(pc.match_substring_regex(texts, '[,"\r\n]'), quoted, texts)
     return texts
 
 
-def _joined(*parts: Any, between: str = "") -> Any:
+def joined(*parts: Any, between: str = "") -> Any:
+    """Arrays of text and constant texts, row by row."""
     return pc.binary_join_element_wise(
         *(pa.scalar(x, pa.large_string()) if isinstance(x, str) else x for x in (*parts, between))
     )

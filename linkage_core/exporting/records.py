@@ -1,11 +1,13 @@
 """The original records, joined or grouped by their links. `links` is `run.links(rows=True)`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linkage_core.base.arrays import Ints
+from linkage_core.base.texts import as_arrow
 from linkage_core.linkage.cluster_names import naming_rows
 from linkage_core.matching.components import connected_components
 from linkage_core.reading import Dataset
@@ -15,25 +17,43 @@ from linkage_core.spec.letters import LETTERS
 CHUNK_ROWS = 50_000
 
 
-def joined_records(a: Dataset, b: Dataset, links: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """A row for each link, then one for each record of either file that has none."""
-    alone = [
-        pd.DataFrame({side: np.setdiff1d(np.arange(len(dataset)), links[side])})
-        for dataset, side in ((a, "row_a"), (b, "row_b"))
-    ]
-    unlinked = {"decision": "unlinked"} | ({"rule": ""} if "rule" in links else {})
-    rows = pd.concat([links, *(part.assign(**unlinked) for part in alone)])
-    for chunk in _chunks(rows):
-        sides = [_side(a, chunk["row_a"], "a"), _side(b, chunk["row_b"], "b")]
-        about = chunk.filter(["probability", "decision", "rule"]).reset_index(drop=True)
-        yield pd.concat([sides[0][0], sides[1][0], about, sides[0][1], sides[1][1]], axis=1)
+def joined_records(
+    a: Dataset, b: Dataset, links: pd.DataFrame | Iterable[pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    """A row for each link, then one for each record of either file that has none.
+
+    The links may come a part at a time.
+    """
+    sides = {"a": _columns(a, "a"), "b": _columns(b, "b")}
+    is_alone = {"a": np.ones(len(a), bool), "b": np.ones(len(b), bool)}
+
+    def joined(about: pd.DataFrame, **rows: Ints) -> pd.DataFrame:
+        blank = pd.array([""], dtype="str").repeat(len(about))
+        ids, values = dict[str, Any](), dict[str, Any]()
+        for side, columns in sides.items():
+            for name, column in columns.items():
+                taken = pd.array(column.take(rows[side]), dtype="str") if side in rows else blank
+                (ids if name == f"id_{side}" else values)[name] = taken
+        return pd.DataFrame(ids | {str(name): x.array for name, x in about.items()} | values)
+
+    unlinked = {"probability": np.nan, "decision": "unlinked"}
+    for part in [links] if isinstance(links, pd.DataFrame) else links:
+        unlinked |= {"rule": ""} if "rule" in part else {}
+        for chunk in in_slices(part):
+            rows = {side: chunk[f"row_{side}"].to_numpy() for side in sides}
+            for side, own in rows.items():
+                is_alone[side][own] = False
+            yield joined(chunk.filter(list(unlinked)), **rows)
+    for side, flags in is_alone.items():
+        for start in range(0, len(alone := np.flatnonzero(flags)), CHUNK_ROWS):
+            own = alone[start : start + CHUNK_ROWS]
+            yield joined(pd.DataFrame(unlinked, range(len(own))), **{side: own})
 
 
-def _side(dataset: Dataset, rows: pd.Series, side: str) -> tuple[pd.Series, pd.DataFrame]:
-    positions = rows.fillna(-1).to_numpy(dtype=int)
-    ids = pd.Series(dataset.ids[positions], name=f"id_{side}").where(positions >= 0, "")
-    values = dataset.values[dataset.columns].reindex(positions, fill_value="")
-    return ids, values.add_prefix(f"{side}_").reset_index(drop=True)
+def _columns(dataset: Dataset, side: str) -> dict[str, Any]:
+    """Each in one piece, or every slice that is taken would join the pieces again."""
+    values = {f"{side}_{name}": as_arrow(dataset.values[name]) for name in dataset.columns}
+    return {f"id_{side}": as_arrow(dataset.ids)} | values
 
 
 def clustered_records(
@@ -44,7 +64,7 @@ def clustered_records(
     A cluster is named by the id of its most complete record, the first if there are several.
     Records of later batches, which begin at the rows `starts`, leave its name as it was.
     """
-    return _chunks(_with_clusters(dataset, naming_rows(dataset, links, starts)))
+    return in_slices(_with_clusters(dataset, naming_rows(dataset, links, starts)))
 
 
 def unique_records(
@@ -52,7 +72,7 @@ def unique_records(
 ) -> Iterator[pd.DataFrame]:
     """The most complete record of each cluster."""
     is_kept = naming_rows(dataset, links) == np.arange(len(dataset))
-    return _chunks(_with_clusters(dataset, naming_rows(dataset, links, starts))[is_kept])
+    return in_slices(_with_clusters(dataset, naming_rows(dataset, links, starts))[is_kept])
 
 
 def stacked_records(datasets: Sequence[Dataset], links: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -80,7 +100,7 @@ def stacked_records(datasets: Sequence[Dataset], links: pd.DataFrame) -> Iterato
         )
         values = dataset.values[dataset.columns].reindex(columns=headers, fill_value="")
         values = values.rename(columns={name: f"own_{name}" for name in about.columns})
-        yield from _chunks(pd.concat([about, values], axis=1))
+        yield from in_slices(pd.concat([about, values], axis=1))
 
 
 def _with_clusters(dataset: Dataset, named_by: Ints) -> pd.DataFrame:
@@ -91,5 +111,5 @@ def _with_clusters(dataset: Dataset, named_by: Ints) -> pd.DataFrame:
     return pd.concat([about, values], axis=1)
 
 
-def _chunks(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def in_slices(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (table.iloc[start : start + CHUNK_ROWS] for start in range(0, len(table), CHUNK_ROWS))

@@ -139,24 +139,32 @@ class Run:
 
     def links_at(self, positions: Ints | slice) -> pd.DataFrame:
         """Those rows of `links(rows=True)`, which follows the order of the keys."""
-        resolution = self.decisions.resolution
-        order = np.argsort(resolution.link_keys, kind="stable")[positions]
-        links = self.roster.pairs(resolution.link_keys[order]).assign(
-            probability=resolution.probability[resolution.link_units[order]],
-            decision=self.link_decisions().array.take(order),
-        )
+        pairs = self.roster.pairs(self.link_keys[self._link_order[positions]])
+        return pd.concat([pairs, self.link_figures(positions)], axis=1)
+
+    def link_figures(self, positions: Ints | slice = slice(None)) -> pd.DataFrame:
+        """The same without the columns that name the records."""
+        resolution, order = self.decisions.resolution, self._link_order[positions]
+        figures = {
+            "probability": resolution.probability[resolution.link_units[order]],
+            "decision": self.link_decisions(order).array,
+        }
         if rulings := self.decisions.rulings:
-            links["rule"] = rulings.book.names(link_rules(rulings, resolution)[order]).array
-        return links
+            figures["rule"] = rulings.book.names(link_rules(rulings, resolution)[order]).array
+        return pd.DataFrame(figures)
+
+    @cached_property
+    def _link_order(self) -> Ints:
+        return np.argsort(self.link_keys, kind="stable")
 
     def entities(self) -> pd.DataFrame:
         """source, id and entity for every record. A `Registry` makes the entities' ids last."""
         return Entities.of(self.roster, self.link_keys).table()
 
-    def link_decisions(self) -> pd.Series:
+    def link_decisions(self, links: Ints | slice = slice(None)) -> pd.Series:
         """How each link was decided: `automatic`, `clerk`, `rule`, or else `provisional`."""
         decisions = self.decisions
-        units = decisions.resolution.link_units
+        units = decisions.resolution.link_units[links]
         ways = decisions.is_uncertain, decisions.by_verdict, decisions.is_ruled
         kinds = np.select([way[units] for way in ways], [1, 2, 3])
         return pd.Series(pd.Index(["automatic", "provisional", "clerk", "rule"])[kinds])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.base.arrays import positions_in, split_keys
+from linkage_core.base.arrays import looked_up, positions_in, split_keys
 from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.belin_rubin import calibrate
 from linkage_core.quality.rates import Rate
@@ -51,13 +51,15 @@ def belin_rubin(basis: AuditBasis, audited: Audited | None) -> Rate | None:
     """Audit and review verdicts together are its labelled sample."""
     asked, matches = (audited.keys, audited.matches) if audited else (np.zeros(0, int), np.zeros(0))
     evidence, links = basis.evidence, basis.decisions.resolution.link_keys
-    weights = basis.scores.weights[evidence.pattern_of]
-    pairs = np.flatnonzero(weights > 0)
-    is_link = np.isin(evidence.keys[pairs], links)
+    pairs = np.flatnonzero(looked_up(basis.scores.weights > 0, evidence.pattern_of))
+    is_link = positions_in(np.sort(links), evidence.keys[pairs]) >= 0
     if all(evidence.sources.exclusive):
         # As in the paper, assignment comes first: a link's rivals are out of the running.
-        is_rival = np.isin(split_keys(evidence.keys[pairs]), split_keys(links)).any(axis=0)
+        is_linked = np.zeros(evidence.sources.records, bool)
+        is_linked[np.concatenate(split_keys(links))] = True
+        is_rival = np.logical_or(*(is_linked[side] for side in split_keys(evidence.keys[pairs])))
         pairs, is_link = pairs[is_link | ~is_rival], is_link[is_link | ~is_rival]
+    weights = basis.scores.weights[evidence.pattern_of[pairs]]
     reviewed, is_answered = basis.tally.lead != 0, ~np.isnan(matches)
     keys = np.append(asked[is_answered], basis.tally.keys[reviewed])
     is_match = np.append(matches[is_answered] > 0, basis.tally.lead[reviewed] > 0)
@@ -65,8 +67,8 @@ def belin_rubin(basis: AuditBasis, audited: Audited | None) -> Rate | None:
     at = positions_in(evidence.keys[pairs], keys)
     at, is_match = at[at >= 0], is_match[firsts[at >= 0]]
     # The links that clerks made are taken as true.
-    is_open = is_link & ~np.isin(evidence.keys[pairs], basis.tally.keys[reviewed])
-    rate = calibrate(weights[pairs], is_open, weights[pairs[at]], is_match, is_open[at])
+    is_open = is_link & (positions_in(basis.tally.keys[reviewed], evidence.keys[pairs]) < 0)
+    rate = calibrate(weights, is_open, weights[at], is_match, is_open[at])
     if rate is None:
         return None
     shares = (x * rate.denominator / is_link.sum() for x in (rate.estimate, rate.low, rate.high))

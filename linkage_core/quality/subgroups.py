@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Bools, Ints, split_keys
+from linkage_core.base.arrays import Bools, Ints, count_codes, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.quality.basis import AuditedRun
 from linkage_core.quality.findings import interpret
 from linkage_core.quality.rates import Rate
+from linkage_core.reading.sources import count_all_pairs
 
 MOST_GROUPS = 12
 BANDS = 5
@@ -42,17 +43,29 @@ def by_subgroup(
     groups = group_values(pd.Series(values))
     group = np.full(sources.records, -1, np.int8)
     group[own] = groups.codes[basis.roster.rows[own]]
-    linked, findings = group[np.unique(split_keys(basis.links))], interpret(basis, audit)
+    is_linked = np.zeros(sources.records, bool)
+    is_linked[np.concatenate(split_keys(basis.links))] = True
+    linked, findings = (
+        count_codes(group[is_linked], len(groups.categories)),
+        interpret(basis, audit),
+    )
+    of_pairs: dict[int, tuple[Ints, Ints, Ints]] = {}
 
     def has_member(code: int, keys: Ints) -> Bools:
-        return np.logical_or(*(group[side] == code for side in split_keys(keys)))
+        # Every group asks about the same few arrays. Each is kept, so that its id stays its own.
+        if id(keys) not in of_pairs:
+            left, right = split_keys(keys)
+            of_pairs[id(keys)] = keys, group[left], group[right]
+        _, one, other = of_pairs[id(keys)]
+        return np.logical_or(one == code, other == code)
 
-    subgroups = []
+    subgroups, within = [], sources.within
     for code, name in enumerate(groups.categories):
-        records = len(members := np.flatnonzero(group == code))
-        pairs = sources.all_pairs - sources.without(members).all_pairs
+        records = int(np.count_nonzero(group == code))
+        others = [size - records * (at == file) for at, size in enumerate(sources.sizes)]
+        pairs = sources.all_pairs - count_all_pairs(others, within)
         rates = findings.rates(partial(has_member, code), pairs)
-        share = int(np.count_nonzero(linked == code)) / records
+        share = int(linked[code]) / records
         subgroups.append(
             Subgroup(name, records, share, rates.fmr, rates.fnr, rates.missed_match_rate)
         )
@@ -62,20 +75,31 @@ def by_subgroup(
 def group_values(values: pd.Series) -> pd.Categorical:
     """Few values stand as they are. Many numbers or dates go in bands, and of other values the
     commonest are kept."""
-    text = values.astype("str").fillna("").str.strip().reset_index(drop=True)
-    counts = text[text != ""].value_counts()
-    names, order = text.where(text != "", MISSING), sorted(counts.index[:MOST_GROUPS])
+    # Each step works on the distinct values, which are far fewer than the records.
+    written, distinct = values.astype("str").fillna("").factorize()
+    stripped, distinct = pd.Series(distinct, dtype="str").str.strip().factorize()
+    text, codes = pd.Series(distinct, dtype="str"), stripped[written]
+    sizes = pd.Series(np.bincount(codes, minlength=len(text)))
+    counts = sizes[text != ""].sort_values(ascending=False, kind="stable")
+    names, order = text.where(text != "", MISSING), sorted(text[counts.index[:MOST_GROUPS]])
     if len(counts) > MOST_GROUPS:
-        years = text.str.replace(
-            r"^(?:(\d{4})[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}))$", r"\1\2", regex=True
-        )
-        numbers = pd.to_numeric(years, errors="coerce").replace([np.inf, -np.inf], np.nan)
-        if numbers.count() > 0.9 * counts.sum() and numbers.nunique() > 1:
-            bands = numbers.groupby(pd.qcut(numbers, BANDS, labels=False, duplicates="drop"))
-            labels = {at: f"{band.min():.10g} to {band.max():.10g}" for at, band in bands}
+        numbers = _numbers(text)
+        if sizes[numbers.notna()].sum() > 0.9 * counts.sum() and numbers.nunique() > 1:
+            edges = numbers.take(codes).quantile(np.linspace(0, 1, BANDS + 1)).unique()
+            band = pd.Series(np.searchsorted(edges[1:-1], numbers)).where(numbers.notna())
+            bands = numbers.groupby(band)
+            labels = {at: f"{own.min():.10g} to {own.max():.10g}" for at, own in bands}
             names = bands.ngroup().map(dict(enumerate(labels.values()))).fillna(names)
             order = list(labels.values())
         names = names.where(names.isin([*order, MISSING]), OTHERS)
-    return pd.Categorical(
-        names, list(dict.fromkeys([*order, OTHERS, MISSING]))
-    ).remove_unused_categories()
+    groups = pd.Categorical(names, list(dict.fromkeys([*order, OTHERS, MISSING])))
+    return groups.remove_unused_categories().take(codes)
+
+
+def _numbers(text: pd.Series) -> pd.Series:
+    """Each text as a number, and a date as its year. Any other is NaN."""
+    years = text[text.str.fullmatch(r"[0-9eE+\-/.]+")].str.replace(
+        r"^(?:(\d{4})[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}))$", r"\1\2", regex=True
+    )
+    numbers = pd.to_numeric(years, errors="coerce").astype(float)
+    return numbers.replace([np.inf, -np.inf], np.nan).reindex(text.index)

@@ -17,6 +17,8 @@ from linkage_core.reading import Dataset
 from linkage_core.reading.removed import Removed
 from linkage_core.reading.sources import LETTERS, oriented_keys
 
+MOST_REMEMBERED = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class RecordIndex:
@@ -173,8 +175,24 @@ class RecordIndex:
         places = np.empty(len(pairs), np.int64)
         for source in np.unique(sources):
             own = sources == source
-            places[own] = self._starts[source] + _find(self.ids[source], wanted[own])
+            places[own] = self._starts[source] + self._places_in(int(source), wanted[own])
         return self.numbers[places]
+
+    def _places_in(self, source: int, wanted: pd.Series) -> Ints:
+        """A refit asks for the same few ids many times, so their places are remembered."""
+        if len(wanted) > MOST_REMEMBERED:
+            return _find(self.ids[source], wanted)
+        known, texts = self._remembered[source], wanted.astype("str").tolist()
+        if not all(text in known for text in texts):
+            places = _positions(self.ids[source], wanted.astype("str").str.strip())
+            if (places < 0).any():
+                return _find(self.ids[source], wanted)
+            known.update(zip(texts, places.tolist(), strict=True))
+        return np.array([known[text] for text in texts], np.int64)
+
+    @cached_property
+    def _remembered(self) -> list[dict[str, int]]:
+        return [{} for _ in self.ids]
 
 
 def sources_named(pairs: pd.DataFrame, side: str, sources: int) -> Ints:

@@ -1,5 +1,6 @@
 """A dataset's original values in Parquet."""
 
+from collections.abc import Callable
 from typing import IO
 
 import msgspec
@@ -58,8 +59,14 @@ class RecordStore:
         )
         check_format(self._about.format, FORMAT, "dataset")
 
-    def dataset(self) -> Dataset:
-        values: pd.DataFrame = self._parquet.read().to_pandas()
+    def dataset(self, keep: Callable[[pa.Table], pa.Table] | None = None) -> Dataset:
+        """`keep` may move each column out of memory as soon as it is read."""
+        if keep is None:
+            values: pd.DataFrame = self._parquet.read().to_pandas()
+        else:
+            names = self._parquet.schema_arrow.names
+            columns = [keep(self._read_column(name)).column(0) for name in names]
+            values = pa.table(columns, names).to_pandas()
         about = self._about
         return Dataset(
             about.name, values, about.id_column, about.settings, about.notes, removed=about.removed
@@ -78,5 +85,8 @@ class RecordStore:
         return Dataset(about.name, values, about.id_column, removed=about.removed).ids
 
     def column(self, name: str) -> pd.Series:
-        values: pd.Series = self._parquet.read([name]).to_pandas()[name]
+        values: pd.Series = self._read_column(name).to_pandas()[name]
         return values
+
+    def _read_column(self, name: str) -> pa.Table:
+        return self._parquet.read([name]).select([name])

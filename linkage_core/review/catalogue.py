@@ -6,15 +6,16 @@ server can map it into memory and never has to read it whole.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import IO, Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage_core.base.arrays import Ints
+from linkage_core.base.arrays import Bools, Ints, looked_up
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.text import normalise
@@ -177,3 +178,26 @@ class Catalogue:
             rows = rows[best > 0]
         best_rows: list[int] = rows[np.argsort(-score[rows], kind="stable")[:limit]].tolist()
         return best_rows
+
+    @cached_property
+    def _id_words(self) -> Any:
+        return as_arrow(normalise(pd.Series(self._arrays["id"], dtype="str")))
+
+
+def holding(catalogues: Sequence[Catalogue], text: str) -> Bools:
+    """For the records of all datasets, whether they have every word in their id or values."""
+    words = typed_words(text)
+    # Punctuation alone is in no record, whereas an empty search lists them all.
+    found = [np.full(len(each), bool(words or not text.strip())) for each in catalogues]
+    for word in words:
+        of_columns: dict[int, Bools] = {}
+        for each, is_held in zip(catalogues, found, strict=True):
+            has_word = grades(each._id_words, word) > 0
+            for n in range(len(each.columns)):
+                column = each._arrays[f"words{n}"]
+                if n not in of_columns:  # The datasets share their dictionaries.
+                    of_columns[n] = grades(column.dictionary, word) > 0
+                if of_columns[n].any():
+                    has_word |= looked_up(of_columns[n], column.indices.to_numpy())
+            is_held &= has_word
+    return np.concatenate(found)

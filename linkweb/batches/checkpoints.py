@@ -24,7 +24,7 @@ from linkweb.projects.models import Project
 from linkweb.quality.models import Audit
 from linkweb.quality.sample import sample_of, sorted_verdicts
 from linkweb.review.models import KnownPair
-from linkweb.runs.loading import as_of_round, load_registry
+from linkweb.runs.loading import as_of_round, load_registry, round_entities
 from linkweb.runs.models import Fit, Round
 from linkweb.storage.files import open_stored, store
 from linkweb.verdicts.queries import OUTDATED, REAL_WORK, newest_verdict
@@ -34,9 +34,10 @@ def draft_checkpoint(batch: Batch, opened: Opened) -> Callable[[Published], None
     """Its large files are those that are stored already. The returned step saves it."""
     project, round_, folder = opened.project, opened.round, f"batches/{batch.pk}"
     dataset = project.datasets[LETTERS.index(batch.to)]
-    entities = round_.entities_file or store(
-        folder, ".npz", partial(save_entities, opened.registry.entities)
-    )
+    entities = round_.entities_file
+    if round_.entity_changes_file or not entities:
+        whole = round_entities(round_) if entities else opened.registry.entities
+        entities = store(folder, ".npz", partial(save_entities, whole))
     drawn = project.audits.exclude(sample_file="")
     draws = [KeptDraw(audit=each, size=each.size, sample_file=each.sample_file) for each in drawn]
     checkpoint = Checkpoint(

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.explaining import thresholds
-from linkage_core.explaining.finding import Cluster, search_clusters
+from linkage_core.explaining.finding import Cluster, LinkedClusters
 from linkage_core.explaining.thresholds import BandOutcome, Curve
 from linkage_core.explaining.waterfall import Waterfall, explain_pair, key_of_rows
 from linkage_core.linkage.summary import PassReport
 from linkage_core.models.protocol import LevelWeight
-from linkweb.datasets.queries import load_dataset
+from linkage_core.review.catalogue import open_catalogue
 from linkweb.quality.queries import curve_of
-from linkweb.review.queries.lookups import named_pairs
-from linkweb.runs.loading import load_fit_plan, load_links, round_run
+from linkweb.review.queries.lookups import catalogue_name, named_pairs
+from linkweb.runs.loading import kept, load_fit_plan, load_links, round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import round_datasets
+from linkweb.storage.files import mapped
 
 PAGE_SIZE = 20
 
@@ -108,10 +109,14 @@ def model_report(round_: Round) -> ModelReport:
 
 
 def find_clusters(round_: Round, *, page: int, **wanted: Any) -> Found:
-    """Search the links for one page of clusters. It loads the datasets, so a worker runs it."""
-    datasets = [load_dataset(dataset) for dataset in round_datasets(round_)]
-    shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
-    count, clusters = search_clusters(datasets, load_links(round_), shown, **wanted)
+    """Search the links for one page of clusters. It loads the links, so a worker runs it."""
+    name = catalogue_name(round_.project)
+    round_datasets(round_)  # Refuses if the catalogue's rows are no longer the round's.
+    records = kept("catalogue", name, lambda: open_catalogue(mapped(name)))
+    linked = kept(
+        "clusters", (name, round_.model_file), lambda: LinkedClusters(records, load_links(round_))
+    )
+    count, clusters = linked.search(slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE), **wanted)
     return Found(count, page, -(-count // PAGE_SIZE), clusters)
 
 
@@ -125,7 +130,7 @@ def explain(round_: Round, pair: dict[str, Any]) -> Explained:
         run,
         key,
         msgspec.convert(round_.summary["levels"], list[LevelWeight]),
-        lambda: load_fit_plan(round_.fit),
+        lambda: kept("plan", round_.fit.work_file, lambda: load_fit_plan(round_.fit)),
     )
     [names] = named_pairs(run, np.array([key])).to_dict("records")
     return Explained(**vars(fall), **{str(name): value for name, value in names.items()})

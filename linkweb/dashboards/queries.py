@@ -5,24 +5,21 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import pyarrow.parquet as pq
 from django.db.models import F
 
 from linkage_core.explaining.targets import Standing, standing_of
+from linkage_core.linkage.refits import ROWS
 from linkage_core.linkage.summary import Outlook
 from linkage_core.models import DEFAULT_METHOD
 from linkage_core.quality.rates import Rate
-from linkage_core.reading.pair_names import (
-    SOURCES,
-)
 from linkage_core.reading.record_index import sources_named
 from linkweb.projects.models import Project
 from linkweb.quality.queries import AuditProgress, audit_progress, hours_for, is_audit_stopped
 from linkweb.review.queries.budget import TotalBudget, review_allowance, total_budget
 from linkweb.review.queries.queue import Waiting, count_tasks, count_waiting, disputed_pairs
+from linkweb.runs.loading import load_links
 from linkweb.runs.models import Round
 from linkweb.runs.queries import current_job, is_working
-from linkweb.storage.files import open_stored
 from linkweb.verdicts.models import Purpose
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict, standing, verdicts_spent
 
@@ -167,7 +164,7 @@ def _target(quality: dict[str, Any], name: str, target: float) -> Target:
 
 def _linked(project: Project, round_: Round) -> list[Linked]:
     sizes = tuple(dataset.rows or 0 for dataset in project.datasets)
-    counts = _linked_records(round_.links_file, len(sizes))
+    counts = _linked_records(round_.links_file, round_.link_changes_file, len(sizes))
     return [
         Linked(source.label, records, linked, linked / max(records, 1))
         for source, records, linked in zip(project.sources, sizes, counts, strict=True)
@@ -175,12 +172,9 @@ def _linked(project: Project, round_: Round) -> list[Linked]:
 
 
 @lru_cache(64)
-def _linked_records(links_file: str, sources: int) -> tuple[int, ...]:
+def _linked_records(links_file: str, changes_file: str, sources: int) -> tuple[int, ...]:
     """For each source, the records that have a link. A stored file never changes."""
-    with open_stored(links_file) as file:
-        stored = pq.ParquetFile(file)
-        wanted = [x for x in ("row_a", "row_b", *SOURCES) if x in stored.schema_arrow.names]
-        links = stored.read(wanted).to_pandas()
+    links = load_links(Round(links_file=links_file, link_changes_file=changes_file), ROWS)
     source = np.concatenate([sources_named(links, side, sources) for side in "ab"])
     rows = np.concatenate([links[f"row_{side}"].to_numpy(np.int64) for side in "ab"])
     return tuple(int(np.count_nonzero(np.bincount(rows[source == at]))) for at in range(sources))

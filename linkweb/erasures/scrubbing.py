@@ -29,7 +29,7 @@ from linkweb.quality.models import Assessment
 from linkweb.releases.models import Release
 from linkweb.review.models import DeskSettings
 from linkweb.runs.distribution import withdraw_partitions
-from linkweb.runs.models import WorkerQuery
+from linkweb.runs.models import Round, WorkerQuery
 from linkweb.runs.queries import latest_round
 from linkweb.storage.files import discard_unused
 from linkweb.workflow.actions.deleting import drop_unshown_messages, subjects_under
@@ -154,7 +154,7 @@ class Scrubber:
         if (latest := latest_round(project)) is None:
             return
         earlier = project.rounds.exclude(fit=latest.fit)
-        earlier.update(model_file="", tally_file="", links_file="", entities_file="")
+        earlier.update(**Round.NO_FILES)
         Assessment.objects.filter(round__in=earlier).update(audit_file="")
         fits = project.fits.exclude(pk=latest.fit_id)
         fits.update(file="", work_file="")

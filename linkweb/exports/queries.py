@@ -8,15 +8,17 @@ from django.http import Http404, QueryDict
 
 from linkage_core import Spec, exporting
 from linkage_core.exporting.best_records import best_records as choose_best
+from linkage_core.exporting.records import CHUNK_ROWS
+from linkage_core.linkage.refits import ROWS
 from linkage_core.reading import read_datasets
 from linkage_core.reading.pair_names import NAME, without_implied
 from linkage_core.spec import FileSpec
-from linkweb.datasets.queries import load_dataset
+from linkweb.datasets.queries import mapped_dataset
 from linkweb.exports.serializers import BestRuleSerializer
 from linkweb.projects.models import Project
 from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
-from linkweb.runs.loading import link_batches, load_links, round_entities, round_run
+from linkweb.runs.loading import link_batches, load_links, load_run, round_entities
 from linkweb.runs.models import Round
 from linkweb.runs.queries import round_datasets
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
@@ -29,19 +31,19 @@ def links(round_: Round) -> Tables:
 
 
 def entities(round_: Round) -> Tables:
-    return [round_entities(round_).table()]
+    return round_entities(round_).tables(CHUNK_ROWS)
 
 
 def records(round_: Round) -> Tables:
-    project, every_link = round_.project, load_links(round_)
-    datasets = [load_dataset(dataset) for dataset in round_datasets(round_)]
+    project = round_.project
+    datasets = [mapped_dataset(dataset) for dataset in round_datasets(round_)]
     if project.has_many_sources:
-        return exporting.stacked_records(datasets, every_link)
+        return exporting.stacked_records(datasets, load_links(round_, ROWS))
     if project.is_deduplication:
         return exporting.clustered_records(
-            datasets[0], every_link, project.datasets[0].batch_starts
+            datasets[0], load_links(round_, ROWS), project.datasets[0].batch_starts
         )
-    return exporting.joined_records(datasets[0], datasets[1], every_link)
+    return exporting.joined_records(datasets[0], datasets[1], link_batches(round_))
 
 
 def record_columns(round_: Round) -> tuple[list[str], list[str]]:
@@ -67,12 +69,14 @@ def record_columns(round_: Round) -> tuple[list[str], list[str]]:
 
 def deduplicated(round_: Round) -> Tables:
     dataset = round_datasets(round_)[0]
-    return exporting.unique_records(load_dataset(dataset), load_links(round_), dataset.batch_starts)
+    return exporting.unique_records(
+        mapped_dataset(dataset), load_links(round_, ROWS), dataset.batch_starts
+    )
 
 
 def best_records(round_: Round, **rule: Any) -> Tables:
-    run = round_run(round_)
-    datasets = read_datasets([*map(load_dataset, round_datasets(round_))], run.spec)
+    run = load_run(round_.fit)
+    datasets = read_datasets([*map(mapped_dataset, round_datasets(round_))], run.spec)
     return choose_best(run, datasets, round_entities(round_), **rule)
 
 

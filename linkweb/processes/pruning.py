@@ -85,7 +85,7 @@ def _prune_rounds(settled: datetime) -> None:
     )
     old = Round.objects.exclude(model_file="").filter(Exists(later), worker_queries=None)
     old = old.exclude(experiments__trials__job__state__in=Job.ACTIVE)
-    old.update(model_file="", tally_file="", links_file="", entities_file="")
+    old.update(**Round.NO_FILES)
     Assessment.objects.filter(round__model_file="").exclude(audit_file="").update(audit_file="")
     whole = Round.objects.filter(fit=OuterRef("pk")).exclude(model_file="")
     Fit.objects.exclude(file="").exclude(Exists(whole)).update(file="", work_file="")

@@ -3,10 +3,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from linkage_core import Run, summarise
+from linkage_core.base.arrays import Ints, positions_in
 from linkage_core.base.resources import in_parallel
-from linkage_core.explaining.finding import count_changes
 from linkage_core.linkage.entities.table import Entities
+from linkage_core.linkage.refits import (
+    ROWS,
+    lean_model,
+    link_keys,
+    write_entity_changes,
+    write_link_changes,
+)
 from linkage_core.linkage.storage import (
     save_entities,
     save_first_fit,
@@ -15,13 +24,17 @@ from linkage_core.linkage.storage import (
     save_tally,
 )
 from linkage_core.planning.linkage_plan import LinkagePlan
+from linkage_core.reading.pair_names import with_sources
 from linkage_core.reading.record_store import write_links
 from linkweb.common.values import plain
 from linkweb.projects.models import Project
-from linkweb.runs.loading import load_links, round_entities
+from linkweb.runs.loading import kept, load_links, round_entities, whole_entities
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import latest_round
 from linkweb.storage.files import store
+
+MOST_EVENTS = 25_000
+"""Once the history of the entities has grown by so many events, they are stored whole again."""
 
 
 def store_plan(*, project: Project, plan: LinkagePlan) -> str:
@@ -50,28 +63,48 @@ def draft_round(
 
     Where rows have moved since the latest round, the caller counts the links gained and lost.
     """
-    folder = f"projects/{fit.project_id}"
-    before = None if link_changes else latest_round(fit.project)
-    earlier = load_links(before, ["row_a", "row_b"]) if before else None
-    links = run.links(rows=True)
-    steps: list[Callable[[], Any]] = [
-        partial(summarise, run),
-        partial(store, f"{folder}/links", ".parquet", partial(write_links, links)),
-        lambda: (link_changes or (0, 0)) if earlier is None else count_changes(earlier, links),
-    ]
-    summary, links_file, (gained, lost) = in_parallel(lambda step: step(), steps)
-    return Round(
+    folder, before = f"projects/{fit.project_id}", latest_round(fit.project)
+    round_ = Round(
         project_id=fit.project_id,
         fit=fit,
         rules=run.spec.review.to_dict(),
         last_verdict=last_verdict,
-        model_file=store(f"{folder}/models", ".npz", partial(save_model, run.model)),
         tally_file=store(f"{folder}/tallies", ".npz", partial(save_tally, run)),
-        links_file=links_file,
-        summary=plain(summary),
-        links_gained=gained,
-        links_lost=lost,
     )
+    model, write = run.model, lambda file: write_links(run.links(rows=True), file)
+    if shared := _shared_by(round_, before):
+        whole = Round(links_file=shared.links_file)
+        among = kept("link keys", whole.links_file, lambda: link_keys(run, load_links(whole, ROWS)))
+        model, write = lean_model(model), partial(write_link_changes, run, among)
+    # The links are worked out here, before several threads want them.
+    keys = np.sort(run.link_keys)
+    steps: list[Callable[[], Any]] = [
+        partial(summarise, run),
+        partial(store, f"{folder}/links", ".parquet", write),
+        lambda: link_changes or _count_changes(before, fit, run, keys),
+    ]
+    summary, links_file, changes = in_parallel(lambda step: step(), steps)
+    round_.summary, (round_.links_gained, round_.links_lost) = plain(summary), changes
+    round_.model_file = store(f"{folder}/models", ".npz", partial(save_model, model))
+    round_.links_file = shared.links_file if shared else links_file
+    round_.link_changes_file = links_file if shared else ""
+    return round_
+
+
+def _shared_by(round_: Round, before: Round | None) -> Round | None:
+    """The round before, if this one can share its files. One of release 0.1.0 has no entities."""
+    return before if before and before.fit_id == round_.fit_id and before.entities_file else None
+
+
+def _count_changes(before: Round | None, fit: Fit, run: Run, keys: Ints) -> tuple[int, int]:
+    """The links gained and the links lost. A refit that a batch has overtaken is not published."""
+    if before is None or fit.pk not in (None, before.fit_id):
+        return 0, 0
+    links = load_links(before, ROWS)
+    # A source may have joined two others since.
+    earlier = link_keys(run, with_sources(links, 2) if len(run.roster.ids) > 2 else links)
+    gained = int(np.count_nonzero(positions_in(np.sort(earlier), keys) < 0))
+    return gained, len(earlier) - len(keys) + gained
 
 
 def draft_entities(
@@ -88,13 +121,19 @@ def draft_entities(
     """
 
     def carry(entities: Entities | None) -> None:
+        latest = latest_round(round_.fit.project)
         if entities is None:
-            latest = latest_round(round_.fit.project)
             earlier = round_entities(latest) if latest else None
             earlier = earlier.back_to(restored) if earlier and restored else earlier
             entities = Entities.of(run.roster, run.link_keys, earlier)
-        folder = f"projects/{round_.project_id}/entities"
-        round_.entities_file = store(folder, ".npz", partial(save_entities, entities))
+        folder, shared = f"projects/{round_.project_id}/entities", _shared_by(round_, latest)
+        whole = whole_entities(shared.entities_file) if shared else None
+        if shared and whole and len(entities.events) - len(whole.events) <= MOST_EVENTS:
+            changes = store(folder, ".npz", partial(write_entity_changes, entities, whole))
+            round_.entities_file, round_.entity_changes_file = shared.entities_file, changes
+        else:
+            name = store(folder, ".npz", partial(save_entities, entities))
+            round_.entities_file, round_.entity_changes_file = name, ""
         round_.entities_step = entities.step
 
     before = latest_round(round_.fit.project)

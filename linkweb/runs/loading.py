@@ -1,13 +1,17 @@
 """A round’s files, opened. A worker keeps the last that it used."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from linkage_core import ReviewRules, Run
 from linkage_core.base.resources import in_parallel
 from linkage_core.linkage.entities.table import Entities
+from linkage_core.linkage.refits import completed, read_entity_changes, read_links
 from linkage_core.linkage.registry import Registry
 from linkage_core.linkage.storage import load_entities, load_first_fit, load_plan, load_refit
 from linkage_core.linkage.upgrading import with_cleaners
@@ -16,12 +20,15 @@ from linkage_core.reading import read_datasets
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import load_dataset
 from linkweb.runs.models import Fit, Round
-from linkweb.storage.files import open_stored, table_batches
+from linkweb.storage.files import open_stored
+
+Kept = TypeVar("Kept")
 
 _first_fits: dict[str, Run] = {}
 _rounds: dict[str, Run] = {}
 _registries: dict[str, tuple[Registry, str]] = {}
 _plans: dict[str, LinkagePlan] = {}
+_others: dict[str, tuple[Hashable, Any]] = {}
 """The last of each that this worker used, by its file. The web process must load none."""
 
 
@@ -62,7 +69,8 @@ def as_of_round(first: Run, round_: Round) -> Run:
     """A run of the round's fit, with the model and the verdicts that the round stored."""
     rules = ReviewRules.from_dict(round_.rules)
     with open_stored(round_.model_file) as model, open_stored(round_.tally_file) as tally:
-        return load_refit(first, model, tally, rules, lambda: load_links(round_))
+        run = load_refit(first, model, tally, rules, lambda: load_links(round_))
+    return completed(run, load_links(round_)) if round_.link_changes_file else run
 
 
 def round_entities(round_: Round) -> Entities:
@@ -70,8 +78,27 @@ def round_entities(round_: Round) -> Entities:
     if not round_.entities_file:
         run = round_run(round_)
         return Entities.of(run.roster, run.link_keys)
-    with open_stored(round_.entities_file) as file:
-        return load_entities(file)
+    if not round_.entity_changes_file:
+        return whole_entities(round_.entities_file)
+    with open_stored(round_.entity_changes_file) as file:
+        return read_entity_changes(whole_entities(round_.entities_file), file)
+
+
+def whole_entities(name: str) -> Entities:
+    def load() -> Entities:
+        with open_stored(name) as file:
+            return load_entities(file)
+
+    return kept("entities", name, load)
+
+
+def kept(kind: str, key: Hashable, load: Callable[[], Kept]) -> Kept:
+    """What `load` gives. The worker keeps the last of each kind, until it turns to another fit."""
+    if kind not in _others or _others[kind][0] != key:
+        _others.pop(kind, None)
+        _others[kind] = key, load()
+    value: Kept = _others[kind][1]
+    return value
 
 
 def load_registry(fit: Fit, datasets: Sequence[Dataset], entities: Entities) -> Registry:
@@ -108,12 +135,23 @@ def forget_runs(*, but: Fit | None = None) -> None:
         _registries.clear()
     if but is None or but.file not in _first_fits:
         _first_fits.clear()
+        _others.clear()
+
+
+def link_tables(round_: Round, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """The round's links a part at a time, with those of the `columns` that they have."""
+    name = round_.link_changes_file
+    with (
+        open_stored(round_.links_file) as whole,
+        open_stored(name) if name else nullcontext() as changes,
+    ):
+        yield from read_links(whole, changes, columns)
 
 
 def load_links(round_: Round, columns: list[str] | None = None) -> pd.DataFrame:
-    with open_stored(round_.links_file) as file:
-        return pd.read_parquet(file, columns=columns)
+    links: pd.DataFrame = pa.concat_tables(link_tables(round_, columns)).to_pandas()
+    return links
 
 
 def link_batches(round_: Round) -> Iterator[pd.DataFrame]:
-    return table_batches(round_.links_file)
+    return (table.to_pandas() for table in link_tables(round_))

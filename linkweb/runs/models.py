@@ -43,7 +43,13 @@ class PartitionTask(models.Model):
 
 
 class Round(models.Model):
-    """Round 0 is the first fit; each refit adds one. Pruning takes the files of old rounds."""
+    """Round 0 is the first fit; each refit adds one. Pruning takes the files of old rounds.
+
+    A refit shares the files of links and entities of the round before, and stores how it differs.
+    """
+
+    NO_FILES = dict.fromkeys(["model_file", "tally_file", "links_file", "entities_file"], "")
+    NO_FILES |= {"link_changes_file": "", "entity_changes_file": ""}
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="rounds")
     fit = models.ForeignKey(Fit, models.CASCADE, related_name="rounds")
@@ -54,6 +60,8 @@ class Round(models.Model):
     tally_file = StoredName(blank=True, help_text="Its verdicts, counted.")
     links_file = StoredName(blank=True)
     entities_file = StoredName(blank=True, help_text="Empty in a round of release 0.1.0.")
+    link_changes_file = StoredName(blank=True, help_text="How its links differ from that file's.")
+    entity_changes_file = StoredName(blank=True, help_text="The same for its entities.")
     entities_step = models.PositiveIntegerField(
         default=0, help_text="The last step of the entities’ history that it includes."
     )

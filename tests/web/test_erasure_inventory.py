@@ -14,6 +14,7 @@ MADE_ANEW = """
     datasets.dataset: records profile
     runs.fit: file work_file
     runs.round: model_file tally_file links_file entities_file
+    runs.round: link_changes_file entity_changes_file
     review.lookup: catalogue contenders
     quality.audit: sample_file
     quality.assessment: audit_file

@@ -1,6 +1,7 @@
 import csv
 import io
 
+import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from linkage_core import synthetic
 from linkage_core.base.formulas import unguarded
-from linkage_core.exporting import csv_chunks, formats
+from linkage_core.exporting import csv_chunks, formats, workbook
 from linkweb.cli import linkclerk
 from tests.support.web import answer, api, lease, run_jobs, start_project
 
@@ -77,7 +78,7 @@ def test_every_format_holds_the_same_table(project, lead):
 
 
 def test_rows_beyond_a_sheet_go_on_to_the_next(monkeypatch):
-    monkeypatch.setattr(formats, "SHEET_ROWS", 2)
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 2)
     content = b"".join(formats.xlsx_chunks([pd.DataFrame({"n": [1, 2, 3]})] * 2))
     sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, engine="openpyxl")
     assert [sheet["n"].tolist() for sheet in sheets.values()] == [[1, 2], [3, 1], [2, 3]]
@@ -112,3 +113,13 @@ def test_any_text_comes_back_from_a_csv_file(rows, is_one_column):
 def test_probabilities_keep_every_digit(values):
     lines = b"".join(csv_chunks([pd.DataFrame({"p": values})])).split()
     assert [*map(float, lines[1:])] == values
+
+
+def test_a_workbook_gives_back_any_text_as_it_was():
+    texts = ["007", "=1+1", " a ", "<r>&amp;</r>", "a\r\nb\x01", "_x0041_x0042_", "é张😀", "1e5"]
+    table = pd.DataFrame({"<&>": texts, "n": [1e-7, *range(6), None], "flag": [True, False] * 4})
+    content = io.BytesIO(b"".join(formats.xlsx_chunks([table[:0], table[:3], table[3:]])))
+    found = pd.read_excel(content, engine="calamine", dtype={"<&>": "str"})
+    pd.testing.assert_frame_equal(found, table)
+    header = openpyxl.load_workbook(content).active["A1"]
+    assert (header.value, header.font.bold) == ("<&>", True)

@@ -1,5 +1,6 @@
 """Each record's entity, and what became of every entity that there has been."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -100,15 +101,18 @@ class Entities:
     def names(self, serials: Ints) -> pd.Index:
         return names_of(serials, self.salt)
 
-    def table(self, places: Ints | None = None) -> pd.DataFrame:
+    def table(self, places: Ints | slice = slice(None)) -> pd.DataFrame:
         """source, id and entity for every record, or for those at these positions."""
-        at = slice(None) if places is None else places
         sources = np.repeat(np.arange(len(self.ids), dtype=np.int8), [*map(len, self.ids)])
         return pd.DataFrame({
-            "source": pd.Index(list(LETTERS))[sources[at]],
-            "id": self.ids[0].append(list(self.ids[1:]))[at],
-            "entity": self.names(self.serials[at]),
+            "source": pd.Index(list(LETTERS))[sources[places]],
+            "id": self.ids[0].append(list(self.ids[1:]))[places],
+            "entity": self.names(self.serials[places]),
         })  # fmt: skip
+
+    def tables(self, rows: int) -> Iterator[pd.DataFrame]:
+        """The whole `table`, so many rows at a time."""
+        return (self.table(slice(at, at + rows)) for at in range(0, len(self.serials), rows))
 
     def places_of(self, entity: str) -> Ints:
         """The positions of an entity's records. A retired id is refused."""

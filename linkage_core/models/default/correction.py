@@ -93,7 +93,9 @@ def _without_lone_error(labels: Labels, posterior: Floats) -> Labels:
 def _with_anchors(labels: Labels, posterior: Floats, assumed: Assumptions) -> Labels:
     """Verdicts crowd around even odds. Some of the pairs that the model is sure of stand in as
     weak labels, so that no trend among the doubtful is carried on to overturn them."""
-    sure = np.setdiff1d(np.flatnonzero(np.abs(posterior) > NEAR_CERTAIN / 2), labels.pairs)
+    is_sure = np.abs(posterior) > NEAR_CERTAIN / 2
+    is_sure[labels.pairs] = False
+    sure = np.flatnonzero(is_sure)
     sure = sure[np.argsort(posterior[sure], stable=True)]
     sides = np.split(sure, [np.searchsorted(posterior[sure], 0)])
     anchors = np.concatenate([_spaced(side, assumed.anchors) for side in sides])

@@ -94,12 +94,15 @@ class LarsenRubin:
             return self
         table = sampled_table(evidence, labels, self.seed)
         estimator = Estimator(table, self.identifying, self.assumed)
-        model = replace(
-            self, classes=estimator.run(self.classes, labels, self.assumed.refit_iterations)
-        )
-        own = model.log_odds_of_plausible(evidence)
-        correction = Correction.learn(evidence, own, labels, self.assumed)
-        return replace(model, correction=correction)
+        classes = estimator.run(self.classes, labels, self.assumed.refit_iterations)
+        return replace(self, classes=classes).corrected(evidence, labels)
+
+    def corrected(self, evidence: Evidence, labels: Labels) -> Self:
+        """The last step of a refit."""
+        if not len(labels.pairs):
+            return self
+        own = self.log_odds_of_plausible(evidence)
+        return replace(self, correction=Correction.learn(evidence, own, labels, self.assumed))
 
     def score(self, evidence: Evidence) -> Scores:
         prior, log_odds = self._prior(evidence), self._log_odds(evidence, evidence.patterns)

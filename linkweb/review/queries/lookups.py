@@ -54,8 +54,12 @@ def _lookup(project: Project) -> Lookup:
     return lookup
 
 
+def catalogue_name(project: Project) -> str:
+    return _lookup(project).catalogue
+
+
 def catalogues(project: Project) -> list[Catalogue]:
-    name = _lookup(project).catalogue
+    name = catalogue_name(project)
     return _opened(name, open_catalogue, key=name)
 
 

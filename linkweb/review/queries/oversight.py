@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from linkage_core.reading.pair_names import PairName, implied_sources
 from linkage_core.review.agreement import Agreement, measure_agreement
 from linkweb.accounts.models import User
 from linkweb.projects.models import Project
+from linkweb.runs.loading import link_tables
 from linkweb.runs.queries import required_round
-from linkweb.storage.files import open_stored
 from linkweb.verdicts.models import Purpose, Source, Verdict
 from linkweb.verdicts.queries import REAL_WORK, SAME_PAIR, answered_pairs, double_looks, standing
 
@@ -101,10 +101,12 @@ def clerk_figures(project: Project) -> list[ClerkFigures]:
 
 def links_of(project: Project, source: str, record_id: str) -> list[dict[str, Any]]:
     """The latest round's links of one record."""
-    filters = [[(side, "=", record_id)] for side in ("id_a", "id_b")]
-    with open_stored(required_round(project).links_file) as file:
-        if not pq.ParquetFile(file).metadata.num_rows:
-            return []
-        found = pq.read_table(file, filters=filters).to_pylist()
+    found = [
+        link
+        for links in link_tables(required_round(project))
+        for link in links.filter(
+            (pc.field("id_a") == record_id) | (pc.field("id_b") == record_id)
+        ).to_pylist()
+    ]
     links = [implied_sources(len(project.datasets)) | link for link in found]
     return [link for link in links if (source, record_id) in PairName.of(link).records]

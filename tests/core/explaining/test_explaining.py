@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,9 +7,10 @@ from hypothesis import strategies as st
 
 from linkage_core import ReviewRules, link, read_dataset, synthetic
 from linkage_core.explaining import thresholds
-from linkage_core.explaining.finding import count_changes, search_clusters
+from linkage_core.explaining.finding import LinkedClusters
 from linkage_core.explaining.waterfall import explain_pair, key_of_rows
 from linkage_core.linkage.pipeline import plan_linkage
+from linkage_core.review.catalogue import open_catalogue, write_catalogue
 from tests.support.scoring import answered
 
 
@@ -83,11 +86,11 @@ def test_a_pair_that_blocking_left_out_is_compared_as_the_others_were(run, datas
 
 def test_links_are_found_by_any_words_of_a_record(run, datasets, files):
     links = run.links(rows=True)
-    wanted = links.iloc[7]
+    write_catalogue(datasets, run.spec.fields, file := io.BytesIO())
+    search, wanted = LinkedClusters(open_catalogue(file.getvalue()), links).search, links.iloc[7]
     text = f"{files.b['surname'][wanted.row_b].upper()} {wanted.id_b}"
-    count, [found] = search_clusters(datasets, links, slice(5), text=text)
+    count, [found] = search(slice(5), text=text)
     assert (count, [record.id for record in found.records]) == (1, [wanted.id_a, wanted.id_b])
-    assert search_clusters(datasets, links, slice(5), text=".*")[0] == 0
-    count, [first] = search_clusters(datasets, links, slice(1))
+    assert search(slice(5), text=".*")[0] == 0
+    count, [first] = search(slice(1))
     assert (count, first.links[0].probability) == (len(links), links["probability"].min())
-    assert count_changes(links[:10], links[3:20]) == (10, 3)

@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -6,10 +7,11 @@ import pytest
 
 from linkage_core import InputError, Registry, Spec, link, read_dataset, synthetic
 from linkage_core.cleaning import clean_field
-from linkage_core.explaining.finding import search_clusters
+from linkage_core.explaining.finding import LinkedClusters
 from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.search.excerpts import compare_typed
 from linkage_core.models import METHODS
+from linkage_core.review.catalogue import open_catalogue, write_catalogue
 from linkage_core.spec import FieldSpec
 from linkage_core.synthetic.people import GIVEN
 
@@ -175,5 +177,6 @@ def test_links_are_found_by_words_that_are_cleaned_as_for_the_linkage(text, foun
     })  # fmt: skip
     links = pd.DataFrame({"id_a": table["id"], "row_a": range(3), "row_b": range(3)})
     links = links.assign(id_b=table["id"], probability=1.0, decision="automatic")
-    _, clusters = search_clusters([read_dataset(table)] * 2, links, slice(9), text=text)
+    write_catalogue([read_dataset(table)] * 2, [], file := io.BytesIO())
+    _, clusters = LinkedClusters(open_catalogue(file.getvalue()), links).search(slice(9), text=text)
     assert [cluster.records[0].id for cluster in clusters] == found
