@@ -3,8 +3,8 @@
     python -m benchmarks.server_costs FOLDER [--home FOLDER] [--parts refits pages exports batches]
 
 FOLDER has a.csv, b.csv and truth.csv. The last rows of B are held back and sent as batches. Each
-figure is the CPU time of the web process and one worker with one thread, from the request to the
-end of the answer. A --home is kept, and a later run on it skips the fit. It needs Linux.
+figure is the CPU time of the web process and its workers, on one thread each, from the request to
+the end of the answer. A --home is kept, and a later run on it skips the fit. It needs Linux.
 """
 
 import argparse
@@ -146,12 +146,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (home := (options.home or Path(scratch)).resolve()).mkdir(exist_ok=True)
         site, token = Installation(home, LINKCLERK_THREADS="1"), home / "benchmark-token"
-        with site.serving("serve", "--workers", "1") as server:
+        with site.serving() as server:
             if not token.exists():
                 token.write_text(site.client("timer").headers["Authorization"].split()[1])
             api = Client(site.url, token.read_text())
             on = Session(site, server.pid, api, "", b, truth)
-            if projects := api.get("projects/").json():
+            if projects := api.get("projects/").json()["results"]:
                 on.path = f"projects/{projects[0]['id']}/"
             else:
                 with on.timed("Uploading, reading and the first fit"):

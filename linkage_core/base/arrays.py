@@ -63,8 +63,21 @@ def positions_in(ordered: Ints, wanted: Ints) -> Ints:
     """Where each wanted value stands in a sorted array, or -1."""
     if not len(ordered):
         return np.full(len(wanted), -1)
+    is_many = len(wanted) > 10_000 and 20 * len(wanted) > len(ordered)
+    if is_many and ordered.dtype == wanted.dtype == np.int64 and (wanted[1:] >= wanted[:-1]).all():
+        return _positions_in_step(ordered, wanted)
     at = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
     return np.where(ordered[at] == wanted, at, -1)
+
+
+@compiled
+def _positions_in_step(ordered: Ints, wanted: Ints) -> Ints:
+    found, at = np.empty(len(wanted), np.int64), 0
+    for turn in range(len(wanted)):
+        while at < len(ordered) - 1 and ordered[at] < wanted[turn]:
+            at += 1
+        found[turn] = at if ordered[at] == wanted[turn] else -1
+    return found
 
 
 @compiled

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from linkage_core.base.arrays import Floats, Ints, compiled
+from linkage_core.base.arrays import Floats, Ints, compiled, stable_order
+from linkage_core.matching.components import connected_components
 from linkage_core.matching.enumeration import enumerate_components
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import Exclusive
@@ -92,7 +93,12 @@ def _settle(left: Ints, right: Ints, odds: Floats, records: int) -> tuple[Floats
 
 def _propagate(left: Ints, right: Ints, odds: Floats, exact: bool) -> Floats:
     left, right, records = _renumbered(left, right)
-    free_left, free_right = _sweep(left, right, odds, records, 30 if exact else 8)
+    component = connected_components(left, right, records)[left]
+    order = stable_order(component)
+    starts = np.flatnonzero(np.diff(component[order], prepend=-1, append=-1))
+    free_left, free_right = free = np.empty((2, len(odds)))
+    sides = np.array([left[order], right[order]])
+    free[:, order] = _sweep(sides, odds[order], starts, records, 30 if exact else 8)
     posterior: Floats = np.log(odds * free_left * free_right)
     if exact:
         claims = odds * free_right, odds * free_left
@@ -115,14 +121,31 @@ def _renumbered(left: Ints, right: Ints) -> tuple[Ints, Ints, int]:
 
 
 @compiled
-def _sweep(
-    left: Ints, right: Ints, odds: Floats, records: int, sweeps: int
-) -> tuple[Floats, Floats]:
-    """Belief propagation. For each pair, the chances that its two records are free."""
-    free_right: Floats = np.ones(len(odds))
-    for _ in range(sweeps):
-        free_right = _free(right, odds * _free(left, odds * free_right, records), records)
-    return _free(left, odds * free_right, records), free_right
+def _sweep(sides: Ints, odds: Floats, starts: Ints, records: int, sweeps: int) -> Floats:
+    """Belief propagation. For each pair, the chances that its two records are free.
+
+    The pairs of each component lie between two `starts`. Most come to rest within a few sweeps.
+    """
+    free, largest, rest = np.ones(sides.shape), np.empty(records), np.empty(records)
+    for component in range(len(starts) - 1):
+        first, end = np.uint32(starts[component]), np.uint32(starts[component + 1])
+        for turn in range(2 * sweeps + 1):
+            side, has_moved = turn % 2, turn == 0
+            for pair in range(first, end):
+                at = np.uint32(sides[side, pair])
+                largest[at], rest[at] = 0, 1
+            for pair in range(first, end):
+                at, claim = np.uint32(sides[side, pair]), odds[pair] * free[1 - side, pair]
+                rest[at] += min(claim, largest[at])
+                largest[at] = max(claim, largest[at])
+            for pair in range(first, end):
+                at, claim = np.uint32(sides[side, pair]), odds[pair] * free[1 - side, pair]
+                chance = 1 / (rest[at] + (largest[at] - claim))
+                has_moved |= chance != free[side, pair]
+                free[side, pair] = chance
+            if not has_moved:
+                break
+    return free
 
 
 def rival_shares(

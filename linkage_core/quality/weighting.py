@@ -141,7 +141,8 @@ def weighted_audit(run: AuditedRun, audit: pd.DataFrame) -> pd.DataFrame:
         )
         columns = {"verdict": verdict, "weight": audited.weights, "mended": audited.mended}
         found = pd.DataFrame(columns, index=audited.keys)
-    table = table.assign(linked=np.isin(keys[firsts], basis.decisions.resolution.link_keys))
+    links = np.sort(basis.decisions.resolution.link_keys)
+    table = table.assign(linked=positions_in(links, keys[firsts]) >= 0)
     return table.join(found.reindex(keys[firsts]).reset_index(drop=True)).assign(
         links=len(basis.links), non_links=basis.evidence.sources.all_pairs - len(basis.links)
     )

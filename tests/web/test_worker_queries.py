@@ -8,6 +8,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from linkage_core.explaining.finding import LinkedClusters
 from linkage_core.reading.record_store import RecordStore
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
@@ -83,7 +84,8 @@ def test_a_slow_answer_is_followed_up_whatever_rounds_come_meanwhile(
 
 def test_a_failed_answer_says_so_and_is_tried_again(project, lead, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(RecordStore, "dataset", lambda _: bytearray(2**62))
+        patch.setattr(RecordStore, "dataset", lambda *_: bytearray(2**62))
+        patch.setattr(LinkedClusters, "search", lambda *_, **__: bytearray(2**62))
         reply = lead.get(api(project, "records.csv"))
         assert reply.status_code == 503 and "out of memory" in reply.json()["detail"]
         assert "out of memory" in lead.get(f"/projects/{project.pk}/links/").text

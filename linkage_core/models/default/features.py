@@ -55,8 +55,16 @@ def _standardised(column: Floats, sample: slice, weights: Floats) -> Floats:
     weights = weights * ~np.isnan(seen) / (weights @ ~np.isnan(seen) + 1e-9)
     mean = np.nan_to_num(seen) @ weights
     deviation = np.sqrt(np.nan_to_num(seen - mean) ** 2 @ weights + 1e-3)
-    scaled = (column - np.float32(mean)) / np.float32(deviation)
-    return np.nan_to_num(scaled.clip(-LARGEST_DEVIATION, LARGEST_DEVIATION), copy=False)
+    return _scaled(column, np.float32(mean), np.float32(deviation))
+
+
+@compiled
+def _scaled(column: Floats, mean: np.float32, deviation: np.float32) -> Floats:
+    result, most = np.empty_like(column), np.float32(LARGEST_DEVIATION)
+    for at in range(len(column)):
+        value = (column[at] - mean) / deviation
+        result[at] = 0 if np.isnan(value) else min(max(value, -most), most)
+    return result
 
 
 def margins(scores: Floats, left: Ints, right: Ints, records: int) -> Floats:
