@@ -8,7 +8,8 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
-from linkage_core.base.texts import text_order
+from linkage_core.base.spilling import spilled
+from linkage_core.base.texts import as_arrow, as_series, text_order
 from linkage_core.cleaning.cells import Cells
 from linkage_core.cleaning.choosing import choose_readings, possible_readings
 from linkage_core.cleaning.cleaner import Cleaner
@@ -55,18 +56,18 @@ def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
         cleaners.append(Cleaner(spec, at, own.extraction, chosen[at][0], earlier))
     cleaned = list(map(Cleaner.finish, cleaners, cells, cleaned))
     codes, values = _sorted_codes(pd.concat(cleaned, ignore_index=True))
-    offsets = np.cumsum([0, *map(len, cleaned)]).tolist()
-    positions = [own.codes + offset for own, offset in zip(cells, offsets, strict=False)]
-    return Field(spec, values, codes.take(np.concatenate(positions)), tuple(cleaners), tuple(notes))
+    by_source = np.split(codes, np.cumsum([*map(len, cleaned)])[:-1])
+    records = np.concatenate([own[each.codes] for own, each in zip(by_source, cells, strict=True)])
+    return Field(spec, *spilled((values, records)), tuple(cleaners), tuple(notes))
 
 
 def _sorted_codes(texts: pd.Series) -> tuple[Ints, pd.Series]:
-    order, is_first = text_order(texts)
-    is_kept = (texts != "").to_numpy()[order]
-    is_new = is_kept & is_first
+    order, is_new = text_order(texts := as_series(as_arrow(texts)))
     codes = np.empty(len(order), np.int32)
-    codes[order] = np.where(is_kept, np.cumsum(is_new) - 1, -1)
-    return codes, texts.iloc[order[is_new]].reset_index(drop=True)
+    # The empty value sorts first, and its code is -1.
+    is_new[:1] &= texts.iloc[order[:1]].to_numpy() != ""
+    codes[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    return codes, as_series(as_arrow(texts).take(order[is_new]))
 
 
 def _placeholder_notes(spec: FieldSpec, datasets: Sequence[Dataset]) -> list[Message]:

@@ -1,5 +1,6 @@
 """From a file's columns to the values of a field, still as they were written."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
@@ -8,7 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Ints
+from linkage_core.base.arrays import Bools, Ints, count_codes, looked_up
+from linkage_core.base.spilling import spilled
+from linkage_core.base.texts import as_arrow, as_series, text_bytes
 from linkage_core.cleaning.dates import (
     clean_dates,
     holds_months,
@@ -61,30 +64,48 @@ class Written:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes, minlength=len(self.values))
+        return spilled(count_codes(self.codes, len(self.values)).astype(np.int32))
 
     @cached_property
+    def is_empty(self) -> Bools:
+        """For each value."""
+        return np.diff(text_bytes(as_arrow(self.values))[1]) == 0
+
+    @property
     def filled(self) -> Ints:
         """The records that have a value."""
-        return np.flatnonzero((self.values != "").to_numpy()[self.codes])
+        return np.flatnonzero(~self.is_empty[self.codes])
+
+    @property
+    def filled_count(self) -> int:
+        return len(self.codes) - len(self._gaps)
+
+    @cached_property
+    def _gaps(self) -> Ints:
+        """For each record that has no value, how many before it have one."""
+        empty = np.flatnonzero(looked_up(self.is_empty, self.codes) if self.is_empty.any() else [])
+        return spilled((empty - np.arange(len(empty))).astype(np.int32))
 
     def at(self, records: Ints) -> pd.Series:
-        return self.values.iloc[self.codes[records]].reset_index(drop=True)
+        return as_series(as_arrow(self.values).take(self.codes[records]))
 
     def sample(self, size: int) -> pd.Series:
         """Values from all through the file, none of them empty."""
-        spread = np.linspace(0, len(self.filled) - 1, min(len(self.filled), size), dtype=int)
-        return self.at(self.filled[spread])
+        spread = np.linspace(0, self.filled_count - 1, min(self.filled_count, size), dtype=np.int32)
+        return self.at(spread + np.searchsorted(self._gaps, spread, "right"))
 
     def commonest(self, size: int) -> pd.Series:
         """The number of rows with each of the commonest values, the empty one left out."""
-        counts = np.where(self.values == "", 0, self.counts)
+        counts = np.where(self.is_empty, 0, self.counts)
         least = np.partition(counts, -size)[-size] if len(counts) > size else 0
         chosen = np.flatnonzero(counts >= max(least, 2))
         if len(chosen) < size:
             chosen = np.append(chosen, self._singles(counts, size))
-        found = pd.Series(counts[chosen], self.values.iloc[chosen]).groupby(level=0).sum()
-        return found.sort_values(ascending=False, kind="stable").iloc[:size]
+        found, texts = Counter[str](), as_arrow(self.values).take(chosen).to_pylist()
+        for text, count in sorted(zip(texts, counts[chosen].tolist(), strict=True)):
+            found[text] += count
+        kept = dict(found.most_common(size))
+        return pd.Series([*kept.values()], pd.Index([*kept], dtype="str"), np.int64)
 
     def _singles(self, counts: Ints, size: int) -> Ints:
         return self.codes[counts[self.codes] == 1][:size]
@@ -105,19 +126,26 @@ class Written:
 def column_values(
     dataset: Dataset, column: str, missing: Sequence[str] = (), known: Extraction | None = None
 ) -> Written:
-    def extracted() -> Written:
+    def mended() -> Written:
         codes, as_read = dataset.coded(column)
-        values, given = decoded_again(as_read), known or Extraction()
+        values = decoded_again(as_read)
         garbled = 0 if values is as_read else int((values != as_read).to_numpy()[codes].sum())
         values = compatible(values)
-        if missing:
-            values = values.mask(values.isin(missing), "")
+        return Written(codes, values if values is as_read else spilled(values), garbled=garbled)
+
+    def extracted() -> Written:
+        written, given = dataset.memo.get((column,), mended), known or Extraction()
+        values = written.values
+        if missing and (is_missing := values.isin(missing)).any():
+            values = values.mask(is_missing, "")
         if has_decimals := column in given.decimals or _has_idle_decimals(values):
             values = values.str.removesuffix(".0")
         if has_months := column in given.months or holds_months(values):
             values = values.replace(month_numbers(values))
+        if values is written.values:
+            return written
         extraction = Extraction((column,) * has_decimals, (column,) * has_months)
-        return Written(codes, values, extraction, garbled)
+        return Written(written.codes, spilled(values), extraction, written.garbled)
 
     return dataset.memo.get((column, known, *missing), extracted)
 

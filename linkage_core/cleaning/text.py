@@ -3,22 +3,28 @@
 import html
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from linkage_core.base.texts import as_arrow
+from linkage_core.base.texts import TEXT, as_arrow, as_series, text_bytes
 from linkage_core.cleaning.chinese import HAN
+from linkage_core.cleaning.respelling import ASCII, respelled
 
 ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u02bb\u02bc\u1e00-\u1eff\u2018\u2019]+")
 UNSEEN = re.compile(
     "[\u00ad\u0300-\u036f\u0640\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2060\ufeff]"
-    f"| (?<={HAN} ) *(?={HAN})"
 )
-"""Loose accents, characters without width, and spaces within Chinese."""
+"""Loose accents, and characters without width."""
+WITHIN_CHINESE = re.compile(f" (?<={HAN} ) *(?={HAN})")
+MAY_BE_GARBLED = (
+    "[\x80-\xbfÂÃ×÷ŒœƒЂ\u02b0-\u02ff\u0384\u0385\u2000-\u2bff\uf8ff\ufffd]|[^\x01-\x7f][À-žҐ]"
+)
+"""What ftfy mends has one of these symbols and letters, or an accent after another odd letter."""
 OTHER_DIGIT = re.compile(r"[^\D0-9]")
 SAME_LETTERS = str.maketrans("ёάέήίόύώϊϋأإآىیةک", "еαεηιουωιυاااييهك") | {
     katakana: katakana - 0x60 for katakana in range(0x30A1, 0x30F7)
@@ -36,78 +42,117 @@ STREET_WORDS = {
 
 def normalise(values: pd.Series, *, transliterate: bool = False) -> pd.Series:
     """Lower-case words with single spaces. Other scripts keep their own characters."""
-    unusual = ~values.str.isascii() | values.str.contains("&", regex=False)
-    if unusual.any():
-        folded = [_fold(value, transliterate) for value in values[unusual].tolist()]
-        values = _mended(values, unusual, pd.Series(folded, dtype="str"))
-    words = values.str.lower()
-    # Most values are plain words already, and a match costs far less than a replacement.
-    rough = ~words.str.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)*")
-    if not rough.any():
-        return words
-    smooth = words[rough].str.replace("'", "", regex=False)
-    return _mended(words, rough, smooth.str.replace(r"[^\pL\pN\pM]+", " ", regex=True).str.strip())
+    texts = as_arrow(values)
+    if has_byte(texts, "&"):
+        texts = _mended(texts, pc.match_substring(texts, "&"), html.unescape)
+    if (unusual := _unusual(texts)) is not None:
+        if not unicodedata.is_normalized("NFKC", whole := _whole(texts.filter(unusual))):
+            texts = _mended(texts, unusual, _composed)
+            whole = _composed(whole)
+        if " " in whole and re.search(HAN, whole):
+            is_spaced = pc.match_substring_regex(texts, f"{HAN} +{HAN}")
+            texts = _mended(texts, is_spaced, partial(WITHIN_CHINESE.sub, ""))
+    return as_series(respelled(texts, _in_latin if transliterate else _folded), values.index)
 
 
 def compatible(values: pd.Series) -> pd.Series:
     """With other scripts' digits, odd spaces and the like as their plain forms."""
-    unusual = ~values.str.isascii()
+    if (unusual := _unusual(texts := as_arrow(values))) is None:
+        return values
+    whole = _whole(own := texts.filter(unusual))
+    is_plain = unicodedata.is_normalized("NFKC", whole) and not OTHER_DIGIT.search(whole)
+    if is_plain and own.equals(pc.utf8_trim_whitespace(own)):
+        return values
     plain = [
-        OTHER_DIGIT.sub(lambda found: str(int(found[0])), unicodedata.normalize("NFKC", value))
-        for value in values[unusual].tolist()
+        OTHER_DIGIT.sub(lambda found: str(int(found[0])), _composed(value))
+        for value in own.to_pylist()
     ]
-    return _mended(values, unusual, pd.Series(plain, dtype="str").str.strip())
+    trimmed = pc.utf8_trim_whitespace(pa.array(plain, TEXT))
+    return as_series(pc.replace_with_mask(texts, unusual, trimmed), values.index)
 
 
 def decoded_again(values: pd.Series) -> pd.Series:
     """Text that an earlier program decoded wrongly, such as SuÃ¡rez, as it was meant."""
-    unusual = ~values.str.isascii()
-    if not unusual.any():
+    if (unusual := _unusual(texts := as_arrow(values))) is None:
+        return values
+    suspects = pc.match_substring_regex(texts.filter(unusual), MAY_BE_GARBLED)
+    if not suspects.true_count:
         return values
     from ftfy import fix_encoding  # Slow to import, and often not needed.
 
-    return _mended(values, unusual, pd.Series(map(fix_encoding, values[unusual].tolist())))
+    where = pc.replace_with_mask(unusual, unusual, suspects)
+    return as_series(_mended(texts, where, fix_encoding), values.index)
 
 
-def _mended(values: pd.Series, where: pd.Series, replacements: pd.Series) -> pd.Series:
-    if not len(replacements):
+def has_byte(texts: pa.LargeStringArray, character: str) -> bool:
+    """Whether any text has this ASCII character. It is far quicker than asking which do."""
+    return ord(character) in text_bytes(texts)[0]
+
+
+def _unusual(texts: pa.LargeStringArray) -> pa.BooleanArray | None:
+    """Which go beyond ASCII, if any does."""
+    is_ascii = text_bytes(texts)[0].max(initial=0) < ASCII
+    return None if is_ascii else pc.invert(pc.string_is_ascii(texts))
+
+
+def _whole(texts: pa.LargeStringArray) -> str:
+    return str(text_bytes(texts)[0].data, "utf-8")
+
+
+def _mended(
+    texts: pa.LargeStringArray, where: pa.BooleanArray, mend: Callable[[str], str]
+) -> pa.LargeStringArray:
+    mended = pa.array([*map(mend, texts.filter(where).to_pylist())], TEXT)
+    return pc.replace_with_mask(texts, where, mended) if len(mended) else texts
+
+
+_composed = partial(unicodedata.normalize, "NFKC")
+
+
+@lru_cache(2**16)
+def _folded(character: str, transliterate: bool = False) -> str:
+    """What one character of composed text becomes."""
+    text = UNSEEN.sub("", character.casefold()).translate(SAME_LETTERS)
+    text = anyascii(text) if transliterate else ACCENTED_LATIN.sub(lambda x: anyascii(x[0]), text)
+    if unicodedata.category(character) == "Cn":
+        # Arrow may know a later version of Unicode than Python does.
+        words = pc.replace_substring_regex(pc.utf8_lower(text), r"[^\pL\pN\pM']", " ")
+        return str(words).replace("'", "")
+    letters = text.lower().replace("'", "")
+    return "".join(x if unicodedata.category(x)[0] in "LNM" else " " for x in letters)
+
+
+_in_latin = partial(_folded, transliterate=True)
+
+
+def replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    """For a pattern that few values have. A match costs far less than a replacement."""
+    where = pc.match_substring_regex(texts := as_arrow(values), pattern)
+    if not where.true_count:
         return values
-    mended = values.copy()
-    mended.array[where.to_numpy()] = replacements.astype("str").array
-    return mended
-
-
-def _fold(value: str, transliterate: bool) -> str:
-    value = unicodedata.normalize("NFKC", html.unescape(value)).casefold()
-    value = UNSEEN.sub("", value).translate(SAME_LETTERS)
-    if transliterate:
-        return anyascii(value)
-    return ACCENTED_LATIN.sub(lambda found: _unaccented(found[0]), value)
-
-
-_unaccented = lru_cache(1_000)(anyascii)
+    mended = pc.replace_substring_regex(texts.filter(where), pattern, replacement)
+    return as_series(pc.replace_with_mask(texts, where, mended), values.index)
 
 
 def drop_titles(names: pd.Series) -> pd.Series:
-    return names.str.replace(rf"^(?:(?:{TITLES}|baby girl|baby boy) )+", "", regex=True)
+    return replaced(names, rf"^(?:(?:{TITLES}|baby girl|baby boy) )+", "")
 
 
 def drop_company_suffixes(names: pd.Series) -> pd.Series:
-    return names.str.replace(rf"(?: (?:{COMPANY_SUFFIXES}))+$|有限公司$", "", regex=True)
+    return replaced(names, rf"(?:(?: (?:{COMPANY_SUFFIXES}))+|有限公司)$", "")
 
 
 def shorten_street_words(addresses: pd.Series) -> pd.Series:
-    text = pa.large_string()
     lists = pc.split_pattern(as_arrow(addresses), " ")
-    long, short = pa.array(STREET_WORDS.keys(), text), pa.array(STREET_WORDS.values(), text)
+    long, short = pa.array(STREET_WORDS.keys(), TEXT), pa.array(STREET_WORDS.values(), TEXT)
     words = pc.coalesce(short.take(pc.index_in(lists.values, long)), lists.values)
-    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, words), pa.scalar(" ", text))
-    return pd.Series(pd.array(joined, dtype="str"), addresses.index)
+    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, words), pa.scalar(" ", TEXT))
+    return as_series(joined, addresses.index)
 
 
 def with_unit_words(addresses: pd.Series) -> pd.Series:
     """A # after the street stands for "apt", and would be lost with the punctuation."""
-    if not addresses.str.contains("#", regex=False).any():
+    if not has_byte(as_arrow(addresses), "#"):
         return addresses
     named = addresses.str.replace(r"(?i)(flat|apt|unit|suite|ste|room)\.? ?#", r"\1 ", regex=True)
     return named.str.replace("(.)#", r"\1 apt ", regex=True)
@@ -119,4 +164,4 @@ def mailboxes(addresses: pd.Series) -> pd.Series:
 
 
 def without_spaces(values: pd.Series) -> pd.Series:
-    return values.str.replace(" ", "", regex=False)
+    return values.str.replace(" ", "", regex=False) if has_byte(as_arrow(values), " ") else values

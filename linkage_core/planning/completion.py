@@ -73,6 +73,8 @@ def complete_spec(
         changed, on_offsets = find_offsets(fields, space, [each.name for each in datasets])
         fields |= {each.name: clean_field(each, datasets) for each in changed}
         field_specs, notes = tuple(field.spec for field in fields.values()), notes + on_offsets
+    for dataset in datasets:
+        dataset.forget()
     notes += [note for field in fields.values() for note in field.notes]
     progress(Message("stage.choosing_passes"), 0.6)
     uninformative, comparisons = side_by_side(

@@ -237,7 +237,7 @@ def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
 
 
 def _why_unfilled(side: Written, dataset: Dataset) -> Message | None:
-    if not (rows := len(side.filled)):
+    if not (rows := side.filled_count):
         return Message("useless_empty", file=dataset.name)
     if rows < FEWEST_VALUES and rows < len(dataset) / 2:
         return Message("useless_sparse", count=rows, file=dataset.name)
@@ -247,7 +247,7 @@ def _why_unfilled(side: Written, dataset: Dataset) -> Message | None:
 def _why_useless(sides: dict[int, Written], others: list[dict[int, Written]]) -> Message | None:
     """Each field has its values by source."""
     own = sides.values()
-    if max(len(side.filled) for side in own) > 1 and all(map(_is_constant, own)):
+    if max(side.filled_count for side in own) > 1 and all(map(_is_constant, own)):
         return Message("useless_constant")
     if only_numbers_rows(sides, others):
         return Message("useless_serial")

@@ -22,6 +22,7 @@ from linkage_core.spec import FieldSpec
 
 NUMBERED = ("number", "date_part", "identifier", "postcode")
 FEWEST_PAIRS, MOST_PAIRS = 10, 50_000
+PART_RECORDS = 150_000
 SPARE_BITS = 3
 LARGEST_GROUPS = 20
 """The mean number of records with one value, in both files."""
@@ -58,8 +59,6 @@ def _likely_pairs(
 ) -> tuple[Ints, Ints]:
     """The records of two sources that agree with each other and no third on telling fields."""
     groups = [whole.groups[source] for source in sources]
-    records = np.concatenate([np.arange(group.start, group.stop) for group in groups])
-    space = PairSpace(tuple(map(len, groups)), (False, False))
     others = [
         x.first
         for x in fields.values()
@@ -68,17 +67,32 @@ def _likely_pairs(
     ]
     # Names and dates come first, since a whole household shares an address.
     others.sort(key=lambda field: (field.spec.kind not in ("person_name", "date"), -field.bits))
-    enough = np.searchsorted(
-        np.cumsum([x.bits for x in others]), np.log2(space.all_pairs) + SPARE_BITS
-    )
-    if not others:
-        return np.zeros(0, np.int32), np.zeros(0, np.int32)
-    keys = combine([field.codes[records] for field in others[: enough + 1]])
-    partners = Blocks(keys, space).partners()
+    all_pairs = max(len(groups[0]) * len(groups[1]), 1)
+    enough = np.searchsorted(np.cumsum([x.bits for x in others]), np.log2(all_pairs) + SPARE_BITS)
+    found: list[Ints] = [np.zeros((2, 0), np.int64)]
+    # Records that agree share the first field's value, so its values can be taken a part at a time.
+    parts = max(map(len, groups)) // PART_RECORDS + 1 if others else 0
+    for part in range(parts):
+        is_own = np.zeros(len(others[0].values) + 1, bool)
+        is_own[part:-1:parts] = True
+        sides = [
+            x.start + np.flatnonzero(is_own[others[0].codes[x.start : x.stop]]) for x in groups
+        ]
+        found.append(_lone_pairs(others[: enough + 1], *sides))
+        if sum(each.shape[1] for each in found) >= MOST_PAIRS:
+            break
+    left, right = np.hstack(found)[:, :MOST_PAIRS]
+    return left, right
+
+
+def _lone_pairs(fields: Sequence[Field], one: Ints, other: Ints) -> Ints:
+    """Two rows: the records of `one`, and of `other`, that agree with each other and no third."""
+    records, space = np.append(one, other), PairSpace((len(one), len(other)), (False, False))
+    partners = Blocks(combine([field.codes[records] for field in fields]), space).partners()
     left = np.flatnonzero(partners.counts == 1)
     right = partners.others[partners.firsts[left]]
     is_alone = np.bincount(right, minlength=1)[right] == 1
-    return records[left[is_alone][:MOST_PAIRS]], records[right[is_alone][:MOST_PAIRS]]
+    return records[np.array([left[is_alone], right[is_alone]])]
 
 
 def _is_group(field: Field, x: Ints, y: Ints) -> bool:

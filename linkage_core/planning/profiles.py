@@ -62,7 +62,7 @@ def _profile_column(dataset: Dataset, name: str) -> ColumnProfile:
     column = column_values(dataset, name, list(placeholders))
     return ColumnProfile(
         name=name,
-        missing_share=1 - len(column.filled) / len(dataset),
+        missing_share=1 - column.filled_count / len(dataset),
         distinct=column.values[column.values != ""].nunique(),
         commonest=[
             ValueCount(shortened(str(value)), int(rows))

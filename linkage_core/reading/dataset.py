@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from linkage_core.base.arrays import Bools, Ints
 from linkage_core.base.errors import InputError, refusal
 from linkage_core.base.memo import Memo
 from linkage_core.base.messages import Message
-from linkage_core.base.resources import in_parallel
-from linkage_core.base.texts import text_order
+from linkage_core.base.resources import granted, in_parallel
+from linkage_core.base.spilling import spilled
+from linkage_core.base.texts import as_arrow, as_series, text_order
 from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.formats import read_file
 from linkage_core.reading.removed import Removed
@@ -61,7 +64,9 @@ class Dataset:
             unused = np.array(self.removed.row_numbers, np.int64)
             numbers = np.delete(np.arange(1, len(self) + len(unused) + 1), unused - 1)
             return pd.Index(numbers).astype("str")
-        return pd.Index(self.values[self.id_column].str.strip()).rename(None)
+        return pd.Index(
+            as_series(spilled(pc.utf8_trim_whitespace(as_arrow(self.values[self.id_column]))))
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -77,7 +82,7 @@ class Dataset:
 
     @cached_property
     def _sorted_ids(self) -> tuple[Ints, Bools]:
-        return text_order(self.ids)
+        return spilled(text_order(self.ids))
 
     def coded(self, column: str) -> tuple[Ints, pd.Series]:
         """For each record in `order`, the position of its value among the distinct values.
@@ -90,8 +95,11 @@ class Dataset:
             )
 
         def factorized() -> tuple[Ints, pd.Series]:
-            codes, distinct = self.values[column].factorize()
-            return codes.astype(np.int32)[self.order], pd.Series(distinct, dtype="str").str.strip()
+            chunks = pa.chunked_array(self.values[column].astype("str")).dictionary_encode().chunks
+            if not chunks:
+                return np.zeros(0, np.int32), pd.Series([], dtype="str")
+            codes = np.concatenate([chunk.indices for chunk in chunks])[self.order]
+            return spilled((codes, as_series(pc.utf8_trim_whitespace(chunks[-1].dictionary))))
 
         return self.memo.get(column, factorized)
 
@@ -106,6 +114,10 @@ class Dataset:
     def memo(self) -> Memo:
         """Planning and cleaning ask for each column several times."""
         return Memo()
+
+    def forget(self) -> None:
+        """Drop what was worked out about its columns."""
+        vars(self).pop("memo", None)
 
 
 Source = str | PathLike[str] | pd.DataFrame | Dataset
@@ -135,6 +147,9 @@ def read_datasets(
         return dataset
 
     try:
+        if granted().memory_gb:
+            # The limit has been checked for one file at a time.
+            return [*map(read, range(len(given)))]
         return in_parallel(read, range(len(given)))
     except _NoIdColumnError as error:
         if len(given) == 1:

@@ -5,7 +5,8 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count, islice
+from functools import partial
+from itertools import count, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -14,33 +15,41 @@ import pyarrow.csv
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
+from linkage_core.base.resources import granted, in_parallel
+from linkage_core.base.spilling import release, spilled
+from linkage_core.base.texts import TEXT
 from linkage_core.reading import limits
 from linkage_core.reading.bad_rows import BadRow, BadRowsError
 from linkage_core.reading.footer import TAIL_ROWS, find_footer, footer_note
 from linkage_core.reading.header import Headed, split_header
-from linkage_core.reading.quoting import is_well_quoted, requoted
-from linkage_core.reading.table import Row, Table, blank_rows, gather, make_table, positions
+from linkage_core.reading.pieces import pieces
+from linkage_core.reading.quoting import requoted, whole_rows
+from linkage_core.reading.table import Row, Table, blank_rows, gather, make_table, positions, taken
 from linkage_core.spec import FileSpec
 
 NAMED_SEPARATORS = {"tab": "\t", "space": " "}
+MOST_SPILLS = 24
+"""Each keeps a file open."""
 
 
 def read_delimited(data: bytes, written: str, name: str, given: FileSpec) -> Table:
     """`data` is UTF-8, and `written` its separator."""
     separator = written = NAMED_SEPARATORS.get(written, written)
     bad: list[BadRow] = []
-    if not separator.isascii() or not is_well_quoted(data, separator):
+    if not separator.isascii() or (ends := whole_rows(data, separator)) is None:
         separator = separator if separator.isascii() else ","
         data, bad = requoted(data, written, separator, name)
+        ends = whole_rows(data, separator) or [len(data)]
     headed = split_header(_rows(_text(data), count(1), separator, name), given.header_row, name)
-    cells, numbers, irregular = _parse(data, separator, headed, name)
+    cells, numbers, irregular = _parse(data, ends, separator, headed, name)
+    lines = _count_lines(data) if b'"' in data else 0
     screen = _Screen(headed.header, written, given.pad_rows, bad)
     if irregular or bad:
         cells, numbers = screen.merge(cells, numbers, irregular, name)
     if bad and not (given.skip_bad_rows and len(numbers)):
         raise BadRowsError(name, sorted(bad))
     notes = [*headed.notes, *screen.notes(name)]
-    if b'"' in data and len(numbers) and _count_lines(data) > numbers[-1]:
+    if len(numbers) and lines > numbers[-1]:
         notes += _swallowed_rows(cells, numbers, written, name)
     settings = given.changed(
         separator={v: k for k, v in NAMED_SEPARATORS.items()}.get(written, written),
@@ -68,40 +77,59 @@ def _rows(lines: Iterable[str], numbers: Iterable[int], separator: str, name: st
 
 
 def _parse(
-    data: bytes, separator: str, headed: Headed, name: str
+    data: bytes, ends: list[int], separator: str, headed: Headed, name: str
 ) -> tuple[pa.Table, Ints, list[Row]]:
-    """The rows under the header that are as wide as it is, their numbers, and the other rows."""
+    """The rows under the header that are as wide as it is, their numbers, and the other rows.
+
+    The text can be cut at the `ends`.
+    """
     reader = csv.reader(_text(data), delimiter=separator)
     # The rows down to the header may have any width, so they are stepped over here.
     list(islice(reader, headed.number))
-    body = pa.py_buffer(data)[len("".join(islice(_text(data), reader.line_num)).encode()) :]
-    names, others = positions(len(headed.header)), {}
+    start = len("".join(islice(_text(data), reader.line_num)).encode())
+    edges = [start, *(end for end in ends if end > start)]
+    bodies = [pa.py_buffer(data)[i:j] for i, j in pairwise(edges)] or [pa.py_buffer(b"\n")]
+    parse = partial(_parse_piece, separator=separator, width=len(headed.header))
+    tables, others, last = [], dict[int, str](), headed.number
+    step = max(granted().threads, -(-len(bodies) // MOST_SPILLS))
+    for at in range(0, len(bodies), step):
+        try:
+            parsed = in_parallel(parse, bodies[at : at + step])
+        except pa.ArrowInvalid:
+            # A row is longer than any block. Python's parser finds which.
+            last = max(number for number, _ in _rows(_text(data), count(1), separator, name))
+            raise limits.too_long(name, last) from None
+        for cells, own in parsed:
+            others |= {last + number: text for number, text in own.items()}
+            last += cells.num_rows + len(own)
+        limits.check_shape(last - headed.number - len(others), len(headed.header), name)
+        limits.check_memory(len(data) + limits.ROW_BYTES * last, name)
+        tables.append(spilled(pa.concat_tables([cells for cells, _ in parsed])))
+    numbers = np.arange(headed.number + 1, last + 1)
+    numbers = np.delete(numbers, np.array([*others]) - numbers[0]) if others else numbers
+    return pa.concat_tables(tables), numbers, list(_rows(others.values(), others, separator, name))
+
+
+def _parse_piece(body: pa.Buffer, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of that width, and the text of the others by their numbers in the piece."""
+    names, others = positions(width), {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        others[headed.number + row.number] = row.text
+        others[row.number] = row.text
         return "skip"
 
-    try:
-        cells = pyarrow.csv.read_csv(
-            body if len(body) else pa.py_buffer(b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        # A row is longer than a block. Python's parser finds which.
-        last = max(number for number, _ in _rows(_text(data), count(1), separator, name))
-        raise limits.too_long(name, last) from None
-    numbers = np.arange(cells.num_rows + len(others)) + headed.number + 1
-    numbers = np.setdiff1d(numbers, list(others), assume_unique=True) if others else numbers
-    return cells, numbers, list(_rows(others.values(), others, separator, name))
+    cells = pyarrow.csv.read_csv(
+        body,
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    )
+    return cells, others
 
 
 @dataclass
@@ -121,14 +149,14 @@ class _Screen:
         """The regular rows that hold something, with those irregular `rows` that are harmless."""
         width, is_filled = len(self.header), np.ones(len(numbers), bool)
         is_filled[blank_rows(cells.columns, len(numbers))] = False
-        cells, numbers = cells.filter(is_filled), numbers[is_filled]
+        cells, numbers = taken(cells, np.flatnonzero(is_filled)), numbers[is_filled]
         named = max((at + 1 for at, x in enumerate(self.header) if x.strip()), default=width)
         last = zip(*(column[-TAIL_ROWS:].to_pylist() for column in cells.columns), strict=True)
         tail = [*zip(numbers[-TAIL_ROWS:].tolist(), map(list, last), strict=True)]
         tail += [(n, row + [""] * (named - len(row)) * self.pads) for n, row in rows[-TAIL_ROWS:]]
         if footer := find_footer(sorted(tail)[-TAIL_ROWS:], named):
             self.footer, is_above = footer, numbers < footer[0][0]
-            cells, numbers = cells.filter(is_above), numbers[is_above]
+            cells, numbers = cells[: int(is_above.sum())], numbers[is_above]
             rows = [row for row in rows if row[0] < footer[0][0]]
         # Empty cells past the last column are harmless if they are the rule. In a single row they
         # are what a stray separator leaves when the last value is empty.
@@ -147,8 +175,8 @@ class _Screen:
                 kept.append((number, row[:width]))
                 self.padded += [number] * (len(row) < named)
         more, more_numbers = gather(iter(kept), width, name)
-        order = np.argsort(numbers := np.append(numbers, more_numbers))
-        return pa.concat_tables([cells, more]).take(order), numbers[order]
+        order = np.argsort(numbers := np.append(numbers, more_numbers), kind="stable")
+        return taken(pa.concat_tables([cells, more]), order), numbers[order]
 
     def notes(self, name: str) -> list[Message]:
         padded = Message("rows_padded", file=name, rows=self.padded, count=len(self.padded))
@@ -158,14 +186,16 @@ class _Screen:
 
 
 def _count_lines(data: bytes) -> int:
-    return data.count(b"\n" if b"\n" in data else b"\r", 0, -1) + 1
+    end, text = ord("\n" if b"\n" in data else "\r"), np.frombuffer(data, np.uint8)[:-1]
+    return sum(int(np.count_nonzero(text[piece] == end)) for piece in pieces(data)) + 1
 
 
 def _swallowed_rows(cells: pa.Table, numbers: Ints, separator: str, name: str) -> list[Message]:
     """Two stray quotes make one valid value of all that lies between them."""
     for column in cells.columns if cells.num_columns > 1 else []:
         broken = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]")).to_numpy()
-        values = column.take(broken)
+        values = column.take(broken) if len(broken) else column[:0]
+        release()
         lines = pc.count_substring_regex(values, r"\r\n|\r|\n").to_numpy()
         separators = pc.count_substring(values, separator).to_numpy()
         for at in broken[separators == lines * (cells.num_columns - 1)][:1]:

@@ -8,11 +8,14 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-import chardet
+import numpy as np
+import pyarrow as pa
 
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
+from linkage_core.base.texts import from_bytes
 from linkage_core.reading.header import HEAD_ROWS
+from linkage_core.reading.pieces import pieces
 from linkage_core.reading.table import filled
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -22,33 +25,62 @@ SEPARATORS = "\t;|,"
 RARE_SEPARATORS = "^~¦\x1f\x01:"
 HEAD_BYTES = 400_000
 SAMPLE_LINES = 2_000
+CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str, list[Message]]:
-    notes = []
-    if (given or "utf-8") == "utf-8" and (mended := _mended_utf8(raw)):
+    notes, is_utf8 = [], _is_utf8(raw)
+    if not is_utf8 and (given or "utf-8") == "utf-8" and (mended := _mended_utf8(raw)):
         raw, lines = mended
         notes.append(Message("characters_broken", file=name, lines=lines, count=len(lines)))
-        given = "utf-8"
-    found = given or chardet.detect(_sample(raw), include_encodings=ENCODINGS)["encoding"]
-    if not found:
+        given, is_utf8 = "utf-8", True
+    if not (found := given or _detect(raw, is_utf8)):
         raise refusal("unknown_format", file=name)
     encoding = found.lower().replace("ascii", "utf-8")
-    try:
-        text = raw.decode(encoding)
-        data = raw if encoding == "utf-8" else text.encode()
-    except UnicodeError as error:
-        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise refusal("bad_encoding", file=name, line=line, encoding=encoding) from error
-    if not given and not encoding.startswith("utf") and (odd := re.search(r"[^\0-~]", text)):
-        before = re.split(r'[\s,;|"]', text[max(odd.start() - 15, 0) : odd.start()])[-1]
-        after = re.split(r'[\s,;|"]', text[odd.start() : odd.start() + 15])[0]
+    if not (is_utf8 and encoding == "utf-8"):
+        raw = _recoded(raw, encoding, name)
+    if not given and not encoding.startswith("utf") and (found_odd := re.search(rb"[^\0-~]", raw)):
+        odd = found_odd.start()
+        before = re.split(r'[\s,;|"]', raw[max(odd - 15, 0) : odd].decode())[-1]
+        after = re.split(r'[\s,;|"]', raw[odd : odd + 60].decode(errors="ignore")[:15])[0]
         notes.append(
             Message("encoding_guessed", file=name, encoding=encoding, before=before, after=after)
         )
     # Databases pad with NUL, which is no part of a value. Ctrl-Z ends a file from DOS.
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a").replace(b"\0", b"")
-    return data, encoding, notes
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    raw = raw.removesuffix(b"\x1a")
+    return raw.replace(b"\0", b"") if b"\0" in raw else raw, encoding, notes
+
+
+def _is_utf8(raw: bytes) -> bool:
+    whole = from_bytes(np.frombuffer(raw, np.uint8), np.array([0, len(raw)], np.int64))
+    try:
+        whole.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _detect(raw: bytes, is_utf8: bool) -> str | None:
+    """Valid UTF-8 is just that, unless control characters suggest UTF-16 or no text at all."""
+    if is_utf8 and not CONTROL.search(raw, 0, HEAD_BYTES):
+        return "utf-8-sig" if raw.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet  # Slow to import and to start.
+
+    return chardet.detect(_sample(raw), include_encodings=ENCODINGS)["encoding"]
+
+
+def _recoded(raw: bytes, encoding: str, name: str) -> bytes:
+    decoder, written = codecs.getincrementaldecoder(encoding)(), io.BytesIO()
+    for piece in pieces(raw):
+        try:
+            written.write(decoder.decode(raw[piece], piece.stop == len(raw)).encode())
+        except UnicodeError as error:
+            line = 1
+            if isinstance(error, UnicodeDecodeError):
+                line += raw.count(b"\n", 0, piece.stop - len(error.object) + error.start)
+            raise refusal("bad_encoding", file=name, line=line, encoding=encoding) from error
+    return written.getvalue()
 
 
 def _sample(raw: bytes) -> bytes:
@@ -63,15 +95,18 @@ def _sample(raw: bytes) -> bytes:
 
 def _mended_utf8(raw: bytes) -> tuple[bytes, list[int]] | None:
     """UTF-8 with a few broken characters, as when values were cut to so many bytes; their lines."""
-    with suppress(UnicodeDecodeError):
-        raw.decode()
+    others = broken = 0
+    for piece in pieces(raw):
+        text = raw[piece].decode(errors="replace")
+        others += len(text) - len(text.encode("ascii", "ignore"))
+        broken += text.count("\ufffd") - raw.count("\ufffd".encode(), piece.start, piece.stop)
+    if others <= 2 * broken:
         return None
-    text = raw.decode(errors="replace")
-    broken = text.count("\ufffd") - raw.count("\ufffd".encode())
-    if len(text) - len(text.encode("ascii", "ignore")) <= 2 * broken:
-        return None
-    lines = enumerate(text.split("\n"), start=1)
-    return text.encode(), [number for number, line in lines if "\ufffd" in line]
+    written = io.BytesIO()
+    written.writelines(raw[piece].decode(errors="replace").encode() for piece in pieces(raw))
+    written.seek(0)
+    lines = [number for number, line in enumerate(written, 1) if "\ufffd".encode() in line]
+    return written.getvalue(), lines
 
 
 def find_separator(data: bytes) -> str:

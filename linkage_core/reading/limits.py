@@ -9,8 +9,12 @@ MOST_BYTES = 8 * 10**9
 MOST_ROWS = 50_000_000
 MOST_COLUMNS = 2_000
 LONGEST_VALUE = 100_000
-READING_BYTES = 5
-"""Of memory, for each byte of a file."""
+READING_BYTES = 2.5
+"""Of memory, for each byte of a file whose table can wait on disk: the text, and it as UTF-8."""
+WHOLE_BYTES = 6
+"""The same for a format that is read whole."""
+ROW_BYTES = 64
+"""For each row, while its id is checked and sorted."""
 
 
 def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
@@ -20,7 +24,11 @@ def check_size(size: int, name: str, *, unpacked: bool = False) -> None:
             file=name,
             most=MOST_BYTES / 10**9,
         )
-    spare_bytes(READING_BYTES * size, Message("reading_file", file=name))
+    check_memory(READING_BYTES * size, name)
+
+
+def check_memory(needed: float, name: str) -> None:
+    spare_bytes(needed, Message("reading_file", file=name))
 
 
 def check_shape(rows: int, columns: int, name: str) -> None:

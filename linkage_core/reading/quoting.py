@@ -11,12 +11,26 @@ from linkage_core.base.messages import Message
 from linkage_core.base.texts import from_bytes
 from linkage_core.reading import limits
 from linkage_core.reading.bad_rows import BadRow
+from linkage_core.reading.pieces import pieces
 
 LONGEST_MATCH = 2**31
 
 
 class _OpenQuoteError(Exception):
     pass
+
+
+def whole_rows(data: bytes, separator: str) -> list[int] | None:
+    """Places where the text can be cut between rows, with its end. None if it is badly quoted."""
+    ends, opening = [], b""
+    for piece in pieces(data):
+        if opening or data.find(b'"', piece.start, piece.stop) >= 0:
+            text = opening + data[piece]
+            opening = b"" if is_well_quoted(text, separator) else b'"'
+            if opening and not is_well_quoted(text + b'"', separator):
+                return None
+        ends += [] if opening else [piece.stop]
+    return None if opening else ends
 
 
 def is_well_quoted(text: bytes, separator: str, padding: str = "") -> bool:
@@ -53,7 +67,8 @@ def requoted(
             if lines and (swallowed or ('"' in line and not is_sound('"'))):
                 raise _OpenQuoteError
 
-    writer = csv.writer(text := io.StringIO(), delimiter=new_separator)
+    text = io.TextIOWrapper(written := io.BytesIO(), "utf-8", newline="")
+    writer = csv.writer(text, delimiter=new_separator)
     is_padded, number = separator != " " and f'{separator} "'.encode() in data, 0
     while True:
         try:
@@ -64,7 +79,8 @@ def requoted(
                 lines.clear()
                 writer.writerow(cells)
             else:
-                return text.getvalue().encode(), bad
+                text.flush()
+                return written.getvalue(), bad
         except _OpenQuoteError:
             pass
         except csv.Error as error:

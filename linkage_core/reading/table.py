@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from linkage_core.base.arrays import Ints
 from linkage_core.base.errors import InputError, refusal
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import release, spilled
+from linkage_core.base.texts import as_series
 from linkage_core.reading import limits
 from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.footer import TAIL_ROWS, Row, find_footer, footer_note
@@ -85,13 +87,15 @@ def make_table(
             _check_length(column, numbers, name)
             columns[title] = column
             written.append(own)
-    values = pd.DataFrame({title: pd.array(c, dtype="str") for title, c in columns.items()})
-    values = values.set_axis(numbers[: len(values)])
-    if len(blank := blank_rows(columns.values(), len(values))):
-        values = values.drop(index=values.index[blank])
-    if values.shape[1] > 1 and len(again := _repeated_headers(values, written)):
-        notes = [*notes, Message("header_repeated", file=name, rows=again)]
-        values = values.drop(index=again)
+        release()
+    kept = pa.table(columns)
+    rows = np.delete(np.arange(kept.num_rows), blank_rows(kept.columns, kept.num_rows))
+    if len(columns) > 1 and len(again := _repeated_headers(kept, written, rows)):
+        notes = [*notes, Message("header_repeated", file=name, rows=numbers[rows[again]])]
+        rows = np.delete(rows, again)
+    texts = zip(columns, taken(kept, rows).columns, strict=True)
+    values = pd.DataFrame({title: as_series(column) for title, column in texts}, copy=False)
+    values = values.set_axis(numbers[rows])
     if len(values) > 1 and _are_units(values.iloc[0].tolist(), values.iloc[1].tolist()):
         notes = [*notes, Message("units_left_out", file=name, row=values.index[0])]
         values = values.iloc[1:]
@@ -104,13 +108,19 @@ def make_table(
     return Table(values, settings, tuple(notes))
 
 
+def taken(cells: pa.Table, rows: Ints) -> pa.Table:
+    """Those rows. They are copied only if they are not the first ones, and a column at a time."""
+    if not len(rows) or (rows[-1] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()):
+        return cells[: len(rows)]
+    return pa.table([spilled(column.take(rows)) for column in cells.columns], cells.column_names)
+
+
 def blank_rows(columns: Iterable[pa.ChunkedArray], rows: int) -> Ints:
-    blank: Ints = np.arange(rows)
+    is_blank = np.ones(rows, bool)
     for column in columns:
-        if len(blank):
-            rest = column if len(blank) == rows else column.take(blank)
-            blank = blank[_is_blank(rest).to_numpy()]
-    return blank
+        if is_blank.any():
+            is_blank[is_blank] = _is_blank(column if is_blank.all() else column.filter(is_blank))
+    return np.flatnonzero(is_blank)
 
 
 def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -124,10 +134,13 @@ def _check_length(column: pa.ChunkedArray, numbers: Ints, name: str) -> None:
             raise limits.too_long(name, numbers[at])
 
 
-def _repeated_headers(values: pd.DataFrame, header: Sequence[str]) -> pd.Index:
-    """As where several files were joined end to end."""
-    suspects = values.iloc[np.flatnonzero(values.iloc[:, 0] == header[0])]
-    return suspects.index[suspects.eq(list(header)).all(axis=1)]
+def _repeated_headers(cells: pa.Table, header: Sequence[str], rows: Ints) -> Ints:
+    """As where several files were joined end to end. They are positions among the `rows`."""
+    is_header = pc.equal(cells.column(0), header[0]).to_numpy()
+    for column, title in zip(cells.columns, header, strict=True):
+        if is_header.any():
+            is_header[is_header] = pc.equal(column.filter(is_header), title)
+    return np.flatnonzero(is_header[rows])
 
 
 def _are_units(row: list[str], below: list[str]) -> bool:

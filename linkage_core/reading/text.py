@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from linkage_core.reading import limits
 from linkage_core.reading.delimited import read_delimited
 from linkage_core.reading.dialect import as_utf8, find_separator
 from linkage_core.reading.fixed_width import read_fixed_width, refuse_fixed_width
@@ -13,10 +14,13 @@ from linkage_core.spec import FileSpec
 
 def read_text(raw: bytes, name: str, given: FileSpec) -> Table:
     data, encoding, notes = as_utf8(raw, name, given.encoding)
+    del raw
     given = given.changed(encoding=encoding)
     if given.widths:
+        limits.check_memory(len(data) * limits.WHOLE_BYTES, name)
         table = read_fixed_width(data, given.widths, name, given)
     elif re.match(JSON, data):
+        limits.check_memory(len(data) * limits.WHOLE_BYTES, name)
         table = read_json_lines(data, name, given)
     else:
         separator = given.separator or find_separator(data)

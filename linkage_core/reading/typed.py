@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage_core.base.errors import refusal
+from linkage_core.base.texts import TEXT
 from linkage_core.reading import limits
 from linkage_core.reading.table import Table, make_table, positions
 from linkage_core.spec import FileSpec
 
 BETWEEN_ITEMS = " | "
 """It joins the items of a list into one value."""
-TEXT = pa.large_string()
 
 
 def read_parquet(path: Path, name: str, given: FileSpec) -> Table:
