@@ -12,9 +12,15 @@ from scipy import sparse
 
 from linkage_core.base.arrays import Floats, Ints, compiled
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import spilled
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
-from linkage_core.cleaning.ngrams import phrase_vectors, stacked_rarest_first, tfidf_vectors
+from linkage_core.cleaning.ngrams import (
+    count_holders,
+    phrase_vectors,
+    stacked_rarest_first,
+    tfidf_vectors,
+)
 from linkage_core.cleaning.points import POINT_KINDS, points
 
 CHUNK_QUERIES = 5_000
@@ -104,15 +110,18 @@ def _record_vectors(fields: Sequence[Field], space: PairSpace, most: int) -> spa
     more than `most`. In a large file that is nearly all of them.
     """
     views = [(field, field.derived(tfidf_vectors), 1.0) for field in fields]
-    counts = [field.records_with(terms > 0)[0] for field, terms, _ in views]
+    counts = [count_holders(field, terms) for field, terms, _ in views]
     for field, own in zip(fields, counts.copy(), strict=True):
         # Words and pairs of words take the place of the trigrams that are too common.
-        if field.spec.kind == "text" and (too_common := own[own > most].sum()):
-            views.append((field, phrase_vectors(field), float(too_common / own.sum()) ** 0.5))
-            counts.append(field.records_with(views[-1][1] > 0)[0])
+        has_words = field.spec.kind == "text" or (len(fields) == 1 and field.has_several_words)
+        if has_words and (too_common := own[own > most].sum()):
+            share = float(too_common / own.sum()) ** 0.5
+            views.append((field, spilled(phrase_vectors(field)), share))
+            counts.append(count_holders(field, views[-1][1]))
     holders = np.concatenate(counts)
     is_used = (holders > 1) & (holders <= most)
     of_values = stacked_rarest_first([terms for _, terms, _ in views], holders, is_used)
+    of_values = spilled(of_values)
     picked, weights, first_value = [], [], 0
     for field, terms, share in views:
         codes = space.by_position(field.codes)
@@ -126,7 +135,7 @@ def _record_vectors(fields: Sequence[Field], space: PairSpace, most: int) -> spa
     picks = sparse.csr_array((scaled.ravel(), cells, starts), (space.size, first_value))
     vectors = picks @ of_values
     vectors.sort_indices()
-    return vectors
+    return spilled(vectors)
 
 
 @compiled

@@ -134,11 +134,34 @@ def stacked_rarest_first(
     column[kept[np.argsort(holders[kept], kind="stable")]] = np.arange(len(kept))
     renumbered, first = [], 0
     for part in parts:
-        columns, first = column[first:][part.indices], first + part.shape[1]
-        starts = np.append(0, np.cumsum(columns >= 0, dtype=np.int32))[part.indptr]
-        entries = part.data[columns >= 0], columns[columns >= 0], starts.astype(np.int32)
+        entries = _renumbered(part.data, part.indices, part.indptr, column[first:])
+        first += part.shape[1]
         renumbered.append(sparse.csr_array(entries, (part.shape[0], max(len(kept), 1))))
     return sparse.vstack(renumbered, format="csr")
+
+
+@compiled
+def _renumbered(
+    weights: Floats, columns: Ints, starts: Ints, new_column: Ints
+) -> tuple[Floats, Ints, Ints]:
+    """A matrix's arrays, without the entries whose new column is -1."""
+    size = 1
+    for column in columns:
+        size += new_column[column] >= 0
+    kept, renumbered, filled = np.empty(size, np.float32), np.empty(size, np.int32), 0
+    ends = np.zeros(len(starts), np.int32)
+    for row in range(len(starts) - 1):
+        for at in range(starts[row], starts[row + 1]):
+            kept[filled], renumbered[filled] = weights[at], new_column[columns[at]]
+            filled += renumbered[filled] >= 0
+        ends[row + 1] = filled
+    return kept[:filled], renumbered[:filled], ends
+
+
+def count_holders(field: Field, terms: sparse.csr_array) -> Floats:
+    """For a matrix of the field's values by terms, the records that have each term."""
+    ones = np.ones(terms.nnz, np.float32)
+    return field.records_with(sparse.csr_array((ones, terms.indices, terms.indptr), terms.shape))[0]
 
 
 def weighted_by_rarity(matrix: sparse.csr_array, holders: Floats, records: int) -> sparse.csr_array:

@@ -4,11 +4,13 @@ A cell is a level of a comparison, in one state of the comparisons that it is co
 The cells of one comparison in one such state form a row, whose probabilities sum to 1.
 """
 
+from math import prod
+
 import numpy as np
 from scipy import sparse
 
 from linkage_core.base.arrays import Floats, Ints
-from linkage_core.comparing.evidence import STATES, Evidence
+from linkage_core.comparing.evidence import CLOSE, STATES, ComparisonLevels, Evidence
 
 
 class Cells:
@@ -16,7 +18,11 @@ class Cells:
         self.evidence = evidence
         comparisons = evidence.comparisons
         self.widths = np.array([len(comparison.labels) - 1 for comparison in comparisons])
-        heights = np.array([len(STATES) ** len(comparison.given) for comparison in comparisons])
+        self.parents = [
+            {parent: _parent_states(evidence, parent, child) for parent in child.given}
+            for child in comparisons
+        ]
+        heights = np.array([prod(each.max() + 1 for each in own.values()) for own in self.parents])
         self.starts = np.cumsum(self.widths * heights) - self.widths * heights
         self.size = int(self.widths @ heights)
         self.comparison = np.repeat(np.arange(len(comparisons)), self.widths * heights)
@@ -34,10 +40,10 @@ class Cells:
     def of(self, patterns: Ints) -> Ints:
         """The cell of each pattern in each comparison, or -1 where it is missing."""
         cells = np.empty(patterns.shape, np.int32)
-        for at, comparison in enumerate(self.evidence.comparisons):
+        for at, parents in enumerate(self.parents):
             state = np.zeros(len(patterns), np.int32)
-            for parent in comparison.given:
-                state = state * len(STATES) + self.evidence.states[parent][patterns[:, parent]]
+            for parent, states in parents.items():
+                state = state * (states.max() + 1) + states[patterns[:, parent]]
             cell = self.starts[at] + state * self.widths[at] + patterns[:, at] - 1
             cells[:, at] = np.where(patterns[:, at] > 0, cell, -1)
         return cells
@@ -65,6 +71,16 @@ class Cells:
     def row_sums(self, counts: Floats) -> Floats:
         """For each cell, the sum over its row."""
         return np.add.reduceat(counts, self.row_starts)[self.row]
+
+
+def _parent_states(evidence: Evidence, parent: int, child: ComparisonLevels) -> Ints:
+    """For each level of the parent. Within one field each close level is a state of its own, as a
+    shared model number is itself part of how alike two titles are."""
+    states = evidence.states[parent].astype(np.int32)
+    if evidence.comparisons[parent].field == child.field:
+        further = np.flatnonzero(states == CLOSE)[1:]
+        states[further] = len(STATES) + np.arange(len(further))
+    return states
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

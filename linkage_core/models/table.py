@@ -100,7 +100,7 @@ def sampled_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable
     initial, rng = initial_log_odds(evidence), np.random.default_rng(seed)
     sources, are_many = evidence.sources, len(evidence.sources) > 2
     is_large = (all(sources.exclusive) or are_many) and sources.records > SAMPLED_FROM
-    floor = SAMPLED_FLOOR if is_large else _floor(evidence, initial)
+    floor = min(_floor(evidence, initial), SAMPLED_FLOOR if is_large else 0)
     is_live = (
         contested_pairs(evidence, initial, floor)
         if is_large and not are_many

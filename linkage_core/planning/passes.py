@@ -77,8 +77,8 @@ def plan_passes(
     for_keys = min(budget, PAIRS_A_MATCH * space.possible_matches + FREE_PAIRS)
     keyed = {name: field.first for name, field in fields.items() if field.spec.kind != "group"}
     options = _options(keyed, space, for_keys, room)
-    found = np.any([option.finds for option in options], axis=0)
-    searches = _searches(fields, space, budget, are_keys_weak=np.mean(found) < WEAK_KEYS)
+    found = float(np.any([option.finds for option in options], axis=0).mean())
+    searches = _searches(fields, space, budget, are_keys_weak=found < WEAK_KEYS)
     room -= sum(blocker.count(searches))
     while True:
         # Estimates stand in until the passes that they lead to are counted, all at once.
