@@ -71,7 +71,8 @@ class Blocker:
         keys = combine([part[positions] for part in parts] if narrow else parts)
         del parts
         keys = split_large(keys, space.records_at(positions), blocking_pass, self.fields)
-        blocks = Blocks(keys, narrow.space if narrow else space)
+        # The keys are by position already, so a batch's own records are left out of the space.
+        blocks = Blocks(keys, narrow.space if narrow else PairSpace(space.sizes, space.within))
         partners = blocks.partners()
         return blocks.count, narrow.widened(partners, space) if narrow else partners
 
