@@ -12,6 +12,12 @@ from linkage_core.cleaning.coordinates import written_coordinates
 from linkage_core.cleaning.dates import counted_dates, from_day_numbers, written_dates
 from linkage_core.cleaning.identifiers import partial_identifiers
 from linkage_core.cleaning.numbers import written_numbers
+from linkage_core.cleaning.patterns import (
+    has,
+    replaced,
+    share,
+    without,
+)
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 from linkage_core.cleaning.times import written_times
 from linkage_core.spec import DateOrder, FieldSpec, Kind
@@ -34,7 +40,7 @@ def possible_readings(
     found = {Reading(pinyin=each): _spelled(words, spec, each) for each in spellings}
     plain, ways = found[Reading()], []
     head = plain.iloc[:2_000]
-    if spec.kind in ("person_name", "name") and head.str.contains(" ").mean() > 0.7:
+    if spec.kind in ("person_name", "name") and share(has(head, " ")) > 0.7:
         if values.iloc[:2_000].str.contains(",").mean() > 0.7:
             found[Reading(turned_at="comma")] = read_as(values, spec, Reading(turned_at="comma"))
         ways.append(Reading(turned_at="space"))
@@ -92,7 +98,7 @@ def _spelled(words: pd.Series, spec: FieldSpec, pinyin: str) -> pd.Series:
 
 def _rearranged(plain: pd.Series, reading: Reading) -> pd.Series:
     if reading.turned_at == "space":
-        return plain.str.replace("^([^ ]+) (.*)$", r"\2 \1", regex=True)
+        return replaced(plain, "^([^ ]+) (.*)$", r"\2 \1")
     if reading.width:
         return plain.mask(plain.str.isdigit(), plain.str.rjust(reading.width, "0"))
     return plain
@@ -107,10 +113,10 @@ def _clean_words(words: pd.Series, kind: Kind) -> pd.Series:
         case "address":
             return text.shorten_street_words(words)
         case "postcode" | "identifier":
-            return text.without_spaces(words)
+            return without(words, " ")
         case "phone":
             # The last nine digits leave out a country code or a trunk prefix.
-            return words.str.replace("[^0-9]", "", regex=True).str[-9:]
+            return replaced(words, "[^0-9]", "").str[-9:]
         case _:
             return words
 

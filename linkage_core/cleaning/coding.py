@@ -124,7 +124,7 @@ def _partial_notes(place: Message, written: Written, cleaned: pd.Series) -> list
 
 
 def _date_notes(place: Message, written: Written, dates: pd.Series) -> list[Message]:
-    odd = ((dates != "") & ~is_real(dates) & ~is_partial(dates)).to_numpy()
+    odd = (dates != "").to_numpy() & ~is_real(dates) & ~is_partial(dates)
     if not odd.any():
         return []
     example, count = written.values[odd].min()[:40], written.counts[odd].sum()

@@ -20,6 +20,11 @@ from linkage_core.cleaning.dates import (
     month_numbers,
     written_dates,
 )
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    share,
+)
 from linkage_core.cleaning.reading import Reading
 from linkage_core.cleaning.text import TITLES, compatible, decoded_again
 from linkage_core.reading import Dataset
@@ -151,8 +156,8 @@ def column_values(
 
 
 def _has_idle_decimals(values: pd.Series) -> bool:
-    has_any = values.iloc[:100].str.endswith(".0").any()
-    return bool(has_any and values.str.fullmatch(r"(-?[0-9]+\.0)?").mean() > 0.9)
+    has_any = has(values.iloc[:100], r"\.0$").any()
+    return bool(has_any and share(fits(values, r"(-?[0-9]+\.0)?")) > 0.9)
 
 
 def field_values(

@@ -4,12 +4,25 @@ A month or a day that is not known is 00.
 """
 
 import re
+from calendar import isleap
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from linkage_core.base.arrays import Bools
+from linkage_core.base.texts import TEXT, as_arrow, as_series
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    has_byte,
+    lengths,
+    replaced,
+    share,
+    without,
+)
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 from linkage_core.cleaning.text import normalise
 from linkage_core.spec import DateOrder
@@ -42,24 +55,25 @@ def clean_dates(values: pd.Series, order: DateOrder | None = None) -> pd.Series:
 
 def written_dates(values: pd.Series, settled: Reading) -> Readings:
     """Each way to read the column that its values allow, the likeliest first."""
-    if values.str.fullmatch("([0-9]{4}-[0-8][0-9]-[0-8][0-9])?").all():
-        return {settled: values.str.replace("-", "", regex=False)}
-    stripped = values.str.strip()
-    if stripped.str.contains(":", regex=False).any():
-        stripped = stripped.str.replace(TIME_OF_DAY, r"\1", regex=True)
-    codes, distinct = stripped.factorize()
-    texts = normalise(pd.Series(distinct, dtype="str"))
-    dates = texts.str.replace(" ", "", regex=False)
-    is_compact = texts.str.fullmatch("[0-9]{8}")
-    compact = texts[is_compact]
-    year_last = compact.str.fullmatch("[0-3][0-9][0-3][0-9](1[89]|20)[0-9]{2}").sum()
+    if fits(values, "([0-9]{4}-[0-8][0-9]-[0-8][0-9])?").all():
+        return {settled: without(values, "-")}
+    if has_byte(as_arrow(values), ":"):
+        values = values.str.strip().str.replace(TIME_OF_DAY, r"\1", regex=True)
+    coded = as_arrow(values).dictionary_encode()
+    texts = normalise(as_series(coded.dictionary))
+    dates = without(texts, " ")
+    is_compact = fits(texts, "[0-9]{8}")
+    compact = as_series(as_arrow(texts).filter(is_compact))
     if len(compact) and settled.is_year_last is None:
+        year_last = fits(compact, "[0-3][0-9][0-3][0-9](1[89]|20)[0-9]{2}").sum()
         settled = replace(settled, is_year_last=bool(year_last > is_plausible(compact).sum()))
-    to_split = texts.str.contains("[0-9][^0-9]+[0-9]") & ~texts.str.fullmatch(YEAR_FIRST)
+    to_split = has(texts, "[0-9][^0-9]+[0-9]") & ~fits(texts, YEAR_FIRST)
     to_split |= is_compact & bool(settled.is_year_last)
-    to_split |= texts.str.fullmatch("[^0-9]*[0-9]{4}[^0-9]*")
+    to_split |= fits(texts, "[^0-9]*[0-9]{4}[^0-9]*")
     result, open_ = dates.to_numpy(dtype=object), {}
-    for at, text in zip(np.flatnonzero(to_split), texts[to_split].tolist(), strict=True):
+    for at, text in zip(
+        np.flatnonzero(to_split), as_arrow(texts).filter(to_split).to_pylist(), strict=True
+    ):
         found = _split(text)
         if isinstance(found, str):
             result[at] = found
@@ -68,23 +82,22 @@ def written_dates(values: pd.Series, settled: Reading) -> Readings:
     readings = {}
     for way, read in _orders(list(open_.values()), settled).items():
         result[list(open_)] = read
-        cleaned = _with_unknown_parts(pd.Series(result, dtype="str"))
-        readings[way] = pd.Series(cleaned.array[codes], values.index)
+        cleaned = _with_unknown_parts(as_series(pa.array(result, TEXT)))
+        readings[way] = as_series(as_arrow(cleaned).take(coded.indices), values.index)
     return readings
 
 
 def _with_unknown_parts(dates: pd.Series) -> pd.Series:
     """Some registers write 99 where others write 00."""
     year = "^((?:1[0-9]|20)[0-9]{2}"
-    dates = dates.str.replace(f"{year})9999$", r"\1-0000", regex=True)
-    dates = dates.str.replace(f"{year}(?:0[1-9]|1[0-2]))99$", r"\1-00", regex=True)
-    return dates.str.replace("-", "", regex=False)
+    dates = replaced(dates, f"{year})9999$", r"\1-0000")
+    return without(replaced(dates, f"{year}(?:0[1-9]|1[0-2]))99$", r"\1-00"), "-")
 
 
 def counted_dates(values: pd.Series) -> Readings:
     """The ways to read a column of day numbers or seconds. There are none for any other."""
     given = values[values != ""]
-    if not given.str.fullmatch(r"-?[0-9]{1,13}(\.[0-9]+)?").mean() > 0.9:
+    if not share(fits(given, r"-?[0-9]{1,13}(\.[0-9]+)?")) > 0.9:
         return {}
     typical = pd.to_numeric(values, errors="coerce").abs().median()
     if 3_000 < typical < 80_000:
@@ -117,26 +130,31 @@ def in_known_century(dates: pd.Series, written: pd.Series, earlier: Sequence[str
     """Where one of the `earlier` years was written with two digits, it goes to the 1900s."""
     if not earlier:
         return dates
-    moves = dates.str[:4].isin(earlier) & ~written.str.contains("[0-9]{4}")
+    moves = has(dates, f"^(?:{'|'.join(earlier)})") & ~has(written, "[0-9]{4}")
+    if not moves.any():
+        return dates
     return dates.mask(moves, "19" + dates.str[2:])
 
 
-def is_plausible(dates: pd.Series) -> pd.Series:
-    return dates.str.fullmatch("(1[0-9]|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])")
+def is_plausible(dates: pd.Series) -> Bools:
+    return fits(dates, "(1[0-9]|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])")
 
 
-def is_partial(dates: pd.Series) -> pd.Series:
+def is_partial(dates: pd.Series) -> Bools:
     """The year is known, and perhaps the month."""
-    return dates.str.fullmatch("(1[0-9]|20)[0-9]{2}(0[0-9]|1[0-2])00")
+    return fits(dates, "(1[0-9]|20)[0-9]{2}(0[0-9]|1[0-2])00")
 
 
-def is_real(dates: pd.Series) -> pd.Series:
-    return is_plausible(dates) & pd.to_datetime(dates, format="%Y%m%d", errors="coerce").notna()
+def is_real(dates: pd.Series) -> Bools:
+    is_so = is_plausible(dates)
+    late = np.flatnonzero(is_so & has(dates, "(02(29|30)|(0[2469]|11)31)$"))
+    is_so[late] = [x[4:] == "0229" and isleap(int(x[:4])) for x in dates.iloc[late].tolist()]
+    return is_so
 
 
 def holds_dates(sample: pd.Series, least_whole: float = 0.02) -> bool:
     """`sample` holds values as they were written, none of them empty. Most may be partial."""
-    if not sample.str.contains(r"\p{Nd}").mean() > 0.7 or sample.str.len().median() > 40:
+    if not share(has(sample, r"\p{Nd}")) > 0.7 or np.median(lengths(sample)) > 40:
         return False
     dates = clean_dates(sample.iloc[:: len(sample) // 300 + 1])
     is_whole = is_plausible(dates)
@@ -144,7 +162,7 @@ def holds_dates(sample: pd.Series, least_whole: float = 0.02) -> bool:
 
 
 def holds_months(values: pd.Series) -> bool:
-    distinct = pd.Series(values.iloc[:2_000].unique(), dtype="str")
+    distinct = as_series(as_arrow(values)[:2_000].unique())
     found = month_numbers(distinct) if 6 <= len(distinct) <= 60 else {}
     return len(set(found.values())) >= 6 and len(found) > 0.7 * len(distinct)
 
@@ -153,7 +171,7 @@ def month_numbers(values: pd.Series) -> dict[str, str]:
     """For each value that names a month, its number."""
     return {
         value: str(month.lastindex)
-        for value, word in zip(values, normalise(values), strict=True)
+        for value, word in zip(values.tolist(), normalise(values).tolist(), strict=True)
         if word.isalpha() and (month := MONTH.match(word))
     }
 
@@ -211,12 +229,14 @@ def _orders(parts: list[Parts], settled: Reading) -> dict[Reading, list[str]]:
         return {settled: dates.tolist()}
     has_short_years = sum(len(p[2]) <= 2 for p in parts) > len(parts) / 2
     readings = {order: read(order) for order in list(PLACES)[: 2 + has_short_years]}
-    fits = {order: is_plausible(dates) | is_partial(dates) for order, dates in readings.items()}
-    best, *others = sorted(readings, key=lambda order: -fits[order].sum())
-    day, month = fits["day-first"], fits["month-first"]
+    are_dates = {
+        order: is_plausible(dates) | is_partial(dates) for order, dates in readings.items()
+    }
+    best, *others = sorted(readings, key=lambda order: -are_dates[order].sum())
+    day, month = are_dates["day-first"], are_dates["month-first"]
     fewer, more = sorted([(day & ~month).sum(), (month & ~day).sum()])
     if best != "year-first" and fewer > max(more / 4, len(parts) / 20):
         return _orders(parts, replace(settled, date_order=best, is_mixed=True))
-    rivals = [order for order in others if fits[order].sum() >= 0.98 * fits[best].sum()]
+    rivals = [order for order in others if are_dates[order].sum() >= 0.98 * are_dates[best].sum()]
     rivals = [order for order in rivals if not readings[order].equals(readings[best])]
     return {replace(settled, date_order=x): readings[x].tolist() for x in (best, *rivals)}

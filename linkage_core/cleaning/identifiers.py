@@ -6,6 +6,11 @@ that a spreadsheet rounded keeps the six digits that are shown, and its exponent
 
 import pandas as pd
 
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+)
+
 MASKED = r"^([0-9]*)[xX*#•]{3,}([0-9]*)$"
 ROUNDED = r"[1-9](?:[.,][0-9]{1,5})?[eE]\+(?:1[0-9]|2[0-9])"
 PARTIAL = r"[*+]"
@@ -14,11 +19,13 @@ PARTIAL = r"[*+]"
 
 def partial_identifiers(values: pd.Series) -> pd.Series:
     """The cleaned form of each value that is partial, under the same index."""
-    suspects = values[values.str.contains(r"[xX*#•]{2}|[eE]\+")]
+    suspects = values[has(values, r"[xX*#•]{2}|[eE]\+")]
+    if suspects.empty:
+        return suspects
     tight = suspects.str.replace(r"[ ()./-]", "", regex=True)
     masked = tight[tight.str.contains(MASKED.replace("(", "(?:"))]
     masked = masked.str.replace(MASKED, r"\1*\2", regex=True)
-    numbers = suspects[suspects.str.fullmatch(ROUNDED)].str.replace(",", ".", regex=False)
+    numbers = suspects[fits(suspects, ROUNDED)].str.replace(",", ".", regex=False)
     return pd.concat([masked.mask(masked == "*", ""), rounded(numbers)])
 
 

@@ -4,9 +4,14 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.base.arrays import Floats
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    replaced,
+    without,
+)
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 
-# Patterns spell out [0-9], since pandas leaves Arrow for a Python loop at the sight of \d or \s.
 NUMBER = r"[$€£¥]? ?-?[0-9][0-9,. ]*(?:[eE][+-][0-9][0-9]?)? ?[$€£¥%]?"
 
 
@@ -17,13 +22,14 @@ def clean_numbers(values: pd.Series) -> pd.Series:
 
 def written_numbers(values: pd.Series, settled: Reading | None = None) -> Readings:
     """Each way to read the column that its values allow, the likeliest first."""
-    values = values.str.strip().str.replace("−", "-", regex=False)
-    digits = values.str.replace(r"[^0-9,.\-+eE]", "", regex=True)
+    values = replaced(values.str.strip(), "−", "-")
+    digits = replaced(values, r"[^0-9,.\-+eE]", "")
     # Three digits after a mark may be thousands. Any other number of them are decimals.
     comma, point = (
-        digits.str.contains(
+        has(
+            digits,
             rf"{mark}(?:[0-9]{{1,2}}|[0-9]{{4,}})$|{mark}[0-9]*[eE]|^-?0{mark}"
-            rf"|{other}[0-9]{{3}}[,.][0-9]"
+            rf"|{other}[0-9]{{3}}[,.][0-9]",
         ).sum()
         for mark, other in ((",", r"\."), (r"\.", ","))
     )
@@ -31,7 +37,7 @@ def written_numbers(values: pd.Series, settled: Reading | None = None) -> Readin
         ways = [settled]
     elif comma != point:
         ways = [Reading(decimal_mark="," if comma > point else ".")]
-    elif digits.str.contains(r"[,.][0-9]{3}$").any():
+    elif has(digits, r"[,.][0-9]{3}$").any():
         ways = [Reading(decimal_mark="."), Reading(decimal_mark=",")]
     else:
         ways = [Reading()]
@@ -39,13 +45,12 @@ def written_numbers(values: pd.Series, settled: Reading | None = None) -> Readin
 
 
 def _read(values: pd.Series, digits: pd.Series, mark: str) -> pd.Series:
-    digits = digits.str.replace("." if mark == "," else ",", "", regex=False)
-    digits = digits.str.replace(",", ".", regex=False)
-    is_number = values.str.fullmatch(NUMBER) & digits.str.fullmatch(
-        r"-?[0-9]+\.?[0-9]*(?:[eE][+-][0-9]+)?"
-    )
+    if fits(values, "0|[1-9][0-9]{0,14}|").all():
+        return values
+    digits = replaced(without(digits, "." if mark == "," else ","), ",", ".")
+    is_number = fits(values, NUMBER) & fits(digits, r"-?[0-9]+\.?[0-9]*(?:[eE][+-][0-9]+)?")
     numbers = digits.where(is_number, "0").astype("float64[pyarrow]").astype("float64")
-    words = values.str.lower().where(values.str.contains(r"[\pL\pN]"), "")
+    words = values.str.lower().where(has(values, r"[\pL\pN]"), "")
     return _plain(numbers).where(is_number, words)
 
 

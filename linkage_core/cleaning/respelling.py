@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from linkage_core.base.arrays import Ints, compiled
 from linkage_core.base.texts import from_bytes, text_bytes
+from linkage_core.cleaning.patterns import ASCII
 
 SPACE = ord(" ")
-ASCII = 128
 
 Spelling = Callable[[str], str]
 

@@ -6,7 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from linkage_core.base.arrays import looked_up
 from linkage_core.cleaning.columns import column_values
+from linkage_core.cleaning.patterns import (
+    has,
+)
 from linkage_core.cleaning.text import drop_titles, normalise
 from linkage_core.reading import Dataset
 
@@ -21,7 +25,7 @@ def find_stand_ins(dataset: Dataset, columns: Sequence[str], names: Sequence[str
     written = [column_values(dataset, column) for column in columns]
     is_suspect = np.zeros(len(dataset), bool)
     for each in written:
-        is_suspect |= each.values.str.contains(f"(?i){last_words}").to_numpy(bool)[each.codes]
+        is_suspect |= looked_up(has(each.values, f"(?i){last_words}"), each.codes)
     records = np.flatnonzero(is_suspect)
     whole = [" ".join(parts) for parts in zip(*(x.at(records) for x in written), strict=True)]
     found = [known.get(_sorted_words(words)) for words in _words(whole)]

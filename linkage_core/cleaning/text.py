@@ -13,7 +13,8 @@ from anyascii import anyascii
 
 from linkage_core.base.texts import TEXT, as_arrow, as_series, text_bytes
 from linkage_core.cleaning.chinese import HAN
-from linkage_core.cleaning.respelling import ASCII, respelled
+from linkage_core.cleaning.patterns import has_byte, is_ascii, replaced
+from linkage_core.cleaning.respelling import respelled
 
 ACCENTED_LATIN = re.compile("[\u00c0-\u024f\u02bb\u02bc\u1e00-\u1eff\u2018\u2019]+")
 UNSEEN = re.compile(
@@ -84,15 +85,9 @@ def decoded_again(values: pd.Series) -> pd.Series:
     return as_series(_mended(texts, where, fix_encoding), values.index)
 
 
-def has_byte(texts: pa.LargeStringArray, character: str) -> bool:
-    """Whether any text has this ASCII character. It is far quicker than asking which do."""
-    return ord(character) in text_bytes(texts)[0]
-
-
 def _unusual(texts: pa.LargeStringArray) -> pa.BooleanArray | None:
     """Which go beyond ASCII, if any does."""
-    is_ascii = text_bytes(texts)[0].max(initial=0) < ASCII
-    return None if is_ascii else pc.invert(pc.string_is_ascii(texts))
+    return None if is_ascii(texts) else pc.invert(pc.string_is_ascii(texts))
 
 
 def _whole(texts: pa.LargeStringArray) -> str:
@@ -125,15 +120,6 @@ def _folded(character: str, transliterate: bool = False) -> str:
 _in_latin = partial(_folded, transliterate=True)
 
 
-def replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:
-    """For a pattern that few values have. A match costs far less than a replacement."""
-    where = pc.match_substring_regex(texts := as_arrow(values), pattern)
-    if not where.true_count:
-        return values
-    mended = pc.replace_substring_regex(texts.filter(where), pattern, replacement)
-    return as_series(pc.replace_with_mask(texts, where, mended), values.index)
-
-
 def drop_titles(names: pd.Series) -> pd.Series:
     return replaced(names, rf"^(?:(?:{TITLES}|baby girl|baby boy) )+", "")
 
@@ -161,7 +147,3 @@ def with_unit_words(addresses: pd.Series) -> pd.Series:
 def mailboxes(addresses: pd.Series) -> pd.Series:
     """E-mail addresses without their plus-tags and dots, which seldom tell two people apart."""
     return addresses.str.replace(r"\+[^@]*@", "@", regex=True).str.replace(".", "", regex=False)
-
-
-def without_spaces(values: pd.Series) -> pd.Series:
-    return values.str.replace(" ", "", regex=False) if has_byte(as_arrow(values), " ") else values

@@ -1,8 +1,15 @@
 """Times as YYYYMMDDHHMMSS, or as HHMMSS where there is no date. A time zone is not applied."""
 
+import numpy as np
 import pandas as pd
 
 from linkage_core.cleaning.dates import is_plausible, written_dates
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    lengths,
+    share,
+)
 from linkage_core.cleaning.reading import Reading, Readings
 
 CLOCK = r"(?:^|[ t:])([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?(?:\.[0-9]+)? ?(?:([ap])\.?m)?"
@@ -13,7 +20,7 @@ FEWEST_TIMES = 10
 
 def written_times(values: pd.Series, settled: Reading) -> Readings:
     """Each way to read the dates, the likeliest first. A date alone is taken as midnight."""
-    clocks, has_no_date = _clocks(values), values.str.fullmatch(ONLY_CLOCK)
+    clocks, has_no_date = _clocks(values), fits(values, ONLY_CLOCK)
     return {
         way: (dates + clocks).where(is_plausible(dates), clocks.where(has_no_date, ""))
         for way, dates in written_dates(values.mask(has_no_date, ""), settled).items()
@@ -33,7 +40,7 @@ def _clocks(values: pd.Series) -> pd.Series:
 
 def holds_times(sample: pd.Series) -> bool:
     """`sample` holds values as they were written, none of them empty."""
-    if not sample.str.contains("[0-9]:[0-9]{2}").mean() > 0.7 or sample.str.len().median() > 40:
+    if not share(has(sample, "[0-9]:[0-9]{2}")) > 0.7 or np.median(lengths(sample)) > 40:
         return False
     times = next(iter(written_times(sample, Reading()).values()))
     return bool((times != "").mean() > 0.7 and times.str[-6:].nunique() >= FEWEST_TIMES)

@@ -16,7 +16,7 @@ ROUNDED = (-1, -1)
 
 def partial_values(field: Field) -> Bools:
     if field.spec.kind == "date":
-        return is_partial(field.values).to_numpy(bool)
+        return is_partial(field.values)
     found = field.values.str.contains(PARTIAL)
     if field.values.str.fullmatch(WHOLE).any() and field.values.str.isdigit().mean() > 0.9:
         found |= field.values.str.fullmatch("[0-9]{4}")

@@ -8,6 +8,11 @@ import pandas as pd
 from linkage_core.cleaning.cells import AROUND_ITEMS
 from linkage_core.cleaning.columns import column_values, field_values
 from linkage_core.cleaning.dates import holds_dates
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    share,
+)
 from linkage_core.planning.anchors import Anchors, as_words, same
 from linkage_core.planning.headers import header_likeness, header_words, meaning
 from linkage_core.planning.kinds import EMAIL, LETTERED_POSTCODE, PHONE
@@ -45,30 +50,30 @@ def find_separators(samples: Sequence[pd.Series]) -> tuple[str, ...]:
     marks = {"|": r"\|", ";": "^[^&]+;"} | marks
     found = []
     for sample in samples:
-        suspects = sample[sample.str.contains(f"(?i)[|;]|[ (](?:{'|'.join(NAME_SEPARATORS)}) ")]
+        suspects = sample[has(sample, f"(?i)[|;]|[ (](?:{'|'.join(NAME_SEPARATORS)}) ")]
         for separator, mark in marks.items() if len(suspects) > 1 else ():
             cells = suspects[suspects.str.contains(mark)]
             if len(cells) > max(FEWEST_LISTS * len(sample), 1):
                 words = cells.str.count(" ") / (cells.str.count(mark.removeprefix("^[^&]+")) + 1)
                 found += [separator] * bool(words.median() < LONGEST_PART)
-    sure = tuple(each for each in marks if each in found)
-    return sure + tuple(each for each in DOUBTFUL_SEPARATORS if _parts_values(each, samples))
-
-
-def _parts_values(separator: str, samples: Sequence[pd.Series]) -> bool:
-    """A comma or a slash makes a list only if each part could be a value of the field by itself."""
     values = pd.concat(samples, ignore_index=True)
+    sure = tuple(each for each in marks if each in found)
+    return sure + tuple(each for each in DOUBTFUL_SEPARATORS if _parts_values(each, values))
+
+
+def _parts_values(separator: str, values: pd.Series) -> bool:
+    """A comma or a slash makes a list only if each part could be a value of the field by itself."""
     between = f" {separator} " if separator.isalpha() else separator
-    has_it = values.str.contains(between, regex=False)
+    has_it = has(values, between)
     if has_it.sum() <= max(FEWEST_LISTS * len(values), 1):
         return False
     parts = values[has_it].iloc[:LISTS_TESTED].str.lower()
     parts = parts.str.split(between).explode()
     parts = parts.astype("str").str.strip(AROUND_ITEMS)
-    if parts.str.fullmatch(f"{PHONE}|{EMAIL}|{LETTERED_POSTCODE}").mean() > 0.8:
+    if share(fits(parts, f"{PHONE}|{EMAIL}|{LETTERED_POSTCODE}")) > 0.8:
         return True
     alone = values[~has_it].str.lower().str.strip(AROUND_ITEMS)
-    is_value = parts.isin(alone) & parts.str.contains(r"\pL{2}")
+    is_value = parts.isin(alone) & has(parts, r"\pL{2}")
     is_first = ~parts.index.duplicated()
     return bool(min(is_value[is_first].mean(), is_value[~is_first].mean()) > 0.3)
 

@@ -14,6 +14,11 @@ from linkage_core.cleaning.cells import AROUND_ITEMS, separator_pattern
 from linkage_core.cleaning.columns import Written, column_values, field_values
 from linkage_core.cleaning.consonants import ABJAD
 from linkage_core.cleaning.dates import counted_dates, holds_dates
+from linkage_core.cleaning.patterns import (
+    fits,
+    has,
+    share,
+)
 from linkage_core.cleaning.times import holds_times
 from linkage_core.planning.alternatives import find_separators, with_alternatives
 from linkage_core.planning.anchors import Anchors
@@ -31,6 +36,8 @@ from linkage_core.spec.fields import holders
 SAMPLE_ROWS = 2_000
 FEWEST_VALUES = 3
 MOST_FIELDS = 60
+BEYOND_LATIN = "[^\\x00-\xb4\xb6-\u024f]"
+"""It is far quicker to find than a letter of another script. µ is one."""
 NAMED_KINDS: dict[tuple[str | None, Kind], Kind] = {
     ("given name", "name"): "person_name",
     ("given name", "category"): "person_name",
@@ -204,14 +211,15 @@ def _completed(draft: FieldSpec, sides: list[Written]) -> FieldSpec:
             sample.str.replace(rest, "", regex=True).str.strip(AROUND_ITEMS) for sample in samples
         ]
     values = pd.concat(samples, ignore_index=True)
-    is_other_script = values.str.contains(r"[^\PL\p{Latin}]")
-    is_latin = values.str.contains(r"\p{Latin}") & ~is_other_script
-    is_abjad = values.str.contains(ABJAD)
+    draft = replace(draft, kind=_kind(draft, samples))
+    if not has(values, BEYOND_LATIN).any():
+        return draft
+    is_other_script = has(values, r"[^\PL\p{Latin}]")
+    latin = share(has(values, r"\p{Latin}") & ~is_other_script)
     return replace(
         draft,
-        kind=_kind(draft, samples),
-        consonants=bool(min(is_abjad.mean(), is_latin.mean()) > 0.05),
-        transliterate=bool(min(is_other_script.mean(), is_latin.mean()) > 0.05),
+        consonants=min(share(has(values, ABJAD)), latin) > 0.05,
+        transliterate=min(share(is_other_script), latin) > 0.05,
     )
 
 
@@ -227,7 +235,7 @@ def _kind(draft: FieldSpec, samples: list[pd.Series]) -> Kind:
     ):
         return "date"
     kind = detect_kind(pd.concat(samples, ignore_index=True))
-    is_last_four = [sample.str.fullmatch("[0-9]{4}").mean() > 0.8 for sample in samples]
+    is_last_four = [share(fits(sample, "[0-9]{4}")) > 0.8 for sample in samples]
     if any(is_last_four) and "identifier" in map(
         detect_kind, compress(samples, map(not_, is_last_four))
     ):

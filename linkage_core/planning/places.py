@@ -7,6 +7,10 @@ from rapidfuzz.distance import Levenshtein
 
 from linkage_core.cleaning.columns import column_values
 from linkage_core.cleaning.coordinates import holds_coordinates
+from linkage_core.cleaning.patterns import (
+    has,
+    share,
+)
 from linkage_core.planning.headers import header_words
 from linkage_core.reading import Dataset
 
@@ -56,4 +60,4 @@ def _is_named(header: str, words: set[str]) -> bool:
 
 
 def _has_decimals(sample: pd.Series, least: int) -> bool:
-    return bool(sample.str.contains(f"^[-+−]?[0-9]{{1,3}}[.,][0-9]{{{least}}}").mean() > 0.5)
+    return bool(share(has(sample, f"^[-+−]?[0-9]{{1,3}}[.,][0-9]{{{least}}}")) > 0.5)

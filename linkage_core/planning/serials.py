@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.cleaning.columns import Written
+from linkage_core.cleaning.patterns import (
+    fits,
+)
 from linkage_core.planning.anchors import as_words, beyond_chance, same
 
 FEWEST_ROWS = 10
@@ -52,9 +55,7 @@ def _is_serial(column: Written) -> bool:
     rows, values = len(column.codes), column.values
     if len(values) != rows or rows < FEWEST_ROWS:
         return False
-    if not all(
-        part.str.fullmatch("[^0-9]{0,12}[0-9]{1,15}").all() for part in (values[:20], values)
-    ):
+    if not all(fits(part, "[^0-9]{0,12}[0-9]{1,15}").all() for part in (values[:20], values)):
         return False
     numbers = values.str.replace("^[^0-9]+", "", regex=True).astype("int64[pyarrow]").to_numpy()
     return bool(0.9 * rows <= np.ptp(numbers) + 1 <= 1.5 * rows)
