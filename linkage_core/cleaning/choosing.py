@@ -12,12 +12,7 @@ from linkage_core.cleaning.coordinates import written_coordinates
 from linkage_core.cleaning.dates import counted_dates, from_day_numbers, written_dates
 from linkage_core.cleaning.identifiers import partial_identifiers
 from linkage_core.cleaning.numbers import written_numbers
-from linkage_core.cleaning.patterns import (
-    has,
-    replaced,
-    share,
-    without,
-)
+from linkage_core.cleaning.patterns import has, replaced, share, without
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 from linkage_core.cleaning.times import written_times
 from linkage_core.spec import DateOrder, FieldSpec, Kind

@@ -20,11 +20,7 @@ from linkage_core.cleaning.dates import (
     month_numbers,
     written_dates,
 )
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-    share,
-)
+from linkage_core.cleaning.patterns import fits, has, share
 from linkage_core.cleaning.reading import Reading
 from linkage_core.cleaning.text import TITLES, compatible, decoded_again
 from linkage_core.reading import Dataset

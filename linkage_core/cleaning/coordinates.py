@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.base.arrays import Floats
-from linkage_core.cleaning.patterns import (
-    has,
-)
+from linkage_core.cleaning.patterns import has, share
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 
 DEGREES = r"([-+]?[0-9]{1,3}(?:[.,][0-9]+)?) ?°? ?([nsew]?)"
@@ -52,5 +50,5 @@ def holds_coordinates(sample: pd.Series) -> bool:
     """`sample` holds values as they were written, none of them empty."""
     is_precise = has(sample, "[0-9][.,][0-9]{2}.*[ ,;][-+]?[0-9]{1,3}[.,][0-9]{2}")
     return bool(
-        is_precise.mean() > 0.5 and (likeliest(written_coordinates(sample)) != "").mean() > 0.5
+        share(is_precise) > 0.5 and (likeliest(written_coordinates(sample)) != "").mean() > 0.5
     )

@@ -14,15 +14,7 @@ import pyarrow as pa
 
 from linkage_core.base.arrays import Bools
 from linkage_core.base.texts import TEXT, as_arrow, as_series
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-    has_byte,
-    lengths,
-    replaced,
-    share,
-    without,
-)
+from linkage_core.cleaning.patterns import fits, has, has_byte, lengths, replaced, share, without
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 from linkage_core.cleaning.text import normalise
 from linkage_core.spec import DateOrder
@@ -71,9 +63,8 @@ def written_dates(values: pd.Series, settled: Reading) -> Readings:
     to_split |= is_compact & bool(settled.is_year_last)
     to_split |= fits(texts, "[^0-9]*[0-9]{4}[^0-9]*")
     result, open_ = dates.to_numpy(dtype=object), {}
-    for at, text in zip(
-        np.flatnonzero(to_split), as_arrow(texts).filter(to_split).to_pylist(), strict=True
-    ):
+    irregular = as_arrow(texts).filter(to_split).to_pylist()
+    for at, text in zip(np.flatnonzero(to_split), irregular, strict=True):
         found = _split(text)
         if isinstance(found, str):
             result[at] = found
@@ -229,14 +220,12 @@ def _orders(parts: list[Parts], settled: Reading) -> dict[Reading, list[str]]:
         return {settled: dates.tolist()}
     has_short_years = sum(len(p[2]) <= 2 for p in parts) > len(parts) / 2
     readings = {order: read(order) for order in list(PLACES)[: 2 + has_short_years]}
-    are_dates = {
-        order: is_plausible(dates) | is_partial(dates) for order, dates in readings.items()
-    }
-    best, *others = sorted(readings, key=lambda order: -are_dates[order].sum())
-    day, month = are_dates["day-first"], are_dates["month-first"]
+    valid = {order: is_plausible(dates) | is_partial(dates) for order, dates in readings.items()}
+    best, *others = sorted(readings, key=lambda order: -valid[order].sum())
+    day, month = valid["day-first"], valid["month-first"]
     fewer, more = sorted([(day & ~month).sum(), (month & ~day).sum()])
     if best != "year-first" and fewer > max(more / 4, len(parts) / 20):
         return _orders(parts, replace(settled, date_order=best, is_mixed=True))
-    rivals = [order for order in others if are_dates[order].sum() >= 0.98 * are_dates[best].sum()]
+    rivals = [order for order in others if valid[order].sum() >= 0.98 * valid[best].sum()]
     rivals = [order for order in rivals if not readings[order].equals(readings[best])]
     return {replace(settled, date_order=x): readings[x].tolist() for x in (best, *rivals)}

@@ -6,10 +6,7 @@ that a spreadsheet rounded keeps the six digits that are shown, and its exponent
 
 import pandas as pd
 
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-)
+from linkage_core.cleaning.patterns import fits, has
 
 MASKED = r"^([0-9]*)[xX*#•]{3,}([0-9]*)$"
 ROUNDED = r"[1-9](?:[.,][0-9]{1,5})?[eE]\+(?:1[0-9]|2[0-9])"

@@ -4,12 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.base.arrays import Floats
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-    replaced,
-    without,
-)
+from linkage_core.cleaning.patterns import fits, has, replaced, without
 from linkage_core.cleaning.reading import Reading, Readings, likeliest
 
 NUMBER = r"[$€£¥]? ?-?[0-9][0-9,. ]*(?:[eE][+-][0-9][0-9]?)? ?[$€£¥%]?"

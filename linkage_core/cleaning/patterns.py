@@ -37,7 +37,7 @@ def lengths(values: pd.Series) -> Ints:
 
 def share(flags: Bools) -> float:
     """NaN if there are none, so that no comparison holds."""
-    return np.count_nonzero(flags) / len(flags) if len(flags) else np.nan
+    return int(np.count_nonzero(flags)) / len(flags) if len(flags) else np.nan
 
 
 def replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:

@@ -20,8 +20,8 @@ def respelled(texts: pa.LargeStringArray, spelling: Spelling) -> pa.LargeStringA
     data, starts = text_bytes(texts)
     spellings, edges = _of_ascii(spelling)
     room = len(data)
-    if data.max(initial=0) >= ASCII:
-        counts = _count_others(data)
+    if (highest := data.max(initial=0)) >= ASCII:
+        counts = _count_others(data, 0x110000 if highest >= 0xF0 else 0x10000)
         points = np.flatnonzero(counts)
         more = [spelling(chr(point)).encode() for point in points.tolist()]
         sizes = np.zeros(len(counts), np.int64)
@@ -49,9 +49,9 @@ def _point(data: Ints, at: int) -> tuple[int, int]:
 
 
 @compiled
-def _count_others(data: Ints) -> Ints:
+def _count_others(data: Ints, points: int) -> Ints:
     """How often each code point beyond ASCII occurs, up to the highest that does."""
-    counts, highest = np.zeros(0x110000 if data.max() >= 0xF0 else 0x10000, np.int64), 0
+    counts, highest = np.zeros(points, np.int64), 0
     for at in range(len(data)):
         if data[at] >= 0xC0:
             point = _point(data, at)[0]

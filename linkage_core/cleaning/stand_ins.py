@@ -8,9 +8,7 @@ import pandas as pd
 
 from linkage_core.base.arrays import looked_up
 from linkage_core.cleaning.columns import column_values
-from linkage_core.cleaning.patterns import (
-    has,
-)
+from linkage_core.cleaning.patterns import has
 from linkage_core.cleaning.text import drop_titles, normalise
 from linkage_core.reading import Dataset
 

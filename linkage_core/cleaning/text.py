@@ -23,9 +23,9 @@ UNSEEN = re.compile(
 """Loose accents, and characters without width."""
 WITHIN_CHINESE = re.compile(f" (?<={HAN} ) *(?={HAN})")
 MAY_BE_GARBLED = (
-    "[\x80-\xbfÂÃ×÷ŒœƒЂ\u02b0-\u02ff\u0384\u0385\u2000-\u2bff\uf8ff\ufffd]|[^\x01-\x7f][À-žҐ]"
+    "[\x80-\xbfÂÃ×÷ŒœƒЂ\u02b0-\u02ff\u0384\u0385\u2000-\u2bff\uf8ff\ufffd]|[^\x01-\x7f][À-ÞĀ-žҐ]"
 )
-"""What ftfy mends has one of these symbols and letters, or an accent after another odd letter."""
+"""What ftfy mends has one of these symbols and letters, or an odd letter after another."""
 OTHER_DIGIT = re.compile(r"[^\D0-9]")
 SAME_LETTERS = str.maketrans("ёάέήίόύώϊϋأإآىیةک", "еαεηιουωιυاااييهك") | {
     katakana: katakana - 0x60 for katakana in range(0x30A1, 0x30F7)

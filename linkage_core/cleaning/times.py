@@ -4,12 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.cleaning.dates import is_plausible, written_dates
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-    lengths,
-    share,
-)
+from linkage_core.cleaning.patterns import fits, has, lengths, share
 from linkage_core.cleaning.reading import Reading, Readings
 
 CLOCK = r"(?:^|[ t:])([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?(?:\.[0-9]+)? ?(?:([ap])\.?m)?"

@@ -14,11 +14,7 @@ from linkage_core.cleaning.cells import AROUND_ITEMS, separator_pattern
 from linkage_core.cleaning.columns import Written, column_values, field_values
 from linkage_core.cleaning.consonants import ABJAD
 from linkage_core.cleaning.dates import counted_dates, holds_dates
-from linkage_core.cleaning.patterns import (
-    fits,
-    has,
-    share,
-)
+from linkage_core.cleaning.patterns import fits, has, share
 from linkage_core.cleaning.times import holds_times
 from linkage_core.planning.alternatives import find_separators, with_alternatives
 from linkage_core.planning.anchors import Anchors

@@ -10,14 +10,7 @@ from linkage_core.cleaning.dates import holds_dates
 from linkage_core.cleaning.identifiers import partial_identifiers
 from linkage_core.cleaning.nicknames import given_names
 from linkage_core.cleaning.numbers import NUMBER
-from linkage_core.cleaning.patterns import (
-    SPACES,
-    fits,
-    has,
-    lengths,
-    replaced,
-    share,
-)
+from linkage_core.cleaning.patterns import SPACES, fits, has, lengths, replaced, share
 from linkage_core.cleaning.text import normalise
 from linkage_core.spec import Kind
 
@@ -71,10 +64,8 @@ def detect_kind(sample: pd.Series) -> Kind:
 
 
 def _is_phone(sample: pd.Series) -> bool:
-    return (
-        share(is_phone := fits(sample, PHONE)) > 0.7
-        and share(is_phone & ~fits(sample, NO_PHONE)) > 0.7
-    )
+    is_phone = fits(sample, PHONE)
+    return share(is_phone) > 0.7 and share(is_phone & ~fits(sample, NO_PHONE)) > 0.7
 
 
 def _is_category(values: pd.Series) -> bool:

@@ -7,14 +7,7 @@ from linkage_core.base.arrays import Bools
 from linkage_core.cleaning.cleaner import ALSO_NAMES
 from linkage_core.cleaning.columns import Written
 from linkage_core.cleaning.dates import clean_dates, holds_dates
-from linkage_core.cleaning.patterns import (
-    SPACES,
-    fits,
-    has,
-    lengths,
-    replaced,
-    share,
-)
+from linkage_core.cleaning.patterns import SPACES, fits, has, lengths, replaced, share
 from linkage_core.cleaning.text import normalise
 
 WORDS = (

@@ -7,10 +7,7 @@ from rapidfuzz.distance import Levenshtein
 
 from linkage_core.cleaning.columns import column_values
 from linkage_core.cleaning.coordinates import holds_coordinates
-from linkage_core.cleaning.patterns import (
-    has,
-    share,
-)
+from linkage_core.cleaning.patterns import has, share
 from linkage_core.planning.headers import header_words
 from linkage_core.reading import Dataset
 

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.cleaning.columns import Written
-from linkage_core.cleaning.patterns import (
-    fits,
-)
+from linkage_core.cleaning.patterns import fits
 from linkage_core.planning.anchors import as_words, beyond_chance, same
 
 FEWEST_ROWS = 10
