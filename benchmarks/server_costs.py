@@ -101,7 +101,7 @@ def pages(on: Session) -> None:
     for page in ["", "", *(f"{each}/" for each in PAGES.split())]:
         with on.timed(f"The page {page or 'of the overview'}"):
             reply = browser.get(f"{on.site.url}/{on.path}{page}")
-        assert reply.ok and reply.url != form.url, page
+        assert reply.ok and not reply.url.startswith(form.url.partition("?")[0]), page
 
 
 def exports(on: Session) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.explaining.disclosure import commonest
+from linkage_core.quality.distinct import distinct_texts, numbers_of
 
 MOST_CATEGORIES = 10
 BAND_EDGES = [0.2, 0.4, 0.6, 0.8]
@@ -21,28 +22,29 @@ def categorise(values: pd.Series) -> pd.Categorical:
 
     A column of mostly distinct values, such as names, is reduced to whether it has a value.
     """
-    text = values.astype("str").fillna("").str.strip().reset_index(drop=True)
+    text, codes, records = distinct_texts(values)
     is_present = text != ""
-    counts = text[is_present].value_counts()
-    order = sorted(counts.index)
+    counts = records[is_present].sort_values(ascending=False)
+    order: list[str] = []
     if len(counts) > MOST_CATEGORIES:
-        years = text.str.replace(DATE, r"\1\2\3", regex=True)
-        numbers = pd.to_numeric(years, errors="coerce").replace([np.inf, -np.inf], np.nan)
-        is_numeric = numbers.count() > 0.9 * counts.sum()
-        if is_numeric and (edges := _round_edges(numbers)):
+        numbers = numbers_of(text, DATE)
+        is_numeric = records[numbers.notna()].sum() > 0.9 * counts.sum()
+        if is_numeric and (edges := _round_edges(numbers.take(codes))):
             order = _band_names(edges)
             bands = pd.cut(numbers, [-np.inf, *edges, np.inf], right=False, labels=order)
             text = bands.astype("str").where(numbers.notna(), OTHERS)
         elif counts.iloc[:MOST_CATEGORIES].sum() < counts.sum() / 2:
             text, order = text.mask(is_present, PRESENT), [PRESENT]
     text = text.where(is_present, MISSING)
-    sizes = text[text != OTHERS].value_counts().sort_index()
-    others = len(text) - int(sizes.sum())
+    sizes = records.groupby(text.where(text != OTHERS)).sum()
+    others = len(codes) - int(sizes.sum())
     kept = set(sizes.index[commonest(sizes.to_numpy(), MOST_CATEGORIES + 1, others)])
-    named = [name for name in order if name in kept and name != MISSING]
-    return pd.Categorical(
-        text.where(text.isin(kept), OTHERS), [*named, OTHERS, MISSING]
-    ).remove_unused_categories()
+    named = [name for name in order or sorted(kept) if name in kept and name != MISSING]
+    return (
+        pd.Categorical(text.where(text.isin(kept), OTHERS), [*named, OTHERS, MISSING])
+        .remove_unused_categories()
+        .take(codes)
+    )
 
 
 def _round_edges(numbers: pd.Series) -> list[float]:

@@ -242,7 +242,7 @@ def _groups(
     linked_rows = np.zeros(len(own), bool)
     linked_rows[run.roster.rows[own]] = is_linked[own]
     categories = categorise(values)
-    names = pd.Series(categories).astype("str")
+    names = pd.Series(categories.categories.take(categories.codes), dtype="str")
     subgroups = {each.name: each for each in by_subgroup(run, audit, names, source)}
     groups = []
     for row in balance(categories, linked_rows):

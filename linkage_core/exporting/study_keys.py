@@ -25,10 +25,15 @@ def study_keys(
     tables: Iterable[pd.DataFrame], secret: bytes, study: str, cohort: pd.Index | None = None
 ) -> Iterator[pd.DataFrame]:
     """`source`, `id` and `key`. Without the secret, no key leads to an id or to another study's."""
-    own = hmac.digest(secret, study.encode(), "sha256")
+    keyed = hmac.new(hmac.digest(secret, study.encode(), "sha256"), digestmod="sha256")
+
+    def key_of(entity: str) -> str:
+        (own := keyed.copy()).update(entity.encode())
+        return own.hexdigest()[: 2 * KEY_BYTES]
+
     for table in tables:
         if cohort is not None:
             table = table[cohort.get_indexer(pd.Index(table["entity"])) >= 0]
-        keys = [hmac.digest(own, x.encode(), "sha256")[:KEY_BYTES].hex() for x in table["entity"]]
         # The letter keeps a spreadsheet from reading a key such as 12e34 as a number.
-        yield table[["source", "id"]].assign(key=[f"k{key}" for key in keys])
+        keys = [f"k{key_of(entity)}" for entity in table["entity"].tolist()]
+        yield table[["source", "id"]].assign(key=pd.array(keys, dtype="str"))

@@ -14,7 +14,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, ranges, split_keys
+from linkage_core.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    pair_keys,
+    ranges,
+    split_keys,
+    stable_order,
+)
 from linkage_core.matching.resolution import Resolution
 from linkage_core.matching.rivals import before_clustering, has_claims
 from linkage_core.reading.sources import Sources
@@ -166,7 +174,8 @@ def _mutual_best(edges: ClusterEdges, scores: Floats, records: int) -> Ints:
     willing = np.flatnonzero(scores > 0)
     # Equal scores are ranked in a scrambled order, so that identical records pair off quickly.
     scramble = edges.best_pair[willing] * 2654435761 % 2**32
-    ranked = willing[np.lexsort((scramble, scores[willing]))]
+    level = np.unique(scores[willing], return_inverse=True)[1]
+    ranked = willing[np.argsort(pair_keys(level, scramble))]
     favourite = np.full(records, -1)
     for side in (edges.one, edges.other):
         np.maximum.at(favourite, side[ranked], np.arange(len(ranked)))
@@ -184,7 +193,7 @@ def _barred(
 
 
 def _pairs_between(group: Ints, sizes: Ints, one: Ints, other: Ints) -> tuple[Ints, Ints]:
-    members, starts = np.argsort(group, kind="stable"), np.cumsum(sizes) - sizes
+    members, starts = stable_order(group), np.cumsum(sizes) - sizes
     partner = np.repeat(other, sizes[one])
     left = np.repeat(members[ranges(starts[one], sizes[one])], sizes[partner])
     right = members[ranges(starts[partner], sizes[partner])]

@@ -10,6 +10,7 @@ import pandas as pd
 from linkage_core.base.arrays import Bools, Ints, count_codes, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.quality.basis import AuditedRun
+from linkage_core.quality.distinct import distinct_texts, numbers_of
 from linkage_core.quality.findings import interpret
 from linkage_core.quality.rates import Rate
 from linkage_core.reading.sources import count_all_pairs
@@ -17,6 +18,7 @@ from linkage_core.reading.sources import count_all_pairs
 MOST_GROUPS = 12
 BANDS = 5
 MISSING, OTHERS = "(missing)", "(all others)"
+DATE = r"^(?:(\d{4})[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}))$"
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,11 @@ def by_subgroup(
 def group_values(values: pd.Series) -> pd.Categorical:
     """Few values stand as they are. Many numbers or dates go in bands, and of other values the
     commonest are kept."""
-    # Each step works on the distinct values, which are far fewer than the records.
-    written, distinct = values.astype("str").fillna("").factorize()
-    stripped, distinct = pd.Series(distinct, dtype="str").str.strip().factorize()
-    text, codes = pd.Series(distinct, dtype="str"), stripped[written]
-    sizes = pd.Series(np.bincount(codes, minlength=len(text)))
+    text, codes, sizes = distinct_texts(values)
     counts = sizes[text != ""].sort_values(ascending=False, kind="stable")
     names, order = text.where(text != "", MISSING), sorted(text[counts.index[:MOST_GROUPS]])
     if len(counts) > MOST_GROUPS:
-        numbers = _numbers(text)
+        numbers = numbers_of(text, DATE)
         if sizes[numbers.notna()].sum() > 0.9 * counts.sum() and numbers.nunique() > 1:
             edges = numbers.take(codes).quantile(np.linspace(0, 1, BANDS + 1)).unique()
             band = pd.Series(np.searchsorted(edges[1:-1], numbers)).where(numbers.notna())
@@ -94,12 +92,3 @@ def group_values(values: pd.Series) -> pd.Categorical:
         names = names.where(names.isin([*order, MISSING]), OTHERS)
     groups = pd.Categorical(names, list(dict.fromkeys([*order, OTHERS, MISSING])))
     return groups.remove_unused_categories().take(codes)
-
-
-def _numbers(text: pd.Series) -> pd.Series:
-    """Each text as a number, and a date as its year. Any other is NaN."""
-    years = text[text.str.fullmatch(r"[0-9eE+\-/.]+")].str.replace(
-        r"^(?:(\d{4})[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}))$", r"\1\2", regex=True
-    )
-    numbers = pd.to_numeric(years, errors="coerce").astype(float)
-    return numbers.replace([np.inf, -np.inf], np.nan).reindex(text.index)

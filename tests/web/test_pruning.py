@@ -19,7 +19,7 @@ from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
 from linkweb.jobs.models import DeletionLock, Job, Leftover
 from linkweb.processes import pruning
-from linkweb.runs import worker_queries
+from linkweb.runs import loading, worker_queries
 from linkweb.runs.queries import current_job
 from linkweb.storage import files as stored_files
 from linkweb.storage import holdings
@@ -95,6 +95,25 @@ def test_old_rounds_and_replaced_fits_lose_their_files_and_keep_their_figures(
         assert lead.get(f"/projects/{project.pk}/{page}").status_code == 200
     run(Job.Kind.REFIT, project)
     assert lead.get(api(project)).json()["round"] == 3 and lease(lead, project)
+
+
+def test_refits_share_the_files_of_the_first_round_which_outlast_it(project, lead, no_grace):
+    first = project.rounds.get()
+    links = loading.load_links(first)
+    for pair in links[:2].itertuples():
+        verdict = {"id_a": pair.id_a, "id_b": pair.id_b, "verdict": "non_match", "comment": "Twins"}
+        assert lead.post(api(project, "overrides/"), verdict).status_code < 300
+        run_jobs()
+    latest = project.rounds.last()
+    assert (latest.links_file, latest.entities_file) == (first.links_file, first.entities_file)
+    wanted = loading.round_run(latest).links(rows=True)
+    pruning.prune()
+    loading.forget_runs()
+    assert [bool(each.links_file) for each in project.rounds.all()] == [False, False, True]
+    assert loading.load_links(latest).equals(wanted) and not wanted.equals(links)
+    assert loading.round_run(latest).links(rows=True).equals(wanted)
+    records = sum(dataset.rows for dataset in project.datasets)
+    assert len(loading.round_entities(latest)) == records - len(wanted)
 
 
 def test_a_running_jobs_files_are_spared_and_a_dead_attempts_are_not(project, no_grace):
