@@ -7,7 +7,9 @@ from math import prod
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
+from linkage_core.base.arrays import Floats
 from linkage_core.experiments.design import Levels
 
 RESIDUAL = "Residual"
@@ -58,35 +60,49 @@ def analyse(response: str, trials: Sequence[Levels], rates: Sequence[float]) -> 
 
 
 def _effects(table: pd.DataFrame, angles: pd.Series) -> list[Effect]:
-    from statsmodels.formula.api import ols
-    from statsmodels.stats.anova import anova_lm
-
-    # A formula is code, so the users' names stay out of it.
-    coded = pd.DataFrame({f"f{at}": table[name].factorize()[0] for at, name in enumerate(table)})
-    names = {f"C({code})": name for code, name in zip(coded, table, strict=True)}
-    freedom = dict(zip(names, (table.nunique() - 1).tolist(), strict=True))
-    pairs = {f"{x}:{y}": (x, y) for x, y in combinations(names, 2)}
-    spent = sum(freedom.values()) + sum(freedom[x] * freedom[y] for x, y in pairs.values())
-    is_complete = len(table) == prod(df + 1 for df in freedom.values())
-    if is_complete and len(table) - 1 - spent >= FEWEST_RESIDUAL:
-        names |= {term: f"{names[x]} × {names[y]}" for term, (x, y) in pairs.items()}
-    model = ols(f"angle ~ {' + '.join(names)}", coded.assign(angle=angles))
-    if np.linalg.matrix_rank(model.exog) < model.exog.shape[1]:
+    is_complete = len(table) == prod(table.nunique())
+    terms, response = _terms(table, is_complete), angles.to_numpy()
+    names, columns = [name for name, _ in terms], [own for _, own in terms]
+    freedom = [own.shape[1] for own in columns]
+    residual, rank = _fit(columns, response)
+    if rank <= sum(freedom):
         return []
-    fit = model.fit()
-    has_test = fit.df_resid > 0 and fit.ssr > 1e-12 * fit.centered_tss
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # Type II needs a residual. Where no trial is missing, the two types are the same.
-        found = anova_lm(fit, typ=2 if has_test and not is_complete else 1)
-    effects = [
-        Effect(
-            source=str(names.get(term, RESIDUAL)),
-            df=int(row["df"]),
-            sum_of_squares=float(row["sum_sq"]),
-            share=float(row["sum_sq"] / found["sum_sq"].sum()),
-            f=float(row["F"]) if has_test and term in names else None,
-            p=float(row["PR(>F)"]) if has_test and term in names else None,
-        )
-        for term, row in found[found["df"] > 0].iterrows()
+    left = len(table) - rank
+    has_test = left > 0 and residual > 1e-12 * _fit([], response)[0]
+    if has_test and not is_complete:
+        # Type II: what each factor adds to all the others.
+        without = (columns[:at] + columns[at + 1 :] for at in range(len(columns)))
+        sums = np.array([_fit(others, response)[0] - residual for others in without])
+    else:
+        # Type I: what each term adds to those before it. With no trial missing, the two agree.
+        sums = -np.diff([_fit(columns[:at], response)[0] for at in range(len(columns) + 1)])
+    sums = sums.clip(min=0)
+    total = float(sums.sum()) + residual
+    effects = []
+    for name, df, own in zip(names, freedom, sums.tolist(), strict=True):
+        f = own / df / (residual / left) if has_test else None
+        p = None if f is None else float(fdtrc(df, left, f))
+        effects.append(Effect(name, df, own, own / total, f, p))
+    effects.sort(key=lambda effect: -effect.share)
+    return effects + [Effect(RESIDUAL, left, residual, residual / total, None, None)] * (left > 0)
+
+
+def _terms(table: pd.DataFrame, is_complete: bool) -> list[tuple[str, Floats]]:
+    """Each term's columns in the model. A factor has an indicator for each level but its first."""
+    factors = [
+        (str(name), pd.get_dummies(table[name].factorize()[0], drop_first=True).to_numpy(float))
+        for name in table
     ]
-    return sorted(effects, key=lambda effect: (effect.source == RESIDUAL, -effect.share))
+    pairs = [
+        (f"{one} × {other}", (x[:, :, None] * y[:, None, :]).reshape(len(table), -1))
+        for (one, x), (other, y) in combinations(factors, 2)
+    ]
+    left = len(table) - 1 - sum(own.shape[1] for _, own in factors + pairs)
+    return factors + pairs if is_complete and left >= FEWEST_RESIDUAL else factors
+
+
+def _fit(columns: list[Floats], response: Floats) -> tuple[float, int]:
+    """The residual sum of squares and the rank, by least squares with an intercept."""
+    design = np.column_stack([np.ones(len(response)), *columns])
+    coefficients, _, rank, _ = np.linalg.lstsq(design, response)
+    return float(np.sum((response - design @ coefficients) ** 2)), int(rank)

@@ -72,6 +72,25 @@ def test_the_analysis_of_variance_has_the_textbook_sums_of_squares():
     assert [x.rate for x in found.means[:2]] == pytest.approx(np.sin([0.4, 0.6]) ** 2)
 
 
+@pytest.mark.parametrize("missing", [0, 5])
+def test_the_analysis_of_variance_is_that_of_statsmodels(missing):
+    from statsmodels.formula.api import ols
+    from statsmodels.stats.anova import anova_lm
+
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(product("pq", "rst", "uvwx"), columns=[*"abc"])
+    table = table.sample(24 - missing, random_state=rng).reset_index(drop=True)
+    angles = rng.uniform(0.1, 0.5, len(table)) + 0.3 * (table["b"] == "r")
+    formula = "angle ~ a + b + c" if missing else "angle ~ (a + b + c) ** 2"
+    expected = anova_lm(ols(formula, table.assign(angle=angles)).fit(), typ=2)
+    effects = analyse("FMR", table.to_dict("records"), np.sin(angles) ** 2).effects
+    assert len(effects) == len(expected)
+    for x in effects:
+        row = expected.loc[x.source.replace(" × ", ":"), ["df", "sum_sq", "F", "PR(>F)"]]
+        found = np.array([x.df, x.sum_of_squares, x.f, x.p], float)
+        assert found == pytest.approx(row.to_numpy(), nan_ok=True)
+
+
 @given(st.lists(st.sampled_from([None, 0, 0.02, 1]), min_size=6, max_size=6))
 def test_any_results_can_be_analysed_whichever_trials_are_missing(rates):
     cells = zip(product("ab", "xyz"), rates, strict=True)
