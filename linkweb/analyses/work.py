@@ -30,6 +30,7 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
         answer = about_table(question, table)
     else:
         round_ = awaited_round(project=project, purposes=REAL_WORK, progress=progress)
+        own.update(round=round_.number)  # Pruning spares the round from now on.
         datasets = [load_dataset(dataset) for dataset in round_datasets(round_) if question.outcome]
         run, number = round_run(round_), round_.number
         answer = about_links(question, run, datasets, judged_sample(round_), part(progress, 0, 0.9))

@@ -40,7 +40,7 @@ def pack_installation(
 def pack_project(project_id: UUID, progress: Progress, file: IO[bytes]) -> None:
     """Write one project's archive. Of its people, only the names are included."""
     progress("Copying the verdicts", 0)
-    with deletion_lock(), writing(file, "project", project_migrations()) as writer:
+    with deletion_lock(project_id), writing(file, "project", project_migrations()) as writer:
         with snapshot():
             if (project := Project.objects.filter(pk=project_id).first()) is None:
                 raise InputError("The project has been deleted.")

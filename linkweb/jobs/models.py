@@ -83,6 +83,9 @@ class WorkerPool(models.Model):
 class DeletionLock(models.Model):
     """Held by a backup or an archive under way. No stored file is deleted until it expires."""
 
+    project = models.UUIDField(
+        null=True, help_text="That of an archive, which leaves other projects' folders free."
+    )
     heard_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -178,7 +178,7 @@ def delete_unused(name: str, *, before: datetime | None = None, tidy: bool = Tru
     files, folders = _walk(name)
     unused = set(files) - pointed_to(prefix=name)
     # Asked last: a backup that begins after this cannot see a row that points to one of these.
-    if is_deletion_locked():
+    if is_deletion_locked(name):
         return False
     due = {file for file in unused if before is None or _is_older(file, before)}
     for file in due:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from uuid import UUID
 
 from django.apps import apps
 from django.db import Error, connection, models
@@ -42,13 +43,13 @@ def pointed_to(using: str = "default", prefix: str = "") -> set[str]:
 
 
 @contextmanager
-def deletion_lock() -> Iterator[None]:
+def deletion_lock(project: UUID | None = None) -> Iterator[None]:
     """Keep every process from deleting stored files. Enter it outside any transaction.
 
     A file is deleted only after the commit that drops its name, so a snapshot of the database
     that is taken inside this block finds every file that it names.
     """
-    mine = DeletionLock.objects.filter(pk=DeletionLock.objects.create().pk)
+    mine = DeletionLock.objects.filter(pk=DeletionLock.objects.create(project=project).pk)
     released = threading.Event()
 
     def renew() -> None:
@@ -66,5 +67,10 @@ def deletion_lock() -> Iterator[None]:
             mine.delete()
 
 
-def is_deletion_locked() -> bool:
-    return DeletionLock.objects.filter(heard_at__gt=timezone.now() - LOCK_EXPIRY).exists()
+def is_deletion_locked(name: str = "") -> bool:
+    """Whether that file or folder must not be deleted now or, without a name, whether any."""
+    locks = DeletionLock.objects.filter(heard_at__gt=timezone.now() - LOCK_EXPIRY)
+    return any(
+        not (project and name.startswith("projects/")) or name.startswith(f"projects/{project}")
+        for project in locks.values_list("project", flat=True)
+    )

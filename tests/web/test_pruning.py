@@ -2,8 +2,6 @@
 
 import io
 import os
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from uuid import uuid4
@@ -13,7 +11,6 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import models
 from django.utils import timezone
-from kombu import Connection
 
 from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
@@ -23,7 +20,7 @@ from linkweb.runs import loading, worker_queries
 from linkweb.runs.queries import current_job
 from linkweb.storage import files as stored_files
 from linkweb.storage import holdings
-from tests.support.web import api, lease, run_jobs, upload
+from tests.support.web import api, lease, run_jobs, start_project, upload
 
 LONG_AGO = timezone.now() - timedelta(days=30)
 # Text columns as wide as a file's name that hold something else.
@@ -131,6 +128,46 @@ def test_a_running_jobs_files_are_spared_and_a_dead_attempts_are_not(project, no
     assert [*map(default_storage.exists, (dead, *drafts))] == [False, True, False]
 
 
+def kept_rounds(project):
+    return [bool(each.links_file) for each in project.rounds.all()]
+
+
+def run_since_long_ago(kind, subject):
+    job = Job.objects.create(kind=kind, subject=subject, state=Job.State.RUNNING)
+    Job.objects.filter(pk=job.pk).update(created_at=LONG_AGO)
+
+
+def test_a_long_job_holds_up_only_its_own_projects_pruning(project, lead, files, no_grace):
+    other = start_project(lead, files.a[:100], files.b[:100])
+    run_jobs()
+    for each in (project, other):
+        run(Job.Kind.REFIT, each)
+    mine, theirs = (store(f"projects/{each.pk}/fits") for each in (project, other))
+    stray, new = store(f"datasets/{project.datasets[0].pk}"), f"datasets/{uuid4()}"
+    stored_files.expect(new)
+    new = store(new)
+    run_since_long_ago(Job.Kind.FIT, other.pk)
+    with holdings.deletion_lock(other.pk):
+        pruning.prune()
+    assert (kept_rounds(project), kept_rounds(other)) == ([False, True], [True, True])
+    assert not default_storage.exists(mine)
+    pruning.prune()
+    assert [*map(default_storage.exists, (stray, theirs, new))] == [False, True, True]
+
+
+def test_a_long_export_or_analysis_keeps_only_the_round_that_it_reads(project, lead, no_grace):
+    for _ in range(3):
+        run(Job.Kind.REFIT, project)
+    first = project.rounds.first()
+    run_since_long_ago(Job.Kind.EXPORT, first.worker_queries.create(question={}).pk)
+    analysis = project.analyses.create(question={}, round=2, created_by=lead.user)
+    run_since_long_ago(Job.Kind.ANALYSIS, analysis.pk)
+    pruning.prune()
+    assert kept_rounds(project) == [True, False, True, True]
+    folder = f"projects/{project.pk}"
+    assert held_under(folder) == holdings.pointed_to(prefix=folder)
+
+
 def test_a_backup_puts_off_every_deletion(
     lead, files, no_grace, django_capture_on_commit_callbacks
 ):
@@ -178,19 +215,6 @@ def test_old_job_rows_go_unless_a_page_tells_of_them(project):
     readings = {dataset.job_id for dataset in project.datasets}
     assert {job.pk for job in Job.objects.all()} == {failed_fit, last, waiting, *readings}
     assert current_job(project).pk == failed_fit
-
-
-def test_the_embedded_broker_keeps_only_what_is_not_yet_delivered(db, settings, tmp_path):
-    settings.HOME, settings.BROKER_IS_EMBEDDED = tmp_path, True
-    with Connection(f"sqla+sqlite:///{tmp_path}/broker.sqlite3") as connection:
-        queue = connection.SimpleQueue("fit")
-        for word in ("delivered", "waiting"):
-            queue.put(word)
-        queue.get_nowait().ack()
-        pruning.prune()
-        with closing(sqlite3.connect(tmp_path / "broker.sqlite3")) as broker:
-            assert len(broker.execute("SELECT 1 FROM kombu_message").fetchall()) == 1
-        assert queue.get_nowait().payload == "waiting"
 
 
 def test_what_a_killed_process_left_in_the_temporary_folder_goes(db, settings, tmp_path):

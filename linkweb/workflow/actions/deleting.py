@@ -60,12 +60,20 @@ def delete_project(*, project: Project, with_verdicts: bool, with_datasets: bool
 def subjects_under(project: Project) -> set[UUID]:
     """Its rows, in any app, that have jobs. A job's message may quote a file."""
     found: set[UUID] = set()
+    for model, path in models_under_project():
+        rows = model._default_manager.filter(**{path: project.pk}).values("pk")
+        found.update(Job.objects.filter(subject__in=rows).values_list("subject", flat=True))
+    return found
+
+
+def models_under_project() -> list[tuple[type[Model], str]]:
+    """Those whose rows could be a job's subject, each with the path to its project's key."""
+    found = []
     waiting: list[tuple[type[Model], str]] = [(Project, "pk")]
     while waiting:
         model, path = waiting.pop()
         if isinstance(model._meta.pk, UUIDField):
-            rows = model._default_manager.filter(**{path: project.pk}).values("pk")
-            found.update(Job.objects.filter(subject__in=rows).values_list("subject", flat=True))
+            found.append((model, path))
         waiting += [
             (relation.related_model, f"{relation.field.name}__{path}")
             for relation in model._meta.get_fields(include_hidden=True)
