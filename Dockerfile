@@ -1,7 +1,11 @@
 FROM python:3.11-slim
 
 COPY . /src
+# numba reads its cache only where it may also write, and `docker run --user` may name any user.
+ENV NUMBA_CACHE_DIR=/var/cache/linkclerk
 RUN pip install --no-cache-dir -c /src/constraints.txt /src \
+    && linkclerk warm-up \
+    && chmod -R a+rwX "$NUMBA_CACHE_DIR" \
     && useradd --create-home linkclerk \
     && install -d -o linkclerk -m 700 /data /ledger
 

@@ -1,6 +1,8 @@
 """Array types, and the few array operations that several stages share."""
 
+import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,10 +26,20 @@ Item = TypeVar("Item", bound=np.generic)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@functools.cache
+def cache_folder() -> Path | None:
+    """Where numba keeps this module's machine code. None if it may write nowhere."""
+    try:
+        return Path(QuickCache(lambda: None).cache_path)
+    except RuntimeError:
+        return None
+
+
 def compiled(function: Function) -> Function:
     """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
     loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    loop._cache = QuickCache(function)
+    if cache_folder():
+        loop._cache = QuickCache(function)
     return cast(Function, loop)
 
 

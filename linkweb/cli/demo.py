@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkweb.cli.server import port_option, serving
+from linkweb.cli.server import port_option, serving, warm_meanwhile
 from linkweb.cli.starting import start_django
 from linkweb.jobs.queues import QUEUES
 
@@ -26,6 +26,7 @@ IGNORED = (
 @port_option
 def demo(port: int) -> None:
     """Try linkclerk on two made-up person files. Nothing is kept afterwards."""
+    warm_meanwhile()
     with tempfile.TemporaryDirectory(prefix="linkclerk-demo-") as home:
         # The demo never touches a real installation, whatever the environment points to.
         for name in IGNORED:

@@ -31,6 +31,13 @@ def _upgrade_lookups(*, wait: bool) -> None:
         time.sleep(0.2)
 
 
+def warm_meanwhile() -> None:
+    """Compile the engine's loops, if that is still to be done, while this command starts."""
+    from linkweb.processes import warming
+
+    click.get_current_context().with_resource(warming.in_background())
+
+
 @contextmanager
 def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
     """Yields the web server while the workers run, and then serves until interrupted."""
@@ -54,6 +61,8 @@ def serving(host: str, port: int, queues: Sequence[str]) -> Iterator[Any]:
 @click.option("--no-workers", is_flag=True, help="Leave the jobs to `linkclerk worker`.")
 def serve(port: int, host: str, no_workers: bool) -> None:
     """Migrate the database, then run the web server and the workers."""
+    if not no_workers:
+        warm_meanwhile()
     start_django()
     check_store()
     from django.conf import settings
@@ -82,6 +91,7 @@ def serve(port: int, host: str, no_workers: bool) -> None:
 )
 def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
     """Run the workers alone."""
+    warm_meanwhile()
     start_django(migrate=False)
     wait_for_migrations()
     check_store()
@@ -104,4 +114,16 @@ def prune() -> None:
     pruning.prune()
 
 
-COMMANDS = [serve, worker, prune]
+@click.command("warm-up")
+def warm_up() -> None:
+    """Compile the engine's loops now, so that the first linkage does not wait for that."""
+    from linkweb.processes import warming
+
+    if not warming.warm_up():
+        raise click.ClickException(
+            "There is no folder in which this user may keep compiled code, so every process "
+            "compiles it again. Set NUMBA_CACHE_DIR to one."
+        )
+
+
+COMMANDS = [serve, worker, prune, warm_up]

@@ -29,8 +29,9 @@ def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path
         installed = packages / source.relative_to(Path(linkage_core.__file__).parents[1])
         shutil.copystat(source, installed)
         (installed.parent / "__pycache__").mkdir(exist_ok=True)
-        for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.nb[ic]"):
-            shutil.copy(compiled, installed.parent / "__pycache__")
+        for pattern in (f"{source.stem}.*.nb[ic]", "warm-*"):
+            for compiled in source.parent.glob(f"__pycache__/{pattern}"):
+                shutil.copy(compiled, installed.parent / "__pycache__")
     (tmp_path / "home").mkdir()
     site = Installation(tmp_path / "home", str(tmp_path / "venv/bin/linkclerk"), PYTHONPATH="")
 
@@ -41,6 +42,16 @@ def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path
         lead = site.client("lead")
         project = lead.create_project(synthetic.one_file(200)[0])
         assert len(lead.get(f"{project}links.csv").text.splitlines()) > 50
+
+
+def test_with_nowhere_to_keep_compiled_code_it_is_compiled_for_the_process(tmp_path):
+    # Only NUMBA_CACHE_DIR is then tried, and nobody can make a folder inside a file.
+    given = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    site = Installation(tmp_path, NUMBA_CACHE_DIR=f"{__file__}/cache", **given)
+    code = "from linkage_core.base.arrays import compiled; print(compiled(lambda x: x + 1)(2))"
+    assert subprocess.check_output([sys.executable, "-c", code], **site.options) == b"3\n"
+    refused = subprocess.run([LINKCLERK, "warm-up"], capture_output=True, **site.options)
+    assert refused.stderr.startswith(b"Error: There is no folder")
 
 
 def test_the_demo_has_a_queue_waiting_and_ends_on_ctrl_c(open_page):
