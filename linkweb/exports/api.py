@@ -3,8 +3,10 @@ from uuid import UUID
 
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import status
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from linkage_core.exporting import FORMATS
 from linkweb.common.downloads import CSV, TOML, FileView, any_of, spec_attachment, table_attachment
@@ -12,7 +14,13 @@ from linkweb.common.rest import valid
 from linkweb.exports.actions import Behind, round_holding
 from linkweb.exports.columns import ColumnsSerializer, only_columns, wanted_columns
 from linkweb.exports.queries import TABLES, awaited_purposes, is_streamed, question_for, spec_text
-from linkweb.exports.serializers import BestRuleSerializer, FrozenSerializer, UpToSerializer
+from linkweb.exports.serializers import (
+    BestRuleSerializer,
+    ExportSerializer,
+    FrozenSerializer,
+    UpToSerializer,
+)
+from linkweb.exports.under_way import cancel_export, exports_under_way, file_name
 from linkweb.jobs.models import Job
 from linkweb.projects.models import Project
 from linkweb.projects.queries import supervised_project
@@ -86,6 +94,22 @@ class SpecDownload(FileView):
         return spec_attachment(project.file_name("spec.toml"), text)
 
 
+class Exports(APIView):
+    @extend_schema(responses=ExportSerializer(many=True))
+    def get(self, request: Request, project_id: UUID) -> Response:
+        """The exports that a worker is writing or has yet to write, oldest first."""
+        found = exports_under_way(supervised_project(request, project_id))
+        return Response(ExportSerializer(found, many=True).data)
+
+
+class CancelExport(APIView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, project_id: UUID, item_id: UUID) -> Response:
+        """Stop writing it. The calls that wait for it get 409."""
+        cancel_export(project=supervised_project(request, project_id), key=item_id)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
 class AnswerDownload(FileView):
     @extend_schema(
         responses={
@@ -99,9 +123,7 @@ class AnswerDownload(FileView):
         query = find_query(supervised_project(request, project_id), item_id)
         response = reply(query)
         if response.streaming:
-            asked = query.question
-            name = f"{asked['table']}.{asked['suffix']}" if "table" in asked else "mode.csv"
-            record(Kind.EXPORT, f"Downloaded {name}", project=project_id)
+            record(Kind.EXPORT, f"Downloaded {file_name(query)}", project=project_id)
         elif response.status_code == 200:
             record(Kind.VIEW, "Fetched a worker’s answer", project=project_id, to=query.kind)
         return response

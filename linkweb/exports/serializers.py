@@ -16,6 +16,14 @@ class UpToSerializer(serializers.Serializer[Any]):
     )
 
 
+class ExportSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    file = serializers.CharField(help_text="Such as records.xlsx.")
+    state = serializers.CharField(source="job.state", help_text="queued or running")
+    stage = serializers.CharField(source="job.stage")
+    progress = serializers.FloatField(source="job.progress")
+
+
 class FrozenSerializer(serializers.Serializer[Any]):
     frozen = serializers.BooleanField(
         default=False, help_text="The sample of pairs that release 0.1.0 drew, instead."

@@ -2,10 +2,12 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
 
 from linkage_core.exporting.best_records import paired_columns
 from linkweb.common.rest import valid
@@ -13,12 +15,14 @@ from linkweb.exports.actions import Behind, round_holding
 from linkweb.exports.columns import wanted_columns
 from linkweb.exports.queries import awaited_purposes, is_streamed, question_for, record_columns
 from linkweb.exports.serializers import UpToSerializer
+from linkweb.exports.under_way import cancel_export, exports_under_way
 from linkweb.jobs.models import Job
 from linkweb.projects.queries import supervised_project
 from linkweb.review.queries.queue import count_waiting
 from linkweb.runs import replies
 from linkweb.runs.models import Round
 from linkweb.runs.queries import latest_round
+from linkweb.runs.worker_queries import Expired
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
 
 
@@ -35,9 +39,21 @@ def exports(request: HttpRequest, project_id: UUID) -> HttpResponse:
         context["link_columns"], context["value_columns"] = record_columns(round_)
         columns = [dataset.columns for dataset in project.datasets]
         context["paired_columns"] = paired_columns(round_.completed_spec.fields, columns)
+        context["under_way"] = exports_under_way(project)
         context["waiting"] = count_waiting(project)
         context["is_behind"] = newest_verdict(project, REAL_WORK) > round_.last_verdict
     return render(request, "exports/exports.html", context)
+
+
+@require_POST
+def cancel(request: HttpRequest, project_id: UUID, item_id: UUID) -> HttpResponse:
+    project = supervised_project(request, project_id)
+    try:
+        cancel_export(project=project, key=item_id)
+    except Expired:
+        raise Http404 from None
+    messages.success(request, "The export was cancelled.")
+    return redirect("exports", project_id)
 
 
 def _lead_to_file(

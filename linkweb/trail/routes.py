@@ -89,6 +89,7 @@ WITHOUT_RECORDS = {
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
     *("~/sources/overlap/", "~/quality/sources/"),
     *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/"),
+    *("~/exports/", "~/exports/*/cancel/"),
     *("~/experiments/", "~/experiments/*/", "~/releases/", "~/releases/*/comparison/"),
     # Settings and commands
     *("~/settings/", "~/settings/method/", "~/settings/method/reuse/", "~/rules/", "~/method/"),

@@ -131,6 +131,11 @@ class SetupSerializer(serializers.Serializer[Any]):
     draft = serializers.JSONField(help_text="The spec as it was given.")
     preview = PreviewField(allow_null=True, help_text="Null until a worker has made it.")
     job = JobSerializer(allow_null=True, help_text="The reading or the preview that is awaited.")
+    estimated_seconds = serializers.IntegerField(
+        allow_null=True,
+        help_text="A rough time for the fit, from the records and, once the preview has counted "
+        "them, the pairs. Null until the files are read.",
+    )
 
 
 class SourceSerializer(serializers.Serializer[Any]):

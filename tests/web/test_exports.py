@@ -1,4 +1,5 @@
 import csv
+import errno
 import io
 
 import openpyxl
@@ -12,6 +13,7 @@ from linkage_core import synthetic
 from linkage_core.base.formulas import unguarded
 from linkage_core.exporting import csv_chunks, formats, workbook
 from linkweb.cli import linkclerk
+from linkweb.exports import queries
 from tests.support.web import answer, api, lease, run_jobs, start_project
 
 
@@ -123,3 +125,19 @@ def test_a_workbook_gives_back_any_text_as_it_was():
     pd.testing.assert_frame_equal(found, table)
     header = openpyxl.load_workbook(content).active["A1"]
     assert (header.value, header.font.bold) == ("<&>", True)
+
+
+def test_a_stream_to_an_http_1_0_client_has_its_length_or_fails_whole(lead, project, monkeypatch):
+    address, old = api(project, "links.csv"), {"SERVER_PROTOCOL": "HTTP/1.0"}
+    streamed, sent = lead.get(address), lead.get(address, **old)
+    assert sent.getvalue() == (content := streamed.getvalue())
+    assert int(sent["Content-Length"]) == len(content)
+    assert all(sent[name] == streamed[name] for name in ("Content-Type", "Content-Disposition"))
+
+    def breaking(round_):
+        yield from list(queries.links(round_))
+        raise OSError(errno.EIO, "the store has gone")
+
+    monkeypatch.setitem(queries.TABLES, "links", breaking)
+    lead.raise_request_exception = False
+    assert lead.get(address, **old).status_code == 503

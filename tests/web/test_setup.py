@@ -12,6 +12,7 @@ from linkage_core.reading import limits
 from linkweb.datasets.models import Dataset
 from linkweb.projects.actions import set_member
 from linkweb.projects.models import Project
+from linkweb.workflow.models import Setup
 from tests.support.setting_up import preview, step
 from tests.support.web import answer, api, lease, person, run_jobs, start_project, upload
 from tests.web.walking.world import routes as all_routes
@@ -211,3 +212,18 @@ def test_markup_in_headers_and_values_stays_text_on_every_page_and_in_the_report
     assert not [route for route, page in pages.items() if markup in page]
     showing = " ".join(route for route, page in pages.items() if escape(markup) in page)
     assert "setup/comparisons/" in showing and "report.html" in showing
+
+
+def test_a_long_fit_is_announced_before_it_starts(lead, project):
+    def estimate():
+        page = lead.get(f"/projects/{project.pk}/setup/").text
+        return lead.get(api(project, "setup/")).json()["estimated_seconds"], "roughly" in page
+
+    seconds, is_announced = estimate()
+    assert seconds < 10 and not is_announced
+    run_jobs()
+    setup = Setup.objects.get(project=project)
+    setup.preview["candidate_pairs"] = 10**9
+    setup.save()
+    seconds, is_announced = estimate()
+    assert 120 < seconds < 3600 and is_announced

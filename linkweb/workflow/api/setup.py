@@ -21,6 +21,7 @@ from linkweb.datasets.queries import datasets_of
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions
 from linkweb.workflow.api.projects import project_reply
+from linkweb.workflow.estimating import estimated_seconds
 from linkweb.workflow.models import Setup
 from linkweb.workflow.queries import awaited_job, draft_text
 from linkweb.workflow.serializers import ProjectSerializer, SetupSerializer, SpecSerializer
@@ -33,7 +34,7 @@ def _given_spec(request: Request) -> Spec:
 
 def _setup_reply(setup: Setup) -> Response:
     shown = {"draft": setup.draft, "preview": setup.preview, "job": awaited_job(setup)}
-    return Response(SetupSerializer(shown).data)
+    return Response(SetupSerializer(shown | {"estimated_seconds": estimated_seconds(setup)}).data)
 
 
 class DatasetSettings(APIView):

@@ -25,6 +25,7 @@ from linkweb.datasets.queries import bad_rows_of
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.queries import supervised_project
 from linkweb.workflow import actions, drafts
+from linkweb.workflow.estimating import long_wait
 from linkweb.workflow.forms.pair_rules import edited_rules, rule_forms
 from linkweb.workflow.forms.projects import LabelsForm, read_spec
 from linkweb.workflow.forms.setup import (
@@ -58,6 +59,7 @@ def _page(request: HttpRequest, setup: Setup, step: str, **context: Any) -> Http
             "is_unsaved": request.method == "POST",
             "has_run": project.rounds.exists(),
             "has_rules": "rules" in setup.draft,
+            "long_wait": long_wait(setup),
             "made_from": _version(setup),
             **context,
         },

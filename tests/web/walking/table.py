@@ -220,6 +220,9 @@ def _results(world):
             for suffix in ("csv", "xlsx", "parquet")
         ),
         *gets(SUPERVISORS, "API/~/spec.toml API/~/report.html API/~/audit.csv API/~/answers/*/"),
+        Call("GET", "API/~/exports/", SUPERVISORS),
+        Call("POST", "API/~/exports/*/cancel/", SUPERVISORS),
+        Call("POST", "~/exports/*/cancel/", SUPERVISORS),
         *gets(SUPERVISORS, "API/~/posterior/mode.csv API/~/archive/file/"),
         *both("~/archive/", SUPERVISORS, {}),
         *both("API/~/archive/", SUPERVISORS, {}),

@@ -178,6 +178,7 @@ def _add_review(world, lead):
     project.tasks.update(expires_at="2100-01-01T00:00Z")
     question = {"table": "records", "suffix": "csv"}
     world.items["answers"] = ask(round_=project.rounds.last(), kind="export", question=question).pk
+    world.items["exports"] = world.items["answers"]
     run_jobs("export")
 
 
