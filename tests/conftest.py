@@ -8,6 +8,10 @@ hypothesis.settings.load_profile("seeded")
 
 
 SHARED_TEMPORARY_FOLDER = tempfile.gettempdir()
+LONGEST_FIRST = [
+    *(f"tests/system/test_{name}" for name in ("rest_job", "manual", "crashes", "desk")),
+    *("tests/system/", "tests/web/walking/", "tests/stored/", "tests/web/", ""),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -32,5 +36,9 @@ def pytest_runtest_makereport(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The longest file starts first, so that no process is left to finish it alone."""
-    items.sort(key=lambda item: item.path.name != "test_rest_job.py")
+    """The longest files start first, and the many short ones fill the cores until the end."""
+
+    def place(item):
+        return min(at for at, start in enumerate(LONGEST_FIRST) if item.nodeid.startswith(start))
+
+    items.sort(key=place)
