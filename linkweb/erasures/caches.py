@@ -1,8 +1,6 @@
 """What a process keeps in memory, or has open, must not outlast an erasure either."""
 
-from datetime import datetime
-
-from django.db.models import Max
+from django.db import connection
 
 from linkweb.batches.queries import close_indexes
 from linkweb.erasures.models import Erasure
@@ -11,7 +9,7 @@ from linkweb.runs.loading import forget_runs
 
 CHECK_SECONDS = 3
 
-_last_seen: datetime | None = None
+_last_seen: object = None
 
 
 def drop_caches() -> None:
@@ -22,6 +20,10 @@ def drop_caches() -> None:
 
 def drop_caches_after_erasure() -> None:
     global _last_seen
-    if (latest := Erasure.objects.aggregate(at=Max("scrubbed_at"))["at"]) != _last_seen:
+    # Every idle process asks this, and building the query would be most of what idling costs.
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT MAX(scrubbed_at) FROM {Erasure._meta.db_table}")
+        [(latest,)] = cursor.fetchall()
+    if latest != _last_seen:
         _last_seen = latest
         drop_caches()

@@ -66,8 +66,8 @@ def take_back(*, subject: UUID) -> bool:
 
 
 def report_pool(*, launcher: UUID, queues: Sequence[str]) -> None:
-    """Record which workers a launcher runs. It calls this every few seconds."""
-    WorkerPool.objects.update_or_create(pk=launcher, defaults={"queues": list(queues)})
+    """Record which workers a launcher runs. It calls this several times in each `SILENCE`."""
+    WorkerPool(pk=launcher, queues=list(queues)).save()
 
 
 def note_heartbeat(*, worker: str, started_at: datetime) -> None:
@@ -109,15 +109,19 @@ def _requeue(jobs: QuerySet[Job], *, crashed: bool) -> None:
         job.save()
 
 
+def pause_between_tries(job: Job) -> timedelta:
+    """Ever longer, so that a long wait does not flood the broker."""
+    least: timedelta = settings.RETRY
+    return max(least, min((job.heard_at - job.created_at) / 4, LONGEST_PAUSE))
+
+
 @transaction.atomic
 def remind(*, at_once: bool = False) -> None:
     """Repeat the messages of waiting jobs: one may be lost, or a fault may have passed."""
-    now, least = timezone.now(), settings.RETRY
+    now = timezone.now()
     waiting = Job.objects.select_for_update(skip_locked=True).filter(state=Job.State.QUEUED)
     for job in waiting.order_by("pk"):
-        # Ever more seldom, so that a long wait does not flood the broker.
-        pause = max(least, min((job.heard_at - job.created_at) / 4, LONGEST_PAUSE))
-        if at_once or job.heard_at + pause <= now:
+        if at_once or job.heard_at + pause_between_tries(job) <= now:
             job.heard_at = now
             job.save(update_fields=["heard_at"])
             _send_message(job)

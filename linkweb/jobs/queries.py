@@ -2,19 +2,21 @@ from collections import Counter
 from uuid import UUID
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
 from linkweb.jobs.models import Job, WorkerPool
-from linkweb.jobs.queues import queue_of
 
 
 def latest_job(subject: UUID) -> Job | None:
     return Job.objects.filter(subject=subject).order_by("pk").last()
 
 
-def queues_with_work() -> set[str]:
-    kinds = Job.objects.filter(state=Job.State.QUEUED).values_list("kind", flat=True).distinct()
-    return {queue_of(kind) for kind in kinds}
+def has_active_jobs() -> bool:
+    """A launcher asks this several times a second, and building the query would be most of that."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM jobs_job WHERE state IN (%s, %s) LIMIT 1", Job.ACTIVE)
+        return bool(cursor.fetchall())
 
 
 def busy_workers() -> set[str]:

@@ -3,6 +3,8 @@
 QUEUES = ("read", "fit", "refit", "export", "study")
 """An installation needs a worker for each. A `fit` worker also takes from `partition`."""
 ALL_QUEUES = (*QUEUES, "partition")
+SPARE = "spare"
+"""Stands for the queue of a worker that has none, and does what its launcher hands it."""
 
 _QUEUE_OF = {
     "read": "read",

@@ -19,3 +19,12 @@ def prepare_for_arrays() -> None:
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(M_TRIM_THRESHOLD, 2**28)
         libc.mallopt(M_ARENA_MAX, 1)
+
+
+def release_freed_memory() -> None:
+    """Give back to the system what the allocators keep for the next job."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import connection
 
 from linkweb import logs
 from linkweb.erasures import caches
@@ -19,7 +19,7 @@ from linkweb.processes.pool import LISTEN_SECONDS, Pool
 
 CHECK_SECONDS = 3
 GLANCE_SECONDS = 0.3
-"""How often the launcher looks for work for the workers that start late."""
+"""How often the launcher looks for work for the spares and the workers that start late."""
 RELAYS_PER_SILENCE = 9
 PRUNE_SECONDS = 600
 
@@ -53,17 +53,22 @@ def workers(queues: Sequence[str], heartbeat_file: Path | None = None) -> Iterat
 
 
 def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
-    """Repeat a chore until told to stop, even if it fails. A row of failures is logged once."""
+    """Repeat a chore until told to stop, even if it fails. A row of failures is logged once.
+
+    A frequent one keeps its connection to the database, which costs more to open than to use.
+    """
     was_failing = False
     while not stopping.is_set():
         try:
-            close_old_connections()
             chore()
             was_failing = False
         except Exception as error:
+            connection.close()
             if not was_failing:
                 fault = passing_fault(error)
                 what = fault.what if fault else "A chore of the launcher failed"
                 logger.warning("%s.", what, extra=logs.about(error))
             was_failing = True
+        if seconds >= PRUNE_SECONDS:
+            connection.close()
         stopping.wait(seconds)

@@ -1,4 +1,8 @@
-"""One Celery worker for one queue. The launcher starts it, and it ends when the launcher does."""
+"""One worker. The launcher starts it, and it ends when the launcher does.
+
+It is a Celery worker for the queues that it is given or, as a spare, does the jobs that its
+launcher names on its standard input.
+"""
 
 import os
 import signal
@@ -6,23 +10,25 @@ import sys
 import threading
 import time
 import warnings
-from contextlib import closing, suppress
+from contextlib import closing
+from queue import SimpleQueue
 
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, task_postrun, task_prerun
-from kombu.transport.virtual import Transport
 
 from linkweb.celery import app
+from linkweb.jobs.queues import SPARE
 from linkweb.logs import log_everything
-from linkweb.processes.allocator import prepare_for_arrays
+from linkweb.processes.allocator import prepare_for_arrays, release_freed_memory
 
 NICENESS = 5
 """A quarter of a contested core. At 10 it would be a tenth, and refits would fall far behind."""
-POLL_SECONDS = 0.1
-HEARTBEAT_SECONDS = 0.25
+HEARTBEAT_SECONDS = 0.5
 IDLE_SECONDS = 30
 REFIT_IDLE_SECONDS = 3600
 """How long what a job loaded is kept for the next. Clerks take minutes over a batch."""
+
+_handed = SimpleQueue[bytes]()
 
 
 def _start_heartbeat() -> None:
@@ -49,8 +55,22 @@ def _beat_from_thread() -> None:
 
 
 def _end_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)  # The launcher writes nothing, so this waits for its end.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as launcher:
+        for line in launcher:
+            _handed.put(line)
     os._exit(0)
+
+
+def _work_as_spare() -> None:
+    import django
+    from django.db import connection
+
+    django.setup()
+    app.loader.import_default_modules()
+    while True:
+        kind, job, attempt = _handed.get().decode().split()
+        app.tasks[kind].apply((int(job), int(attempt)))
+        connection.close()
 
 
 def _forget_when_idle(seconds: float) -> None:
@@ -58,19 +78,21 @@ def _forget_when_idle(seconds: float) -> None:
     idle, has_work = threading.Thread(), threading.Event()
 
     def wait_and_forget() -> None:
-        import pyarrow
         from django.db import Error, connection
 
         from linkweb.erasures import caches
 
         until = time.monotonic() + seconds
-        while time.monotonic() < until:
-            with suppress(Error), closing(connection):
-                caches.drop_caches_after_erasure()
-            if has_work.wait(caches.CHECK_SECONDS):
-                return
+        with closing(connection):
+            while time.monotonic() < until:
+                try:
+                    caches.drop_caches_after_erasure()
+                except Error:
+                    connection.close()
+                if has_work.wait(caches.CHECK_SECONDS):
+                    return
         caches.drop_caches()
-        pyarrow.default_memory_pool().release_unused()
+        release_freed_memory()
 
     def start(**_: object) -> None:
         nonlocal idle
@@ -98,10 +120,12 @@ if __name__ == "__main__":
         os.nice(NICENESS)
     # Celery sets up no log of its own if anything listens to this.
     setup_logging.connect(lambda **_: None, weak=False)
-    # The embedded broker is polled, by default once a second. It refuses this as an option.
-    Transport.polling_interval = POLL_SECONDS
+    # Django's checks would load every page's code, which no job needs.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
     queue, *also = sys.argv[1:]
     _forget_when_idle(REFIT_IDLE_SECONDS if queue == "refit" else IDLE_SECONDS)
+    if queue == SPARE:
+        _work_as_spare()
     taken = ",".join([queue, *also])
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", "--pool=solo", "-Q", taken, "-n", f"{queue}@%h", *alone])

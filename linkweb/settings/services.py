@@ -36,12 +36,16 @@ FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
 
 BROKER_IS_EMBEDDED = not os.environ.get("CELERY_BROKER_URL")
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{HOME}/broker.sqlite3"
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "localhost"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-if not BROKER_IS_EMBEDDED:
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if BROKER_IS_EMBEDDED:
+    CELERY_BROKER_TRANSPORT = "linkweb.jobs.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"path": str(HOME / "broker.sqlite3")}
+else:
     # A clerk's request sends messages, and must not wait for a broker that is away.
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "max_retries": 0,

@@ -162,10 +162,10 @@ class Embedded(Rig):
             return database.execute(query).fetchall()
 
     def count_messages(self):
-        return len(self.sql("SELECT 1 FROM kombu_message WHERE visible", "broker.sqlite3"))
+        return len(self.sql("SELECT 1 FROM message", "broker.sqlite3"))
 
     def lose_messages(self):
-        self.sql("DELETE FROM kombu_message", "broker.sqlite3")
+        self.sql("DELETE FROM message", "broker.sqlite3")
 
     def stored(self):
         root = self.site.home / "files"

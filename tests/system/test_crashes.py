@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
@@ -98,21 +99,47 @@ class Crashes:
         office.check(without=unlinked)
         assert office.result()[0] == before[0] + 1
 
-    def test_messages_are_lost_and_then_delivered_many_times(self, rig, office, few):
-        other = office.lead.create_project(few.a)
-        rounds, _ = office.result()
+    def test_messages_are_lost_and_then_delivered_many_times(self, rig, office):
+        (rounds, _), pair = office.result(), office.links()[0]._asdict()
         # The worker is kept busy, so that the next job's messages stay in the broker.
-        rig.pause_at("refit", "ready")
-        office.lead.patch(f"{other}rules/", json={"batch_size": 7})
-        rig.paused()
-        unlinked = office.unlink()
-        wait_for(rig.count_messages)
-        rig.lose_messages()
-        wait_for(lambda: rig.count_messages() >= 3)
-        rig.resume()
+        rig.pause_at("explain", "ready")
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(office.attempt, "POST", f"{office.project}explain/", json=pair)
+            rig.paused()
+            unlinked = office.unlink()
+            wait_for(rig.count_messages)
+            rig.lose_messages()
+            wait_for(lambda: rig.count_messages() >= 3)
+            rig.resume()
         wait_for(lambda: not rig.count_messages())
         office.check(without=unlinked)
         assert office.result()[0] == rounds + 1
+
+    def test_work_that_never_ends_holds_up_no_clerk_and_no_other_project(self, rig, office, few):
+        lead, project = office.lead, office.project
+        rig.pause_at("fit", "start")
+        lead.start_project(few.a)
+        rig.paused()
+        other = lead.create_project(few.b)
+        rig.resume()
+        rig.settle()
+
+        rig.pause_at("export", "start")
+        paths = [f"{project}records.csv?up_to=0"] * 120 + [f"{project}records.xlsx?up_to=0"]
+        # That is more than the server has threads, and than PostgreSQL has connections.
+        with ThreadPoolExecutor(len(paths)) as pool:
+            *kept, unwanted = replies = [pool.submit(office.attempt, "GET", x) for x in paths]
+            rig.paused()
+            wait_for(lambda: len(lead.get(f"{project}exports/").json()) == 2)
+            assert len(lead.get(f"{other}records.csv").text.splitlines()) == len(few.b) + 1
+            assert lead.post(f"{project}next/").json()["record_a"]
+            assert not any(reply.done() for reply in replies)
+            assert not rig.logged(status=303), "The others waited for a thread."
+            keys = {each["file"]: each["id"] for each in lead.get(f"{project}exports/").json()}
+            lead.post(f"{project}exports/{keys['records.xlsx']}/cancel/")
+            assert unwanted.result().status_code == 409
+            rig.resume()
+        assert {reply.result().content for reply in kept} == {lead.get(paths[0]).content}
 
     def test_a_stale_worker_finishes_after_later_rounds(self, rig, office):
         earlier = rig.stored()

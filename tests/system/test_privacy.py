@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
+from linkweb.jobs import broker
 from tests.support.browsing import log_in
 from tests.support.marked import MARK, is_marked, marked_files
 from tests.support.servers import Installation, program, running, wait_for
@@ -36,11 +37,12 @@ def watched(tmp_path_factory):
         running(command, stdout=log, stderr=log, **site.options),
     ):
         wait_for(lambda: requests.get(f"{site.url}/readyz").ok)
-        # Delivered messages are pruned, so each is copied as it comes.
+        # Delivered messages are deleted, so each is copied as it comes.
+        query(site.home / "broker.sqlite3", broker.TABLE)
         query(site.home / "broker.sqlite3", "CREATE TABLE seen (payload)")
         query(
             site.home / "broker.sqlite3",
-            "CREATE TRIGGER copy AFTER INSERT ON kombu_message "
+            "CREATE TRIGGER copy AFTER INSERT ON message "
             "BEGIN INSERT INTO seen VALUES (NEW.payload); END",
         )
         site.add_user("ada")

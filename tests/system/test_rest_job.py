@@ -17,8 +17,9 @@ from linkweb.faults import NO_DATABASE, NO_STORE
 from linkweb.storage.bucket import LARGEST_IN_MEMORY
 from tests.support.cluster import COMPOSE, WORKERS, cluster
 from tests.support.crowd import hire
+from tests.support.relay import relayed
 from tests.support.scoring import f1, pair_set
-from tests.support.servers import wait_for
+from tests.support.servers import Installation, program, wait_for
 from tests.system import test_crashes
 
 # Pairs leased while another clerk held them, and pairs asked again before any refit wanted it.
@@ -132,6 +133,27 @@ def test_every_page_and_export_works_from_the_bucket(machines, composed, officer
     assert machines.stored(project)
     officer.delete(project)
     assert not machines.stored(project)
+
+
+def test_a_download_is_fetched_once_and_never_looks_whole_if_the_store_breaks_off(
+    composed, officer, people, tmp_path
+):
+    project = officer.create_project(people.a, people.b)
+    whole = officer.get(path := f"{project}records.csv").content
+    services = ("DATABASE_URL", "CELERY_BROKER_URL", "LINKCLERK_S3_")
+    shared = {k: v for k, v in composed.options["env"].items() if k.startswith(services)}
+    with relayed(shared["LINKCLERK_S3_URL"]) as (relay, shared["LINKCLERK_S3_URL"]):
+        web = Installation(tmp_path, **shared)
+        curl = [program("curl"), "-sLf", "-H", f"Authorization: {officer.headers['Authorization']}"]
+        curl.append(f"{web.url}/api/v1/{path}")
+        with web.serving("serve", "--no-workers"):
+            for version in ("--http1.1", "--http1.0"):
+                relay.received, relay.breaks_at = 0, math.inf
+                assert subprocess.check_output([*curl, version]) == whole
+                assert len(whole) < relay.received < 1.1 * len(whole)
+                for share in (0.1, 0.9):
+                    relay.received, relay.breaks_at = 0, share * len(whole)
+                    assert subprocess.run([*curl, version], capture_output=True).returncode
 
 
 def test_an_object_is_read_from_a_copy_that_has_no_name(bucket, settings, tmp_path):
