@@ -100,7 +100,12 @@ def sampled_table(evidence: Evidence, labels: Labels, seed: int) -> PatternTable
     initial, rng = initial_log_odds(evidence), np.random.default_rng(seed)
     sources, are_many = evidence.sources, len(evidence.sources) > 2
     is_large = (all(sources.exclusive) or are_many) and sources.records > SAMPLED_FROM
-    floor = min(_floor(evidence, initial), SAMPLED_FLOOR if is_large else 0)
+    # Where one field is all there is, the guess says little, and most matches lie below its floor.
+    floor = (
+        min(_floor(evidence, initial, sources.records), SAMPLED_FLOOR)
+        if is_large
+        else _floor(evidence, initial)
+    )
     is_live = (
         contested_pairs(evidence, initial, floor)
         if is_large and not are_many
@@ -163,10 +168,10 @@ def _table(
     )
 
 
-def _floor(evidence: Evidence, initial: Floats) -> float:
+def _floor(evidence: Evidence, initial: Floats, most: int = 0) -> float:
     """The log-odds down to which the likeliest pairs fill the table."""
     records = evidence.sources.records
-    most = int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
+    most = most or int(np.clip(LIVE_PER_RECORD * records, 100_000, max(500_000, records)))
     if len(evidence.keys) <= most:
         return HOPELESS
     best_first = np.argsort(-initial)

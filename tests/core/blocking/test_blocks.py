@@ -1,13 +1,16 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
 from linkage_core.blocking.blocks import Blocks, count_pairs
-from linkage_core.blocking.candidates import candidates_of
+from linkage_core.blocking.candidates import Blocker, candidates_of
 from linkage_core.blocking.space import PairSpace
+from linkage_core.cleaning import Field
 from linkage_core.reading.sources import Sources
+from linkage_core.spec import FieldSpec, PassSpec
 
 keys = st.lists(st.integers(-1, 3), min_size=1, max_size=8)
 files = st.lists(st.tuples(keys, st.booleans()), min_size=1, max_size=4)
@@ -51,3 +54,14 @@ def test_a_batch_brings_the_pairs_that_have_one_of_its_records(files, batches):
         first_new, keys = len(keys), np.append(keys, own)
         sources = sources.with_batch(source % len(files), len(own))
     assert_gives(by_brute_force(keys, sources, first_new), keys, PairSpace.of_batch(sources))
+
+
+@given(keys, st.lists(st.integers(-1, 30), min_size=64, max_size=90), st.booleans())
+def test_a_few_records_against_many_have_the_pairs_of_brute_force(few, many, are_few_first):
+    files = [(few, False), (many, False)][:: 1 if are_few_first else -1]
+    codes, sources = np.concatenate([own for own, _ in files], dtype=np.int32), sources_of(files)
+    field = Field(FieldSpec("f", "category", ("f",)), pd.Series(range(31)).astype("str"), codes)
+    blocker, wanted = Blocker({"f": field}, PairSpace.of(sources)), PassSpec(("f",))
+    listed, _ = candidates_of([blocker.partners(wanted)], blocker.space.leading)
+    assert listed.tolist() == by_brute_force(codes, sources)
+    assert blocker.count([wanted]) == [len(listed)]

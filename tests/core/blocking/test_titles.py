@@ -6,10 +6,12 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linkage_core import link
 from linkage_core.blocking import neighbours
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.measures import code_rows
+from linkage_core.models import table
 from linkage_core.spec import FieldSpec
 
 
@@ -28,6 +30,21 @@ def test_titles_are_found_where_no_trigram_is_rare_enough_to_look_up(monkeypatch
     space = PairSpace((size, size), (False, False))
     left, right = neighbours.nearest_pairs([text_field(titles)], space, 2)
     assert len(set(left[right == left + size])) > 0.97 * size
+
+
+def test_titles_are_linked_as_well_by_the_sampled_fit_of_a_large_linkage(monkeypatch):
+    """Before any fit a title alone says little, and less the larger the files are."""
+    rng, size = random.Random(1), 2000
+    words = ["".join(rng.choices("abcdefghijklm", k=6)) for _ in range(1500)]
+    things = [rng.choices(words, k=6) for _ in range(size)]
+    a, b = (
+        pd.DataFrame({"title": [" ".join(rng.sample(thing, 4)) for thing in things]}) for _ in "ab"
+    )
+    whole = link(a, b).links()
+    monkeypatch.setattr(table, "SAMPLED_FROM", 0)
+    monkeypatch.setattr(table, "SAMPLED_FLOOR", 0)
+    sampled = link(a, b).links()
+    assert min((x["id_a"] == x["id_b"]).sum() for x in (whole, sampled)) > 0.9 * size
 
 
 @given(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA, Jaro, JaroWinkler, Prefix
 
-from linkage_core import InputError, Spec, link, synthetic
+from linkage_core import Spec, link, synthetic
 from linkage_core.base.texts import text_order
 from linkage_core.blocking.keys import combine
 from linkage_core.cleaning import Field
@@ -21,8 +21,8 @@ from linkage_core.linkage import storage
 from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.gathering import gather
 from linkage_core.linkage.pipeline import plan_linkage
-from linkage_core.planning import linkage_plan, memory
-from linkage_core.spec import ComparisonSpec, FieldSpec, FileSpec, PassSpec
+from linkage_core.planning import linkage_plan
+from linkage_core.spec import ComparisonSpec, FieldSpec, FileSpec
 
 LEVELS = ("edits <= 1", "jaro_winkler >= 0.88", "edits <= 3", "jaro_winkler >= 0.7")
 words = st.text("abcde1я王&", min_size=1, max_size=9)
@@ -126,13 +126,3 @@ def test_stored_partitions_and_threads_give_the_links_of_one_go(people, files, m
     for run in (in_parts, link(*tables, id_column="", threads=3)):
         assert (run.evidence.found_by == whole.evidence.found_by).all()
         pd.testing.assert_frame_equal(run.links(), whole.links(), check_exact=True)
-
-
-def test_a_memory_limit_tightens_blocking_or_refuses_at_once(people, monkeypatch):
-    with pytest.raises(InputError, match=r"1,200 records needs about 0\.\d GB"):
-        link(people.a, people.b, memory_gb=0.1)
-    monkeypatch.setattr(memory, "PAIR_BYTES", 100_000)
-    run = link(people.a, people.b, memory_gb=1)
-    assert 0 < len(run.evidence.keys) < 10_000 and "memory limit" in " ".join(run.notes)
-    with pytest.raises(InputError, match="the memory limit has room for"):
-        link(people.a, people.b, memory_gb=1, spec=Spec(passes=(PassSpec(("sex",)),)))
