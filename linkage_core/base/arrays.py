@@ -135,6 +135,22 @@ def stable_order(small: Ints) -> Ints:
     return np.sort(pair_keys(small, np.arange(len(small)))).astype(np.int32)
 
 
+def by_hash(hashes: Ints) -> tuple[Ints, Bools]:
+    """An order in which equal hashes are together, and whether each is like the one before it.
+
+    Only their high bits count, so a few are alike by chance. The hashes are used up. Among millions
+    this is several times faster than a hash table.
+    """
+    # The position rides along in the lowest bits, so that one plain sort does the grouping.
+    bits = len(hashes).bit_length()
+    hashes &= -1 << bits
+    hashes |= np.arange(len(hashes), dtype=np.int32)
+    hashes.sort()
+    order = hashes.astype(np.int32) & (1 << bits) - 1
+    hashes >>= bits
+    return order, np.append(False, hashes[1:] == hashes[:-1])
+
+
 def inverse(permutation: Ints) -> Ints:
     result = np.empty(len(permutation), np.int32)
     result[permutation] = np.arange(len(permutation))

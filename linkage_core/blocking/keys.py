@@ -7,7 +7,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Ints, compiled, count_codes, looked_up, places_in_group
+from linkage_core.base.arrays import (
+    AHEAD,
+    SCATTER,
+    Bools,
+    Ints,
+    by_hash,
+    compiled,
+    count_codes,
+    looked_up,
+    places_in_group,
+    prefetch,
+)
 from linkage_core.base.messages import Message
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.fields import find_field
@@ -129,4 +140,25 @@ def _extend(keys: Ints, part: Ints, width: int) -> None:
 
 
 def _renumbered(keys: Ints) -> Ints:
-    return np.where(keys < 0, -1, pd.factorize(keys)[0])
+    """From 0, with equal numbers for equal keys, and -1 kept."""
+    order, is_like_last = by_hash(keys * SCATTER)
+    return _numbers(keys, order, is_like_last)
+
+
+@compiled
+def _numbers(keys: Ints, order: Ints, is_like_last: Bools) -> Ints:
+    numbers, count, start = np.empty(len(keys), np.int64), 0, 0
+    for at, record in enumerate(order):
+        prefetch(keys, order[min(at + AHEAD, len(order) - 1)])
+        prefetch(numbers, order[min(at + AHEAD, len(order) - 1)])
+        start = start if is_like_last[at] else at
+        # Unless two keys have one hash, the record before has the same key.
+        earlier = at - 1
+        while earlier >= start and keys[order[earlier]] != keys[record]:
+            earlier -= 1
+        if earlier >= start:
+            numbers[record] = numbers[order[earlier]]
+        else:
+            numbers[record] = count if keys[record] >= 0 else -1
+            count += keys[record] >= 0
+    return numbers

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from linkage_core.base.arrays import Bools, Floats, Ints, positions_in
+from linkage_core.base.spilling import release
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.band import Band, find_band
 from linkage_core.deciding.enforcement import enforce
@@ -97,6 +98,7 @@ def decide(
     everyone = rules.rule != "probability"
     wanted = sorted_union(tally.keys, book.always_keys) if book else tally.keys
     fewer, scores, pairs = shortlist(evidence, scores, wanted, everyone=everyone)
+    release()
     found = _decide(fewer, scores, tally, resolver, rules, book, wanted)
     if fewer is evidence:
         return found

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
+from linkage_core.base.spilling import release
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.tally import count_verdicts
 from linkage_core.linkage.run import Run
@@ -127,6 +128,7 @@ def _fit_assuming(
 
 def _fit(evidence: Evidence, spec: Spec, seed: int, progress: Progress) -> Fit:
     fitted = Fitted(evidence, find_method(spec.method).fit(evidence, spec, seed, progress))
+    release()
     return fitted, RoughMarginals.at(evidence, fitted.scores)
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from linkage_core.base.arrays import Floats, Ints, split_keys
 from linkage_core.base.errors import refusal
+from linkage_core.base.spilling import release
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import ComparisonLevels, Evidence, UnblockedSample
 from linkage_core.comparing.partitions import Partition
@@ -25,14 +26,15 @@ from linkage_core.reading.sources import Sources
 from linkage_core.spec import ComparisonSpec, Spec
 
 
-def gather(plan: LinkagePlan, partitions: Sequence[Partition]) -> tuple[Evidence, Spec]:
+def gather(plan: LinkagePlan, found: Partition) -> tuple[Evidence, Spec]:
     """The evidence, and the spec with the dependence between its comparisons filled in."""
-    found, rng = Partition.joined(partitions), np.random.default_rng(plan.seed)
+    rng = np.random.default_rng(plan.seed)
     sampled, weights = sample_unblocked(plan.comparisons, plan.space, found.keys, rng)
     described = [each.described(each.spec.field in plan.uninformative) for each in plan.comparisons]
     sample = sampled, weights, compare(plan.comparisons, *split_keys(sampled))
     evidence = evidence_of(found, sample, described, plan.fields, plan.sources)
     evidence = with_records_weighed(with_roles(evidence, plan.fields), plan.fields)
+    release()
     evidence, completed = _with_dependence(evidence, plan.spec.comparisons, plan.seed)
     return evidence, replace(plan.spec, comparisons=completed)
 

@@ -9,6 +9,7 @@ from linkage_core.base.errors import check_seed, refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
 from linkage_core.base.resources import resources
+from linkage_core.base.spilling import release
 from linkage_core.comparing.partitions import Partition
 from linkage_core.deciding.enforcement import check_chains
 from linkage_core.linkage.fitting import first_fit
@@ -65,14 +66,17 @@ def link_planned(
     plan = make_plan(part(progress, 0, 0.35))
     if rulebook := plan.rulebook:
         check_chains(rulebook)
-    partitions = compare(plan, part(progress, 0.35, 0.6))
+    found = Partition.joined(compare(plan, part(progress, 0.35, 0.6)))
+    plan = dataclasses.replace(plan, passes=())
     progress(Message("stage.sampling"), 0.6)
-    evidence, spec = gather(plan, partitions)
+    evidence, spec = gather(plan, found)
     about = plan.seed, plan.roster, plan.names, plan.notes
     # Copies of the fields lack all that was derived from them.
     fields = {name: dataclasses.replace(each) for name, each in plan.fields.items()}
-    del plan, partitions
+    del plan
+    release()
     run = first_fit(evidence, spec, *about, part(progress, 0.65, 1), rulebook)
+    release()
     return dataclasses.replace(run, fields=fields.copy)
 
 

@@ -1,7 +1,7 @@
 """A linkage at one moment: the evidence, the model and the verdicts in force."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import release
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.decisions import Decisions, decide
@@ -30,6 +31,8 @@ from linkage_core.reading.record_index import RecordIndex
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import LEAST_VERDICTS, StopReason, outlook, stop_reason
 from linkage_core.spec import ReviewRules, Spec
+
+PART_LINKS = 250_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,6 +139,12 @@ class Run:
         """
         links = self.links_at(slice(None))
         return links if rows else links.drop(columns=["row_a", "row_b"])
+
+    def links_in_parts(self) -> Iterator[pd.DataFrame]:
+        """The rows of `links()`, so that they need not all be in memory."""
+        for start in range(0, len(self.link_keys) or 1, PART_LINKS):
+            release()
+            yield self.links_at(slice(start, start + PART_LINKS)).drop(columns=["row_a", "row_b"])
 
     def links_at(self, positions: Ints | slice) -> pd.DataFrame:
         """Those rows of `links(rows=True)`, which follows the order of the keys."""

@@ -10,6 +10,7 @@ import numpy as np
 from linkage_core.base.arrays import (
     Bools,
     Ints,
+    by_hash,
     count_codes,
     mix_into,
     places_in_group,
@@ -52,13 +53,9 @@ def _identical(evidence: Evidence) -> Ints:
     hashes = np.zeros(evidence.sources.records, np.int64)
     for codes in evidence.codes.values():
         mix_into(hashes, codes)
-    # The record rides along in the lowest bits, so that one plain sort does the grouping.
-    bits = len(hashes).bit_length()
-    hashes &= -1 << bits
-    hashes |= np.arange(len(hashes), dtype=np.int32)
-    hashes.sort()
-    at = np.flatnonzero(np.diff(hashes >> bits) == 0)
-    copies = np.array([hashes[at], hashes[at + 1]]) & (1 << bits) - 1
+    order, is_like_last = by_hash(hashes)
+    at = np.flatnonzero(is_like_last)
+    copies = np.array([order[at - 1], order[at]])
     for codes in evidence.codes.values():
         copies = copies[:, np.equal(*codes[copies])]
     return copies

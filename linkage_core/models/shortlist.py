@@ -36,7 +36,7 @@ def shortlist(
     if also is not None:
         wanted = positions_in(evidence.keys, also)
         has_chance[wanted[wanted >= 0]] = True
-    pairs = np.flatnonzero(has_chance)
+    pairs = np.flatnonzero(has_chance).astype(np.int32)
     kept = {name: getattr(evidence, name)[pairs] for name in ("keys", "found_by", "pattern_of")}
     of_pairs = {name: getattr(scores, name) for name in ("pair_terms", "pair_deviations")}
     fewer = replace(scores, **{name: x[pairs] for name, x in of_pairs.items() if x is not None})

@@ -12,7 +12,8 @@ from linkage_core.base.arrays import Bools, Ints, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.base.formulas import unguarded
 from linkage_core.base.resources import in_parallel
-from linkage_core.base.texts import merged_texts, text_positions
+from linkage_core.base.spilling import spilled
+from linkage_core.base.texts import as_arrow, merged_texts, text_positions
 from linkage_core.reading import Dataset
 from linkage_core.reading.removed import Removed
 from linkage_core.reading.sources import LETTERS, oriented_keys
@@ -123,7 +124,7 @@ class RecordIndex:
 
     @cached_property
     def _all_ids(self) -> pd.Index:
-        return self.ids[0].append(list(self.ids[1:]))
+        return spilled(pd.Index(as_arrow(self.ids[0].append(list(self.ids[1:]))), dtype="str"))
 
     def ids_of(self, records: Ints) -> pd.Index:
         return self._all_ids[self.places[records]]

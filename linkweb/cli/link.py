@@ -125,26 +125,28 @@ def link(
             run = run.refit(given)
         if audited is not None:
             run = run.with_audit(audited)
-        links = run.links(rows=True)
-        export(out, [links.drop(columns=["row_a", "row_b"])])
+        export(out, run.links_in_parts())
         if records and len(files) > 2:
-            export(records, exporting.stacked_records(datasets, links))
+            export(records, exporting.stacked_records(datasets, run.links(rows=True)))
         elif records and others:
-            export(records, exporting.joined_records(datasets[0], datasets[1], links))
+            a, b = datasets
+            export(records, exporting.joined_records(a, b, run.links(rows=True)))
         elif records:
-            export(records, exporting.clustered_records(datasets[0], links))
+            export(records, exporting.clustered_records(datasets[0], run.links(rows=True)))
         if write_spec:
             write(write_spec, [run.spec.to_toml().encode()])
     for note in run.notes:
         click.echo(f"Note: {note}", err=True)
     if run.rulebook:
-        made = links.loc[links["decision"] == "rule", "rule"].value_counts()
+        made = run.link_figures().query("decision == 'rule'")["rule"].value_counts()
         asked = run.rule_questions()["rule"].value_counts()
         for name in (rule.name for rule in run.spec.rules if rule.action != "never"):
             counts = f"{made.get(name, 0):,} links, {asked.get(name, 0):,} pairs for review"
             click.echo(f'Rule "{name}": {counts}', err=True)
-    provisional = int((links["decision"] == "provisional").sum())
-    click.echo(f"{len(links):,} links ({provisional:,} provisional) written to {out}", err=True)
+    decisions = run.decisions
+    is_provisional = decisions.is_uncertain[decisions.resolution.link_units]
+    counts = f"{len(is_provisional):,} links ({is_provisional.sum():,} provisional)"
+    click.echo(f"{counts} written to {out}", err=True)
 
 
 def _with_file_settings(path: Path | None, options: dict[str, Any], files: int) -> "Spec":

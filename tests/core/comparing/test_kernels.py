@@ -122,7 +122,9 @@ def test_stored_partitions_and_threads_give_the_links_of_one_go(people, files, m
     ]
     assert len(parts) > 2 and max(len(part.keys) for part in parts) < 9_500
     parts = [through_a_file(storage.save_partition, storage.load_partition, p) for p in parts]
-    in_parts = first_fit(*gather(planned, parts), 0, planned.roster, planned.names)
+    in_parts = first_fit(
+        *gather(planned, partitions.Partition.joined(parts)), 0, planned.roster, planned.names
+    )
     for run in (in_parts, link(*tables, id_column="", threads=3)):
         assert (run.evidence.found_by == whole.evidence.found_by).all()
         pd.testing.assert_frame_equal(run.links(), whole.links(), check_exact=True)
