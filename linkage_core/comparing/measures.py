@@ -182,13 +182,29 @@ def code_rows(field: Field, x: Ints, y: Ints) -> Floats:
 
 def same_numbers(field: Field, x: Ints, y: Ints) -> Bools:
     """Every number in one value is also in the other."""
-    runs = field.derived(_digit_runs)
-    fewer = np.minimum(_row_sizes(runs, x), _row_sizes(runs, y))
-    return (fewer > 0) & (cosines(runs, x, y) == fewer)
+    runs, result = field.derived(_digit_runs), _may_share_number(field, x, y)
+    x, y = x[result], y[result]
+    result[result] = cosines(runs, x, y) == np.minimum(_row_sizes(runs, x), _row_sizes(runs, y))
+    return result
 
 
 def shared_number(field: Field, x: Ints, y: Ints) -> Bools:
-    return cosines(field.derived(_digit_runs), x, y) > 0
+    result = _may_share_number(field, x, y)
+    result[result] = cosines(field.derived(_digit_runs), x[result], y[result]) > 0
+    return result
+
+
+def _may_share_number(field: Field, x: Ints, y: Ints) -> Bools:
+    masks = field.derived(_number_masks)
+    return masks.take(x) & masks.take(y) != 0
+
+
+def _number_masks(field: Field) -> Ints:
+    """For each value, one of 32 bits for each of its numbers."""
+    runs = field.derived(_digit_runs)
+    bits = np.append(1 << (runs.indices & 31), np.int32(0))
+    masks: Ints = np.bitwise_or.reduceat(bits, runs.indptr[:-1]) * (np.diff(runs.indptr) > 0)
+    return masks
 
 
 def other_number(field: Field, x: Ints, y: Ints) -> Bools:

@@ -23,7 +23,7 @@ from linkage_core.reading.record_index import RecordIndex
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import Spec
 
-PARTITION_PAIRS = 10_000_000
+PARTITION_PAIRS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
