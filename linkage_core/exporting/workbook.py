@@ -5,8 +5,10 @@ Cell by cell, the rows of a large export would take ten times as long.
 
 import io
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -33,17 +35,26 @@ def write_workbook(tables: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
         frame = _frame(pd.Index([]), 1)
         for number, slices in groupby(_slices(tables), lambda each: each[0] // SHEET_ROWS + 1):
             name, end = f"xl/worksheets/sheet{number}.xml", None
-            with book.open(name, "w", force_zip64=True) as sheet:
-                for before, table in slices:
-                    if end is None:
-                        frame = _frame(table.columns, number)
-                        start, end = re.split(b"<sheetData>.*</sheetData>", frame.read(name))
-                        sheet.write(re.sub(b"<dimension [^>]*>", b"", start) + b"<sheetData>")
-                        sheet.write(_rows(pd.DataFrame([[*map(str, table)]]), 1, ' s="1"'))
-                    sheet.write(_rows(table, before % SHEET_ROWS + 2))
-                sheet.write(b"</sheetData>" + (end or b""))
+            # Its size must be known, since some programs refuse the ZIP format for large files.
+            with tempfile.TemporaryDirectory() as folder:
+                with (path := Path(folder, "sheet")).open("wb") as sheet:
+                    for before, table in slices:
+                        if end is None:
+                            frame = _frame(table.columns, number)
+                            start, end = _around_rows(frame.read(name), table.columns)
+                            sheet.write(start)
+                        sheet.write(_rows(table, before % SHEET_ROWS + 2))
+                    sheet.write(end or b"")
+                book.write(path, name)
         for name in [name for name in frame.namelist() if name not in book.namelist()]:
             book.writestr(name, frame.read(name))
+
+
+def _around_rows(sheet: bytes, header: pd.Index) -> tuple[bytes, bytes]:
+    """What stands before and after the rows of an empty sheet. Its size is left unsaid."""
+    start, end = re.split(b"<sheetData>.*</sheetData>", re.sub(b"<dimension [^>]*>", b"", sheet))
+    titles = _rows(pd.DataFrame([[*map(str, header)]]), 1, ' s="1"')
+    return start + b"<sheetData>" + titles, b"</sheetData>" + end
 
 
 def _slices(tables: Iterable[pd.DataFrame]) -> Iterator[tuple[int, pd.DataFrame]]:

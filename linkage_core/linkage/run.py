@@ -137,14 +137,14 @@ class Run:
         Where the spec has rules, `rule` names the one that made a link or sent it to review.
         With `rows`, also each record's position in its file, as row_a and row_b.
         """
-        links = self.links_at(slice(None))
-        return links if rows else links.drop(columns=["row_a", "row_b"])
+        return pd.concat(self.links_in_parts(rows=rows), ignore_index=True)
 
-    def links_in_parts(self) -> Iterator[pd.DataFrame]:
+    def links_in_parts(self, *, rows: bool = False) -> Iterator[pd.DataFrame]:
         """The rows of `links()`, so that they need not all be in memory."""
         for start in range(0, len(self.link_keys) or 1, PART_LINKS):
             release()
-            yield self.links_at(slice(start, start + PART_LINKS)).drop(columns=["row_a", "row_b"])
+            links = self.links_at(slice(start, start + PART_LINKS))
+            yield links if rows else links.drop(columns=["row_a", "row_b"])
 
     def links_at(self, positions: Ints | slice) -> pd.DataFrame:
         """Those rows of `links(rows=True)`, which follows the order of the keys."""

@@ -1,6 +1,7 @@
 """A dataset's original values in Parquet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import IO
 
 import msgspec
@@ -43,10 +44,13 @@ def write_records(dataset: Dataset, file: IO[bytes]) -> None:
     pq.write_table(table.replace_schema_metadata({"linkclerk": about}), file)
 
 
-def write_links(links: pd.DataFrame, file: IO[bytes]) -> None:
+def write_links(links: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     """In groups, so that they can be read a part at a time. Nearly every value is distinct."""
-    table = pa.Table.from_pandas(links, preserve_index=False)
-    pq.write_table(table, file, GROUP_LINKS, use_dictionary=["decision"], write_statistics=["id_a"])
+    tables = (pa.Table.from_pandas(each, preserve_index=False) for each in links)
+    first, options = next(tables), {"use_dictionary": ["decision"], "write_statistics": False}
+    with pq.ParquetWriter(file, first.schema, **options) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table, GROUP_LINKS)
 
 
 class RecordStore:

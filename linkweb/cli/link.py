@@ -130,7 +130,7 @@ def link(
             export(records, exporting.stacked_records(datasets, run.links(rows=True)))
         elif records and others:
             a, b = datasets
-            export(records, exporting.joined_records(a, b, run.links(rows=True)))
+            export(records, exporting.joined_records(a, b, run.links_in_parts(rows=True)))
         elif records:
             export(records, exporting.clustered_records(datasets[0], run.links(rows=True)))
         if write_spec:

@@ -1,7 +1,9 @@
 """What the worker does to freeze a release."""
 
+from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import version
+from operator import methodcaller
 from uuid import UUID
 
 import msgspec
@@ -11,6 +13,8 @@ from linkage_core import Dataset, InputError, Run
 from linkage_core.base.progress import Progress
 from linkage_core.explaining.methods_paragraph import methods_paragraph
 from linkage_core.explaining.report import build_report
+from linkage_core.exporting.formats import parquet_chunks
+from linkage_core.exporting.records import CHUNK_ROWS
 from linkage_core.quality.assessment import Quality
 from linkage_core.reading.pair_names import (
     with_sources,
@@ -18,7 +22,7 @@ from linkage_core.reading.pair_names import (
 )
 from linkage_core.reading.sources import LETTERS
 from linkweb.common.values import plain
-from linkweb.datasets.queries import load_dataset
+from linkweb.datasets.queries import mapped_dataset
 from linkweb.exports.actions import awaited_round
 from linkweb.exports.queries import spec_text
 from linkweb.jobs import watching
@@ -29,7 +33,7 @@ from linkweb.quality.sample import pairs_in, sorted_verdicts
 from linkweb.releases.contents import BlockingPass, Column, Contents, File
 from linkweb.releases.models import Release
 from linkweb.releases.open_points import open_points
-from linkweb.runs.loading import load_links, round_entities, round_run
+from linkweb.runs.loading import link_batches, round_entities, round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import required_round
 from linkweb.storage.files import store
@@ -45,7 +49,7 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
     audit, still_open = audit_table(round_), open_points(round_)
     verdicts = sorted_verdicts(project, round_.last_verdict)
     progress("Loading", 0.1)
-    run, datasets = round_run(round_), [load_dataset(each) for each in project.datasets]
+    run, datasets = round_run(round_), [mapped_dataset(each) for each in project.datasets]
     if required_round(project).fit_id != round_.fit_id:
         raise NotYet("Waiting for a batch to be added")
     progress("Working out the report", 0.3)
@@ -53,20 +57,20 @@ def freeze(release_id: UUID, progress: Progress) -> Publish:
     # A release cannot be mended later, so it must be known to open.
     msgspec.convert(contents, Contents)
     progress("Writing the files", 0.8)
-    tables = {
-        "links_file": load_links(round_),
-        "verdicts_file": verdicts.review,
+    tables: dict[str, Iterable[pd.DataFrame]] = {
+        "links_file": link_batches(round_),
+        "verdicts_file": [verdicts.review],
         # The links of a frozen round follow no audit verdict.
-        "audit_verdicts_file": verdicts.audit[:0]
-        if round_.assessment.is_frozen
-        else verdicts.audit,
-        "audit_file": audit,
-        "entities_file": round_entities(round_).table(),
+        "audit_verdicts_file": [
+            verdicts.audit[:0] if round_.assessment.is_frozen else verdicts.audit
+        ],
+        "audit_file": [audit],
+        "entities_file": round_entities(round_).tables(CHUNK_ROWS),
     }
     files = {}
-    for column, table in tables.items():
-        write = partial(without_implied(table, len(datasets)).to_parquet, index=False)
-        files[column] = store(release.folder, ".parquet", write)
+    for column, parts in tables.items():
+        chunks = parquet_chunks(without_implied(part, len(datasets)) for part in parts)
+        files[column] = store(release.folder, ".parquet", methodcaller("writelines", chunks))
     spec = spec_text(round_)
     return partial(own.update, contents=contents, spec=spec, still_open=still_open, **files)
 

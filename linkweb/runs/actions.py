@@ -71,7 +71,7 @@ def draft_round(
         last_verdict=last_verdict,
         tally_file=store(f"{folder}/tallies", ".npz", partial(save_tally, run)),
     )
-    model, write = run.model, lambda file: write_links(run.links(rows=True), file)
+    model, write = run.model, lambda file: write_links(run.links_in_parts(rows=True), file)
     if shared := _shared_by(round_, before):
         whole = Round(links_file=shared.links_file)
         among = kept("link keys", whole.links_file, lambda: link_keys(run, load_links(whole, ROWS)))

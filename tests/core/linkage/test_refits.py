@@ -13,6 +13,7 @@ from linkage_core import link, synthetic
 from linkage_core.linkage import refits
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.models.protocol import Fitted
+from linkage_core.reading.record_store import write_links
 
 
 @pytest.fixture(scope="module", params=[1, 2, 3])
@@ -48,6 +49,13 @@ def test_links_come_back_from_any_that_are_stored_whole(runs, monkeypatch, group
     pd.testing.assert_frame_equal(read_back(whole, runs[1]), wanted, check_exact=True)
     rows = read_back(whole, runs[1], refits.ROWS)
     pd.testing.assert_frame_equal(rows, wanted.filter(refits.ROWS))
+
+
+def test_links_are_the_same_in_parts(runs, monkeypatch):
+    whole = runs[1].links(rows=True)
+    monkeypatch.setattr("linkage_core.linkage.run.PART_LINKS", 50)
+    write_links(runs[1].links_in_parts(rows=True), file := io.BytesIO())
+    assert len(whole) > 100 and pd.read_parquet(file).equals(whole)
 
 
 def test_many_links_keep_six_decimals(runs, monkeypatch):

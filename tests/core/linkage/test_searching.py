@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from linkage_core import InputError, Registry, Spec, link, read_dataset, synthetic
@@ -12,6 +13,7 @@ from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.search.excerpts import compare_typed
 from linkage_core.models import METHODS
 from linkage_core.review.catalogue import open_catalogue, write_catalogue
+from linkage_core.review.word_search import grades
 from linkage_core.spec import FieldSpec
 from linkage_core.synthetic.people import GIVEN
 
@@ -180,3 +182,11 @@ def test_links_are_found_by_words_that_are_cleaned_as_for_the_linkage(text, foun
     write_catalogue([read_dataset(table)] * 2, [], file := io.BytesIO())
     _, clusters = LinkedClusters(open_catalogue(file.getvalue()), links).search(slice(9), text=text)
     assert [cluster.records[0].id for cluster in clusters] == found
+
+
+def test_a_word_is_found_within_one_text_and_never_across_two():
+    rng = np.random.default_rng(0)
+    texts = ["".join(rng.choice([*"abé"], size)) for size in rng.integers(0, 5, 500)]
+    for word in ("a", "ab", "éa", "aba", "abéb"):
+        wanted = [(word in text) + (word == text) for text in texts[3:]]
+        assert grades(pa.array(texts)[3:], word).tolist() == wanted
