@@ -28,7 +28,7 @@ def runs(request):
     gained = links[10:12].assign(id_b=links["id_b"][:2].array, verdict="match")
     if "source_b" in links:
         gained["source_b"] = links["source_b"][:2].array
-    verdicts = pd.concat([links[:30].assign(verdict="non_match"), gained]).assign(final=True)
+    verdicts = pd.concat([links[:4].assign(verdict="non_match"), gained]).assign(final=True)
     run = first.refit(verdicts)
     assert set(run.link_keys) - set(first.link_keys) and set(first.link_keys) - set(run.link_keys)
     return first, run
