@@ -22,7 +22,7 @@ class Cells:
             {parent: _parent_states(evidence, parent, child) for parent in child.given}
             for child in comparisons
         ]
-        heights = np.array([prod(each.max() + 1 for each in own.values()) for own in self.parents])
+        heights = np.array([prod(count for _, count in own.values()) for own in self.parents])
         self.starts = np.cumsum(self.widths * heights) - self.widths * heights
         self.size = int(self.widths @ heights)
         self.comparison = np.repeat(np.arange(len(comparisons)), self.widths * heights)
@@ -42,8 +42,8 @@ class Cells:
         cells = np.empty(patterns.shape, np.int32)
         for at, parents in enumerate(self.parents):
             state = np.zeros(len(patterns), np.int32)
-            for parent, states in parents.items():
-                state = state * (states.max() + 1) + states[patterns[:, parent]]
+            for parent, (states, count) in parents.items():
+                state = state * count + states[patterns[:, parent]]
             cell = self.starts[at] + state * self.widths[at] + patterns[:, at] - 1
             cells[:, at] = np.where(patterns[:, at] > 0, cell, -1)
         return cells
@@ -73,14 +73,18 @@ class Cells:
         return np.add.reduceat(counts, self.row_starts)[self.row]
 
 
-def _parent_states(evidence: Evidence, parent: int, child: ComparisonLevels) -> Ints:
-    """For each level of the parent. Within one field each close level is a state of its own, as a
-    shared model number is itself part of how alike two titles are."""
+def _parent_states(evidence: Evidence, parent: int, child: ComparisonLevels) -> tuple[Ints, int]:
+    """The state of each level of the parent, and how many there can be, whatever the pairs are.
+
+    Within one field each close level is a state of its own, as a shared model number is itself
+    part of how alike two titles are.
+    """
     states = evidence.states[parent].astype(np.int32)
-    if evidence.comparisons[parent].field == child.field:
-        further = np.flatnonzero(states == CLOSE)[1:]
-        states[further] = len(STATES) + np.arange(len(further))
-    return states
+    if evidence.comparisons[parent].field != child.field:
+        return states, len(STATES)
+    further = np.flatnonzero(states == CLOSE)[1:]
+    states[further] = len(STATES) + further
+    return states, len(STATES) + len(states)
 
 
 def _sums(group: Ints, values: Floats) -> Floats:
