@@ -13,9 +13,11 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import pandas as pd
@@ -26,6 +28,8 @@ RULES = Path(__file__).with_name("splink_rules.toml")
 ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
 QUEUE, BATCH, ROUNDS = 200, 20, 3
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -35,31 +39,42 @@ class Cost:
     f1: float
 
 
+def apart(function: Callable[[Path], Result], path: Path) -> Result:
+    """In a process of its own, since a later child's peak memory would count ours."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, path).result()
+
+
 def f1_of(links: Path) -> float:
     found, truth = pd.read_csv(links), pd.read_csv(links.with_name("truth.csv"))
     return 2 * len(found.merge(truth)) / (len(found) + len(truth))
 
 
-def ours(data: Path, *options: str, repeats: int = 1) -> Cost:
-    """The run with the median wall time."""
+def ours(
+    data: Path, *options: str, repeats: int = 1, cap: Callable[[], None] | None = None
+) -> Cost:
+    """The run with the median wall time. `cap` is called in its process before it starts."""
     out, costs = data / "ours.csv", []
     command = [Path(sys.executable).with_name("linkclerk"), "link", data / "a.csv", data / "b.csv"]
     for _ in range(repeats):
         started = time.perf_counter()
-        process = subprocess.Popen([*command, "--out", out, *options], stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [*command, "--out", out, *options], stderr=subprocess.DEVNULL, preexec_fn=cap
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - started
         if status:
             raise click.ClickException(f"linkclerk link failed with {options} on {data}.")
         cpu, gb = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-        costs.append(Cost(cpu, wall, gb, f1_of(out)))
-    return sorted(costs, key=lambda cost: cost.wall)[repeats // 2]
+        costs.append((wall, cpu, gb))
+    wall, cpu, gb = sorted(costs)[repeats // 2]
+    return Cost(cpu, wall, gb, apart(f1_of, out))
 
 
-def splink(data: Path, python: str, peers: Path) -> tuple[Cost, float]:
+def splink(data: Path, python: str, peers: Path, rules: str) -> tuple[Cost, float]:
     """The first linkage, and the CPU seconds to retrain and relink."""
     (out := data / "splink.csv").unlink(missing_ok=True)
-    command = [python, peers / "splink_people.py", data, out, "--retrain"]
+    command = [python, peers / "splink_people.py", data, out, "--rules", rules, "--retrain"]
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=ONE_THREAD) as process:
         # Its memory counts only until the first links are written.
@@ -70,7 +85,7 @@ def splink(data: Path, python: str, peers: Path) -> tuple[Cost, float]:
         wall = time.perf_counter() - started
         cpu = json.loads(process.communicate()[0].splitlines()[-1])
     again = sum(seconds for stage, seconds in cpu.items() if stage.startswith("re_"))
-    return Cost(cpu["total"], wall, peak * 1024 / 1e9, f1_of(out)), again
+    return Cost(cpu["total"], wall, peak * 1024 / 1e9, apart(f1_of, out)), again
 
 
 def refit(data: Path) -> tuple[float, int]:
@@ -106,27 +121,20 @@ def main(
         if not (data := folder / str(rows)).exists():
             subprocess.run([python, peers / "make_people.py", data, str(rows)], check=True)
         click.echo(f"{f'{rows:,} rows a file':<30}  CPU s  wall s     GB      F1")
-        # This also compiles the loops. It is kept apart, as a child's peak memory counts ours.
-        with ProcessPoolExecutor(1) as apart:
-            again, pairs = apart.submit(refit, data).result()
-        plain = ours(data, repeats=repeats)
-        each = f"{plain.cpu / pairs * 1e6:.1f} µs and {plain.gb / pairs * 1e9:.0f} bytes"
-        show("no settings", plain, f"{pairs:,} pairs, {each} a pair; refit {again:.2f} s")
-        if alone:
-            continue
+        again, pairs = apart(refit, data)  # This also compiles the loops.
+        plain = ours(data, "--threads", "1", repeats=repeats)
+        show("no settings", plain, f"{pairs:,} pairs; refit {again:.2f} s")
         both = ours(data, "--threads", "2", repeats=repeats)
         show("no settings, two threads", both, f"{plain.wall / both.wall:.2f} times as fast")
-        ruled = ours(data, "--spec", str(RULES), repeats=repeats)
-        show("Splink's rules", ruled)
-        both = ours(data, "--spec", str(RULES), "--threads", "2", repeats=repeats)
-        show("Splink's rules, two threads", both, f"{ruled.wall / both.wall:.2f} times as fast")
-        peer, retrain = splink(data, python, peers)
-        show("Splink", peer, f"retrain and relink {retrain:.1f} s")
-        click.echo(
-            f"  Less CPU than Splink: {peer.cpu / plain.cpu:.1f} times with no settings, "
-            f"{peer.cpu / ruled.cpu:.1f} with its rules, {retrain / again:.0f} for a refit. "
-            f"Memory with no settings: {plain.gb / peer.gb:.2f} of Splink's."
-        )
+        if alone:
+            continue
+        show("Splink's rules", ours(data, "--spec", str(RULES), "--threads", "1", repeats=repeats))
+        for rules in ("wide", "tight"):
+            peer, retrain = splink(data, python, peers, rules)
+            ratios = (
+                f"{peer.cpu / plain.cpu:.1f} times the CPU, {plain.gb / peer.gb:.2f} of its memory"
+            )
+            show(f"Splink, {rules} rules", peer, f"{ratios}; retrain and relink {retrain:.1f} s")
 
 
 if __name__ == "__main__":

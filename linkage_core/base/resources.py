@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 
-PROGRAM_BYTES = 350e6
+PROGRAM_BYTES = 400e6
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

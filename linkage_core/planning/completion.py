@@ -51,7 +51,7 @@ class CompletedSpec:
                 "pass_exceeds_budget", blocking_pass=blocking_pass, pairs=pairs, room=room
             )
         reserve_for_passes(self.spec.passes, self.fields)
-        reserve_for_pairs(sum(self.blocker.count(self.spec.passes)))
+        reserve_for_pairs(sum(self.blocker.count(self.spec.passes)), len(self.spec.comparisons))
 
 
 def complete_spec(
@@ -59,7 +59,7 @@ def complete_spec(
 ) -> CompletedSpec:
     sources = Sources.of([*map(len, datasets)], spec.cardinality)
     space = PairSpace.of(sources)
-    reserve_for_records(datasets)
+    reserve_for_records(sources)
     progress(Message("stage.profiling"), 0)
     field_specs, notes = complete_fields(spec.fields, datasets)
     slowest_first = sorted(field_specs, key=lambda each: each.kind not in ("address", "text"))

@@ -10,7 +10,12 @@ from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.resources import in_parallel
 from linkage_core.blocking.neighbours import nearest_rows
 from linkage_core.cleaning import Field
-from linkage_core.cleaning.ngrams import stacked_rarest_first, tfidf_vectors, unit_rows
+from linkage_core.cleaning.ngrams import (
+    count_holders,
+    stacked_rarest_first,
+    tfidf_vectors,
+    unit_rows,
+)
 
 MOST_FIELDS = 12
 CHUNK = 150_000
@@ -71,9 +76,7 @@ def most_alike(
 def _value_vectors(fields: list[Field], say: Mapping[str, float]) -> sparse.csr_array:
     """A row for each value of each field, and a column for each field's trigrams, rarest first."""
     parts = in_parallel(tfidf_vectors, fields)
-    holders = np.concatenate(
-        [each.records_with(part > 0)[0] for part, each in zip(parts, fields, strict=True)]
-    )
+    holders = np.concatenate([*map(count_holders, fields, parts)])
     for part, field in zip(parts, fields, strict=True):
         part.data *= np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)
     return stacked_rarest_first(parts, holders, np.ones(len(holders), bool))

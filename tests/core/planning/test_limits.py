@@ -27,7 +27,7 @@ def test_the_links_are_the_same_when_everything_waits_on_disk(people, files, mon
     monkeypatch.setattr(spilling, "HELD_SHARE", 0)
     monkeypatch.setattr(spilling, "FEWEST_BYTES", 1)
     monkeypatch.setattr(spilling, "_mapped", lambda arrays: spills.append(1) or mapped(arrays))
-    limited = link(*tables, id_column="", memory_gb=0.4)
+    limited = link(*tables, id_column="", memory_gb=0.5)
     assert len(spills) > 20
     assert limited.spec == free.spec and limited.notes == free.notes
     pd.testing.assert_frame_equal(limited.links(), free.links(), check_exact=True)
@@ -49,7 +49,7 @@ def test_what_cannot_fit_is_refused_with_the_memory_that_it_needs(people, monkey
         link(people.a, people.b, memory_gb=1)
 
 
-@pytest.mark.parametrize(("limit", "threads"), [(1.4, 1), (2.4, 2), (9, 4), (None, 4)])
+@pytest.mark.parametrize(("limit", "threads"), [(1.5, 1), (2.5, 2), (9, 4), (None, 4)])
 def test_a_limit_leaves_as_many_threads_as_it_has_room_for(limit, threads):
     with resources.resources(4):
         with resources.resources(memory_gb=limit):

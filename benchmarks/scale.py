@@ -1,0 +1,137 @@
+"""Large linkages: under a cap on memory, and on several workers. Linux only.
+
+    python -m benchmarks.scale capped SMALL LARGE [--memory 4]
+    python -m benchmarks.scale workers FOLDER [--spec SPEC]
+
+Each folder has a.csv, b.csv and truth.csv, as `speed.py` leaves them. The workers need the programs
+of PostgreSQL, Redis and SeaweedFS.
+"""
+
+import os
+import resource
+import signal
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import click
+
+import linkage_core
+from benchmarks.speed import ours, show
+from tests.support.rig import Machine
+from tests.support.servers import (
+    Client,
+    Installation,
+    postgres_service,
+    redis_service,
+    s3_service,
+    wait_for,
+)
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path, resolve_path=True)
+POLL_SECONDS = 0.2
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("folders", type=FOLDER, nargs=-1)
+@click.option("--memory", default=4.0, help="In GB.")
+def capped(folders: list[Path], memory: float) -> None:
+    """The system refuses the process any memory of its own beyond the limit."""
+    cap = partial(resource.setrlimit, resource.RLIMIT_DATA, (int(memory * 1e9),) * 2)
+    click.echo(f"{'rows a file':<30}  CPU s  wall s     GB      F1")
+    for folder in folders:
+        with (folder / "a.csv").open("rb") as file:
+            rows = sum(1 for _ in file) - 1
+        cost = ours(folder, "--memory", str(memory), "--threads", "1", cap=cap)
+        show(f"{rows:,}", cost, f"{cost.cpu / rows * 1e6:.1f} CPU s for a million")
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--spec", type=click.Path(exists=True, path_type=Path))
+def workers(folder: Path, spec: Path | None) -> None:
+    """The fit on one worker, on two, and on two of which one is killed. Each has one thread."""
+    files = sorted(folder.glob("[ab].csv"))
+    click.echo(f"One worker must do {serial_share(files, spec):.0%} of the engine's CPU time.")
+    with ExitStack() as stack:
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        database, broker = map(stack.enter_context, (postgres_service(), redis_service()))
+        shared = stack.enter_context(s3_service())[1] | {"LINKCLERK_THREADS": "1"}
+        shared |= {"DATABASE_URL": database.url, "CELERY_BROKER_URL": broker.url}
+
+        def installation(name: str) -> Installation:
+            (root / name).mkdir()
+            return Installation(root / name, **shared)
+
+        def start_worker(name: str, *options: str) -> Machine:
+            alive = root / f"{name}.alive"
+            command = ["worker", *options, "--heartbeat-file", str(alive)]
+            machine = stack.enter_context(Machine(installation(name), command, root / "log"))
+            wait_for(alive.exists)
+            return machine
+
+        site = installation("web")
+        stack.enter_context(site.serving("serve", "--no-workers"))
+        api = site.client("timer")
+        start_worker("first")
+        settings = {"name": "Timed", "datasets": [upload(api, file) for file in files]}
+        settings |= {"spec": spec.read_text()} if spec else {}
+        alone, links = timed_fit(api, settings)
+        click.echo(f"one worker       {alone:6.1f} s")
+        second = start_worker("second", "--queue", "partition")
+        for name, victim in {"two workers": None, "one is killed": second}.items():
+            seconds, found = timed_fit(api, settings, victim)
+            outcome = "the same links" if found == links else "OTHER LINKS"
+            click.echo(
+                f"{name:16} {seconds:6.1f} s, {alone / seconds:.2f} times as fast, {outcome}"
+            )
+
+
+def serial_share(files: list[Path], spec: Path | None) -> float:
+    """In one process, from the records as they were read to the links."""
+    first, *others = map(linkage_core.read_dataset, files)
+    seconds, marks = Counter[bool](), [(False, time.process_time())]
+
+    def note(stage: str, done: float) -> None:
+        marks.append((getattr(stage, "code", "") == "stage.comparing", time.process_time()))
+        seconds[marks[-2][0]] += marks[-1][1] - marks[-2][1]
+
+    linkage_core.link(first, *others, spec=spec, threads=1, progress=note).links()
+    note("", 1)
+    return seconds[False] / seconds.total()
+
+
+def upload(api: Client, path: Path) -> str:
+    with path.open("rb") as file:
+        key = str(api.post("datasets/", files={"file": file}).json()["id"])
+    wait_for(lambda: api.get(f"datasets/{key}/").json()["rows"], 3_600)
+    return key
+
+
+def timed_fit(
+    api: Client, settings: dict[str, object], victim: Machine | None = None
+) -> tuple[float, bytes]:
+    """The seconds until the project is fitted, and its links. The victim dies while comparing."""
+    started = time.perf_counter()
+    path = f"projects/{api.post('projects/', json=settings).json()['id']}/"
+    while (project := api.get(path).json())["status"] == "fitting":
+        if victim and "Comparing pairs: 2 of" in str(project):
+            for process in victim.pids():
+                os.kill(process, signal.SIGKILL)
+            victim = None
+        time.sleep(POLL_SECONDS)
+    if victim:
+        raise click.ClickException("The fit had too few partitions for a worker to be killed.")
+    return time.perf_counter() - started, api.get(f"{path}links.csv").content
+
+
+if __name__ == "__main__":
+    main()
