@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import requests
@@ -127,9 +128,10 @@ class Crashes:
         rig.pause_at("export", "start")
         paths = [f"{project}records.csv?up_to=0"] * 120 + [f"{project}records.xlsx?up_to=0"]
         # That is more than the server has threads, and than PostgreSQL has connections.
-        with ThreadPoolExecutor(len(paths)) as pool:
+        with ThreadPoolExecutor(len(paths)) as pool, ExitStack() as at_last:
             *kept, unwanted = replies = [pool.submit(office.attempt, "GET", x) for x in paths]
             rig.paused()
+            at_last.callback(rig.resume)
             wait_for(lambda: len(lead.get(f"{project}exports/").json()) == 2)
             assert len(lead.get(f"{other}records.csv").text.splitlines()) == len(few.b) + 1
             assert lead.post(f"{project}next/").json()["record_a"]
@@ -138,7 +140,6 @@ class Crashes:
             keys = {each["file"]: each["id"] for each in lead.get(f"{project}exports/").json()}
             lead.post(f"{project}exports/{keys['records.xlsx']}/cancel/")
             assert unwanted.result().status_code == 409
-            rig.resume()
         assert {reply.result().content for reply in kept} == {lead.get(paths[0]).content}
 
     def test_a_stale_worker_finishes_after_later_rounds(self, rig, office):
