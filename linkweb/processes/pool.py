@@ -27,6 +27,8 @@ from linkweb.jobs.runner import worker_name
 from linkweb.processes.overtaking import Overtaking
 
 LISTEN_SECONDS = 1
+STARTING_SECONDS = 60
+"""Further time for a worker's first heartbeat, since starting is slow on a busy machine."""
 STARTED_LATE = ("export", "study")
 """Many installations never need these, so each starts with its first job."""
 SPARES = [f"{SPARE} {number}" for number in range(3)]
@@ -46,7 +48,7 @@ def _release_ended_workers() -> None:
 class _Worker:
     process: "subprocess.Popen[bytes]"
     started_at: datetime
-    missed: int = 0
+    missed: int = -STARTING_SECONDS // LISTEN_SECONDS
     """How many times in a row the launcher has looked for its heartbeat and found none."""
     busy_at: float = field(default_factory=time.monotonic)
     """When a spare was last seen with a job."""

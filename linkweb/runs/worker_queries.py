@@ -52,7 +52,7 @@ def ask(*, round_: Round, kind: Job.Kind, question: dict[str, Any]) -> WorkerQue
     """Put a question to a worker. The same question about the same round is answered only once."""
     digest = hashlib.sha256(msgspec.json.encode([kind, question], order="sorted")).hexdigest()
     # Locked so that requests which come together share one query, and one job.
-    Round.objects.select_for_update(no_key=True).filter(pk=round_.pk).exists()
+    list(Round.objects.select_for_update(no_key=True).filter(pk=round_.pk).values("pk"))
     query = round_.worker_queries.filter(digest=digest).first()
     query = query or round_.worker_queries.create(digest=digest, kind=kind, question=question)
     if (job := latest_job(query.pk)) is None or job.error:
