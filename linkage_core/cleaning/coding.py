@@ -8,7 +8,6 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
-from linkage_core.base.spilling import spilled
 from linkage_core.base.texts import as_arrow, as_series, text_order
 from linkage_core.cleaning.cells import Cells
 from linkage_core.cleaning.choosing import choose_readings, possible_readings
@@ -58,7 +57,7 @@ def clean_field(spec: FieldSpec, datasets: Sequence[Dataset]) -> Field:
     codes, values = _sorted_codes(pd.concat(cleaned, ignore_index=True))
     by_source = np.split(codes, np.cumsum([*map(len, cleaned)])[:-1])
     records = np.concatenate([own[each.codes] for own, each in zip(by_source, cells, strict=True)])
-    return Field(spec, *spilled((values, records)), tuple(cleaners), tuple(notes))
+    return Field(spec, values, records, tuple(cleaners), tuple(notes))
 
 
 def _sorted_codes(texts: pd.Series) -> tuple[Ints, pd.Series]:

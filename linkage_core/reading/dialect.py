@@ -95,7 +95,14 @@ def _sample(raw: bytes) -> bytes:
 
 def _mended_utf8(raw: bytes) -> tuple[bytes, list[int]] | None:
     """UTF-8 with a few broken characters, as when values were cut to so many bytes; their lines."""
-    others = broken = 0
+    data, others, broken = np.frombuffer(raw, np.uint8), 0, 0
+    # A whole character beyond ASCII has one leading byte and at least one that follows.
+    leading, high = (
+        sum(np.count_nonzero(data[piece] >= least) for piece in pieces(raw))
+        for least in (0xC0, 0x80)
+    )
+    if 2 * (high - leading) <= leading:
+        return None
     for piece in pieces(raw):
         text = raw[piece].decode(errors="replace")
         others += len(text) - len(text.encode("ascii", "ignore"))

@@ -14,6 +14,7 @@ from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.pieces import pieces
 
 LONGEST_MATCH = 2**31
+FEW_LINES = 200
 
 
 class _OpenQuoteError(Exception):
@@ -24,13 +25,23 @@ def whole_rows(data: bytes, separator: str) -> list[int] | None:
     """Places where the text can be cut between rows, with its end. None if it is badly quoted."""
     ends, opening = [], b""
     for piece in pieces(data):
-        if opening or data.find(b'"', piece.start, piece.stop) >= 0:
-            text = opening + data[piece]
+        if lines := _quoted_lines(data, piece):
+            text = opening + lines
             opening = b"" if is_well_quoted(text, separator) else b'"'
             if opening and not is_well_quoted(text + b'"', separator):
                 return None
         ends += [] if opening else [piece.stop]
     return None if opening else ends
+
+
+def _quoted_lines(data: bytes, piece: slice) -> bytes:
+    """A line without a quote breaks no rule, inside a value or outside. Most are left out."""
+    lines, start = list[bytes](), piece.start
+    while (at := data.find(b'"', start, piece.stop)) >= 0:
+        end = len(lines) < FEW_LINES and data.find(b"\n", at, piece.stop) + 1
+        first, start = data.rfind(b"\n", start, at) + 1 or start, end or piece.stop
+        lines.append(data[first:start])
+    return b"".join(lines)
 
 
 def is_well_quoted(text: bytes, separator: str, padding: str = "") -> bool:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage_core.base.errors import refusal
-from linkage_core.base.texts import TEXT
+from linkage_core.base.spilling import spilled
+from linkage_core.base.texts import TEXT, text_bytes
 from linkage_core.reading import limits
 from linkage_core.reading.table import Table, make_table, positions
 from linkage_core.spec import FileSpec
@@ -58,18 +59,25 @@ def typed_table(header: list[str], columns: list[Any], name: str, given: FileSpe
     texts = []
     for title, column in zip(header, columns, strict=True):
         try:
-            texts.append(pc.replace_substring(as_text(column), "\0", ""))
+            texts.append(spilled(_without_nul(as_text(column))))
         except pa.ArrowInvalid as error:
             raise refusal("column_not_text", file=name, column=title) from error
     cells = pa.table(texts, names=positions(len(texts)))
     return make_table(header, cells, np.arange(cells.num_rows) + 1, name, given)
 
 
+def _without_nul(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    has_nul = any(len(x) and not text_bytes(x)[0].all() for x in chunks)
+    return pc.replace_substring(texts, "\0", "") if has_nul else texts
+
+
 def as_text(column: Any) -> Any:
     """A Series or an Arrow array, as Arrow text. What is missing stays null."""
     if isinstance(column, pd.Series):
         # Arrow would take a text that stands among lists for a list of letters.
-        if column.dtype == object and column.map(_is_list).any():
+        is_mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
+        if is_mixed and column.map(_is_list).any():
             return _joined(column)
         try:
             column = pa.array(column, from_pandas=True)

@@ -1,6 +1,5 @@
 """Linking without a server. This needs no database and no data folder."""
 
-import atexit
 import gc
 from collections.abc import Sequence
 from pathlib import Path
@@ -104,7 +103,7 @@ def link(
     # The command makes few cycles and then ends, so collecting them would only cost time.
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
-    atexit.register(gc.freeze)
+    click.get_current_context().call_on_close(gc.freeze)
     prepare_for_arrays()
     import linkage_core
     from linkage_core import exporting
