@@ -103,7 +103,8 @@ def _parse(
             others |= {last + number: text for number, text in own.items()}
             last += cells.num_rows + len(own)
         limits.check_shape(last - headed.number - len(others), len(headed.header), name)
-        limits.check_memory(len(data) + limits.ROW_BYTES * last, name)
+        odd = limits.ODD_CELL_BYTES * len(others) * (len(headed.header) + 2)
+        limits.check_memory(len(data) + limits.ROW_BYTES * last + odd, name)
         tables.append(spilled(pa.concat_tables([cells for cells, _ in parsed])))
     numbers = np.arange(headed.number + 1, last + 1)
     numbers = np.delete(numbers, np.array([*others]) - numbers[0]) if others else numbers

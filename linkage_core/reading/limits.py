@@ -11,10 +11,12 @@ MOST_COLUMNS = 2_000
 LONGEST_VALUE = 100_000
 READING_BYTES = 2.5
 """Of memory, for each byte of a file whose table can wait on disk: the text, and it as UTF-8."""
-WHOLE_BYTES = 6
+WHOLE_BYTES = 8
 """The same for a format that is read whole."""
 ROW_BYTES = 64
 """For each row, while its id is checked and sorted."""
+ODD_CELL_BYTES = 120
+"""For each cell of a row that has not the header's width, which Python parses."""
 
 
 def check_size(size: int, name: str, *, unpacked: bool = False) -> None:

@@ -21,6 +21,7 @@ def read_statistical(path: Path, name: str, given: FileSpec, function: str) -> T
     reader = getattr(pyreadstat, function)
     _, about = reader(str(path), metadataonly=True, encoding=given.encoding)
     limits.check_shape(about.number_rows or 0, about.number_columns, name)
+    limits.check_memory(limits.WHOLE_BYTES * path.stat().st_size, name)
     frame, about = reader(str(path), encoding=given.encoding, disable_datetime_conversion=True)
     columns, labelled = [], []
     for title, column in frame.items():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from linkage_core.base.arrays import Ints
 from linkage_core.base.errors import InputError, refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.spilling import release, spilled
-from linkage_core.base.texts import as_series
+from linkage_core.base.texts import TEXT, as_series
 from linkage_core.reading import limits
 from linkage_core.reading.bad_rows import BadRow
 from linkage_core.reading.footer import TAIL_ROWS, Row, find_footer, footer_note
@@ -54,14 +54,15 @@ def gather(rows: Iterator[Row], width: int, name: str) -> tuple[pa.Table, Ints]:
     """The cells, at least `width` to a row, and the rows' numbers."""
     batches, numbers = [], list[int]()
     while batch := list(islice(rows, BATCH_ROWS)):
-        width = max(width, *(len(cells) for _, cells in batch))
-        numbers += [number for number, _ in batch]
+        own_numbers, own = zip(*batch, strict=True)
+        width = max(width, *map(len, own))
+        numbers += own_numbers
         limits.check_shape(len(numbers), width, name)
-        padded = [cells + [""] * (width - len(cells)) for _, cells in batch]
-        lists = pa.array(padded, pa.list_(pa.large_string(), width))
-        columns = [pc.list_element(lists, at) for at in range(width)]
+        padded = (x if len(x) == width else x + [""] * (width - len(x)) for x in own)
+        texts = pa.array([*chain.from_iterable(padded)], TEXT)
+        columns = [texts.take(np.arange(at, len(texts), width)) for at in range(width)]
         batches.append(pa.table(columns, names=positions(width)))
-    batches.append(pa.schema([(at, pa.large_string()) for at in positions(width)]).empty_table())
+    batches.append(pa.schema([(at, TEXT) for at in positions(width)]).empty_table())
     return pa.concat_tables(batches, promote_options="default"), np.array(numbers, np.int64)
 
 

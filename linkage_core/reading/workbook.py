@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 import pyarrow.compute as pc
 from python_calamine import (
     CalamineError,
@@ -20,6 +20,7 @@ from python_calamine import (
 
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
+from linkage_core.base.texts import as_arrow
 from linkage_core.reading import limits
 from linkage_core.reading.cell_formats import UNSAVED, Shown
 from linkage_core.reading.header import HEAD_ROWS, split_header
@@ -27,6 +28,7 @@ from linkage_core.reading.table import Row, Table, empty_file, filled, gather, m
 from linkage_core.spec import FileSpec
 
 CLEARLY_LARGER = 5
+ROUNDED = r"^[0-9]\.[0-9]{8,}E\+[0-9]{2}$"
 
 
 def read_workbook(
@@ -50,9 +52,9 @@ def read_workbook(
     for title, values in table.values.items():
         if UNSAVED in str(title):
             raise refusal("formula_unsaved", file=name, row=headed.number)
-        if (at := pc.index(pa.array(values), UNSAVED).as_py()) >= 0:
+        if (at := pc.index(texts := as_arrow(values), UNSAVED).as_py()) >= 0:
             raise refusal("formula_unsaved", file=name, row=values.index[at])
-        if len(rounded := values.index[values.str.fullmatch(r"\d\.\d{8,}E\+\d\d")]):
+        if len(rounded := values.index[np.asarray(pc.match_substring_regex(texts, ROUNDED))]):
             table = table.noted(Message("digits_lost", file=name, column=title, row=rounded[0]))
     return table
 
@@ -94,15 +96,19 @@ def _rows(sheet: CalamineSheet, shown: Shown) -> Iterator[Row]:
     rows = sheet.iter_rows(preserve_errors=True) if sheet.start else iter([])
     for at in range(max([sheet.end[0] if sheet.end else 0, *shown]) + 1):
         row: list[Any] = next(rows, [])
-        if at not in shown and row.count("") == len(row):
-            continue
-        cells = margin + [value if type(value) is str else _as_text(value) for value in row]
-        for column, text in shown.get(at, {}).items():
-            cells += [""] * (column + 1 - len(cells))
-            cells[column] = text
-        while cells and not cells[-1]:
-            cells.pop()
-        if "".join(cells).strip():
+        try:
+            has_text, cells = "".join(row).strip(), margin + row
+        except TypeError:
+            cells = margin + [value if type(value) is str else _as_text(value) for value in row]
+            has_text = "".join(cells).strip()
+        if at in shown:
+            for column, text in shown[at].items():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+            has_text = "".join(cells).strip()
+        if has_text:
+            while not cells[-1]:
+                cells.pop()
             yield at + 1, cells
 
 

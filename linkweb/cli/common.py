@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,17 @@ def progress_bar() -> Iterator["Progress"]:
 
         with refusals_as_errors():
             yield progress
+
+
+def put_off_numpy_tools() -> None:
+    """SciPy asks for all of NumPy's names. These two load only if they are then used."""
+    import numpy as np
+
+    for name in {"f2py", "testing"} - vars(np).keys():
+        if (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            vars(np)[name] = sys.modules[spec.name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
 
 
 def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:

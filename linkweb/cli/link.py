@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar, write
+from linkweb.cli.common import (
+    INPUT,
+    OUTPUT,
+    check_outputs,
+    export,
+    progress_bar,
+    put_off_numpy_tools,
+    write,
+)
 from linkweb.processes.allocator import prepare_for_arrays
 
 if TYPE_CHECKING:
@@ -105,6 +113,7 @@ def link(
     click.get_current_context().call_on_close(gc.enable)
     click.get_current_context().call_on_close(gc.freeze)
     prepare_for_arrays()
+    put_off_numpy_tools()
     import linkage_core
     from linkage_core import exporting
     from linkage_core.base.resources import resources

@@ -90,6 +90,17 @@ def test_texts_are_sorted_as_python_sorts_them(values):
     assert np.flatnonzero(is_first).tolist() == sorted({*map(sorted(values).index, values)})
 
 
+def test_many_texts_with_long_common_starts_are_sorted_stably():
+    rng, starts = np.random.default_rng(0), ["", "a", "station ", "station road 1", "王王王"]
+    values = [
+        starts[rng.integers(5)] + "".join(rng.choice([*"ab é"], rng.integers(9)))
+        for _ in range(20_000)
+    ]
+    order, is_first = text_order(pd.Series(values, dtype="str"))
+    assert order.tolist() == sorted(range(len(values)), key=values.__getitem__)
+    assert [values[at] for at in order[is_first]] == sorted(set(values))
+
+
 @given(st.lists(st.tuples(*[st.sampled_from([-1, 0, 1, 2**31 - 1])] * 5), min_size=1, max_size=30))
 def test_keys_too_wide_for_one_number_are_still_told_apart(rows):
     keys = combine(list(np.array(rows, np.int32).T))
