@@ -34,4 +34,4 @@ def test_linking_two_csv_files_loads_neither_other_readers_nor_the_compiler(tmp_
     linkage_core.link(*paths).links()  # This fills the compiler's cache.
     loaded = loaded_by(f"import linkage_core; linkage_core.link(*{paths}).links()")
     unused = {"python_calamine", "xlrd", "pyarrow.parquet", "chardet", "scipy.optimize"}
-    assert not loaded & {*unused, "numba.np.npyimpl", "linkage_core.linkage.registry"}
+    assert not loaded & {*unused, "numba.misc.cffiimpl", "linkage_core.linkage.registry"}
