@@ -1,21 +1,23 @@
 """A planned linkage, whose pairs are made and compared in partitions that need nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
+from linkage_core.base.resources import in_parallel
 from linkage_core.base.spilling import spilled
-from linkage_core.blocking.candidates import cut
+from linkage_core.blocking.candidates import Blocker, cut
 from linkage_core.blocking.partners import Partners
 from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison, comparisons_of
 from linkage_core.comparing.partitions import Partition, compare_candidates
 from linkage_core.planning.completion import complete_spec
+from linkage_core.planning.memory import reserve_for_records
 from linkage_core.planning.rulebook import Rulebook, read_rules
 from linkage_core.reading import Dataset
 from linkage_core.reading.dataset import row_number_notes
@@ -72,6 +74,13 @@ class LinkagePlan:
             edges=(0, *(records.stop for records in ranges)),
             rulebook=rulebook,
         )
+
+    def indexed(self, progress: Progress) -> Self:
+        """With its `passes` made again, for a plan that was stored without them."""
+        reserve_for_records(self.sources)
+        report = partial(progress, Message("stage.blocking"))
+        passes = in_parallel(Blocker(self.fields, self.space).partners, self.spec.passes, report)
+        return replace(self, passes=tuple(passes))
 
     @property
     def partitions(self) -> int:

@@ -1,21 +1,23 @@
 """Share out a fit's partitions among the workers.
 
 The worker that has the fit takes partitions from the last, and the others from the first. It
-relies on none of them: whatever they fail at, or are slow with, it compares itself.
+waits for none of them: whatever they have not finished when it gets there, it compares itself.
+They read the stored plan, and index its blocks themselves, which is quicker than sending those.
 """
 
 import time
 from functools import partial
+from typing import Self
 from uuid import UUID, uuid4
 
 from django.db import transaction
 
 from linkage_core.base.progress import Progress
+from linkage_core.base.spilling import spilled
 from linkage_core.comparing.partitions import Partition
-from linkage_core.linkage.storage import load_partition, save_partition, save_plan
+from linkage_core.linkage.storage import load_partition, save_partition
 from linkage_core.planning.linkage_plan import (
     LinkagePlan,
-    compare_all,
     compare_partition,
 )
 from linkweb.jobs import actions as jobs
@@ -27,98 +29,78 @@ from linkweb.runs.loading import shared_plan
 from linkweb.runs.models import PartitionTask
 from linkweb.storage.files import discard, open_stored, store
 
-FEWEST_SHARED = 4
-"""Fewer partitions are compared sooner than they are sent to other workers."""
-LEAST_PATIENCE = 3
-"""Seconds to wait for the others, on top of twice what the same work took here."""
-POLL_SECONDS = 0.1
+FEWEST_SHARED = 3
+"""Fewer partitions are compared before another worker is ready to."""
 COLLECT_SECONDS = 1
 
 
-def compare_partitions(project: Project, plan: LinkagePlan, progress: Progress) -> list[Partition]:
-    progress("Comparing pairs", 0)
-    # Left by an attempt whose worker was killed.
-    for folder in set(project.partition_tasks.values_list("folder", flat=True)):
-        withdraw_partitions(folder)
-    if plan.partitions < FEWEST_SHARED:
-        return compare_all(plan, progress)
-    distribution = _Distribution(project, plan, progress)
-    try:
-        return distribution.run()
-    finally:
-        if distribution.tasks:
-            withdraw_partitions(distribution.folder)
+class Distribution:
+    """Of one attempt at a fit. Its tasks are withdrawn when the `with` block ends."""
 
-
-class _Distribution:
-    def __init__(self, project: Project, plan: LinkagePlan, progress: Progress) -> None:
-        self.project, self.plan, self.progress = project, plan, progress
-        self.folder = f"projects/{project.pk}/partitions/{uuid4().hex}"
+    def __init__(self, project: Project) -> None:
+        self.project, self.folder = project, f"projects/{project.pk}/partitions/{uuid4().hex}"
+        self.work_file = ""
         self.tasks: dict[int, UUID] = {}
         self.done: dict[int, Partition] = {}
-        self.sending = self.slowest = 0.0
-        """Seconds that it took to store the plan, and to compare one partition."""
 
-    def run(self) -> list[Partition]:
-        numbers = range(self.plan.partitions)
-        for number in reversed(numbers):
-            if not self.tasks and number + 1 >= FEWEST_SHARED and count_partition_workers() > 1:
-                self._hand_out(range(number))
-            if number not in self.tasks or jobs.take_back(subject=self.tasks[number]):
-                self._compare(number)
-                self._collect()
-        deadline = time.monotonic() + LEAST_PATIENCE + 2 * (self.sending + self.slowest)
-        while missing := self._collect():
-            is_late = time.monotonic() > deadline
-            free = (n for n in missing if is_late or jobs.take_back(subject=self.tasks[n]))
-            if (next_one := next(free, None)) is not None:
-                jobs.cancel(subject=self.tasks[next_one])
-                self._compare(next_one)
-            else:
-                self._report()
-                time.sleep(POLL_SECONDS)
-        return [self.done[number] for number in numbers]
+    def __enter__(self) -> Self:
+        # Left by an attempt whose worker was killed.
+        for folder in set(self.project.partition_tasks.values_list("folder", flat=True)):
+            withdraw_partitions(folder)
+        return self
 
-    def _hand_out(self, numbers: range) -> None:
-        started = time.monotonic()
-        work_file = store(self.folder, ".npz", partial(save_plan, self.plan))
-        self.sending = time.monotonic() - started
+    def __exit__(self, *_: object) -> None:
+        if self.tasks:
+            withdraw_partitions(self.folder)
+
+    def offer(self, work_file: str, partitions: int) -> None:
+        """Hand out the first so many partitions of the stored plan, if any worker can help."""
+        self.work_file = work_file
+        if self.tasks or partitions < FEWEST_SHARED or count_partition_workers() < 2:
+            return
         with transaction.atomic():
-            for number in numbers:
+            for number in range(partitions):
                 task = self.project.partition_tasks.create(
                     folder=self.folder, work_file=work_file, number=number
                 )
                 self.tasks[number] = task.pk
                 jobs.enqueue(kind=Job.Kind.PARTITION, subject=task.pk)
 
-    def _compare(self, number: int) -> None:
-        started = collected = time.monotonic()
+    def compare(self, plan: LinkagePlan, progress: Progress) -> list[Partition]:
+        count, collected = plan.partitions, time.monotonic()
 
-        def report(stage: str, done: float) -> None:
+        def report(stage: str, own: float) -> None:
             nonlocal collected
             if time.monotonic() - collected > COLLECT_SECONDS:
-                self._collect(done)
+                self._collect()
                 collected = time.monotonic()
-            self._report(done)
+            done = len(self.done)
+            own *= number not in self.done
+            stage = f"Comparing pairs: {done:,} of {count:,} partitions done"
+            progress(stage, (done + own) / count)
 
-        self.done[number] = compare_partition(self.plan, number, report)
-        self.slowest = max(self.slowest, time.monotonic() - started)
+        while missing := [number for number in range(count) if number not in self.done]:
+            self.offer(self.work_file, missing[-1])  # A worker may have started meanwhile.
+            number = next(filter(self._take_back, reversed(missing)), missing[-1])
+            report("", 0)
+            self.done[number] = compare_partition(plan, number, report)
+            if number in self.tasks:
+                jobs.cancel(subject=self.tasks[number])
+            self._collect()
+        report("", 0)
+        return [self.done.pop(number) for number in range(count)]
 
-    def _collect(self, own: float = 0) -> list[int]:
-        """Take in what the others have finished. Returns the numbers that are still out."""
-        if self.tasks:
-            finished = PartitionTask.objects.filter(folder=self.folder).exclude(file="")
-            for number, name in finished.values_list("number", "file"):
-                if number not in self.done:
-                    with open_stored(name) as file:
-                        self.done[number] = load_partition(file)
-                    self._report(own)
-        return [number for number in self.tasks if number not in self.done]
+    def _take_back(self, number: int) -> bool:
+        """Whether no other worker is at this partition, and now none will be."""
+        return number not in self.tasks or jobs.take_back(subject=self.tasks[number])
 
-    def _report(self, own: float = 0) -> None:
-        count = self.plan.partitions
-        stage = f"Comparing pairs: {len(self.done):,} of {count:,} partitions done"
-        self.progress(stage, (len(self.done) + own) / count)
+    def _collect(self) -> None:
+        """Take in what the others have finished."""
+        finished = PartitionTask.objects.filter(folder=self.folder).exclude(file="")
+        for number, name in finished.values_list("number", "file") if self.tasks else ():
+            if number not in self.done:
+                with open_stored(name) as file:
+                    self.done[number] = spilled(load_partition(file))
 
 
 @transaction.atomic
@@ -136,7 +118,7 @@ def compare_partition_task(key: UUID, progress: Progress) -> Publish:
     row = PartitionTask.objects.filter(pk=key)
     if (task := row.first()) is None:
         return lambda: None
-    found = compare_partition(shared_plan(task.work_file), task.number, progress)
+    found = compare_partition(shared_plan(task.work_file, progress), task.number, progress)
     progress("Storing the pairs", 1)
     name = store(task.folder, ".npz", partial(save_partition, found))
     return partial(row.update, file=name)

@@ -9,7 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from linkage_core import ReviewRules, Run
+from linkage_core.base.progress import Progress
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import spilled
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.refits import completed, read_entity_changes, read_links
 from linkage_core.linkage.registry import Registry
@@ -50,11 +52,11 @@ def _read_plan(name: str, run: Run | None = None) -> LinkagePlan:
         return load_plan(file, run)
 
 
-def shared_plan(name: str) -> LinkagePlan:
+def shared_plan(name: str, progress: Progress) -> LinkagePlan:
     """Load the plan of another worker's fit, and keep it for the next partition task."""
     if name not in _plans:
         forget_runs()
-        _plans[name] = _read_plan(name)
+        _plans[name] = spilled(_read_plan(name)).indexed(progress)
     return _plans[name]
 
 

@@ -1,7 +1,6 @@
 """What the workers do. Each function does the slow part and returns the step that publishes it."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from uuid import UUID
@@ -10,7 +9,7 @@ from django.db.models import Q
 
 from linkage_core import InputError, Run, Spec
 from linkage_core.base.progress import Progress, part
-from linkage_core.base.resources import granted, in_parallel
+from linkage_core.base.resources import in_parallel
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.pipeline import link_planned, plan_linkage
 from linkage_core.planning.linkage_plan import LinkagePlan
@@ -33,7 +32,7 @@ from linkweb.review.actions.cataloguing import store_catalogue
 from linkweb.review.actions.configuring import withhold_renamed
 from linkweb.review.actions.queueing import draft_queue, refit_if_due
 from linkweb.runs.actions import draft_entities, draft_fit, draft_round, store_plan
-from linkweb.runs.distribution import compare_partitions
+from linkweb.runs.distribution import Distribution
 from linkweb.runs.loading import forget_runs, keep_run, load_run
 from linkweb.runs.models import Fit, Round
 from linkweb.runs.queries import required_round
@@ -83,26 +82,25 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
     if joining := NewSource.objects.filter(project=project).first():
         project = project.with_datasets([*project.datasets, _when_read(joining.dataset)])
     forget_runs()
-    stored: dict[str, Future[str]] = {}
+    stored: dict[str, str] = {}
 
     def plan_and_store(planning: Progress) -> LinkagePlan:
         planning("Reading", 0)
         datasets = read_datasets(in_parallel(load_dataset, project.datasets), spec)
         planned = plan_linkage(*datasets, spec=spec, seed=project.seed, progress=planning)
-        fields = planned.spec.fields, planned.fields
-        stored["catalogue"] = aside.submit(store_catalogue, project, datasets, *fields)
-        stored["plan"] = aside.submit(store_plan, project=project, plan=planned)
-        if granted().threads == 1 or granted().memory_gb:
-            stored["plan"].result()
+        stored["plan"] = store_plan(project=project, plan=planned)
+        # Other workers can start comparing while this one lays out the records for the desk.
+        distribution.offer(stored["plan"], planned.partitions - 1)
+        stored["catalogue"] = store_catalogue(
+            project, datasets, planned.spec.fields, planned.fields
+        )
         return planned
 
-    with ThreadPoolExecutor(1) as aside:
-        compare = partial(compare_partitions, project)
-        run = link_planned(plan_and_store, compare, part(progress, 0, 0.9))
+    with Distribution(project) as distribution:
+        run = link_planned(plan_and_store, distribution.compare, part(progress, 0, 0.9))
     run = replace(run, roster=run.roster.following(audited)) if audited else run
-    new_fit = draft_fit(project=project, run=run, plan=stored["plan"].result())
-    catalogue = stored["catalogue"].result()
-    publish_round = new_round(project, new_fit, run, part(progress, 0.9, 1), catalogue)
+    new_fit = draft_fit(project=project, run=run, plan=stored["plan"])
+    publish_round = new_round(project, new_fit, run, part(progress, 0.9, 1), stored["catalogue"])
 
     def publish() -> None:
         current = locked(project)

@@ -84,7 +84,8 @@ def test_the_links_are_those_of_one_process_though_a_worker_is_killed(
     assert officer.fitted(project)["status"] == "reviewing"
     assert officer.get(f"{project}links.csv").content == links_of_one_process
     done = [number for name in WORKERS for number in machines.done_by(name)]
-    assert sorted(done) == list(range(len(done)))
+    # The fit's worker races the others for their last partitions, so each may have one twice.
+    assert set(done) == set(range(max(done) + 1)) and len(done) <= len(set(done)) + 2
     assert not machines.stored(f"{project}partitions/")
     assert not [*machines.folder.glob("*/files")]
 

@@ -16,6 +16,7 @@ from linkweb.jobs import actions as jobs
 from linkweb.jobs import runner
 from linkweb.jobs.models import Job
 from linkweb.runs import distribution
+from linkweb.runs.actions import store_plan
 from linkweb.settings import environment
 from tests.support.web import start_project
 
@@ -39,24 +40,33 @@ def keys(partitions):
     return found.keys.tolist(), found.patterns[found.pattern_of].tolist()
 
 
+def compared(project, planned, progress):
+    with distribution.Distribution(project) as shared:
+        shared.offer(store_plan(project=project, plan=planned), planned.partitions - 1)
+        return shared.compare(planned, progress)
+
+
 def test_a_lone_worker_stores_and_sends_nothing(project, planned):
     jobs.report_pool(launcher=uuid4(), queues=["fit"])
 
     def progress(stage, done):
         assert not Job.objects.filter(kind="partition").exists()
 
-    found = distribution.compare_partitions(project, planned, progress)
+    found = compared(project, planned, progress)
     assert keys(found) == keys(compare_all(planned))
-    assert not default_storage.exists(f"projects/{project.pk}")
+    assert not default_storage.exists(f"projects/{project.pk}/partitions")
 
 
 def test_what_other_workers_fail_at_or_sit_on_is_compared_by_the_fits_own(
     project, planned, monkeypatch
 ):
-    monkeypatch.setattr(distribution, "LEAST_PATIENCE", 0)
-    own, shown, compare = [], [], distribution._Distribution._compare
+    own, shown, compare = [], [], distribution.compare_partition
     monkeypatch.setattr(
-        distribution._Distribution, "_compare", lambda s, n: own.append(n) or compare(s, n)
+        distribution,
+        "compare_partition",
+        lambda plan, number, report: (
+            own.extend([number] * (plan is planned)) or compare(plan, number, report)
+        ),
     )
     jobs.report_pool(launcher=uuid4(), queues=["fit", "partition"])
 
@@ -69,7 +79,7 @@ def test_what_other_workers_fail_at_or_sit_on_is_compared_by_the_fits_own(
             runner.run(failing.pk, 1, lambda *_: bytearray(2**62))
             Job.objects.filter(pk=frozen.pk).update(state="running")
 
-    found = distribution.compare_partitions(project, planned, progress)
+    found = compared(project, planned, progress)
     assert keys(found) == keys(compare_all(planned))
     assert sorted(own) == list(range(1, planned.partitions))
     assert shown == sorted(shown) and shown[-1] == 1
