@@ -10,15 +10,17 @@ from linkage_core.base.arrays import Ints
 
 def distinct_texts(values: pd.Series) -> tuple[pd.Series, Ints, pd.Series]:
     """The texts without outer spaces, each record's position among them, and their counts."""
-    written, distinct = values.astype("str").fillna("").factorize()
-    stripped, distinct = pd.Series(distinct, dtype="str").str.strip().factorize()
-    codes = stripped[written]
-    return pd.Series(distinct, dtype="str"), codes, pd.Series(np.bincount(codes))
+    codes, distinct = values.astype("str").fillna("").factorize()
+    texts = pd.Series(distinct, dtype="str").str.strip()
+    if not texts.array.equals(distinct.array):
+        stripped, distinct = texts.factorize()
+        texts, codes = pd.Series(distinct, dtype="str"), stripped[codes]
+    return texts, codes, pd.Series(np.bincount(codes))
 
 
 def numbers_of(texts: pd.Series, date: str) -> pd.Series:
     """Each text as a number or NaN. The groups of the pattern `date` hold a date's year."""
-    numeric = texts[texts.str.fullmatch(r"[0-9eE+\-/.]+") | texts.str.match(date)]
+    numeric = texts[texts.str.match(rf"^[0-9eE+\-/.]+$|{date}")]
     years = "".join(f"\\{at + 1}" for at in range(re.compile(date).groups))
     numbers = pd.to_numeric(numeric.str.replace(date, years, regex=True), errors="coerce")
     return numbers.astype(float).replace([np.inf, -np.inf], np.nan).reindex(texts.index)
