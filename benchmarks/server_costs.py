@@ -4,7 +4,8 @@
 
 FOLDER has a.csv, b.csv and truth.csv. The last rows of B are held back and sent as batches. Each
 figure is the CPU time of the web process and its workers, on one thread each, from the request to
-the end of the answer. A --home is kept, and a later run on it skips the fit. It needs Linux.
+the end of the answer. A --home is kept, and a later run on it skips the fit. The server keeps its
+answers about a round, so run the refits before any part that is timed again. It needs Linux.
 """
 
 import argparse

@@ -11,10 +11,10 @@ from linkage_core.base.arrays import Ints
 def distinct_texts(values: pd.Series) -> tuple[pd.Series, Ints, pd.Series]:
     """The texts without outer spaces, each record's position among them, and their counts."""
     codes, distinct = values.astype("str").fillna("").factorize()
-    texts = pd.Series(distinct, dtype="str").str.strip()
-    if not texts.array.equals(distinct.array):
-        stripped, distinct = texts.factorize()
-        texts, codes = pd.Series(distinct, dtype="str"), stripped[codes]
+    texts = pd.Series(distinct, dtype="str")
+    if not (stripped := texts.str.strip()).equals(texts):
+        merged, distinct = stripped.factorize()
+        texts, codes = pd.Series(distinct, dtype="str"), merged[codes]
     return texts, codes, pd.Series(np.bincount(codes))
 
 

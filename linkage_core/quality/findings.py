@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -58,11 +59,17 @@ class Findings:
         if not is_link.any() and len(links):
             errors = replace(errors, false=self._guessed(within).false)
         if self.unreached_share:
-            newest = self.basis.roster.newest
-            errors += self._guessed(lambda keys: within(keys) & ~audited.reaches(newest(keys)))
+            errors += self._guessed(within, *self._unreached)
         return errors
 
-    @property
+    @cached_property
+    def _unreached(self) -> list[Bools]:
+        """For the pairs of the expectations and for the links, whether the audit misses them."""
+        assert self.audited
+        both = expectations(self.basis).keys, self.basis.links
+        return [~self.audited.reaches(self.basis.roster.newest(keys)) for keys in both]
+
+    @cached_property
     def unreached_share(self) -> float:
         """Of the records, those that came in a batch on which the audit has no verdict."""
         if self.audited is None:
@@ -70,9 +77,12 @@ class Findings:
         serials = self.basis.roster.serials[self.basis.evidence.sources.is_live]
         return 1 - float(self.audited.reaches(serials).mean())
 
-    def _guessed(self, within: Domain) -> Errors:
-        expected, links = expectations(self.basis), within(self.basis.links).sum()
-        errors = np.bincount(expected.stratum, expected.errors * within(expected.keys), len(NAMES))
+    def _guessed(
+        self, within: Domain, of_pairs: Bools | bool = True, of_links: Bools | bool = True
+    ) -> Errors:
+        expected, links = expectations(self.basis), (within(self.basis.links) & of_links).sum()
+        kept = np.flatnonzero(within(expected.keys) & of_pairs)
+        errors = np.bincount(expected.stratum[kept], expected.errors[kept], len(NAMES))
         totals = errors[LINKED].sum(), errors[~LINKED].sum(), errors[UNCOMPARED]
         false, missed, lost = (Total.guessed(float(each), float(links)) for each in totals)
         return Errors(false, missed, lost)
