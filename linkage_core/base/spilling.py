@@ -7,6 +7,7 @@ They are mapped into memory, so the code that reads them is the same with a limi
 import mmap
 import pickle
 import tempfile
+from threading import Lock
 from typing import TypeVar, cast
 from weakref import WeakSet
 
@@ -22,31 +23,37 @@ ALIGNMENT = 64
 
 Value = TypeVar("Value")
 
-_maps = WeakSet[mmap.mmap]()
+_maps, _maps_lock = WeakSet[mmap.mmap](), Lock()
 
 
 def spilled(value: Value) -> Value:
-    """An equal value whose arrays lie on disk, if memory is short. Keep no other reference to it.
+    """The same value, `on_disk` if memory is short. Keep no other reference to it."""
+    if not _is_short():
+        return value
+    value = on_disk(value)
+    release()
+    return value
+
+
+def on_disk(value: Value) -> Value:
+    """An equal value whose arrays the system reads in as they are used.
 
     Pickling only serves to find the arrays. Nothing pickled leaves this function.
     """
-    if not _is_short():
-        return value
     buffers = list[pickle.PickleBuffer]()
     outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
     arrays = [buffer.raw() for buffer in buffers]
-    if sum(map(len, arrays)) >= FEWEST_BYTES:
-        value = cast(Value, pickle.loads(outline, buffers=_mapped(arrays)))
-    del buffers, arrays
-    release()
-    return value
+    if sum(map(len, arrays)) < FEWEST_BYTES:
+        return value
+    return cast(Value, pickle.loads(outline, buffers=_mapped(arrays)))
 
 
 def release() -> None:
     """Between two steps, give back the memory that was freed and what was read from disk."""
     if _is_short():
-        for mapped in list(_maps) if hasattr(mmap, "MADV_DONTNEED") else ():
-            mapped.madvise(mmap.MADV_DONTNEED)
+        with _maps_lock:
+            for mapped in _maps if hasattr(mmap, "MADV_DONTNEED") else ():
+                mapped.madvise(mmap.MADV_DONTNEED)
         pa.default_memory_pool().release_unused()
         pa.system_memory_pool().release_unused()
 
@@ -72,5 +79,6 @@ def _mapped(arrays: list[memoryview]) -> list[memoryview]:
         raise refusal(
             "spilling_failed", folder=tempfile.gettempdir(), why=error.strerror
         ) from error
-    _maps.add(mapped)
+    with _maps_lock:
+        _maps.add(mapped)
     return [memoryview(mapped)[place] for place in places]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any, TypeVar
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ from msgspec import DecodeError
 
 from linkage_core.base.errors import InputError, check_format, refusal
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import release, spilled
 from linkage_core.base.texts import as_arrow, from_bytes, text_bytes
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.comparing.partitions import Partition
@@ -180,7 +181,12 @@ def _write(file: IO[bytes], **parts: object) -> None:
 
     for name, part in parts.items():
         arrays[name] = np.frombuffer(msgspec.json.encode(part, enc_hook=set_aside), np.uint8)
-    np.savez(file, allow_pickle=False, **arrays)
+    # As `numpy.savez` would, but an array that was on disk need not stay in memory afterwards.
+    with ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+            release()
 
 
 @contextmanager
@@ -205,8 +211,8 @@ def _read(archive: np.lib.npyio.NpzFile, name: str, kind: type[Stored]) -> Store
         if wanted is Message:
             return Message.restored(pointer)
         if wanted not in (pd.Index, pd.Series):
-            return archive[pointer] if isinstance(pointer, str) else pointer
-        texts = from_bytes(*(archive[name] for name in pointer))
+            return spilled(archive[pointer]) if isinstance(pointer, str) else pointer
+        texts = from_bytes(*(spilled(archive[name]) for name in pointer))
         texts.validate(full=True)
         return wanted(texts, dtype="str")
 

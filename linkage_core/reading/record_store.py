@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from linkage_core.base.errors import check_format
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import spilled
 from linkage_core.reading import Dataset
 from linkage_core.reading.removed import Removed
 from linkage_core.spec import FileSpec
@@ -63,15 +64,10 @@ class RecordStore:
         )
         check_format(self._about.format, FORMAT, "dataset")
 
-    def dataset(self, keep: Callable[[pa.Table], pa.Table] | None = None) -> Dataset:
+    def dataset(self, keep: Callable[[pd.Series], pd.Series] = spilled) -> Dataset:
         """`keep` may move each column out of memory as soon as it is read."""
-        if keep is None:
-            values: pd.DataFrame = self._parquet.read().to_pandas()
-        else:
-            names = self._parquet.schema_arrow.names
-            columns = [keep(self._read_column(name)).column(0) for name in names]
-            values = pa.table(columns, names).to_pandas()
-        about = self._about
+        about, names = self._about, self._parquet.schema_arrow.names
+        values = pd.DataFrame({name: keep(self.column(name)) for name in names}, copy=False)
         return Dataset(
             about.name, values, about.id_column, about.settings, about.notes, removed=about.removed
         )
@@ -89,8 +85,5 @@ class RecordStore:
         return Dataset(about.name, values, about.id_column, removed=about.removed).ids
 
     def column(self, name: str) -> pd.Series:
-        values: pd.Series = self._read_column(name).to_pandas()[name]
+        values: pd.Series = self._parquet.read([name]).select([name]).to_pandas()[name]
         return values
-
-    def _read_column(self, name: str) -> pa.Table:
-        return self._parquet.read([name]).select([name])

@@ -7,6 +7,7 @@ server can map it into memory and never has to read it whole.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import IO, Any
 
 import msgspec
@@ -16,6 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage_core.base.arrays import Bools, Ints, looked_up
+from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import release, spilled
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.text import normalise
@@ -54,21 +57,23 @@ def write_catalogue(
 ) -> None:
     """`cleaned` has the fields that are cleaned already. The others are cleaned here."""
     made = [(cleaned or {}).get(field.name) or clean_field(field, datasets) for field in fields]
-    tables: list[dict[str, Any]] = []
-    first = 0
-    for dataset in datasets:
-        tables.append(_ids_and_fields(dataset, made, first))
-        first += len(dataset)
-    for position in range(max(len(dataset.columns) for dataset in datasets)):
-        _add_column(tables, datasets, position)
+    firsts = accumulate(map(len, datasets), initial=0)
+    tables = in_parallel(
+        lambda own: _ids_and_fields(*own, made), zip(datasets, firsts, strict=False)
+    )
+    numbers = [table["number"] for table in tables]
+    positions = range(max(len(dataset.columns) for dataset in datasets))
+    for added in in_parallel(partial(_columns, datasets, numbers), positions):
+        tables = [table | own for table, own in zip(tables, added, strict=True)]
     about = msgspec.json.encode(_About(list(fields), [each.columns for each in datasets]))
     batches = [pa.record_batch(table, metadata={"about": about}) for table in tables]
     with pa.ipc.new_file(file, batches[0].schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
+            release()
 
 
-def _ids_and_fields(dataset: Dataset, fields: Sequence[Field], first: int) -> dict[str, Any]:
+def _ids_and_fields(dataset: Dataset, first: int, fields: Sequence[Field]) -> dict[str, Any]:
     """`first` is the number of the dataset's first record among those of all datasets."""
     numbers = np.empty(len(dataset), np.int32)
     numbers[dataset.order] = np.arange(len(dataset))
@@ -77,38 +82,42 @@ def _ids_and_fields(dataset: Dataset, fields: Sequence[Field], first: int) -> di
         codes = field.codes[first + numbers]
         columns[f"cleaned{n}"] = _coded(codes, as_arrow(field.values))
         firsts = field.first.codes[first + numbers]
-        columns[f"count{n}"] = np.append(field.first.counts, 0).astype(np.int32)[firsts]
+        columns[f"count{n}"] = spilled(np.append(field.first.counts, 0).astype(np.int32)[firsts])
     return columns
 
 
-def _add_column(tables: list[dict[str, Any]], datasets: Sequence[Dataset], position: int) -> None:
-    """Add each dataset's column at this position, as it was written and as words to search.
+def _columns(
+    datasets: Sequence[Dataset], numbers: Sequence[Ints], position: int
+) -> list[dict[str, Any]]:
+    """Each dataset's column at this position, as it was written and as words to search.
 
     The batches of an Arrow file share their schema and dictionaries. So a dataset with fewer
     columns gets nulls, and the datasets' distinct values share one dictionary.
     """
     codes: list[Ints] = []
     words: list[Any] = []
-    for table, dataset in zip(tables, datasets, strict=True):
+    tables: list[dict[str, Any]] = [{} for _ in datasets]
+    for table, dataset, own in zip(tables, datasets, numbers, strict=True):
         if position < len(dataset.columns):
             name = dataset.columns[position]
             own_codes, distinct = dataset.coded(name)
             table[f"value{position}"] = as_arrow(dataset.values[name])
-            codes.append(own_codes[table["number"]].astype(np.int32) + sum(map(len, words)))
+            codes.append(own_codes[own].astype(np.int32) + sum(map(len, words)))
             # Kept with the dataset, which a batch for another source leaves as it is.
             words.append(as_arrow(dataset.memo.get((name, "words"), partial(normalise, distinct))))
         else:
             table[f"value{position}"] = pa.nulls(len(dataset), pa.large_string())
             codes.append(np.full(len(dataset), -1))
     # Other tools cannot read a dictionary that has a value twice.
-    shared = pc.dictionary_encode(pa.concat_arrays(words))
+    shared = spilled(pc.dictionary_encode(pa.concat_arrays(words)))
     positions = np.append(shared.indices.to_numpy(), -1)
     for table, each in zip(tables, codes, strict=True):
         table[f"words{position}"] = _coded(positions[each], shared.dictionary)
+    return tables
 
 
 def _coded(codes: Ints, dictionary: Any) -> Any:
-    positions = pa.array(codes.astype(np.int32), mask=codes < 0)
+    positions = spilled(pa.array(codes.astype(np.int32), mask=codes < 0))
     return pa.DictionaryArray.from_arrays(positions, dictionary)
 
 

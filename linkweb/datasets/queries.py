@@ -1,16 +1,13 @@
-import mmap
-import tempfile
 from functools import lru_cache
 
 import msgspec
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from django.conf import settings
 from django.db.models import Q, QuerySet
 
 import linkage_core
 from linkage_core.base.arrays import Ints
+from linkage_core.base.spilling import on_disk
 from linkage_core.planning.profiles import Profile
 from linkage_core.reading.record_store import RecordStore
 from linkweb.accounts.models import User
@@ -39,17 +36,8 @@ def load_dataset(dataset: Dataset) -> linkage_core.Dataset:
 
 def mapped_dataset(dataset: Dataset) -> linkage_core.Dataset:
     """The same, with its values in temporary files that the system reads in as they are used."""
-
-    def set_aside(column: pa.Table) -> pa.Table:
-        with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as file:
-            with pa.ipc.new_stream(file, column.schema) as writer:
-                writer.write_table(column.combine_chunks())
-            file.flush()
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return pa.ipc.open_stream(pa.py_buffer(content)).read_all()
-
     with open_stored(dataset.records) as file:
-        return RecordStore(file).dataset(set_aside)
+        return RecordStore(file).dataset(on_disk)
 
 
 @lru_cache(maxsize=64)

@@ -51,5 +51,8 @@ def test_a_spilled_value_is_equal_and_leaves_no_file_to_open(tmp_path, monkeypat
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    with resources(memory_gb=TIGHT), pytest.raises(InputError, match=r"gone.*TMPDIR"):
+    with (
+        resources(memory_gb=TIGHT),
+        pytest.raises(InputError, match=r"gone, which cannot be written"),
+    ):
         spilled(held())
