@@ -102,6 +102,15 @@ def looked_up(values: NDArray[Item], positions: Ints) -> NDArray[Item]:
 
 
 @compiled
+def has_either(is_marked: Bools, keys: Ints) -> Bools:
+    """For each pair, whether one of its two records is marked."""
+    found = np.empty(len(keys), np.bool_)
+    for at, key in enumerate(keys):
+        found[at] = is_marked[key >> 32] | is_marked[key & 0xFFFFFFFF]
+    return found
+
+
+@compiled
 def positions_where(flags: Bools, codes: Ints) -> Ints:
     """`flatnonzero(flags[codes])`, in half the memory and with no array in between."""
     count = 0

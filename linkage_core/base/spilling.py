@@ -9,7 +9,7 @@ import pickle
 import tempfile
 from threading import Lock
 from typing import TypeVar, cast
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
@@ -23,7 +23,8 @@ ALIGNMENT = 64
 
 Value = TypeVar("Value")
 
-_maps, _maps_lock = WeakSet[mmap.mmap](), Lock()
+_maps, _maps_lock = WeakKeyDictionary[mmap.mmap, int](), Lock()
+"""The files that are mapped, each with its address."""
 
 
 def spilled(value: Value) -> Value:
@@ -43,9 +44,12 @@ def on_disk(value: Value) -> Value:
     buffers = list[pickle.PickleBuffer]()
     outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
     arrays = [buffer.raw() for buffer in buffers]
-    if sum(map(len, arrays)) < FEWEST_BYTES:
+    held = [at for at, array in enumerate(arrays) if not _is_mapped(array)]
+    if sum(len(arrays[at]) for at in held) < FEWEST_BYTES:
         return value
-    return cast(Value, pickle.loads(outline, buffers=_mapped(arrays)))
+    for at, mapped in zip(held, _mapped([arrays[at] for at in held]), strict=True):
+        arrays[at] = mapped
+    return cast(Value, pickle.loads(outline, buffers=arrays))
 
 
 def release() -> None:
@@ -66,6 +70,12 @@ def _is_short() -> bool:
     return psutil.Process().memory_info().rss > HELD_SHARE * limit * 1e9
 
 
+def _is_mapped(array: memoryview) -> bool:
+    address = pa.py_buffer(array).address
+    with _maps_lock:
+        return any(start <= address < start + len(each) for each, start in _maps.items())
+
+
 def _mapped(arrays: list[memoryview]) -> list[memoryview]:
     places = []
     try:
@@ -80,5 +90,5 @@ def _mapped(arrays: list[memoryview]) -> list[memoryview]:
             "spilling_failed", folder=tempfile.gettempdir(), why=error.strerror
         ) from error
     with _maps_lock:
-        _maps.add(mapped)
+        _maps[mapped] = pa.py_buffer(mapped).address
     return [memoryview(mapped)[place] for place in places]

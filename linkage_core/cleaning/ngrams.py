@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from linkage_core.base.arrays import AHEAD, Bools, Floats, Ints, compiled, looked_up, prefetch
+from linkage_core.base.spilling import spilled
 from linkage_core.base.texts import as_arrow
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.characters import LENGTH, PLACE, characters_of, space_of
@@ -134,7 +135,7 @@ def stacked_rarest_first(
     column[kept[np.argsort(holders[kept], kind="stable")]] = np.arange(len(kept))
     renumbered, first = [], 0
     for part in parts:
-        entries = _renumbered(part.data, part.indices, part.indptr, column[first:])
+        entries = spilled(_renumbered(part.data, part.indices, part.indptr, column[first:]))
         first += part.shape[1]
         renumbered.append(sparse.csr_array(entries, (part.shape[0], max(len(kept), 1))))
     return sparse.vstack(renumbered, format="csr")

@@ -11,7 +11,15 @@ from typing import Literal
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Floats, Ints, looked_up, positions_in, split_keys
+from linkage_core.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    count_codes,
+    has_either,
+    positions_in,
+    split_keys,
+)
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import Kind
 
@@ -132,11 +140,7 @@ class Evidence:
     @cached_property
     def candidate_counts(self) -> Ints:
         """For each pattern, the number of candidate pairs that have it."""
-        counts = np.zeros(len(self.patterns), np.int64)
-        # In slices, since bincount makes a copy twice the size of what it is given.
-        for start in range(0, len(self.keys), 2**20):
-            counts += np.bincount(self.pattern_of[start : start + 2**20], minlength=len(counts))
-        return counts
+        return count_codes(self.pattern_of, len(self.patterns))
 
     @cached_property
     def totals(self) -> Floats:
@@ -150,7 +154,7 @@ class Evidence:
         """For each of these pairs."""
         is_surplus = np.zeros(self.sources.records, bool)
         is_surplus[self.surplus] = True
-        return np.logical_or(*(looked_up(is_surplus, side) for side in split_keys(keys)))
+        return has_either(is_surplus, keys)
 
     @cached_property
     def fitted_sources(self) -> Sources:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.messages import Message
-from linkage_core.base.spilling import release
+from linkage_core.base.spilling import release, spilled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.decisions import Decisions, decide
@@ -90,7 +90,7 @@ class Run:
             found = made_transitive(found)
         found = with_referrals(found, tally)
         found = self.history.narrow(found, rules) if self.history else found
-        return self.pinned.restore(found) if self.pinned else found
+        return spilled(self.pinned.restore(found) if self.pinned else found)
 
     @cached_property
     def audit_basis(self) -> AuditBasis:

@@ -62,10 +62,10 @@ class Scores:
             return self.deviations[evidence.pattern_of[pairs]]
         return self.pair_deviations[pairs]
 
-    def log_odds(self, evidence: Evidence) -> Floats:
-        """For each candidate pair, before its rivals and its own verdict are considered."""
-        by_pattern = (self.prior + self.weights)[evidence.pattern_of]
-        return by_pattern if self.pair_terms is None else by_pattern + self.pair_terms
+    def log_odds(self, evidence: Evidence, pairs: Ints | slice = slice(None)) -> Floats:
+        """For these candidate pairs, each before its rivals and its own verdict are considered."""
+        by_pattern = (self.prior + self.weights)[evidence.pattern_of[pairs]]
+        return by_pattern if self.pair_terms is None else by_pattern + self.pair_terms[pairs]
 
     def marginals(self, evidence: Evidence, *, exact: bool = True) -> Floats:
         """For each candidate pair, its log-odds once its rivals are considered."""
@@ -84,11 +84,13 @@ class LevelWeight:
     """In bits."""
 
 
-def level_weights(evidence: Evidence, probability: Floats) -> list[LevelWeight]:
+def level_weights(
+    evidence: Evidence, probability: Floats, pairs: Ints | slice = slice(None)
+) -> list[LevelWeight]:
     """m, u and log₂(m / u) for each level, as its shares among the expected matches and
-    non-matches.
+    non-matches. The `probability` is that of these `pairs`, and any others are non-matches.
     """
-    matches = np.bincount(evidence.pattern_of, probability, len(evidence.patterns))
+    matches = np.bincount(evidence.pattern_of[pairs], probability, len(evidence.patterns))
     rows = []
     for comparison, levels, shares in zip(
         evidence.comparisons, evidence.patterns.T, evidence.shares, strict=True

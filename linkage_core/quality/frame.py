@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys
+from linkage_core.base.spilling import release, spilled
 from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.proportional import proportional_chances, systematic_sample
 from linkage_core.quality.questions import (
@@ -55,22 +56,27 @@ def make_frame(basis: AuditBasis, tasks: int, asked: Ints, first_record: int) ->
     affordable = max(SEARCH_WORK // basis.evidence.sources.records, LEAST_SEARCHED)
     most = max(min(affordable, MOST_SEARCHED), SEARCHED_A_TASK * tasks)
     about = basis, most, asked, first_record
-    return basis.memo.get((most, asked.tobytes(), first_record), lambda: _make_frame(*about))
+    return basis.memo.get(
+        (most, asked.tobytes(), first_record), lambda: spilled(_make_frame(*about))
+    )
 
 
 def _make_frame(basis: AuditBasis, most: int, asked: Ints, first_record: int) -> Frame:
-    groups = Groups.of(basis, first_record)
-    links, is_searched = link_questions(basis, groups), groups.can_own
+    groups = spilled(Groups.of(basis, first_record))
+    links, is_searched = spilled(link_questions(basis, groups)), groups.can_own
     searched: Floats = np.ones(len(is_searched))
     if is_searched.sum() > most:
         units = basis.decisions.resolution.pairs
         rough = model_questions(basis, groups, units[units < len(basis.evidence.keys)], is_searched)
-        claims = _claims(groups, links.joined(rough), links, searched)[1]
+        rough = spilled(links.joined(rough))
+        claims = _claims(groups, rough, links, searched)[1]
+        del rough
         # The retrieval may find what the model has not, so a third are chosen blindly.
         claims = (claims + claims[is_searched].mean() / 2 + 1e-9) * is_searched
         searched = proportional_chances(claims, most, np.ones(len(claims)))
         rng = np.random.default_rng([basis.seed, len(asked), first_record])
         is_searched = np.bincount(systematic_sample(searched, rng), minlength=len(claims)) > 0
+    release()
     questions = links.among(is_searched[links.owner]).joined(
         model_questions(basis, groups, compared_pairs(basis, groups, is_searched), is_searched),
         retrieved_questions(basis, groups, is_searched),

@@ -15,8 +15,8 @@ from linkage_core.base.arrays import (
     Bools,
     Floats,
     Ints,
+    has_either,
     inverse,
-    looked_up,
     pair_keys,
     places_in_group,
     split_keys,
@@ -128,7 +128,7 @@ def model_questions(basis: AuditBasis, groups: Groups, pairs: Ints, is_wanted: B
     kept = is_wanted[owner] & (groups.cluster[owner] != groups.cluster[other])
     kept &= ~np.append(resolution.is_link, False)[unit]
     doubt = np.append(expit(basis.decisions.audited_log_odds), 0)[unit[kept]]
-    log_odds = basis.scores.log_odds(evidence)[pairs[kept]]
+    log_odds = basis.scores.log_odds(evidence, pairs[kept])
     found = _non_links(groups, owner[kept], other[kept], doubt, log_odds, 0).joined()
     order = np.lexsort((-found.log_odds, found.owner))
     is_best = places_in_group(found.owner[order]) < _listed(basis)
@@ -137,8 +137,7 @@ def model_questions(basis: AuditBasis, groups: Groups, pairs: Ints, is_wanted: B
 
 def compared_pairs(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Ints:
     """The positions of those with a record in a wanted group."""
-    left, right = (looked_up(is_wanted[groups.of_record], x) for x in basis.evidence.records)
-    return np.flatnonzero(left | right)
+    return np.flatnonzero(has_either(is_wanted[groups.of_record], basis.evidence.keys))
 
 
 def retrieved_questions(basis: AuditBasis, groups: Groups, is_wanted: Bools) -> Questions:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import release, spilled
 from linkage_core.blocking.neighbours import nearest_rows
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.ngrams import (
@@ -44,7 +45,7 @@ def most_alike(
     used = [each for each in telling[:MOST_FIELDS] if each.bits > 0]
     if not (used and len(queries) and len(targets)):
         return np.full((len(queries), count), -1), np.zeros((len(queries), count))
-    of_values, groups = _value_vectors(used, say), int(group.max()) + 1
+    of_values, groups = spilled(_value_vectors(used, say)), int(group.max()) + 1
     offsets = np.cumsum([0, *(len(each.values) for each in used[:-1])])
 
     def vectors(chosen: Ints) -> sparse.csr_array:
@@ -66,6 +67,7 @@ def most_alike(
         found, products = nearest_rows(asked, postings, len(chunk), count, visits)
         nearest.append(np.append(chunk, -1)[found])
         cosines.append(products)
+        release()
     best = np.argsort(-np.hstack(cosines), axis=1, kind="stable")[:, :count]
     return (
         np.take_along_axis(np.hstack(nearest), best, axis=1),
@@ -75,7 +77,7 @@ def most_alike(
 
 def _value_vectors(fields: list[Field], say: Mapping[str, float]) -> sparse.csr_array:
     """A row for each value of each field, and a column for each field's trigrams, rarest first."""
-    parts = in_parallel(tfidf_vectors, fields)
+    parts = in_parallel(lambda field: spilled(tfidf_vectors(replace(field))), fields)
     holders = np.concatenate([*map(count_holders, fields, parts)])
     for part, field in zip(parts, fields, strict=True):
         part.data *= np.float32((field.bits * say.get(field.spec.name, 1)) ** 0.5)

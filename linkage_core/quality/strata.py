@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from linkage_core.base.arrays import Bools, Floats, Ints, count_codes, positions_in, split_keys
 from linkage_core.base.messages import Message
+from linkage_core.base.spilling import spilled
 from linkage_core.matching.marginals import single_sides
 from linkage_core.matching.rivals import is_taken
 from linkage_core.quality.basis import AuditBasis
@@ -69,7 +70,7 @@ class Expectations:
 
 
 def expectations(basis: AuditBasis) -> Expectations:
-    return basis.memo.get(expectations, lambda: _expectations(basis))
+    return basis.memo.get(expectations, lambda: spilled(_expectations(basis)))
 
 
 def _expectations(basis: AuditBasis) -> Expectations:
@@ -86,8 +87,8 @@ def _expectations(basis: AuditBasis) -> Expectations:
     errors = np.concatenate(counts) * error_chances(stratum, log_odds)
     units = len(pairs) + len(spare)
     # Capture-recapture estimates the same pairs, and both err on the low side: the larger holds.
-    found_by = np.append(basis.evidence.found_by, 0)
-    lost = never_captured(found_by[positions_in(basis.evidence.keys, resolution.link_keys)])
+    at = positions_in(basis.evidence.keys, resolution.link_keys)
+    lost = never_captured(np.append(basis.evidence.found_by[at[at >= 0]], 0 * at[at < 0]))
     excess = min(lost, weights.sum() / 2) - errors[units:].sum()
     errors[units:] += max(excess, 0) * weights / max(weights.sum(), 1)
     keys = np.concatenate([keys, keys[spare], unblocked])

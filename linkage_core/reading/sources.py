@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Ints, looked_up, pair_keys, split_keys
+from linkage_core.base.arrays import Bools, Ints, has_either, pair_keys, split_keys
 from linkage_core.spec import UNCONSTRAINED, Cardinality, Exclusive
 from linkage_core.spec.cardinality import DUPLICATES
 from linkage_core.spec.letters import LETTERS as LETTERS
@@ -80,7 +80,7 @@ class Sources:
         """For each of these pairs."""
         if not self.deleted:
             return np.zeros(len(keys), bool)
-        return ~np.logical_and(*(looked_up(self.is_live, side) for side in split_keys(keys)))
+        return has_either(~self.is_live, keys)
 
     @property
     def smallest(self) -> int:

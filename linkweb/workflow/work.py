@@ -10,6 +10,7 @@ from django.db.models import Q
 from linkage_core import InputError, Run, Spec
 from linkage_core.base.progress import Progress, part
 from linkage_core.base.resources import in_parallel
+from linkage_core.base.spilling import release
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.pipeline import link_planned, plan_linkage
 from linkage_core.planning.linkage_plan import LinkagePlan
@@ -179,6 +180,7 @@ def draft_results(
     round_ = draft_round(
         fit=stored_fit, run=run, last_verdict=last_verdict, link_changes=link_changes
     )
+    release()
     settle_entities = draft_entities(round_=round_, run=run, made=entities, restored=restored)
     publish_queue = draft_queue(
         project=project,
@@ -188,6 +190,7 @@ def draft_results(
         settled=verdicts.overridden,
         catalogue=catalogue,
     )
+    release()
     publish_audit = draft_audit(
         project=project, run=run, round_=round_, verdicts=verdicts, draws=draws
     )

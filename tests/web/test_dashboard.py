@@ -99,9 +99,9 @@ def test_a_slip_in_the_audit_gets_a_second_look_and_then_an_adjudicator(
 
 def test_a_margin_gives_a_sample_size_which_can_be_drawn_and_stopped(project, lead):
     waiting = lead.get(api(project, "audit/")).json()["waiting"]
-    plan = lead.get(api(project, "audit/plan/?margin=0.02")).json()
+    plan = lead.get(api(project, "audit/plan/?margin=0.025")).json()
     assert plan["size"] == plan["verdicts"] - waiting > 0
-    page = text_of(lead.get(f"/projects/{project.pk}/error-rates/?rate=fmr&points=2"))
+    page = text_of(lead.get(f"/projects/{project.pk}/error-rates/?rate=fmr&points=2.5"))
     assert f"Add {plan['size']} tasks" in page
     lead.post(f"/projects/{project.pk}/audit/", {"size": plan["size"]})
     assert lead.post(api(project, "audit/"), {"size": 5}).json()["waiting"] == plan["verdicts"] + 5

@@ -126,9 +126,7 @@ class LarsenRubin:
 
     def levels(self, evidence: Evidence) -> list[LevelWeight]:
         fewer, scores, pairs = shortlist(evidence, self.score(evidence))
-        probability = np.zeros(len(evidence.keys))
-        probability[pairs] = expit(scores.marginals(fewer))
-        return level_weights(evidence, probability)
+        return level_weights(evidence, expit(scores.marginals(fewer)), pairs)
 
     @property
     def converged(self) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 from linkage_core import InputError
 from linkage_core.base.resources import resources
-from linkage_core.base.spilling import release, spilled
+from linkage_core.base.spilling import on_disk, release, spilled
 
 TIGHT = 0.01
 
@@ -47,6 +47,14 @@ def test_a_spilled_value_is_equal_and_leaves_no_file_to_open(tmp_path, monkeypat
     assert value.numbers[6:9].tolist() == [6, -1, 8]
     pd.testing.assert_frame_equal(value.table, held().table)
     assert not list(tmp_path.iterdir())
+
+
+def test_what_lies_on_disk_already_is_not_written_again():
+    first = on_disk(held())
+    second, new = on_disk((first, np.arange(100_000)))
+    assert np.shares_memory(first.numbers, second.numbers) and is_mapped(new)
+    del first
+    assert second.numbers[-1] == 200_000 and second.table["text"].iloc[-1] == "200000é"
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):

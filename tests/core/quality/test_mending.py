@@ -55,7 +55,7 @@ def test_the_last_word_on_a_pair_is_a_final_verdict_and_a_tie_changes_nothing():
 def test_mending_lowers_the_estimates_as_it_lowers_the_truth(kind, way):
     run, truth = linkage(kind)
     said, true = [], []
-    for seed in range(12):
+    for seed in range(40):
         audit = answered(run.audit_sample(150, seed), truth)
         overrides = errors_in(run, audit)[[*PAIR, "verdict"]].assign(final=True, counted=False)
         mended = run.with_audit(audit) if way == "audit" else run.refit(overrides)
