@@ -1,6 +1,6 @@
 """What one project's long work costs the others on a running server, and what idling costs.
 
-    python -m benchmarks.fairness [--people 100000] [--waiting 50] [--services]
+    python -m benchmarks.fairness [--people 70000] [--waiting 50] [--services]
 
 With --services it starts PostgreSQL, Redis and SeaweedFS, as the system tests do, and also times
 downloads from a store that has been slowed down.
@@ -25,8 +25,9 @@ from tests.support.office import NO_REFIT_BY_ITSELF
 from tests.support.relay import Relay, relayed
 from tests.support.servers import Client, Installation, postgres, redis, s3, wait_for
 
-IDLE_SECONDS = 30
+IDLE_SECONDS = 35
 DOWNLOADS, DOWNLOAD_SECONDS = 15, 10
+WIDE_PASS = {"passes": [{"keys": ["given_name"]}], "pair_budget": 10**9}
 PRUNE = """
 from datetime import timedelta
 from linkweb.jobs.models import Job
@@ -47,6 +48,14 @@ def seconds_of(step: Callable[[], object]) -> float:
     started = time.perf_counter()
     step()
     return time.perf_counter() - started
+
+
+def cpu_seconds(*processes: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+
+def worker_of(server: psutil.Process, queue: str) -> psutil.Process:
+    return next(child for child in server.children() if queue in child.cmdline())
 
 
 def time_next_pairs(api: Client, project: str, when: str) -> None:
@@ -75,13 +84,10 @@ def fetching(api: Client, paths: list[str]) -> Iterator[list[Any]]:
 
 def idle(server: psutil.Process, api: Client, project: str) -> None:
     processes = [server, *server.children(recursive=True)]
-
-    def used() -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in processes)
-
-    before = used()
+    before = cpu_seconds(*processes)
     time.sleep(IDLE_SECONDS)
-    show(f"idle, {len(processes)} processes", f"{(used() - before) / IDLE_SECONDS:.4f} cores")
+    cores = (cpu_seconds(*processes) - before) / IDLE_SECONDS
+    show(f"idle after one small project, {len(processes)} processes", f"{cores:.4f} cores")
     memory = [each.memory_full_info() for each in processes]
     resident, shared_once = (sum(getattr(x, name) for x in memory) for name in ("rss", "pss"))
     show("idle, memory", f"{resident / 1e9:.2f} GB resident, {shared_once / 1e9:.2f} GB by PSS")
@@ -92,32 +98,43 @@ def idle(server: psutil.Process, api: Client, project: str) -> None:
     show("a search of a small project, idle", f"{statistics.median(searches):.2f} s")
 
 
-def behind_a_fit(api: Client, tables: Any, people: int) -> str:
+def behind_a_fit(server: psutil.Process, api: Client, tables: Any, people: int) -> str:
     many = synthetic.two_files(people)
-    large = api.start_project(many.a, many.b, start=False)
+    large = api.start_project(many.a, many.b, spec=WIDE_PASS, start=False)
     wait_for(lambda: api.get(f"{large}setup/").json()["preview"])
-    estimate = api.get(f"{large}setup/").json()["estimated_seconds"]
-    started = time.perf_counter()
+    setup = api.get(f"{large}setup/").json()
+    worker = worker_of(server, "fit")
+    started, before = time.perf_counter(), cpu_seconds(worker)
     api.post(f"{large}setup/start/")
     wait_for(lambda: api.get(large).json()["job"]["state"] == "running")
     seconds = seconds_of(lambda: api.create_project(*tables))
     ahead = api.get(large).json()["status"]
     show(f"the same beside a large fit, whose project is then {ahead}", f"{seconds:.1f} s")
     wait_for(lambda: api.get(large).json()["status"] != "fitting", 3600)
-    show("the large fit", f"{time.perf_counter() - started:.0f} s, estimated at {estimate}")
+    wall, cpu = time.perf_counter() - started, cpu_seconds(worker) - before
+    show(
+        f"the large fit, of {setup['preview']['candidate_pairs']:,} pairs",
+        f"{wall:.0f} s and {cpu:.0f} CPU s, estimated at {setup['estimated_seconds']} s",
+    )
     return large
 
 
-def behind_exports(site: Installation, api: Client, small: str, large: str, count: int) -> None:
+def behind_exports(
+    site: Installation, server: psutil.Process, api: Client, small: str, large: str, count: int
+) -> None:
     columns = ["id_a", "id_b", "a_surname", "b_surname", "a_address", "b_address", "a_given_name"]
     paths = [
         f"{large}records.xlsx?columns=decision"
         + "".join(f"&columns={name}" for at, name in enumerate(columns) if not number >> at & 1)
         for number in range(count)
     ]
+    api.get(f"{small}links.xlsx")
+    (worker := worker_of(server, "export")).suspend()
     with fetching(api, paths) as replies:
-        wait_for(lambda: len(api.get(f"{large}exports/").json()) >= count - 1)
-        time_next_pairs(api, small, f"{count} exports waiting")
+        wait_for(lambda: len(api.get(f"{large}exports/").json()) == count)
+        time_next_pairs(api, small, f"{count} exports waiting for a worker that is paused")
+        worker.resume()
+        time_next_pairs(api, small, "while the worker writes them")
         for table in ("records", "entities"):
             seconds = seconds_of(lambda table=table: api.get(f"{small}{table}.csv"))
             show(f"a small project's {table}.csv behind them", f"{seconds:.1f} s")
@@ -144,7 +161,7 @@ def slow_store(relay: Relay, api: Client, small: str, large: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=100_000, help="in the large project")
+    parser.add_argument("--people", type=int, default=70_000, help="in the large project")
     parser.add_argument("--waiting", type=int, default=50, help="exports, up to 128")
     parser.add_argument("--services", action="store_true")
     given = parser.parse_args()
@@ -158,15 +175,15 @@ def main() -> None:
             services["CELERY_BROKER_URL"] = stack.enter_context(redis())
         site = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory())), **services)
         site.call("warm-up")
-        server, api = stack.enter_context(site.serving()), site.client("lead")
+        server, api = psutil.Process(stack.enter_context(site.serving()).pid), site.client("lead")
         few = synthetic.two_files(2000, noise=3.5)
         small = api.create_project(few.a, few.b, spec=NO_REFIT_BY_ITSELF)
-        idle(psutil.Process(server.pid), api, small)
+        idle(server, api, small)
         seconds = seconds_of(lambda: api.create_project(few.a, few.b))
         show("a small project from upload to links, idle", f"{seconds:.1f} s")
         time_next_pairs(api, small, "idle")
-        large = behind_a_fit(api, (few.a, few.b), given.people)
-        behind_exports(site, api, small, large, given.waiting)
+        large = behind_a_fit(server, api, (few.a, few.b), given.people)
+        behind_exports(site, server, api, small, large, given.waiting)
         if relay:
             slow_store(relay, api, small, large)
 
