@@ -35,6 +35,8 @@ class _Seen:
     owners: set[UUID]
     """Its projects or, if it has none, its subject."""
     is_small: bool | None = None
+    blocked_at: datetime | None = None
+    """When it was first found behind a running job."""
     handed_at: datetime | None = None
 
 
@@ -81,10 +83,12 @@ class Overtaking:
     def _is_due(self, job: Job, is_spare_ready: bool) -> bool:
         if job.state != Job.State.QUEUED or queue_of(job.kind) == "partition":
             return False
-        if last := self.seen[job.pk].handed_at:
+        seen, now = self.seen[job.pk], timezone.now()
+        if seen.handed_at:
             # It has come back, to wait for other work or for a fault to pass.
-            return last + pause_between_tries(job) <= timezone.now()
-        return is_spare_ready or job.created_at + PATIENCE <= timezone.now()
+            return seen.handed_at + pause_between_tries(job) <= now
+        seen.blocked_at = seen.blocked_at or now
+        return is_spare_ready or seen.blocked_at + PATIENCE <= now
 
     def _may_overtake(self, job: Job, ahead: Job) -> bool:
         """A project gets one spare at a time, and none to overtake itself."""

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from django.utils import timezone
 from kombu import Connection
 
 from linkweb.datasets.models import Dataset
@@ -13,6 +12,11 @@ from tests.support.web import start_project, upload
 
 WORKERS = {queue: f"host:{queue}" for queue in ("read", "fit", "refit", "export")}
 SPARES = ["first", "second", "third"]
+
+
+@pytest.fixture(autouse=True)
+def no_patience(monkeypatch):
+    monkeypatch.setattr(overtaking, "PATIENCE", timedelta(0))
 
 
 @pytest.fixture
@@ -28,9 +32,7 @@ def new_project(lead, files):
 
 def job(kind, subject, worker=""):
     state = "running" if worker else "queued"
-    made = Job.objects.create(kind=kind, subject=subject.pk, state=state, worker=worker)
-    Job.objects.filter(pk=made.pk).update(created_at=timezone.now() - timedelta(seconds=2))
-    return made
+    return Job.objects.create(kind=kind, subject=subject.pk, state=state, worker=worker)
 
 
 def chosen(lane):
@@ -69,7 +71,6 @@ def test_a_job_that_must_wait_for_other_work_is_not_tried_over_and_over(new_proj
 
 def test_a_file_is_small_by_its_bytes(lead, files, monkeypatch):
     monkeypatch.setattr(overtaking, "MOST_BYTES", 5000)
-    monkeypatch.setattr(overtaking, "PATIENCE", timedelta(0))
     ahead, _, small = (upload(lead, table) for table in (files.a, files.a, files.a[:5]))
     Job.objects.filter(pk=ahead.job_id).update(state="running", worker="host:read")
     assert chosen(overtaking.Overtaking()) == [small.job]
