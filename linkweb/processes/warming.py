@@ -59,6 +59,8 @@ def _mark() -> Path | None:
 def _use_every_loop() -> None:
     """Small linkages of each shape, the commonest first."""
     from linkage_core import Registry, Spec, link, synthetic
+    from linkage_core.base.texts import as_arrow
+    from linkage_core.review.word_search import grades
 
     files = synthetic.two_files(400, noise=3)
     for run in (link(files.a, files.b), link(synthetic.one_file(400)[0])):
@@ -73,6 +75,8 @@ def _use_every_loop() -> None:
     earlier = files.a, files.b[:-20]
     registry = Registry.of(link(*earlier), *earlier).add(files.b[-20:], "b")
     registry.search({"surname": files.a["surname"].max()})
+    link(files.a[:100], files.b[:100], cardinality="many-to-one")
+    grades(as_arrow(files.a["surname"]), "an")
     for method in ("larsen-rubin", "hierarchical-bayes"):
         link(files.a[:100], files.b[:100], spec=Spec(method=method))
 

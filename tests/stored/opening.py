@@ -22,7 +22,7 @@ from tests.support.scoring import pair_set
 from tests.support.web import answer, api, lease, person, run_jobs
 
 NOT_OF_THIS_PROJECT = re.compile(
-    r"answers/|:entity>|posterior/|archive/file/|^api/.*archive/$|erasures/<"
+    r"answers/|exports/<|:entity>|posterior/|archive/file/|^api/.*archive/$|erasures/<"
     r"|>/batches/.*/(links|preview|entities)"
 )
 """They answer only after another call, for another method, or for a batch of a later release."""
