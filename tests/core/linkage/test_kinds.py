@@ -199,8 +199,9 @@ def test_the_time_of_day_counts(files):
     assert fields["arrival"].kind == "time" and f1(run.links(), files.truth) > 0.97
 
 
-@pytest.mark.parametrize("gap", [0, 10, -3])
-def test_a_constant_gap_is_found(files, gap):
+@pytest.mark.parametrize(("gap", "part"), [(0, 10**6), (10, 10**6), (-3, 10**6), (10, 5)])
+def test_a_constant_gap_is_found(files, gap, part, monkeypatch):
+    monkeypatch.setattr("linkage_core.planning.offsets.PART_RECORDS", part)
     own, theirs = shared(files, lambda rng: rng.integers(5, 90))
     later = np.array(theirs) + gap + np.random.default_rng(0).choice([-1, 0, 0, 0, 1], len(theirs))
     _, fields, _ = linked(files.a[NAMES].assign(age=own), files.b[NAMES].assign(age=later))
