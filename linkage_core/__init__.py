@@ -9,23 +9,29 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "base.errors": ["InputError"],
+    "exporting.database": ["write_tables"],
+    "exporting.formats": ["write_file"],
     "linkage.pipeline": ["link", "preview_rules"],
     "linkage.registry": ["Registry"],
     "linkage.run": ["Run"],
     "linkage.simulation": ["simulate"],
     "linkage.summary": ["Summary", "summarise"],
     "reading": ["Dataset", "read_dataset"],
+    "reading.database": ["Database"],
     "spec": ["FileSpec", "ReviewRules", "Spec"],
 }
 
 if TYPE_CHECKING:
     from linkage_core.base.errors import InputError
+    from linkage_core.exporting.database import write_tables
+    from linkage_core.exporting.formats import write_file
     from linkage_core.linkage.pipeline import link, preview_rules
     from linkage_core.linkage.registry import Registry
     from linkage_core.linkage.run import Run
     from linkage_core.linkage.simulation import simulate
     from linkage_core.linkage.summary import Summary, summarise
     from linkage_core.reading import Dataset, read_dataset
+    from linkage_core.reading.database import Database
     from linkage_core.spec import FileSpec, ReviewRules, Spec
 else:
 
@@ -42,6 +48,7 @@ else:
 
 
 __all__ = [
+    "Database",
     "Dataset",
     "FileSpec",
     "InputError",
@@ -55,4 +62,6 @@ __all__ = [
     "read_dataset",
     "simulate",
     "summarise",
+    "write_file",
+    "write_tables",
 ]

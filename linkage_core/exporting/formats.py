@@ -3,13 +3,18 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from os import PathLike
+from pathlib import Path
 from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 
+from linkage_core.base.errors import refusal
 from linkage_core.exporting.csv_text import csv_chunks
+from linkage_core.exporting.statistical import write_spss, write_stata
 from linkage_core.exporting.workbook import write_workbook
 
 
@@ -35,11 +40,13 @@ def xlsx_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
         yield from _content(file)
 
 
-def stata_chunks(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
-    """Ids stay text, so they keep their leading zeros."""
-    with tempfile.TemporaryFile() as file:
-        pd.concat(tables).to_stata(file, write_index=False, version=118)
-        yield from _content(file)
+def _chunks_by_path(
+    write: Callable[[Iterable[pd.DataFrame], Path], None], tables: Iterable[pd.DataFrame]
+) -> Iterator[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        write(tables, path := Path(folder, "table"))
+        with path.open("rb") as file:
+            yield from _content(file)
 
 
 def _content(file: IO[bytes]) -> Iterator[bytes]:
@@ -59,4 +66,32 @@ FORMATS = {
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", xlsx_chunks
     ),
     "parquet": Format("application/vnd.apache.parquet", parquet_chunks),
+    "dta": Format("application/x-stata-dta", partial(_chunks_by_path, write_stata)),
+    "sav": Format("application/x-spss-sav", partial(_chunks_by_path, write_spss)),
 }
+STREAMED = {suffix: FORMATS[suffix] for suffix in ("csv", "parquet")}
+"""These are quick, and never hold the whole table."""
+
+
+def format_of(path: Path) -> Format:
+    """By its ending. A .txt file is CSV, as is a name with no ending, such as /dev/stdout."""
+    suffix = path.suffix[1:].lower()
+    if suffix not in (*FORMATS, "txt", ""):
+        raise refusal("ending_not_written", ending=path.suffix, endings=[f".{x}" for x in FORMATS])
+    return FORMATS.get(suffix, FORMATS["csv"])
+
+
+def in_parts(table: pd.DataFrame | Iterable[pd.DataFrame]) -> Iterable[pd.DataFrame]:
+    return [table] if isinstance(table, pd.DataFrame) else table
+
+
+def write_file(path: str | PathLike[str], table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Write a table, or its parts in turn, in the format that the name ends in."""
+    chunks = format_of(Path(path)).chunks(in_parts(table))
+    try:
+        # A table that the format cannot hold is refused before an earlier file is emptied.
+        first = next(chunks, b"")
+        with Path(path).open("wb") as file:
+            file.writelines(chain([first], chunks))
+    except OSError as error:
+        raise refusal("file_unwritten", file=path, why=error.strerror) from error

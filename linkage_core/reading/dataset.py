@@ -1,5 +1,6 @@
 """A table of text values whose records have unique ids."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from linkage_core.base.resources import granted, in_parallel
 from linkage_core.base.spilling import spilled
 from linkage_core.base.texts import as_arrow, as_series, text_order
 from linkage_core.reading.bad_rows import BadRow
+from linkage_core.reading.database import Selection
 from linkage_core.reading.formats import read_file
 from linkage_core.reading.removed import Removed
 from linkage_core.reading.sources import LETTERS
@@ -120,12 +122,12 @@ class Dataset:
         vars(self).pop("memo", None)
 
 
-Source = str | PathLike[str] | pd.DataFrame | Dataset
+Source = str | PathLike[str] | pd.DataFrame | Dataset | Selection
 
 
-def read_table(path: str | PathLike[str], name: str | None = None) -> pd.DataFrame:
+def read_table(path: str | PathLike[str] | Selection, name: str | None = None) -> pd.DataFrame:
     """A file's values as text, indexed by row number in the file."""
-    return _read(path, name or Path(path).name, FileSpec()).values
+    return _read(path, name or _name_of(path), FileSpec()).values
 
 
 def read_datasets(
@@ -137,7 +139,9 @@ def read_datasets(
 
     def read(side: int) -> Dataset:
         source = given[side]
-        name = f"Table {LETTERS[side].upper()}" if isinstance(source, pd.DataFrame) else None
+        is_query = isinstance(source, Selection) and source.table is None
+        is_unnamed = is_query or isinstance(source, pd.DataFrame)
+        name = f"Table {LETTERS[side].upper()}" if is_unnamed else None
         settings = spec.file(side)
         dataset = read_dataset(source, id_column, name, settings)
         has_labels = dataset.settings.value_labels and not isinstance(source, Dataset)
@@ -176,13 +180,17 @@ def read_dataset(
         name = name or "The table"
         table = read_frame(source, name, settings)
     else:
-        name = name or Path(source).name
+        name = name or _name_of(source)
         table = _read(source, name, settings)
     values, id_column = table.values, settings.id_column
     if values.empty:
         raise empty_file(name)
     if id_column is None:
         id_column = next((column for column in values.columns if column.casefold() == "id"), "")
+        if not id_column and isinstance(source, Selection):
+            raise _NoIdColumnError(
+                Message("rows_have_no_order", file=name, columns=values.columns[:30])
+            )
     if id_column:
         id_column = _find_column(values, id_column, name)
     settings = table.settings.changed(id_column=id_column)
@@ -221,7 +229,15 @@ def _expects_codes(spec: Spec, side: int, labelled: Dataset, coded: Dataset) -> 
     return False
 
 
-def _read(path: str | PathLike[str], name: str, settings: FileSpec) -> Table:
+def _name_of(source: str | PathLike[str] | Selection) -> str:
+    return (source.table or "The query") if isinstance(source, Selection) else Path(source).name
+
+
+def _read(path: str | PathLike[str] | Selection, name: str, settings: FileSpec) -> Table:
+    if isinstance(path, Selection):
+        return path.read(name, settings)
+    if isinstance(path, str) and re.match(r"[\w+]{2,}://", path):
+        raise refusal("address_as_path")  # The error for a missing file would quote its password.
     try:
         return read_file(Path(path), name, settings)
     except OSError as error:

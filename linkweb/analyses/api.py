@@ -9,11 +9,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from linkage_core.exporting import FORMATS
 from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.queries import current_user
 from linkweb.analyses import actions, queries
 from linkweb.analyses.models import Analysis
-from linkweb.analyses.questions import TABLE_FORMATS, Kind, Question, Suffix
+from linkweb.analyses.questions import Kind, Question, Suffix
 from linkweb.common.downloads import FileView, any_of, stored_attachment
 from linkweb.common.openapi import schema_of
 from linkweb.common.rest import valid
@@ -121,7 +122,7 @@ class AnalysisDetail(APIView):
 
 
 class AnalysisDownload(FileView):
-    @extend_schema(responses=any_of(TABLE_FORMATS))
+    @extend_schema(responses=any_of(FORMATS))
     def get(self, request: Request, project_id: UUID, item_id: UUID) -> HttpResponseBase:
         """The draws, the candidates, the predictions or the coefficients."""
         analysis = queries.supervised_analysis(request, project_id, item_id)
@@ -129,4 +130,4 @@ class AnalysisDownload(FileView):
             raise Http404("This analysis has no table, or is not done yet.")
         suffix = analysis.file.rpartition(".")[2]
         name = analysis.project.file_name(f"{analysis.kind}.{suffix}")
-        return stored_attachment(analysis.file, name, TABLE_FORMATS[suffix].media_type)
+        return stored_attachment(analysis.file, name, FORMATS[suffix].media_type)

@@ -7,7 +7,13 @@ from linkage_core.analysis.draws import DRAWS, MOST_DRAWS
 from linkweb.analyses.questions import Question
 from linkweb.runs.models import Round
 
-FORMATS = [("csv", "CSV"), ("dta", "Stata"), ("parquet", "Parquet"), ("xlsx", "Excel")]
+FORMATS = [
+    ("csv", "CSV"),
+    ("dta", "Stata"),
+    ("sav", "SPSS"),
+    ("parquet", "Parquet"),
+    ("xlsx", "Excel"),
+]
 
 
 class AnalysisForm(forms.Form):

@@ -16,14 +16,12 @@ from linkage_core.analysis.regression import Regression, mean, regress
 from linkage_core.analysis.variables import find_column
 from linkage_core.base.errors import InputError
 from linkage_core.base.progress import Progress
-from linkage_core.exporting import FORMATS
-from linkage_core.exporting.formats import Format, stata_chunks
 from linkage_core.linkage.run import Run
 from linkage_core.reading import Dataset
 from linkage_core.spec import Section, Spec
 
 Kind = Literal["regression", "mean", "population", "draws", "candidates", "classify"]
-Suffix = Literal["csv", "dta", "parquet", "xlsx"]
+Suffix = Literal["csv", "dta", "parquet", "sav", "xlsx"]
 
 _FIT = ("allow_linking_columns", "draws", "seed")
 SETTINGS: dict[Kind, tuple[str, ...]] = {
@@ -113,6 +111,3 @@ def about_links(
 def about_table(question: Question, dataset: Dataset) -> Answer:
     found = classify(dataset, **question.arguments)
     return Answer(found.summary, [found.predictions])
-
-
-TABLE_FORMATS = FORMATS | {"dta": Format("application/x-stata-dta", stata_chunks)}

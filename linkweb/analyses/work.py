@@ -5,8 +5,9 @@ from uuid import UUID
 
 from linkage_core import Dataset, InputError, read_dataset
 from linkage_core.base.progress import Progress, part
+from linkage_core.exporting import FORMATS
 from linkweb.analyses.models import Analysis
-from linkweb.analyses.questions import TABLE_FORMATS, Question, about_links, about_table
+from linkweb.analyses.questions import Question, about_links, about_table
 from linkweb.common.values import plain
 from linkweb.datasets.queries import load_dataset
 from linkweb.exports.actions import awaited_round
@@ -37,7 +38,7 @@ def analysis(analysis_id: UUID, progress: Progress) -> Publish:
     progress("Writing the result", 0.9)
     file = ""
     if answer.tables is not None:
-        chunks = TABLE_FORMATS[question.format].chunks(answer.tables)
+        chunks = FORMATS[question.format].chunks(answer.tables)
         file = store(asked.folder, f".{question.format}", lambda out: out.writelines(chunks))
 
     return partial(own.update, round=number, result=plain(answer.result), file=file)

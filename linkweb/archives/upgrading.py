@@ -30,11 +30,11 @@ def upgraded(archive: Archive, scratch: Path) -> Iterator[Archive]:
             shutil.copyfileobj(archive.file, copy)
         environment = {name: value for name, value in os.environ.items() if name not in SERVICES}
         environment |= {"LINKCLERK_HOME": folder, "DJANGO_SETTINGS_MODULE": "linkweb.settings"}
-        command = [sys.executable, "-P", "-m", __name__, str(old), str(new), archive.name]
+        command = [sys.executable, "-P", "-Xutf8", "-m", __name__, str(old), str(new), archive.name]
         # Its errors may quote a record, so they stay out of the log.
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, env=environment, capture_output=True)
         if done.returncode == REFUSED:
-            raise InputError(done.stdout.strip())
+            raise InputError(done.stdout.decode().strip())
         if done.returncode:
             raise InputError(
                 f"{archive.name} is from linkclerk {archive.manifest.version}, and could not be "

@@ -1,5 +1,6 @@
 """The `linkclerk` command. What it does not know goes to Django's own commands."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -8,6 +9,8 @@ from importlib import import_module
 import click
 
 from linkweb.cli.starting import start_django
+
+OPEN_FILES = 4096
 
 
 def _commands() -> list[click.Command]:
@@ -26,7 +29,24 @@ def linkclerk() -> None:
     """Probabilistic record linkage with clerical review."""
 
 
+def _suit_the_system() -> None:
+    if sys.platform == "win32":
+        # Output to a file or a pipe would be in a code page that lacks most letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    else:
+        import resource
+
+        # macOS allows 256 open files, and each connection and each memory map takes one.
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= now < OPEN_FILES:
+            wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
 def main() -> None:
+    _suit_the_system()
     os.environ["DJANGO_SETTINGS_MODULE"] = "linkweb.settings"
     command = sys.argv[1] if len(sys.argv) > 1 else "-"
     if command.startswith("-") or command in linkclerk.commands:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.cli.common import INPUT, OUTPUT, check_outputs, progress_bar, write
+from linkweb.cli.common import INPUT, OUTPUT, progress_bar
+from linkweb.cli.places import ENDINGS, SOURCE, Place, check_outputs, export
 
 if TYPE_CHECKING:
     from linkweb.analyses.questions import Answer
@@ -26,14 +27,13 @@ ALLOW = click.option(
 
 
 def out_option(*, required: bool) -> Callable[[Command], Command]:
-    kinds = ".csv, .dta, .parquet or .xlsx"
-    return click.option("--out", type=OUTPUT, required=required, help=f"A table to write: {kinds}.")
+    return click.option("--out", type=OUTPUT, required=required, help=f"To write: {ENDINGS}.")
 
 
 def linking(command: Command) -> Command:
     for decorate in reversed([
-        click.argument("a", type=INPUT),
-        click.argument("b", type=INPUT),
+        click.argument("a", type=SOURCE),
+        click.argument("b", type=SOURCE),
         click.option("--id", "id_column", help='Default: a column headed "id", or row numbers.'),
         click.option("--spec", type=INPUT, help="A TOML spec, with how to read the files."),
         click.option("--cardinality", help="As for `linkclerk link`."),
@@ -111,7 +111,7 @@ def candidates(**options: Any) -> None:
 
 
 @analyse.command()
-@click.argument("table", type=INPUT)
+@click.argument("table", type=SOURCE)
 @click.option("--id", "id_column", help='Default: a column headed "id", or row numbers.')
 @click.option("--label", required=True, help="A column of two values, empty where missing.")
 @click.option("--feature", "features", multiple=True, required=True, help="Once for each.")
@@ -123,7 +123,7 @@ def candidates(**options: Any) -> None:
 @out_option(required=False)
 @JSON
 def classify(
-    table: Path, id_column: str | None, out: Path | None, as_json: bool, **settings: Any
+    table: Place, id_column: str | None, out: Path | None, as_json: bool, **settings: Any
 ) -> None:
     """Classify the rows of any table whose label is missing not at random."""
     from linkage_core import read_dataset
@@ -140,8 +140,8 @@ def classify(
 
 def _about_links(
     kind: str,
-    a: Path,
-    b: Path,
+    a: Place,
+    b: Place,
     id_column: str | None,
     spec: Path | None,
     cardinality: Any,
@@ -176,11 +176,8 @@ def _about_links(
 
 
 def _save(answer: "Answer", out: Path | None) -> None:
-    from linkweb.analyses.questions import TABLE_FORMATS
-
     if out and answer.tables is not None:
-        form = TABLE_FORMATS.get(out.suffix[1:].lower(), TABLE_FORMATS["csv"])
-        write(out, form.chunks(answer.tables))
+        export([(out, answer.tables)])
 
 
 def _show(answer: "Answer", out: Path | None, as_json: bool) -> None:

@@ -10,14 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from linkage_core.base.progress import Progress
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
-NOT_WRITTEN = {".xls", ".ods", ".sav", ".sas7bdat", ".json", ".zip", ".gz"}
-"""Under such a name, CSV would mislead."""
 
 
 @contextmanager
@@ -60,28 +56,6 @@ def put_off_numpy_tools() -> None:
             spec.loader = LazyLoader(spec.loader)
             vars(np)[name] = sys.modules[spec.name] = module = module_from_spec(spec)
             spec.loader.exec_module(module)
-
-
-def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise click.ClickException(
-                f"{path} is already an input or an output. Choose another name."
-            )
-        if not path.resolve().parent.is_dir():
-            raise click.ClickException(f"There is no folder {path.parent} to write {path.name} in.")
-        if path.suffix.lower() in NOT_WRITTEN:
-            raise click.ClickException(
-                f"linkclerk writes no {path.suffix} files. Name a .csv, .xlsx or .parquet file."
-            )
-        taken.add(path.resolve())
-
-
-def export(path: Path, tables: Iterable["pd.DataFrame"]) -> None:
-    from linkage_core.exporting import FORMATS
-
-    write(path, FORMATS.get(path.suffix[1:].lower(), FORMATS["csv"]).chunks(tables))
 
 
 def write(path: Path, chunks: Iterable[bytes]) -> None:

@@ -6,7 +6,8 @@ from uuid import UUID
 
 import click
 
-from linkweb.cli.common import INPUT, OUTPUT, check_outputs, export, progress_bar
+from linkweb.cli.common import INPUT, OUTPUT, progress_bar
+from linkweb.cli.places import ENDINGS, SOURCE, check_outputs, export
 
 if TYPE_CHECKING:
     from linkage_core.base.progress import Progress
@@ -17,8 +18,8 @@ POLL_SECONDS = 1
 
 
 @click.command()
-@click.argument("a", type=INPUT, required=False)
-@click.argument("b", type=INPUT, required=False)
+@click.argument("a", type=SOURCE, required=False)
+@click.argument("b", type=SOURCE, required=False)
 @click.option(
     "--project", type=click.UUID, help="In place of files: have the server's workers run it."
 )
@@ -34,7 +35,7 @@ POLL_SECONDS = 1
 )
 @click.option("--verdicts", type=INPUT, help="Review verdicts that every fit takes.")
 @click.option("--use-verdicts", is_flag=True, help="The same with the project's.")
-@click.option("--out", type=OUTPUT, help="Also write the ranking: .csv, .xlsx or .parquet.")
+@click.option("--out", type=OUTPUT, help=f"Also write the ranking: {ENDINGS}.")
 @click.option("--id", "id_column", help='Default: a column headed "id", or else row numbers.')
 @click.option("--cardinality", help="one-to-one, many-to-one, one-to-many or many-to-many.")
 @click.option("--spec", type=INPUT, help="A TOML spec, for all that the factors do not vary.")
@@ -64,7 +65,7 @@ def compare(
         else:
             results = compare_methods(design=design, truth=truth, progress=progress, **given)
         if out:
-            export(out, [results.table()])
+            export([(out, [results.table()])])
     _print(results)
 
 

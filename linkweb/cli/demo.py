@@ -27,7 +27,8 @@ IGNORED = (
 def demo(port: int) -> None:
     """Try linkclerk on two made-up person files. Nothing is kept afterwards."""
     warm_meanwhile()
-    with tempfile.TemporaryDirectory(prefix="linkclerk-demo-") as home:
+    # Windows keeps the files of the database while a thread still has them open.
+    with tempfile.TemporaryDirectory(prefix="linkclerk-demo-", ignore_cleanup_errors=True) as home:
         # The demo never touches a real installation, whatever the environment points to.
         for name in IGNORED:
             os.environ.pop(name, None)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from linkweb.cli.common import export
+from linkweb.cli.places import export
 
 
 @click.command()
@@ -23,7 +23,7 @@ def examples(folder: Path, people: int) -> None:
         raise click.ClickException(f"{folder} cannot be made: {error.strerror}.") from error
     files = synthetic.two_files(people)
     for path, table in zip(paths, (files.a, files.b, files.truth), strict=True):
-        export(path, [table])
+        export([(path, [table])])
         click.echo(path)
 
 

@@ -1,24 +1,19 @@
 """Linking without a server. This needs no database and no data folder."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkweb.cli.common import (
-    INPUT,
-    OUTPUT,
-    check_outputs,
-    export,
-    progress_bar,
-    put_off_numpy_tools,
-    write,
-)
+from linkweb.cli.common import INPUT, OUTPUT, progress_bar, put_off_numpy_tools, write
+from linkweb.cli.places import ENDINGS, SOURCE, TARGET, Place, check_outputs, export
 from linkweb.processes.allocator import prepare_for_arrays
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from linkage_core import Spec
 
 FILE_SETTINGS = (
@@ -34,7 +29,7 @@ FILE_SETTINGS = (
 )
 DATE_ORDERS = click.Choice(["day-first", "month-first", "year-first"])
 DUPLICATES = {"yes": True, "no": False, "auto": None}
-FILES = click.argument("files", type=INPUT, nargs=-1, required=True, metavar="A [B C ...]")
+FILES = click.argument("files", type=SOURCE, nargs=-1, required=True, metavar="A [B C ...]")
 
 
 def _widths(text: str) -> list[int] | None:
@@ -45,7 +40,7 @@ def _widths(text: str) -> list[int] | None:
 @click.command()
 @FILES
 @click.option(
-    "--out", type=OUTPUT, required=True, help="Where to write the links: .csv, .xlsx or .parquet."
+    "--out", type=TARGET, required=True, help=f"For the links: {ENDINGS}, or ADDRESS#TABLE."
 )
 @click.option(
     "--id", "id_column", multiple=True, help='Default: a column headed "id", or else row numbers.'
@@ -79,31 +74,38 @@ def _widths(text: str) -> list[int] | None:
 )
 @click.option(
     "--verdicts",
-    type=INPUT,
+    type=SOURCE,
     help="A table of id_a, id_b and verdict to refit with; among three files or more, "
     "with source_a and source_b.",
 )
 @click.option(
-    "--audit-verdicts", type=INPUT, help="Such a table that decides its pairs and trains nothing."
+    "--audit-verdicts", type=SOURCE, help="Such a table that decides its pairs and trains nothing."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1), help="Default: one for each core.")
 @click.option(
     "--memory", "memory_gb", type=click.FloatRange(0, min_open=True), help="The limit in GB."
 )
-@click.option("--records", type=OUTPUT, help="Also write the joined or clustered records.")
+@click.option("--records", type=TARGET, help="Also write the joined or clustered records.")
+@click.option("--entities", type=TARGET, help="Also write each record's source, id and entity.")
+@click.option("--replace", is_flag=True, help="Write over tables that the database already has.")
 @click.option("--write-spec", type=OUTPUT, help="Also write the completed spec.")
 def link(
-    files: tuple[Path, ...],
-    out: Path,
+    files: tuple[Place, ...],
+    out: Place,
     spec: Path | None,
-    verdicts: Path | None,
-    audit_verdicts: Path | None,
-    records: Path | None,
+    verdicts: "Place | None",
+    audit_verdicts: "Place | None",
+    records: "Place | None",
+    entities: "Place | None",
+    replace: bool,
     write_spec: Path | None,
     **options: Any,
 ) -> None:
     """Link file A with the others, or deduplicate A alone.
+
+    A source may also be - for standard input, or ADDRESS#TABLE or 'ADDRESS#SELECT ...' with a
+    database's SQLAlchemy address.
 
     The options from --id to --duplicates are worked out from the files if left out. Give one that
     takes a value once for all files, or once for each in their order.
@@ -119,8 +121,10 @@ def link(
     from linkage_core.base.resources import resources
     from linkage_core.reading import read_datasets, read_table
 
-    check_outputs([*files, verdicts, audit_verdicts], [out, records, write_spec])
-    check_outputs([spec], [out, records])
+    inputs, tables = [*files, verdicts, audit_verdicts], [out, records, entities]
+    # The completed spec may be written over the one that was given.
+    is_rewritten = spec and write_spec and spec.resolve() == write_spec.resolve()
+    check_outputs([*inputs, None if is_rewritten else spec], tables, [write_spec], replace=replace)
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given, audited = (read_table(path) if path else None for path in (verdicts, audit_verdicts))
         settings = _with_file_settings(spec, options, len(files))
@@ -133,14 +137,17 @@ def link(
             run = run.refit(given)
         if audited is not None:
             run = run.with_audit(audited)
-        export(out, run.links_in_parts())
+        outputs: list[tuple[Place, Iterable[pd.DataFrame]]] = [(out, run.links_in_parts())]
         if records and len(files) > 2:
-            export(records, exporting.stacked_records(datasets, run.links(rows=True)))
+            outputs += [(records, exporting.stacked_records(datasets, run.links(rows=True)))]
         elif records and others:
             a, b = datasets
-            export(records, exporting.joined_records(a, b, run.links_in_parts(rows=True)))
+            outputs += [(records, exporting.joined_records(a, b, run.links_in_parts(rows=True)))]
         elif records:
-            export(records, exporting.clustered_records(datasets[0], run.links(rows=True)))
+            outputs += [(records, exporting.clustered_records(datasets[0], run.links(rows=True)))]
+        if entities:
+            outputs += [(entities, [run.entities()])]
+        export(outputs, replace=replace)
         if write_spec:
             write(write_spec, [run.spec.to_toml().encode()])
     for note in run.notes:
@@ -189,7 +196,7 @@ def _with_file_settings(path: Path | None, options: dict[str, Any], files: int) 
 @FILES
 @click.option("--spec", type=INPUT, required=True, help="A TOML spec with rules.")
 @click.option("--id", "id_column", help='Default: a column headed "id", or else row numbers.')
-def rules(files: tuple[Path, ...], spec: Path, id_column: str | None) -> None:
+def rules(files: tuple[Place, ...], spec: Path, id_column: str | None) -> None:
     """Count the pairs that each rule of a spec would catch, without linking."""
     from linkage_core import preview_rules
 

@@ -1,6 +1,5 @@
 """The web server and the workers."""
 
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -98,7 +97,8 @@ def worker(queues: tuple[str, ...], heartbeat_file: Path | None) -> None:
     from linkweb.processes import launcher
 
     with launcher.workers(queues or QUEUES, heartbeat_file), suppress(KeyboardInterrupt):
-        threading.Event().wait()
+        while True:
+            time.sleep(3600)  # On Windows, Ctrl-C ends a sleep but no wait for a lock.
 
 
 @click.command()

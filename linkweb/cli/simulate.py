@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkweb.cli.common import INPUT, OUTPUT, progress_bar
+from linkweb.cli.places import SOURCE, Place
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,9 +13,9 @@ SHARE = click.FloatRange(0, 1)
 
 
 @click.command()
-@click.argument("a", type=INPUT)
-@click.argument("b", type=INPUT, required=False)
-@click.option("--truth", type=INPUT, required=True, help="Every match, as id_a and id_b.")
+@click.argument("a", type=SOURCE)
+@click.argument("b", type=SOURCE, required=False)
+@click.option("--truth", type=SOURCE, required=True, help="Every match, as id_a and id_b.")
 @click.option(
     "--plot", type=OUTPUT, default="simulation.svg", show_default=True, help="SVG or PNG."
 )
@@ -26,9 +27,9 @@ SHARE = click.FloatRange(0, 1)
 @click.option("--spec", type=INPUT, help="A TOML spec, which may also set the review's rules.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def simulate(
-    a: Path,
-    b: Path | None,
-    truth: Path,
+    a: Place,
+    b: "Place | None",
+    truth: Place,
     plot: Path,
     budget: int,
     error_rate: float,

@@ -8,6 +8,7 @@ from django.http import Http404, QueryDict
 
 from linkage_core import Spec, exporting
 from linkage_core.exporting.best_records import best_records as choose_best
+from linkage_core.exporting.formats import STREAMED
 from linkage_core.exporting.records import CHUNK_ROWS
 from linkage_core.linkage.refits import ROWS
 from linkage_core.reading import read_datasets
@@ -132,7 +133,7 @@ def awaited_purposes(table: str) -> list[str]:
 
 def is_streamed(table: str, suffix: str) -> bool:
     """Whether the web process sends it as it reads it. A worker writes the others."""
-    return table in ("links", *VERDICTS, "waiting") and suffix != "xlsx"
+    return table in ("links", *VERDICTS, "waiting") and suffix in STREAMED
 
 
 def question_for(

@@ -28,6 +28,8 @@ Work = Callable[[UUID, Progress], Publish]
 """Does the slow part, and returns the quick step that makes its result visible."""
 
 REPORT_SECONDS = 0.4
+HOST = os.environ.setdefault("_LINKCLERK_HOST", socket.gethostname()[:80])
+"""Workers inherit their launcher's, since a Mac takes another name on another network."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class NotYet(Exception):
 
 
 def worker_name(process: int) -> str:
-    return f"{socket.gethostname()[:80]}:{process}"
+    return f"{HOST}:{process}"
 
 
 def run(job_id: int, attempt: int, work: Work) -> None:

@@ -4,7 +4,6 @@ import logging
 import math
 import os
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -24,6 +23,7 @@ from linkweb.jobs.models import Job
 from linkweb.jobs.queries import busy_workers, has_active_jobs
 from linkweb.jobs.queues import SPARE, queue_of
 from linkweb.jobs.runner import worker_name
+from linkweb.processes import children
 from linkweb.processes.overtaking import Overtaking
 
 LISTEN_SECONDS = 1
@@ -52,6 +52,14 @@ class _Worker:
     """How many times in a row the launcher has looked for its heartbeat and found none."""
     busy_at: float = field(default_factory=time.monotonic)
     """When a spare was last seen with a job."""
+    has_beaten: bool = False
+    """Since the launcher last looked."""
+
+    def hear(self) -> None:
+        """In a thread, since Python 3.11 on Windows cannot read a pipe without waiting."""
+        assert self.process.stdout
+        while os.read(self.process.stdout.fileno(), 4096):
+            self.has_beaten = True
 
     @property
     def name(self) -> str:
@@ -99,7 +107,7 @@ class Pool:
                 spare = self.running[place]
                 spare.busy_at = time.monotonic()
                 assert spare.process.stdin
-                with suppress(BrokenPipeError):
+                with suppress(OSError):  # A broken pipe, which is EINVAL on Windows.
                     line = f"{job.kind} {job.pk} {job.attempt}\n"
                     os.write(spare.process.stdin.fileno(), line.encode())
 
@@ -122,8 +130,8 @@ class Pool:
         Missed beats are counted and not timed, since the launcher may have been held up as well.
         """
         for queue, worker in list(self.running.items()):
-            assert worker.process.stdout
-            worker.missed = 0 if worker.process.stdout.read() else worker.missed + 1
+            worker.missed = 0 if worker.has_beaten else worker.missed + 1
+            worker.has_beaten = False
             if worker.missed * LISTEN_SECONDS > settings.SILENCE.total_seconds():
                 logger.warning("A worker is frozen. Killing it.", extra={"queue": queue})
                 worker.missed = 0
@@ -164,16 +172,12 @@ class Pool:
         # While the fit worker is free it helps to read, so that two files are read at once.
         also = ["partition", *{"read"} & set(self.queues)] if queue == "fit" else []
         taken = [SPARE] if queue in SPARES else [queue, *also]
-        command = [sys.executable, "-P", "-m", "linkweb.processes.worker", *taken]
         with self.lock:
             if self.queues:
                 started_at = timezone.now()
-                process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
-                )
-                assert process.stdout
-                os.set_blocking(process.stdout.fileno(), False)
-                self.running[queue] = _Worker(process, started_at)
+                process = children.start("linkweb.processes.worker", *taken, stdout=subprocess.PIPE)
+                self.running[queue] = worker = _Worker(process, started_at)
+                threading.Thread(target=worker.hear, daemon=True).start()
             return bool(self.queues)
 
     def stop(self) -> None:

@@ -29,6 +29,7 @@ from linkweb.runs.worker_queries import forget_old_queries
 from linkweb.storage.erasure import finish_erasure
 from linkweb.storage.files import delete_unused
 from linkweb.storage.holdings import is_deletion_locked, own_models, pointed_to
+from linkweb.storage.in_use import unless_in_use
 
 GRACE = timedelta(hours=1)
 """For a request or a download to end, and for clocks that disagree."""
@@ -77,7 +78,7 @@ def prune_temporary() -> None:
         for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
             with suppress(FileNotFoundError):
                 if path.lstat().st_mtime < settled:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+                    unless_in_use(shutil.rmtree if path.is_dir() else Path.unlink, path)
 
 
 class _Holds:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from linkweb.processes import children
 from linkweb.processes.allocator import prepare_for_arrays
 
 NICENESS = 5
@@ -20,8 +21,7 @@ def in_background() -> Iterator[None]:
     if (mark := _mark()) is None or mark.exists():
         yield
         return
-    command = [sys.executable, "-P", "-m", __name__]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process = children.start(__name__, stderr=subprocess.DEVNULL)
     threading.Thread(target=process.wait, daemon=True).start()
     try:
         yield
@@ -42,13 +42,14 @@ def _mark() -> Path | None:
     """The file that says that the cache is warm, for this code, compiler and processor."""
     import numba
     from llvmlite import binding
+    from numba.core.codegen import get_host_cpu_features
 
     import linkage_core
     from linkage_core.base.arrays import cache_folder
 
     if (folder := cache_folder()) is None:
         return None
-    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    processor = binding.get_host_cpu_name(), get_host_cpu_features()
     digest = hashlib.sha256(repr((sys.version, numba.__version__, processor)).encode())
     for path in sorted(Path(linkage_core.__file__).parent.rglob("*.py")):
         if b"@compiled" in (source := path.read_bytes()):
@@ -81,13 +82,8 @@ def _use_every_loop() -> None:
         link(files.a[:100], files.b[:100], spec=Spec(method=method))
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    children.follow_parent()
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     warm_up()

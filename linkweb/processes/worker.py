@@ -20,6 +20,7 @@ from linkweb.celery import app
 from linkweb.jobs.queues import SPARE
 from linkweb.logs import log_everything
 from linkweb.processes.allocator import prepare_for_arrays, release_freed_memory
+from linkweb.processes.children import follow_parent
 
 NICENESS = 5
 """A quarter of a contested core. At 10 it would be a tenth, and refits would fall far behind."""
@@ -37,7 +38,7 @@ def _start_heartbeat() -> None:
     The interpreter's signal handler writes the byte from C. So the heartbeat goes on while a long
     library call holds the interpreter's lock, which would silence a thread.
     """
-    threading.Thread(target=_end_with_launcher, daemon=True).start()
+    follow_parent(_handed.put)
     if not hasattr(signal, "setitimer"):  # Windows has no such timer.
         threading.Thread(target=_beat_from_thread, daemon=True).start()
         return
@@ -52,13 +53,6 @@ def _start_heartbeat() -> None:
 def _beat_from_thread() -> None:
     while os.write(sys.stdout.fileno(), b"."):
         time.sleep(HEARTBEAT_SECONDS)
-
-
-def _end_with_launcher() -> None:
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as launcher:
-        for line in launcher:
-            _handed.put(line)
-    os._exit(0)
 
 
 def _work_as_spare() -> None:

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from linkage_core.exporting import FORMATS
+from linkage_core.exporting.formats import STREAMED
 from linkweb.accounts.queries import current_user
 from linkweb.common import downloads
 from linkweb.common.downloads import CSV, TOML, FileView, table_attachment
@@ -25,8 +25,6 @@ from linkweb.releases.serializers import (
     SignOffSerializer,
     StudySerializer,
 )
-
-STREAMED = {suffix: FORMATS[suffix] for suffix in ("csv", "parquet")}
 
 
 class ReleaseList(generics.ListAPIView[Release]):

@@ -24,6 +24,7 @@ from django.utils import timezone
 from linkage_core.reading.limits import check_size
 from linkweb.jobs.models import Job, Leftover
 from linkweb.storage.holdings import is_deletion_locked, pointed_to
+from linkweb.storage.in_use import unless_in_use
 
 LONGEST_UPLOAD = timedelta(minutes=5)
 """From storing an upload to saving its row."""
@@ -164,7 +165,7 @@ def clear_temporary(*, before: datetime) -> bool:
             files = [x.stat() for x in (path, *path.rglob("*")) if x.is_file()]
             written = max((each.st_mtime for each in files if each.st_size), default=None)
             if written and written < in_use_since.timestamp():
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                is_clear &= unless_in_use(shutil.rmtree if path.is_dir() else Path.unlink, path)
             elif written and written < before.timestamp():
                 is_clear = False
     return is_clear
@@ -181,13 +182,12 @@ def delete_unused(name: str, *, before: datetime | None = None, tidy: bool = Tru
     if is_deletion_locked(name):
         return False
     due = {file for file in unused if before is None or _is_older(file, before)}
-    for file in due:
-        default_storage.delete(file)
-    if tidy and len(due) == len(files):
+    deleted = {file for file in due if unless_in_use(default_storage.delete, file)}
+    if tidy and len(deleted) == len(files):
         for folder in folders:
             with suppress(OSError):
                 default_storage.delete(folder)
-    return due == unused
+    return deleted == unused
 
 
 def _walk(name: str) -> tuple[list[str], list[str]]:

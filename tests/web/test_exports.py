@@ -62,11 +62,15 @@ def test_the_command_line_repeats_a_project_from_its_exports(
     assert (tmp_path / "links.csv").read_bytes() == fetch(lead, project, "links.csv")
 
 
-def test_every_format_holds_the_same_table(project, lead):
+def test_every_format_holds_the_same_table(project, lead, tmp_path):
     for name in ("links", "records", "verdicts"):
         expected = pd.read_parquet(io.BytesIO(fetch(lead, project, f"{name}.parquet")))
         sheet = io.BytesIO(fetch(lead, project, f"{name}.xlsx"))
+        spss = tmp_path / "table.sav"
+        spss.write_bytes(fetch(lead, project, f"{name}.sav"))
         for found in (
+            pd.read_stata(io.BytesIO(fetch(lead, project, f"{name}.dta"))),
+            pd.read_spss(spss),
             table(fetch(lead, project, f"{name}.csv")),
             pd.read_excel(sheet, dtype=str, keep_default_na=False, engine="openpyxl"),
         ):

@@ -217,7 +217,7 @@ def _results(world):
                 ("waiting", 200),
                 ("deduplicated", 404),
             ]
-            for suffix in ("csv", "xlsx", "parquet")
+            for suffix in ("csv", "xlsx", "parquet", "dta", "sav")
         ),
         *gets(SUPERVISORS, "API/~/spec.toml API/~/report.html API/~/audit.csv API/~/answers/*/"),
         Call("GET", "API/~/exports/", SUPERVISORS),

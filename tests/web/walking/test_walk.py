@@ -124,7 +124,7 @@ def test_every_change_every_download_and_every_sight_of_a_value_is_in_the_trail(
             return set()
         if step.written and step.call.key != "API/~/next/":
             return set(Kind.values) - {"view", "refusal", "other"}
-        if re.search(r"\.(csv|xlsx|parquet|toml|html)$|/file/$|/answers/", step.call.key):
+        if re.search(r"\.(csv|xlsx|parquet|dta|sav|toml|html)$|/file/$|/answers/", step.call.key):
             return {"export"}
         if is_marked(step.content) or (step.is_listed and step.call.method != "GET"):
             return {"login", "view", "reveal", "search", "settings", "work", "verdict"}
