@@ -174,3 +174,13 @@ def places_in_group(ordered: Ints) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """start, start + 1, ... for each start and length, end to end."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def pairs_within(group: Ints) -> tuple[Ints, Ints]:
+    """Every two records of one group."""
+    sizes = np.bincount(group)
+    members = np.flatnonzero(sizes[group] > 1)
+    members = members[np.argsort(group[members], kind="stable")]
+    place = np.arange(len(members))
+    later = np.searchsorted(group[members], group[members], side="right") - place - 1
+    return np.repeat(members, later), members[ranges(place + 1, later)]

@@ -59,6 +59,11 @@ class Decisions:
         return ~(self.is_asked | self.rulings.by_rule | self.rulings.is_referred)
 
     @property
+    def published_probability(self) -> Floats:
+        """For each unit, as the links show it."""
+        return self.resolution.probability
+
+    @property
     def audited_log_odds(self) -> Floats:
         """For each unit. A rule's decision is less sure where the model disagrees with it."""
         own = self.resolution.log_odds

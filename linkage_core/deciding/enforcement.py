@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Ints, pair_keys, positions_in, ranges, split_keys
+from linkage_core.base.arrays import Bools, Ints, pair_keys, pairs_within, positions_in, split_keys
 from linkage_core.base.errors import refusal
 from linkage_core.matching.clusters import Barrier
 from linkage_core.matching.components import connected_components
@@ -95,7 +95,7 @@ def _among_clusters(
         for source in np.flatnonzero(np.logical_not(sources.has_duplicates)).tolist():
             broken |= np.bincount(chain[sources.members(source)], minlength=len(chain)) > 1
         if barrier:
-            inside = sources.keys(*_pairs_within(chain))
+            inside = sources.keys(*pairs_within(chain))
             broken[chain[split_keys(inside[barrier(inside)])[0]]] = True
         return broken[chain[left]]
 
@@ -119,16 +119,6 @@ def _among_clusters(
     votes = np.select([is_sure, is_linked, is_never], [FINAL_VOTES, ALWAYS_VOTES, 0], votes)
     is_displaced = np.zeros(len(keys), bool)
     return Enforcement(votes, rule, is_linked | is_never, is_conflict, is_displaced, barrier)
-
-
-def _pairs_within(group: Ints) -> tuple[Ints, Ints]:
-    """Every two records of one group."""
-    sizes = np.bincount(group)
-    members = np.flatnonzero(sizes[group] > 1)
-    members = members[np.argsort(group[members], kind="stable")]
-    place = np.arange(len(members))
-    later = np.searchsorted(group[members], group[members], side="right") - place - 1
-    return np.repeat(members, later), members[ranges(place + 1, later)]
 
 
 def check_chains(book: Rulebook) -> None:

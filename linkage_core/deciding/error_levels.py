@@ -30,6 +30,8 @@ class DecidedRun(Protocol):
     def scores(self) -> Scores: ...
     @property
     def decisions(self) -> Decisions: ...
+    @property
+    def pass_names(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def error_levels(run: DecidedRun) -> ErrorLevels:
 
 
 def _stages(run: DecidedRun) -> list[Stage]:
-    evidence, decisions, passes = run.evidence, run.decisions, len(run.spec.passes)
+    evidence, decisions, passes = run.evidence, run.decisions, len(run.pass_names)
     resolution, stage = decisions.resolution, first_pass(evidence.found_by)
     units = resolution.unit_of[: len(stage)]
     asked, units = stage[units >= 0], units[units >= 0]
@@ -98,7 +100,7 @@ def _stages(run: DecidedRun) -> list[Stage]:
     pairs = [*np.cumsum(np.bincount(stage, minlength=passes)).tolist(), evidence.sources.all_pairs]
     mu = false / max(evidence.sources.all_pairs - matches[-1], 1)
     lambda_ = (matches[-1] - kept) / max(matches[-1], 1e-9)
-    names = [*map(str, run.spec.passes), Message("no_blocking")]
+    names = [*run.pass_names, Message("no_blocking")]
     return [Stage(*row) for row in zip(names, pairs, mu.tolist(), lambda_.tolist(), strict=True)]
 
 

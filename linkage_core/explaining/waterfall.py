@@ -13,6 +13,7 @@ from linkage_core.base.errors import refusal
 from linkage_core.comparing.levels import comparisons_of
 from linkage_core.comparing.patterns import compare
 from linkage_core.deciding.referring import rules_behind
+from linkage_core.importing.links import ImportedLinks
 from linkage_core.linkage.run import Run
 from linkage_core.models import DEFAULT_METHOD
 from linkage_core.models.protocol import BITS, LevelWeight
@@ -110,7 +111,8 @@ def explain_pair(
     if unit >= 0 and np.isfinite(resolution.log_odds[unit]):
         shift = (resolution.log_odds[unit] - run.scores.prior - weight) * BITS
         others = "clusters" if evidence.sources.is_clustered else "rivals"
-        parts.append(("Other pairs", f"{others} and doubt", shift))
+        cause = "Other pairs", f"{others} and doubt"
+        parts.append((*(_their_word(run.imported, key) if run.imported else cause), shift))
     totals = np.cumsum([bits for *_, bits in parts]).tolist()
     found_by = int(evidence.found_by[pair]) if pair >= 0 else 0
     return Waterfall(
@@ -121,10 +123,19 @@ def explain_pair(
         probability=float(expit(totals[-1] / BITS)),
         is_link=bool(len(as_link)),
         is_ruled=is_ruled,
-        found_by=[str(each) for bit, each in enumerate(run.spec.passes) if found_by >> bit & 1],
+        found_by=[name for bit, name in enumerate(run.pass_names) if found_by >> bit & 1],
         rule=rule,
         is_referred=is_referred,
     )
+
+
+def _their_word(imported: ImportedLinks, key: int) -> tuple[str, str]:
+    """The step from our own model's odds to those that pool them with the other tool's."""
+    row = int(positions_in(imported.keys, np.array([key]))[0])
+    said = "not listed" if row < 0 else "a link" if imported.is_link[row] else "no link"
+    if row >= 0 and imported.scale == "probability":
+        said += f", at {imported.probability[row]:.4g}"
+    return "The imported table, and rivals", said
 
 
 def _pair_steps(run: Run, pair: int, term: float) -> list[tuple[str, str, float]]:

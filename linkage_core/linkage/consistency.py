@@ -11,6 +11,7 @@ from linkage_core.comparing.evidence import Evidence, UnblockedSample
 from linkage_core.comparing.levels import comparisons_of
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.tally import Tally
+from linkage_core.importing.links import ImportedLinks
 from linkage_core.linkage.entities.table import ENDED, EVENTS, MERGED, Entities
 from linkage_core.models.protocol import Model
 from linkage_core.planning.linkage_plan import LinkagePlan
@@ -75,6 +76,14 @@ def check_tally(tally: Tally, sources: Sources) -> None:
     _check_pairs(tally.keys, sources, tally.lead, tally.decided, tally.looks)
     _check_pairs(tally.finals, sources)
     _check_pairs(tally.overrides, sources)
+
+
+def check_imported(imported: ImportedLinks | None, sources: Sources) -> None:
+    if imported:
+        by_pair = imported.probability, imported.is_link, imported.own_log_odds
+        _check_pairs(imported.keys, sources, *by_pair)
+        _check_pairs(imported.own_links, sources)
+        _require(imported.is_link.dtype == bool, "pairs")
 
 
 def check_rulebook(book: Rulebook | None, spec: Spec, sources: Sources) -> None:

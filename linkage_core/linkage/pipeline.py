@@ -1,9 +1,11 @@
 """From files to the first fit: read, plan, block and compare, gather the evidence, fit."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+
+import pandas as pd
 
 from linkage_core.base.errors import check_seed, refusal
 from linkage_core.base.messages import Message
@@ -12,15 +14,20 @@ from linkage_core.base.resources import resources
 from linkage_core.base.spilling import release
 from linkage_core.comparing.partitions import Partition
 from linkage_core.deciding.enforcement import check_chains
+from linkage_core.importing.links import ImportedLinks
+from linkage_core.importing.tables import ScoreTable
 from linkage_core.linkage.fitting import first_fit
 from linkage_core.linkage.gathering import gather
+from linkage_core.linkage.importing import with_imported_links, with_imported_pairs
 from linkage_core.linkage.run import Run
 from linkage_core.models import check_method
 from linkage_core.planning.completion import complete_spec
 from linkage_core.planning.linkage_plan import LinkagePlan, compare_all
 from linkage_core.planning.rule_counts import RulePreview, count_rules
-from linkage_core.reading import Source, read_datasets
+from linkage_core.reading import Dataset, Source, read_datasets
 from linkage_core.spec import Cardinality, Spec
+
+Importer = Callable[[Sequence[Dataset]], ImportedLinks]
 
 
 def link(
@@ -30,19 +37,33 @@ def link(
     cardinality: Cardinality | None = None,
     spec: Spec | str | PathLike[str] | None = None,
     method: str | None = None,
+    scores: str | PathLike[str] | pd.DataFrame | None = None,
+    threshold: float | None = None,
+    score_columns: Mapping[str, str] | None = None,
+    score_sources: Sequence[str] = (),
     seed: int = 0,
     threads: int | None = None,
     memory_gb: float | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Link several files, or deduplicate one. `spec` is a Spec or the path of a TOML file."""
+    """Link several files, or deduplicate one. `spec` is a Spec or the path of a TOML file.
+
+    With `scores`, which is another tool's table of pairs or clusters, the links are that tool's.
+    """
+    importer = None
+    if scores is not None:
+        importer = ScoreTable(scores, threshold, score_columns or {}, score_sources).read
+    elif threshold is not None or score_columns or score_sources:
+        raise refusal("options_need_scores")
     settings = _read_spec(spec).overridden(cardinality=cardinality, method=method)
     check_spec(settings, count := 1 + sum(each is not None for each in others))
     files = [settings.file(source).changed(id_column=id_column) for source in range(count)]
     settings = settings.with_files(files)
     with resources(threads, memory_gb):
         return link_planned(
-            lambda planning: plan_linkage(a, *others, spec=settings, seed=seed, progress=planning),
+            lambda planning: plan_linkage(
+                a, *others, spec=settings, seed=seed, importer=importer, progress=planning
+            ),
             progress=progress,
         )
 
@@ -68,6 +89,8 @@ def link_planned(
         check_chains(rulebook)
     found = Partition.joined(compare(plan, part(progress, 0.35, 0.6)))
     plan = dataclasses.replace(plan, passes=())
+    if imported := plan.imported:
+        found = with_imported_pairs(found, plan, imported)
     progress(Message("stage.sampling"), 0.6)
     evidence, spec = gather(plan, found)
     about = plan.seed, plan.roster, plan.names, plan.notes
@@ -77,19 +100,26 @@ def link_planned(
     release()
     run = first_fit(evidence, spec, *about, part(progress, 0.65, 1), rulebook)
     release()
-    return dataclasses.replace(run, fields=fields.copy)
+    run = dataclasses.replace(run, fields=fields.copy)
+    return with_imported_links(run, imported) if imported else run
 
 
 def plan_linkage(
     *files: Source | None,
     spec: Spec,
     seed: int = 0,
+    importer: Importer | None = None,
     progress: Progress = silent,
 ) -> LinkagePlan:
     check_spec(spec, sum(each is not None for each in files))
     check_seed(seed)
+    if importer:
+        spec.check_for_imported()
     progress(Message("stage.reading"), 0)
-    return LinkagePlan.of(read_datasets(files, spec), spec, seed, part(progress, 0.2, 1))
+    datasets = read_datasets(files, spec)
+    imported = importer(datasets) if importer else None
+    plan = LinkagePlan.of(datasets, spec, seed, part(progress, 0.2, 1))
+    return dataclasses.replace(plan, imported=imported) if imported else plan
 
 
 def check_spec(spec: Spec, files: int) -> None:

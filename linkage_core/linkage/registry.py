@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ import pandas as pd
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.progress import Progress, part, silent
+from linkage_core.base.resources import resources
 from linkage_core.cleaning import Field, clean_field
 from linkage_core.cleaning.cleaner import Cleaner
 from linkage_core.linkage.batches.admitting import (
@@ -36,7 +37,8 @@ from linkage_core.linkage.batches.difference import Difference, Mode
 from linkage_core.linkage.batches.forgetting import Outgoing
 from linkage_core.linkage.batches.prepared import Prepared
 from linkage_core.linkage.entities.table import Entities
-from linkage_core.linkage.pipeline import link
+from linkage_core.linkage.importing import carried_over
+from linkage_core.linkage.pipeline import link_planned, plan_linkage
 from linkage_core.linkage.run import Run
 from linkage_core.linkage.search.index import Index, write_index
 from linkage_core.linkage.search.searching import search
@@ -91,7 +93,11 @@ class Registry:
         """
         old, spec = self.run, spec or self.run.spec
         datasets = read_datasets([*self.datasets, *more], spec)
-        run = link(*datasets, spec=spec, seed=old.seed, progress=progress)
+        importer = partial(carried_over, old.imported, old.roster) if old.imported else None
+        settings = spec.checked()
+        plan = partial(plan_linkage, *datasets, spec=settings, seed=old.seed, importer=importer)
+        with resources(None, None):
+            run = link_planned(lambda planning: plan(progress=planning), progress=progress)
         numbers, sources = old.roster.numbers_in(run.roster), run.evidence.sources
         tally = old.tally.renumbered(numbers, sources)
         run = replace(
@@ -150,6 +156,8 @@ class Registry:
         name: str | None = None,
     ) -> Difference:
         """The records that a batch would add, change and delete."""
+        if self.run.imported and mode != "delete":
+            raise refusal("imported_takes_no_batch")
         side = side_of(to, len(self.datasets))
         name = name or (Path(batch).name if isinstance(batch, str | PathLike) else "The batch")
         options = BatchOptions(

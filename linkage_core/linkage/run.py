@@ -10,27 +10,34 @@ import numpy as np
 import pandas as pd
 
 from linkage_core.base.arrays import Ints
+from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.spilling import release, spilled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.deciding.history import BatchHistory
+from linkage_core.deciding.imported import decide_imported, recalibrated
 from linkage_core.deciding.pinned import PinnedLinks
 from linkage_core.deciding.referring import link_rules, with_referrals
 from linkage_core.deciding.tally import Tally, answered_rows, count_verdicts, read_flags
 from linkage_core.deciding.transitivity import made_transitive
+from linkage_core.importing.labels import are_labels, as_verdicts
+from linkage_core.importing.links import ImportedLinks
+from linkage_core.importing.records import Finder, positions_among
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.rule_questions import rule_questions
 from linkage_core.models.protocol import Fitted, Model, Scores
 from linkage_core.planning.rulebook import Rulebook
 from linkage_core.quality.assessment import Quality, assess
 from linkage_core.quality.basis import AuditBasis
+from linkage_core.quality.differences import SideBySide, difference_table, side_by_side
 from linkage_core.quality.sampling import draw_audit
 from linkage_core.reading.record_index import RecordIndex
 from linkage_core.review.selection import choose_pairs
 from linkage_core.review.stopping import LEAST_VERDICTS, StopReason, outlook, stop_reason
 from linkage_core.spec import ReviewRules, Spec
+from linkage_core.spec.letters import LETTERS
 
 PART_LINKS = 250_000
 
@@ -54,6 +61,8 @@ class Run:
     """Gives the cleaned fields, in which an audit looks for each record's candidates."""
     audit_tally: Tally | None = None
     """The audit's verdicts. They decide their own pairs, and neither model nor review sees them."""
+    imported: ImportedLinks | None = None
+    """Another tool's links. With them, the model only says which pairs are doubtful."""
 
     @property
     def unaided(self) -> "Run":
@@ -81,11 +90,27 @@ class Run:
             scores = self.history.hold(scores, self.evidence, self.tally, self.spec.review)
         return self.pinned.hold(scores, self.evidence) if self.pinned else scores
 
+    @property
+    def all_verdicts(self) -> Tally:
+        return self.tally.joined(self.audit_tally) if self.audit_tally else self.tally
+
+    @cached_property
+    def own_decisions(self) -> Decisions:
+        """What the model makes of the pairs by itself."""
+        if self.audit_tally:
+            return self.unaided.own_decisions
+        nothing = count_verdicts(None, self.roster)
+        return decide(self.evidence, self.scores, nothing, self.spec.review)
+
     @cached_property
     def decisions(self) -> Decisions:
-        rules, sources = self.spec.review, self.evidence.sources
-        tally = self.tally.joined(self.audit_tally) if self.audit_tally else self.tally
-        found = decide(self.evidence, self.scores, tally, rules, self.rulebook)
+        rules, sources, tally = self.spec.review, self.evidence.sources, self.all_verdicts
+        found: Decisions
+        if imported := self.imported:
+            imported = recalibrated(imported, self.tally) if rules.recalibrate else imported
+            found = decide_imported(imported, self.own_decisions, sources, tally, rules, self.seed)
+        else:
+            found = decide(self.evidence, self.scores, tally, rules, self.rulebook)
         if rules.transitive and not sources.is_clustered and not any(sources.exclusive):
             found = made_transitive(found)
         found = with_referrals(found, tally)
@@ -155,7 +180,7 @@ class Run:
         """The same without the columns that name the records."""
         resolution, order = self.decisions.resolution, self._link_order[positions]
         figures = {
-            "probability": resolution.probability[resolution.link_units[order]],
+            "probability": self.decisions.published_probability[resolution.link_units[order]],
             "decision": self.link_decisions(order).array,
         }
         if rulings := self.decisions.rulings:
@@ -177,6 +202,35 @@ class Run:
         ways = decisions.is_uncertain, decisions.by_verdict, decisions.is_ruled
         kinds = np.select([way[units] for way in ways], [1, 2, 3])
         return pd.Series(pd.Index(["automatic", "provisional", "clerk", "rule"])[kinds])
+
+    @property
+    def pass_names(self) -> list[str]:
+        """For each bit of the evidence's `found_by`."""
+        return [*map(str, self.spec.passes), *[Message("imported_pass")] * bool(self.imported)]
+
+    def side_by_side(self) -> SideBySide:
+        """The imported links beside our own, and which are right where they differ."""
+        about = self.all_verdicts, self.link_keys, self.spec.review.difference_sample, self.seed
+        return side_by_side(self._required_import(), *about)
+
+    def differences(self, *, rows: bool = False) -> pd.DataFrame:
+        """The pairs that only the other tool links, or only our own first fit."""
+        about = self.all_verdicts, self.roster, self.spec.review.difference_sample, self.seed
+        table = difference_table(self._required_import(), *about)
+        return table if rows else table.drop(columns=["row_a", "row_b"])
+
+    def _required_import(self) -> ImportedLinks:
+        if self.imported is None:
+            raise refusal("nothing_imported")
+        return self.imported
+
+    def _from_labels(self, labels: pd.DataFrame) -> pd.DataFrame:
+        ids, names = self.roster.ids, self.imported.source_names if self.imported else ()
+
+        def lookup(source: int, wanted: pd.Series) -> Ints:
+            return positions_among(ids[source], wanted)
+
+        return as_verdicts(labels, Finder("The labels", [*LETTERS[: len(ids)]], lookup, names))
 
     def rule_questions(self) -> pd.DataFrame:
         """The pairs that the rules leave to people: id_a, id_b, row_a, row_b, cause and rule.
@@ -216,13 +270,17 @@ class Run:
 
         It starts from the first fit, so a verdict that is left out leaves no trace. Rows of an
         audit sample, which have an `inclusion_probability`, are taken as in `with_audit`.
+        Splink's table of clerical labels serves too.
         """
+        verdicts = self._from_labels(verdicts) if are_labels(verdicts) else verdicts
         if "inclusion_probability" in verdicts:
             is_audit = pd.to_numeric(verdicts["inclusion_probability"], errors="coerce").notna()
             of_review = verdicts[~is_audit].drop(columns="inclusion_probability")
             return self.refit(of_review, rules).with_audit(verdicts[is_audit])
         tally = count_verdicts(verdicts, self.roster)
         rules = rules.checked() if rules else self.spec.review
+        if self.imported:
+            rules.check_for_imported()
         return dataclasses.replace(
             self,
             spec=msgspec.structs.replace(self.spec, review=rules),

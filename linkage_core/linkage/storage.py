@@ -22,6 +22,7 @@ from linkage_core.comparing.evidence import Evidence
 from linkage_core.comparing.partitions import Partition
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.tally import Tally, count_verdicts
+from linkage_core.importing.links import ImportedLinks
 from linkage_core.linkage import consistency
 from linkage_core.linkage.entities.table import Entities
 from linkage_core.linkage.run import Run
@@ -53,12 +54,20 @@ class _FirstFit:
     evidence: Evidence
     history: BatchHistory | None
     rulebook: Rulebook | None = None
+    imported: ImportedLinks | None = None
 
 
 def save_first_fit(run: Run, file: IO[bytes]) -> None:
     """All that a refit needs. Verdicts are not part of it."""
     first = _FirstFit(
-        run.spec, run.seed, run.messages, run.roster, run.evidence, run.history, run.rulebook
+        run.spec,
+        run.seed,
+        run.messages,
+        run.roster,
+        run.evidence,
+        run.history,
+        run.rulebook,
+        run.imported,
     )
     _write(file, first=first, model=run.first.model)
 
@@ -70,6 +79,7 @@ def load_first_fit(file: IO[bytes], plan: Callable[[], LinkagePlan]) -> Run:
         evidence, model = first.evidence, _read_model(archive, first.spec.method)
         consistency.check_evidence(evidence, first.roster, first.history)
         consistency.check_rulebook(first.rulebook, first.spec, evidence.sources)
+        consistency.check_imported(first.imported, evidence.sources)
         if archive["format"] < FORMAT:
             consistency.check_plan(cleaned := plan(), evidence)
             evidence = with_roles(evidence, cleaned.fields)
@@ -79,7 +89,7 @@ def load_first_fit(file: IO[bytes], plan: Callable[[], LinkagePlan]) -> Run:
     fitted, tally = Fitted(evidence, model), count_verdicts(None, first.roster)
     about = first.spec, first.seed, first.messages, first.roster
     run = Run(*about, fitted, fitted, tally, first.history, rulebook=first.rulebook)
-    return replace(run, fields=lambda: plan().fields)
+    return replace(run, fields=lambda: plan().fields, imported=first.imported)
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:

@@ -10,6 +10,7 @@ from linkage_core.deciding.band import Band
 from linkage_core.deciding.error_levels import ErrorLevels, error_levels
 from linkage_core.linkage.run import Run
 from linkage_core.models.protocol import BITS, LevelWeight
+from linkage_core.quality.differences import SideBySide
 from linkage_core.review.stopping import Outlook, StopReason, new_match_rate, outlook
 
 SHOWN_BITS = 30
@@ -56,6 +57,8 @@ class Summary:
     cautions: list[str]
     """Why the links are not to be taken at face value."""
     notes: list[str]
+    imported: SideBySide | None = None
+    """Where the links are another tool's."""
 
 
 def summarise(run: Run) -> Summary:
@@ -80,6 +83,7 @@ def summarise(run: Run) -> Summary:
         converged=run.first.model.converged,
         cautions=[*run.cautions],
         notes=[each for each in run.messages if each.severity == "note"],
+        imported=run.side_by_side() if run.imported else None,
     )
 
 
@@ -116,10 +120,10 @@ def _passes(run: Run) -> list[PassReport]:
     of_links = found_by[compared[compared >= 0]]
     return [
         PassReport(
-            name=str(blocking_pass),
+            name=name,
             pairs=int(np.count_nonzero(found_by & 1 << bit)),
             links=int(np.count_nonzero(of_links & 1 << bit)),
             links_found_alone=int(np.count_nonzero(of_links == 1 << bit)),
         )
-        for bit, blocking_pass in enumerate(run.spec.passes)
+        for bit, name in enumerate(run.pass_names)
     ]

@@ -16,6 +16,7 @@ from linkage_core.blocking.space import PairSpace
 from linkage_core.cleaning import Field
 from linkage_core.comparing.levels import Comparison, comparisons_of
 from linkage_core.comparing.partitions import Partition, compare_candidates
+from linkage_core.importing.links import ImportedLinks
 from linkage_core.planning.completion import complete_spec
 from linkage_core.planning.memory import reserve_for_records
 from linkage_core.planning.rulebook import Rulebook, read_rules
@@ -44,6 +45,7 @@ class LinkagePlan:
     edges: tuple[int, ...]
     """Partition n holds the pairs whose left record lies from edge n up to edge n + 1."""
     rulebook: Rulebook | None = None
+    imported: ImportedLinks | None = None
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset], spec: Spec, seed: int, progress: Progress) -> Self:

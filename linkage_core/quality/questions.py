@@ -109,11 +109,12 @@ class Questions:
 
 def link_questions(basis: AuditBasis, groups: Groups) -> Questions:
     resolution = basis.decisions.resolution
-    keys, question, pairs = np.unique(
-        pair_keys(*groups.owners_first(resolution.link_keys)),
-        return_inverse=True,
-        return_counts=True,
+    keys, question = np.unique(
+        pair_keys(*groups.owners_first(resolution.link_keys)), return_inverse=True
     )
+    # Imported links need not be transitive, and any two records of a cluster may be drawn.
+    one, other = (groups.sizes[side] for side in split_keys(keys))
+    pairs = np.where(np.equal(*split_keys(keys)), one * (one - 1) // 2, one * other)
     doubts = expit(-basis.decisions.audited_log_odds[resolution.link_units])
     doubt, none = np.bincount(question, doubts, len(keys)) / pairs, np.zeros(len(keys))
     found = Questions(*split_keys(keys), pairs, none == 0, doubt, none - np.inf, none)

@@ -106,6 +106,14 @@ class Spec(Section, frozen=True):
             if len(holders(field.by_source(sources))) < min(sources, 2):
                 raise refusal("field_in_one_source", name=field.name)
 
+    def check_for_imported(self) -> None:
+        """Refuse what would add to another tool's links, or drop some of them."""
+        self.review.check_for_imported()
+        if self.rules or self.kept_pairs:
+            raise refusal(
+                "imported_against_setting", setting="rules" if self.rules else "kept_pairs"
+            )
+
     @classmethod
     def from_toml(cls, text: str | bytes) -> Self:
         try:

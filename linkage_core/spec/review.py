@@ -40,6 +40,10 @@ class ReviewRules(Section, frozen=True):
     transitive: bool = False
     """Between two files linked many-to-many, records that share a partner share them all."""
     order: Literal["expected-errors", "around-the-cut"] = "expected-errors"
+    recalibrate: bool = False
+    """Verdicts on imported links also correct their scores, and so can change other links."""
+    difference_sample: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 100
+    """Of the pairs on which imported links and our own differ, those that clerks are asked."""
 
     def __post_init__(self) -> None:
         if self.rule == "fellegi-sunter" and None in (self.mu, self.lambda_):
@@ -50,3 +54,9 @@ class ReviewRules(Section, frozen=True):
             raise refusal("rule_needs_weight")
         if self.lower_weight is not None and self.lower_weight > self.upper_weight:
             raise refusal("weights_swapped")
+
+    def check_for_imported(self) -> None:
+        """Another tool has made the links, so no setting may decide them otherwise."""
+        for name in ("rule", "assignment", "successive_passes", "transitive"):
+            if getattr(self, name) != getattr(ReviewRules(), name):
+                raise refusal("imported_against_setting", setting=name)

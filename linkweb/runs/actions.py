@@ -40,9 +40,9 @@ MOST_EVENTS = 25_000
 def store_plan(*, project: Project, plan: LinkagePlan) -> str:
     """Store the plan without its blocking indexes, which are large and quick to make again.
 
-    Its rulebook is stored with the fit.
+    Its rulebook and any imported links are stored with the fit.
     """
-    lean = replace(plan, passes=(), rulebook=None)
+    lean = replace(plan, passes=(), rulebook=None, imported=None)
     return store(f"projects/{project.pk}/fits", ".npz", partial(save_plan, lean))
 
 

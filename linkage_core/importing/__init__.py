@@ -1,0 +1,1 @@
+"""Another tool's links and labels, read as that tool writes them."""
