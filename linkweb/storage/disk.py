@@ -23,6 +23,11 @@ class Disk(FileSystemStorage):
             raise
         return name
 
+    def listdir(self, path: str) -> tuple[list[str], list[str]]:
+        if Path(self.path(path)).is_file():
+            raise NotADirectoryError(path)  # Not every system gives that error for a file.
+        return super().listdir(path)
+
 
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
