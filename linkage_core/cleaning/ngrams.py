@@ -68,7 +68,9 @@ def _grams(
 @compiled
 def _numbered(grams: Ints, starts: Ints) -> tuple[Ints, Ints, Ints]:
     """Columns in order of first appearance, each once in a row; and the gram of each column."""
-    size = grams.max() + 1 if len(grams) else 0
+    size = 0
+    for gram in grams:
+        size = max(size, gram + 1)
     column_of, last_row = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
     columns, ends = np.empty(len(grams), np.int32), np.zeros_like(starts)
     used, filled, width = np.empty(min(size, len(grams)), np.int64), 0, 0

@@ -207,6 +207,12 @@ def _number_masks(field: Field) -> Ints:
     return masks
 
 
+def lacks_number(field: Field, x: Ints, y: Ints) -> Bools:
+    """One of the two has no number, so their numbers can neither agree nor conflict."""
+    masks = field.derived(_number_masks)
+    return (masks.take(x) == 0) | (masks.take(y) == 0)
+
+
 def other_number(field: Field, x: Ints, y: Ints) -> Bools:
     """Both have numbers, and none in common, as smith7 and smith52. Two edits are excused."""
     runs = field.derived(_digit_runs)
@@ -261,6 +267,7 @@ TESTS: dict[str, Measure] = {
     "soundex": _same(soundexes),
     "same_numbers": same_numbers,
     "shared_number": shared_number,
+    "lacks_number": lacks_number,
     "day_month_swapped": day_month_swapped,
     "first_of_year": first_of_year,
     "partly_known": partly_known,

@@ -76,13 +76,13 @@ class Cells:
 def _parent_states(evidence: Evidence, parent: int, child: ComparisonLevels) -> tuple[Ints, int]:
     """The state of each level of the parent, and how many there can be, whatever the pairs are.
 
-    Within one field each close level is a state of its own, as a shared model number is itself
-    part of how alike two titles are.
+    A shared model number is itself part of how alike two texts are. So within one field each close
+    level is a state of its own, and in a title, which identifies, so is each worse one.
     """
-    states = evidence.states[parent].astype(np.int32)
-    if evidence.comparisons[parent].field != child.field:
+    states, own = evidence.states[parent].astype(np.int32), evidence.comparisons[parent]
+    if own.field != child.field:
         return states, len(STATES)
-    further = np.flatnonzero(states == CLOSE)[1:]
+    further = np.flatnonzero(states >= CLOSE if own.role == "title" else states == CLOSE)
     states[further] = len(STATES) + further
     return states, len(STATES) + len(states)
 

@@ -49,10 +49,18 @@ def initial_log_odds(evidence: Evidence, *, with_context: bool = True) -> Floats
     weights = np.log(expected_m(evidence) / expected_u(evidence))
     ends = np.cumsum([len(comparison.labels) - 1 for comparison in evidence.comparisons])
     own, context = np.zeros((2, len(evidence.patterns)))
+    field, before = "", own
     for comparison, terms, levels in zip(
         evidence.comparisons, np.split(weights, ends[:-1]), evidence.patterns.T, strict=True
     ):
-        total = context if comparison.role == "context" else own
-        total += np.append(0, terms)[levels]
+        total, weight = (
+            context if comparison.role == "context" else own,
+            np.append(0, terms)[levels],
+        )
+        # Two comparisons of one field agree for one reason, so only the greater weight counts.
+        total += (
+            weight - np.minimum(weight, before).clip(0) if comparison.field == field else weight
+        )
+        field, before = comparison.field, weight
     prior = prior_log_odds(guessed_matches(evidence), evidence.sources, UNCONSTRAINED)
     return prior + own + np.maximum(context, MOST_AGAINST) * with_context

@@ -60,7 +60,12 @@ SEVERAL_WORDS_LEVELS = (
     "words_alike",
     *_graded("tfidf >=", 0.8, 0.65, 0.5, 0.35, 0.2),
 )
-NUMBERS_LEVELS = (*_graded("code_rows <=", 2, 4, 10), "same_numbers", "shared_number")
+NUMBERS_LEVELS = (
+    *_graded("code_rows <=", 2, 4, 10),
+    "same_numbers",
+    "shared_number",
+    "lacks_number",
+)
 
 
 def plan_comparisons(fields: Mapping[str, Field]) -> tuple[ComparisonSpec, ...]:

@@ -56,6 +56,8 @@ class Assumptions:
     """Where only a name can tell, non-matches fall by this factor from each level to the next."""
     giving_way: float = 3.0
     """That bound rises by this many nats for each nat of evidence in the other comparisons."""
+    unseen_lookalikes: float = 2.0
+    """It also rises to this multiple of what the pairs whose model numbers conflict show."""
     coarse_context: float = 2.0
     """Beside a title, context counts for that only as far as its agreement is rarer than this."""
     twins: float = 0.05

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkage_core.base.arrays import Bools, Floats, Ints
-from linkage_core.comparing.evidence import ABSENT, CLOSE, NAMES
+from linkage_core.comparing.evidence import ABSENT, CLOSE, NAMES, NEAR
 from linkage_core.models.default.assumptions import Assumptions
 from linkage_core.models.default.identifying import IdentifyingShares
 from linkage_core.models.priors import expected_u
@@ -52,7 +52,10 @@ class NonMatchStep:
         cells, u = self.table.cells, self._smoothed(counts, pooled)
         u += self.assumed.pooled_share * (pooled - u)
         chance = np.where(self.is_detail, self.chance, pooled)
-        lift = np.where(cells.state[:, None] <= CLOSE, self.assumed.related_lift, 1)
+        # Among the few non-matches whose titles are alike, any shared number is close agreement.
+        is_few = cells.row_sums(counts.sum(axis=1)) < self.table.evidence.sources.records
+        is_close = cells.state <= np.where(self.is_detail[:, 0] & is_few, NEAR, CLOSE)
+        lift = np.where(is_close[:, None], self.assumed.related_lift, 1)
         cap = np.where(self.is_capped & (m > chance), chance ** (1 - lift) * m**lift, 1)
         return cells.probabilities(np.minimum(u, np.minimum(cap, self.most)))
 
@@ -104,13 +107,23 @@ class NonMatchStep:
             comparison.role == "title" and each.role == "context" for each in evidence.comparisons
         ]
         reach = np.where(is_coarse, -np.log(table.chances) - assumed.coarse_context, np.inf)
-        # The numbers in a title are part of it, and no second witness. But where no rival keeps
-        # look-alikes out, the numbers are all that can.
+        # The numbers in a title are part of it, and no second witness. But alike titles whose
+        # numbers conflict show how many look-alikes there are.
         is_other = np.array([each.field != comparison.field for each in evidence.comparisons])
-        is_other |= not all(evidence.sources.exclusive)
-        is_other[at] = False
+        for detail in set(np.flatnonzero(~is_other).tolist()) - {at}:
+            bounds = np.maximum(bounds, assumed.unseen_lookalikes * self._conflicting(at, detail))
         others = np.minimum(self.identifying.information, reach.clip(0))[is_other].sum()
         most[table.cells.comparison == at, 0] = bounds * np.exp(
             min(assumed.giving_way * others, 50)
         )
         return most
+
+    def _conflicting(self, at: int, detail: int) -> Floats:
+        """The share of each level of one comparison among the pairs that differ in the other."""
+        table, comparisons = self.table, self.table.evidence.comparisons
+        differs = table.patterns[:, detail] == len(comparisons[detail].labels) - 1
+        pairs = np.bincount(
+            table.patterns[:, at], table.totals * differs, len(comparisons[at].labels)
+        )
+        shares: Floats = pairs[1:] / max(pairs[1:].sum(), 1)
+        return shares

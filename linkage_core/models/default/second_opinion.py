@@ -36,6 +36,11 @@ class SecondOpinion:
         # Records that have few values may be equal in those by chance.
         is_full: Bools = np.isnan(resemblance.by_field).mean(axis=0) < 0.5
         is_match = is_full & (alike > assumed.plainly_alike) & (lead > assumed.plain_lead / 2)
+        # Two models of one product may differ in a single digit.
+        for at, comparison in enumerate(evidence.comparisons):
+            if comparison.labels[-2] == "lacks_number":
+                levels = evidence.patterns[evidence.pattern_of[evidence.plausible], at]
+                is_match &= levels < len(comparison.labels) - 1
         is_other = (alike < assumed.plainly_unlike) | (lead < -assumed.plain_lead)
         return cls(np.flatnonzero(is_match), np.flatnonzero(is_other))
 

@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,3 +67,19 @@ def test_a_model_number_is_shared_also_where_spaces_break_it_up(rows):
     found = code_rows(field, field.codes[:-1], field.codes[1:])
     assert (found < 1e6).tolist() == [bool(x & y) for x, y in itertools.pairwise(held)]
     assert np.all(found > 0.9)
+
+
+@pytest.mark.parametrize("variants", [1, 3])
+def test_titles_are_deduplicated_though_model_numbers_recur_or_are_all_that_differs(variants):
+    rng, letters = random.Random(2), "abcdefghijklmnopqrstuvwxyz"
+    words = ["".join(rng.choices(letters, k=7)) for _ in range(3000)]
+    ranges = [rng.choices(words, k=7) for _ in range(3000 // variants)]
+    things = [(own, f"kt{rng.randrange(1000, 2500)}") for own in ranges for _ in range(variants)]
+    has_number = 0.7 if variants == 1 else 1
+    titles = [
+        " ".join([x for x in own if rng.random() > 0.15] + [code] * (rng.random() < has_number))
+        for own, code in things + things[:1500]
+    ]
+    links = link(pd.DataFrame({"title": titles})).links()[["id_a", "id_b"]].astype(int)
+    right = ((links["id_a"] - links["id_b"]).abs() == 3000).sum()
+    assert 2 * right / (len(links) + 1500) > 0.9
