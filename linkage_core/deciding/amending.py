@@ -1,15 +1,27 @@
 """Change given links as little as the verdicts allow, and find those that contradict each other."""
 
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
 
-from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, pairs_within, split_keys
+from linkage_core.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    pair_keys,
+    pairs_within,
+    positions_in,
+    split_keys,
+)
 from linkage_core.deciding.adoption import uncontested
+from linkage_core.deciding.tally import Tally
 from linkage_core.matching.components import connected_components
 from linkage_core.matching.marginals import single_sides
+from linkage_core.planning.rulebook import sorted_union
 from linkage_core.reading.sources import Sources
+
+TRUSTED = 1.0
+"""The log-odds above which a link may pass a match on to its other record."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +29,7 @@ class Amended:
     links: Ints
     """Sorted keys."""
     implied: Ints
-    """The sorted keys of the links that follow from verdicts."""
+    """The sorted keys of the links that follow from matches alone."""
     is_excluded: Bools
     """For each pair, whether verdicts on other pairs rule it out."""
 
@@ -33,6 +45,25 @@ def amend(keys: Ints, is_link: Bools, log_odds: Floats, votes: Ints, sources: So
     return Amended(keys[is_matched | is_link & (votes == 0) & ~is_excluded], keys[:0], is_excluded)
 
 
+def answers_on(keys: Ints, tally: Tally, sources: Sources) -> Floats:
+    """1 for a match, -1 for a non-match, 0 for unsure, and NaN where no clerk has said.
+
+    A clerk who sorts a cluster into groups answers all its pairs, though only a few get a verdict.
+    """
+    said: Floats = np.append(np.sign(tally.lead), np.nan)[positions_in(tally.keys, keys)]
+    if not sources.is_clustered:
+        return said
+    group = connected_components(*split_keys(tally.keys[tally.lead > 0]), sources.records)
+    border, apart = _borders(group, keys), _borders(group, tally.keys[tally.lead < 0])
+    implied = np.select([np.equal(*split_keys(border)), np.isin(border, apart)], [1, -1], np.nan)
+    return np.where(np.isnan(said), implied, said)
+
+
+def _borders(group: Ints, keys: Ints) -> Ints:
+    """For each pair, a key for its records' two groups."""
+    return pair_keys(*np.sort([group[side] for side in split_keys(keys)], axis=0))
+
+
 def find_conflicts(links: Ints, sources: Sources) -> tuple[Bools, Bools]:
     """For each link, whether it goes against the cardinality, and whether against transitivity."""
     left, right = split_keys(links)
@@ -46,18 +77,24 @@ def find_conflicts(links: Ints, sources: Sources) -> tuple[Bools, Bools]:
     for source in np.flatnonzero(np.logical_not(sources.has_duplicates)).tolist():
         own = sources.members(source)
         is_doubled[own] = np.bincount(cluster[own])[cluster[own]] > 1
-    # Two linked records have the same partners if the sums of their partners' marks are equal.
-    marks = np.random.default_rng(0).integers(2**63, size=sources.records, dtype=np.uint64)
+    return is_doubled[left] | is_doubled[right], _is_chained(left, right, sources.records)
+
+
+def _is_chained(left: Ints, right: Ints, records: int) -> Bools:
+    """For each link, whether its records have different partners, by sums of random marks."""
+    marks = np.random.default_rng(0).integers(2**63, size=records, dtype=np.uint64)
     sums = marks.copy()
     np.add.at(sums, left, marks[right])
     np.add.at(sums, right, marks[left])
-    return is_doubled[left] | is_doubled[right], sums[left] != sums[right]
+    return np.asarray(sums[left] != sums[right])
 
 
 def _among_clusters(
     keys: Ints, is_link: Bools, log_odds: Floats, votes: Ints, sources: Sources
 ) -> Amended:
-    """A match joins two clusters whole. A non-match cuts its cluster at the weakest links."""
+    """A non-match cuts its cluster at the weakest links. A match also links the records that have
+    the same partners as its own, so sound clusters join whole, and chains or doubtful ones do not.
+    """
     left, right = split_keys(keys)
 
     def components(edges: Bools) -> Ints:
@@ -65,7 +102,7 @@ def _among_clusters(
 
     def is_between(group: Ints) -> Bools:
         """For each pair, whether a non-match lies between its two groups."""
-        border = pair_keys(*np.sort([group[left], group[right]], axis=0))
+        border = _borders(group, keys)
         return np.isin(border, border[votes < 0]) & (group[left] != group[right])
 
     is_edge = is_link & (votes == 0) | (votes > 0)
@@ -81,12 +118,13 @@ def _among_clusters(
     ]
 
     matched, final = components(is_edge & (votes > 0)), components(is_edge)
-    implied = np.unique(
-        np.concatenate([sources.keys(*pairs_within(matched)), *merging.new_pairs()])
-    )
+    is_whole = is_edge & is_link
+    is_whole[is_whole] = ~_is_chained(left[is_whole], right[is_whole], sources.records)
+    whole = components(is_whole & (log_odds > TRUSTED) | is_edge & (votes > 0))
+    implied, joining = (np.sort(sources.keys(*pairs_within(x))) for x in (matched, whole))
     # A link that was cut for being the weakest is only a guess, so it can still be asked about.
     is_excluded = is_between(matched) | is_between(final) & ~is_link
-    return Amended(np.union1d(keys[is_edge], implied), implied, is_excluded)
+    return Amended(sorted_union(keys[is_edge], joining), implied, is_excluded)
 
 
 @dataclass(eq=False)
@@ -129,15 +167,3 @@ class _Merging:
         large.singles |= small.singles
         self.groups |= dict.fromkeys(small.members, large)
         return True
-
-    def new_pairs(self) -> list[Ints]:
-        """The keys of the pairs that share a group and had no cluster in common."""
-        found = []
-        for group in set(self.groups.values()):
-            members = np.array(group.members)
-            parts = [members[self.given[members] == x] for x in np.unique(self.given[members])]
-            for one, other in combinations(parts, 2):
-                found.append(
-                    self.sources.keys(np.repeat(one, len(other)), np.tile(other, len(one)))
-                )
-        return found

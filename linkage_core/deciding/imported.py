@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from linkage_core.base.arrays import Bools, Floats, Ints, positions_in
-from linkage_core.deciding.amending import amend, find_conflicts
+from linkage_core.deciding.amending import amend, answers_on, find_conflicts
 from linkage_core.deciding.band import find_band
 from linkage_core.deciding.decisions import Decisions
 from linkage_core.deciding.second_looks import needs_second_look
@@ -20,6 +20,7 @@ from linkage_core.importing.links import ImportedLinks
 from linkage_core.matching.resolution import Resolution
 from linkage_core.matching.rivals import among_rivals
 from linkage_core.models.regression import regress
+from linkage_core.planning.rulebook import sorted_union
 from linkage_core.reading.sources import Sources
 from linkage_core.spec import ReviewRules
 
@@ -67,11 +68,16 @@ def decide_imported(
     tally: Tally,
     rules: ReviewRules,
     seed: int,
+    reviewed: Ints | None = None,
 ) -> ImportedDecisions:
-    """`own` are the decisions of our model without any verdict."""
+    """`own` are the decisions of our model without any verdict.
+
+    An audit's verdicts amend the `reviewed` links, so that they bring back none that review cut.
+    """
+    given = imported.link_keys if reviewed is None else reviewed
     is_live = (imported.probability > expit(HOPELESS)) | imported.is_link
     is_likely = np.append(own.resolution.log_odds > HOPELESS, False)[own.resolution.unit_of]
-    keys = _union(imported.keys[is_live], own.keys[is_likely], tally.keys)
+    keys = sorted_union(imported.keys[is_live], own.keys[is_likely], tally.keys, given)
     row = positions_in(imported.keys, keys)
     probability = np.append(imported.probability, 0)[row]
     is_theirs = np.append(imported.is_link, False)[row]
@@ -84,23 +90,29 @@ def decide_imported(
     log_odds[judged[positions_in(own.keys, tally.keys) < 0]] = 0
     is_doubted = needs_second_look(tally, _resolution(keys, log_odds, is_theirs), judged)
     votes[judged] = np.where(is_doubted, 0, tally.lead)
-    amended = amend(keys, is_theirs, log_odds, votes, sources)
+    amended = amend(keys, positions_in(given, keys) >= 0, log_odds, votes, sources)
 
     # Verdicts can imply links that were in neither list.
-    every = _union(keys, amended.links)
+    every = sorted_union(keys, amended.links)
     at = positions_in(keys, every)
     is_link = positions_in(amended.links, every) >= 0
     is_ruled = (np.append(votes, 0)[at] != 0) | (positions_in(amended.implied, every) >= 0)
     is_settled = is_ruled | np.append(amended.is_excluded, False)[at]
-    log_odds = np.where(is_settled, np.where(is_link, np.inf, -np.inf), np.append(log_odds, 0)[at])
-    is_stated = ~is_settled & (imported.scale == "probability")
+    log_odds = np.append(log_odds, 0)[at]
+    # A link that came with its cluster is as open to doubt as one of theirs that has no score.
+    is_added = is_link & ~np.append(is_theirs, False)[at]
+    log_odds[is_added] = _pooled(np.array(SURE), own_log_odds(own, every[is_added]))
+    log_odds[is_settled] = np.where(is_link[is_settled], np.inf, -np.inf)
+    is_stated = ~(is_settled | is_added) & (imported.scale == "probability")
     is_asked = positions_in(tally.keys, every) >= 0
     is_conflict = np.zeros(len(every), bool)
     is_conflict[is_link] = np.logical_or(*find_conflicts(amended.links, sources))
     is_conflict &= ~is_ruled
 
     sample = imported.shuffled_differences(seed)[: rules.difference_sample]
-    kinds = sample[positions_in(tally.keys, sample) < 0], every[is_conflict & ~is_asked]
+    conflicts = np.flatnonzero(is_conflict & ~is_asked)
+    conflicts = conflicts[np.argsort(log_odds[conflicts], kind="stable")]
+    kinds = sample[np.isnan(answers_on(sample, tally, sources))], every[conflicts]
     turns = np.argsort(np.concatenate([np.arange(len(kind)) for kind in kinds]), kind="stable")
     waiting = np.concatenate(kinds)[turns]
     waiting = waiting[np.sort(np.unique(waiting, return_index=True)[1])]
@@ -157,11 +169,6 @@ def recalibrated(imported: ImportedLinks, tally: Tally) -> ImportedLinks:
 def _pooled(one: Floats, other: Floats) -> Floats:
     """The log-odds of the mean of two probabilities."""
     return np.log((expit(one) + expit(other)) / (expit(-one) + expit(-other)))
-
-
-def _union(*keys: Ints) -> Ints:
-    joined = np.sort(np.concatenate(keys), kind="stable")
-    return joined[np.diff(joined, prepend=-1) != 0]
 
 
 def _resolution(keys: Ints, log_odds: Floats, is_link: Bools) -> Resolution:

@@ -38,6 +38,16 @@ def methods_paragraph(run: Run, report: Report, software: str) -> str:
         f"We also applied {_count(len(run.spec.rules), 'deterministic rule')}."
         * bool(run.spec.rules),
         _review(run),
+    ]
+    if run.imported:
+        sentences = [
+            f"We {task.format(sources)}.",
+            report.origin,
+            f"We reviewed and audited the links with {software}, which compared the records on "
+            f"{fields} to choose the doubtful pairs and to search for missed matches.",
+            f"Clerical review gave {_count(run.tally.given, 'verdict')}.",
+        ]
+    sentences += [
         f"This gave {_count(report.links, 'link')}, and the linked records were {shares}.",
         AUDIT_SENTENCE if report.is_audited else NO_AUDIT_SENTENCE,
         f"The false match rate (false links among all links) was {_rate(report.fmr.rate, report)}, "

@@ -14,6 +14,7 @@ from linkage_core.base.messages import Message
 from linkage_core.explaining.balance import Balance, balance
 from linkage_core.explaining.categories import categorise
 from linkage_core.explaining.disclosure import LEAST_CELL, commonest, published_part, rounded
+from linkage_core.explaining.origin import origin_of
 from linkage_core.explaining.targets import Estimate, Standing, standing_of
 from linkage_core.linkage.run import Run
 from linkage_core.quality.assessment import Quality
@@ -130,6 +131,8 @@ class Report:
     """This and `overlap` are given for three or more sources."""
     overlap: list[Overlap] = field(default_factory=list)
     """The commonest combinations, and then the rest pooled in one that names no sources."""
+    origin: str = ""
+    """Whose links they are, if another tool made them."""
 
 
 def build_report(
@@ -190,6 +193,7 @@ def build_report(
         ],
         source_pairs=[_between(pair, labels) for pair in found.pairs],
         overlap=published_overlap(found.overlap),
+        origin=origin_of(run.side_by_side(), rules.recalibrate) if run.imported else "",
     )
 
 

@@ -8,12 +8,14 @@ from linkage_core.exporting.records import (
     stacked_records,
     unique_records,
 )
+from linkage_core.exporting.splink_labels import splink_labels
 
 __all__ = [
     "FORMATS",
     "clustered_records",
     "csv_chunks",
     "joined_records",
+    "splink_labels",
     "stacked_records",
     "unique_records",
 ]

@@ -119,3 +119,11 @@ def parse_roles(text: str) -> dict[str, str]:
         if role.strip() not in ROLES or not header.strip():
             raise refusal("scores_role_unknown", role=role.strip(), known=ROLES)
     return {role.strip(): header.strip() for role, _, header in parts}
+
+
+def written_roles(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{role}={header}" for role, header in columns.items())
+
+
+def parse_names(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",") if each.strip()]

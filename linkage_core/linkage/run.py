@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from linkage_core.base.arrays import Ints
+from linkage_core.base.arrays import Floats, Ints
 from linkage_core.base.errors import refusal
 from linkage_core.base.messages import Message
 from linkage_core.base.spilling import release, spilled
 from linkage_core.cleaning import Field
 from linkage_core.comparing.evidence import Evidence
+from linkage_core.deciding.amending import answers_on
 from linkage_core.deciding.decisions import Decisions, decide
 from linkage_core.deciding.history import BatchHistory
 from linkage_core.deciding.imported import decide_imported, recalibrated
@@ -108,7 +109,9 @@ class Run:
         found: Decisions
         if imported := self.imported:
             imported = recalibrated(imported, self.tally) if rules.recalibrate else imported
-            found = decide_imported(imported, self.own_decisions, sources, tally, rules, self.seed)
+            reviewed = self.unaided.link_keys if self.audit_tally else None
+            about = sources, tally, rules, self.seed, reviewed
+            found = decide_imported(imported, self.own_decisions, *about)
         else:
             found = decide(self.evidence, self.scores, tally, rules, self.rulebook)
         if rules.transitive and not sources.is_clustered and not any(sources.exclusive):
@@ -210,14 +213,17 @@ class Run:
 
     def side_by_side(self) -> SideBySide:
         """The imported links beside our own, and which are right where they differ."""
-        about = self.all_verdicts, self.link_keys, self.spec.review.difference_sample, self.seed
-        return side_by_side(self._required_import(), *about)
+        about = self._answers, self.roster, self.link_keys, self.spec.review.difference_sample
+        return side_by_side(self._required_import(), *about, self.seed)
 
     def differences(self, *, rows: bool = False) -> pd.DataFrame:
         """The pairs that only the other tool links, or only our own first fit."""
-        about = self.all_verdicts, self.roster, self.spec.review.difference_sample, self.seed
+        about = self._answers, self.roster, self.spec.review.difference_sample, self.seed
         table = difference_table(self._required_import(), *about)
         return table if rows else table.drop(columns=["row_a", "row_b"])
+
+    def _answers(self, keys: Ints) -> Floats:
+        return answers_on(keys, self.all_verdicts, self.evidence.sources)
 
     def _required_import(self) -> ImportedLinks:
         if self.imported is None:

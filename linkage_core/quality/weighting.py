@@ -7,6 +7,7 @@ import pandas as pd
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, positions_in, split_keys
 from linkage_core.base.errors import refusal
+from linkage_core.deciding.imported import ImportedDecisions
 from linkage_core.deciding.tally import answered_rows, count_verdicts, read_votes
 from linkage_core.quality.basis import AuditBasis, AuditedRun
 from linkage_core.quality.questions import clusters_of
@@ -61,13 +62,17 @@ def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
         reached = _within(basis.roster.newest(links), spans).any(axis=1).sum()
         beyond = np.maximum(weights[is_link] - 1, 1e-9)
         weights[is_link] = 1 + beyond * max(reached - is_link.sum(), 0) / beyond.sum()
+    if isinstance(basis.decisions, ImportedDecisions):
+        mended = _mended_in_all(basis, tally.keys, weights, is_link)
+    else:
+        mended = _mended(basis, tally.keys)
     return Audited(
         keys=tally.keys,
         task=read_numbers(firsts, "task").astype(np.int64),
         stratum=stratum,
         log_odds=log_odds,
         weights=weights,
-        mended=np.minimum(_mended(basis, tally.keys), weights),
+        mended=np.minimum(mended, weights),
         matches=np.where(tally.lead == 0, np.nan, tally.lead > 0),
         was_unsure=read_votes(firsts) == 0,
         spans=spans,
@@ -119,6 +124,20 @@ def _mended(basis: AuditBasis, keys: Ints) -> Floats:
     mended, is_changed = np.zeros(len(keys)), positions_in(changed, keys) >= 0
     edge = positions_in(edges, between(keys[is_changed]))
     mended[is_changed] = counts[edge] / np.bincount(edge)[edge]
+    return mended
+
+
+def _mended_in_all(basis: AuditBasis, keys: Ints, weights: Floats, is_link: Bools) -> Floats:
+    """Among imported links, a verdict also ends the conflicts of pairs that were not audited.
+
+    Those changes are shared among the errors that were found, by the pairs that each stands for.
+    """
+    unaided, mended = basis.decisions.resolution.link_keys, np.zeros(len(keys))
+    for side, before, after in ((is_link, unaided, basis.links), (~is_link, basis.links, unaided)):
+        changed = before[positions_in(after, before) < 0]
+        own = np.flatnonzero(side & (positions_in(changed, keys) >= 0))
+        unseen = weights[own] - 1
+        mended[own] = 1 + (len(changed) - len(own)) * unseen / max(unseen.sum(), 1e-9)
     return mended
 
 

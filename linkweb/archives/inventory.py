@@ -16,6 +16,7 @@ OF_A_PROJECT = {
     "datasets.dataset": "",
     "projects.project": "pk",
     "projects.input": "project",
+    "projects.scoreupload": "project",
     "trail.event": "project",
     "workflow.setup": "project",
     "verdicts.verdict": "project",

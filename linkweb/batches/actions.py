@@ -10,6 +10,7 @@ from rest_framework import status
 from rest_framework.exceptions import APIException
 
 from linkage_core import InputError
+from linkage_core.base.errors import refusal
 from linkage_core.linkage.batches.admitting import BatchOptions, side_of
 from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
@@ -111,6 +112,8 @@ def _part(options: BatchOptions) -> tuple[str | None, str | None]:
 def _require_ready(project: Project, options: BatchOptions) -> None:
     refuse_nul(options)
     required_round(project)
+    if options.mode != "delete" and project.has_imported_links:
+        raise refusal("imported_takes_no_batch")
     if is_fitting(project) or any(dataset.job.is_active for dataset in project.datasets):
         raise InputError(BEING_FITTED)
 

@@ -73,6 +73,12 @@ def _widths(text: str) -> list[int] | None:
     "fixed-weights, iterated-weights, bayes or hierarchical-bayes.",
 )
 @click.option(
+    "--scores", type=SOURCE, help="Another tool's pairs or clusters, to take as the links."
+)
+@click.option("--threshold", type=float, help="The score from which those pairs are links.")
+@click.option("--score-columns", default="", metavar="id_a=left,...", help="If not recognised.")
+@click.option("--score-sources", default="", metavar="x,y", help="Its names for the files.")
+@click.option(
     "--verdicts",
     type=SOURCE,
     help="A table of id_a, id_b and verdict to refit with; among three files or more, "
@@ -119,12 +125,15 @@ def link(
     import linkage_core
     from linkage_core import exporting
     from linkage_core.base.resources import resources
+    from linkage_core.importing.columns import parse_names, parse_roles
     from linkage_core.reading import read_datasets, read_table
 
-    inputs, tables = [*files, verdicts, audit_verdicts], [out, records, entities]
+    inputs, tables = [*files, verdicts, audit_verdicts, options["scores"]], [out, records, entities]
     # The completed spec may be written over the one that was given.
     is_rewritten = spec and write_spec and spec.resolve() == write_spec.resolve()
     check_outputs([*inputs, None if is_rewritten else spec], tables, [write_spec], replace=replace)
+    options["score_columns"] = parse_roles(options["score_columns"])
+    options["score_sources"] = parse_names(options["score_sources"])
     with progress_bar() as progress, resources(options.pop("threads"), options.pop("memory_gb")):
         given, audited = (read_table(path) if path else None for path in (verdicts, audit_verdicts))
         settings = _with_file_settings(spec, options, len(files))

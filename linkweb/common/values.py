@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from linkage_core import InputError
-from linkage_core.spec import Section
 
 
 def plain(value: object) -> Any:
@@ -13,7 +12,7 @@ def plain(value: object) -> Any:
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=str))
 
 
-def refuse_nul(settings: Section) -> None:
+def refuse_nul(settings: object) -> None:
     """Refuse text with a NUL character, which PostgreSQL cannot store."""
     if b"\\u0000" in msgspec.json.encode(settings):
         raise InputError("The settings hold a NUL character (\\u0000). Take it out.")

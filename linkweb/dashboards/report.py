@@ -4,10 +4,14 @@ import shlex
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
+from linkage_core.explaining.origin import origin_of
+from linkage_core.importing.columns import written_roles
+from linkage_core.quality.differences import SideBySide
 from linkweb.dashboards import charts
 from linkweb.dashboards.explanations import model_report
 from linkweb.dashboards.queries import history, overview
@@ -51,6 +55,8 @@ def write_report(round_: Round) -> str:
         "charts": charts.overview(round_.summary, history(project), spec.review)
         | {"calibration": charts.calibration(quality["calibration"])},
     }
+    if both := round_.summary.get("imported"):
+        context["origin"] = origin_of(msgspec.convert(both, SideBySide), spec.review.recalibrate)
     if project.has_many_sources:
         context |= source_figures(round_)
     return render_to_string("dashboards/report.html", context)
@@ -73,4 +79,13 @@ def reproducing_command(round_: Round) -> list[str]:
         names.append("audit-verdicts.csv")
     for name in names:
         command += [f"--{Path(name).stem}", project.file_name(name)]
+    if project.has_imported_links:
+        table = project.score_upload
+        options = {
+            "scores": f"./{table.name}",
+            "threshold": table.settings["threshold"],
+            "score-columns": written_roles(table.settings["columns"]),
+            "score-sources": ",".join(table.settings["source_names"]),
+        }
+        command += [f"--{name}={x}" for name, x in options.items() if x not in (None, "")]
     return [*command, "--out", "links.csv"]

@@ -24,7 +24,7 @@ from linkweb.erasures.orders import Order, Receipt
 from linkweb.erasures.reach import Scope, has_erased
 from linkweb.erasures.rewriting import ERASED, Rewriter
 from linkweb.jobs.models import Job
-from linkweb.projects.models import Project
+from linkweb.projects.models import Project, ScoreUpload
 from linkweb.quality.models import Assessment
 from linkweb.releases.models import Release
 from linkweb.review.models import DeskSettings
@@ -88,6 +88,9 @@ class Scrubber:
             self._batches(project, letters)
             self._releases(project, letters)
             self._studies(project)
+            # It can be in any format. The latest fit has its pairs, less those of the erased.
+            tables = ScoreUpload.objects.filter(project=project).exclude(upload="")
+            self.receipt.uploads += tables.update(upload="")
             drop_unshown_messages(project)
         self._datasets()
         self._other_orders()

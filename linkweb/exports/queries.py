@@ -19,7 +19,7 @@ from linkweb.exports.serializers import BestRuleSerializer
 from linkweb.projects.models import Project
 from linkweb.quality.sample import sorted_verdicts
 from linkweb.review.queries.queue import waiting_pairs
-from linkweb.runs.loading import link_batches, load_links, load_run, round_entities
+from linkweb.runs.loading import link_batches, load_links, load_run, round_entities, round_run
 from linkweb.runs.models import Round
 from linkweb.runs.queries import round_datasets
 from linkweb.verdicts.queries import REAL_WORK, newest_verdict
@@ -89,6 +89,15 @@ def audit_verdicts(round_: Round) -> Tables:
     return [without_implied(sorted_verdicts(round_.project).audit, len(round_.project.datasets))]
 
 
+def splink_labels(round_: Round) -> Tables:
+    id_column = round_.project.datasets[0].id_column or "unique_id"
+    return [exporting.splink_labels(round_run(round_), id_column)]
+
+
+def differences(round_: Round) -> Tables:
+    return [round_run(round_).differences()]
+
+
 def waiting(round_: Round) -> Tables:
     columns = [*NAME, "waits_for", "cause"]
     rows = [(*p.name, p.waits_for, p.cause) for p in waiting_pairs(round_.project)]
@@ -121,6 +130,8 @@ TABLES: dict[str, Callable[..., Tables]] = {
         verdicts,
         audit_verdicts,
         waiting,
+        splink_labels,
+        differences,
     )
 }
 VERDICTS = ("verdicts", "audit-verdicts")
@@ -144,6 +155,8 @@ def question_for(
         raise Http404("There is no such export.")
     if table == "deduplicated" and not project.is_deduplication:
         raise Http404("Only a deduplication has this export.")
+    if table == "differences" and not project.has_imported_links:
+        raise Http404("Only a project with another tool’s links has this export.")
     up_to = newest_verdict(project) if table in (*VERDICTS, "waiting") else None
     given = BestRuleSerializer(data=parameters)
     is_ruled = table == "best-records" and given.is_valid(raise_exception=True)

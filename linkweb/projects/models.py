@@ -13,6 +13,7 @@ from linkage_core import InputError, ReviewRules, Spec
 from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.models import User
 from linkweb.datasets.models import Dataset
+from linkweb.storage.fields import StoredName
 
 LONGEST_LABEL = 60
 
@@ -33,6 +34,14 @@ class BeforeThresholds(TypedDict):
 
     rules: dict[str, Any]
     ending: str
+
+
+class ScoreSettings(TypedDict):
+    """How another tool's table is read, as `ScoreTable` takes it."""
+
+    threshold: float | None
+    columns: dict[str, str]
+    source_names: list[str]
 
 
 class Project(models.Model):
@@ -90,6 +99,10 @@ class Project(models.Model):
         return len(self.datasets) > 2
 
     @property
+    def has_imported_links(self) -> bool:
+        return ScoreUpload.objects.filter(project=self).exists()
+
+    @property
     def sources(self) -> list[Source]:
         """Files that would have the same label are told apart by their letters."""
         datasets = self.datasets
@@ -132,6 +145,20 @@ class Input(models.Model):
 
     def __str__(self) -> str:
         return f"source {self.position} of {self.project}"
+
+
+class ScoreUpload(models.Model):
+    """Another tool's table of pairs or clusters, whose links are the project's."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="score_upload")
+    name = models.CharField(max_length=255)
+    sha256 = models.CharField(max_length=64)
+    upload = StoredName(blank=True, help_text="The file as sent. An erasure deletes it.")
+    settings = models.JSONField()
+    is_read = models.BooleanField(default=False, help_text="Whether the latest fit has its pairs.")
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Membership(models.Model):

@@ -41,7 +41,11 @@ DOWNLOADS = [
         for t in ("links", "records", "deduplicated", "verdicts", "audit-verdicts", "waiting")
         for suffix in FORMATS
     ),
-    *(f"~/{t}.{suffix}" for t in ("entities", "best-records") for suffix in FORMATS),
+    *(
+        f"~/{t}.{suffix}"
+        for t in ("entities", "best-records", "splink-labels", "differences")
+        for suffix in FORMATS
+    ),
     *("~/audit.csv", "~/report.html", "~/spec.toml", "~/setup/draft.toml", "~/posterior/mode.csv"),
     *("~/batches/*/preview.csv", "~/batches/*/entities.csv"),
     *("~/batches/*/renamed.csv", "~/batches/*/links.csv", "datasets/*/bad-rows.csv"),
@@ -88,7 +92,7 @@ WITHOUT_RECORDS = {
     # Figures
     *("~/", "~/overview/", "~/rounds/", "~/quality/", "~/error-rates/", "~/thresholds/"),
     *("~/sources/overlap/", "~/quality/sources/"),
-    *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/"),
+    *("~/model/", "~/method/figures/", "~/audit/plan/", "~/export/", "~/imported/"),
     *("~/exports/", "~/exports/*/cancel/"),
     *("~/experiments/", "~/experiments/*/", "~/releases/", "~/releases/*/comparison/"),
     # Settings and commands

@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from django.db.models import QuerySet
@@ -5,8 +6,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from linkage_core import ReviewRules, Spec
+from linkage_core.base.errors import refusal
+from linkage_core.importing.columns import parse_names, parse_roles
 from linkage_core.models import METHODS
 from linkage_core.planning.preview import Preview
+from linkage_core.quality.differences import ImportedRates, SideBySide
 from linkage_core.spec import CARDINALITIES
 from linkage_core.spec.letters import LETTERS
 from linkweb.accounts.queries import current_user
@@ -14,7 +18,7 @@ from linkweb.common.openapi import schema_of
 from linkweb.datasets.models import Dataset
 from linkweb.datasets.queries import datasets_of
 from linkweb.jobs.models import Job
-from linkweb.projects.models import LONGEST_LABEL, Membership
+from linkweb.projects.models import LONGEST_LABEL, Membership, ScoreSettings
 from linkweb.runs.queries import current_job, is_cancelled, project_status
 
 RULES_SCHEMA = schema_of(ReviewRules)
@@ -43,7 +47,56 @@ class LabelsSerializer(serializers.Serializer[Any]):
     )
 
 
-class NewProjectSerializer(LabelsSerializer):
+class ScoresSerializer(serializers.Serializer[Any]):
+    scores = serializers.FileField(
+        default=None, help_text="Another tool’s pairs or clusters. Send the call as multipart."
+    )
+    threshold = serializers.FloatField(
+        default=None, allow_null=True, help_text="The score from which its pairs are links."
+    )
+    score_columns = serializers.CharField(
+        default="", allow_blank=True, max_length=2_000, help_text="id_a=left, probability=p, …"
+    )
+    score_sources = serializers.CharField(
+        default="", allow_blank=True, max_length=2_000, help_text="Its names for the files: x, y"
+    )
+
+
+def take_score_settings(given: dict[str, Any]) -> ScoreSettings:
+    """Take them out of a ScoresSerializer's data."""
+    if not math.isfinite(given["threshold"] or 0):
+        raise refusal("threshold_not_finite")
+    return {
+        "threshold": given.pop("threshold"),
+        "columns": parse_roles(given.pop("score_columns")),
+        "source_names": parse_names(given.pop("score_sources")),
+    }
+
+
+@extend_schema_field(schema_of(SideBySide))
+class SideBySideField(serializers.JSONField):
+    pass
+
+
+@extend_schema_field(schema_of(ImportedRates))
+class ImportedRatesField(serializers.JSONField):
+    pass
+
+
+class ImportedSerializer(serializers.Serializer[Any]):
+    file = serializers.CharField()
+    sha256 = serializers.CharField()
+    is_stored = serializers.BooleanField(help_text="False after an erasure.")
+    threshold = serializers.FloatField(allow_null=True)
+    columns = serializers.DictField(child=serializers.CharField())
+    source_names = serializers.ListField(child=serializers.CharField())
+    comparison = SideBySideField(allow_null=True, help_text="Null before the first fit.")
+    as_imported = ImportedRatesField(
+        allow_null=True, help_text="Before any verdict. It needs an audit, and no recalibration."
+    )
+
+
+class NewProjectSerializer(LabelsSerializer, ScoresSerializer):
     name = serializers.CharField(max_length=200)
     datasets = serializers.ListField(
         child=OwnDatasetField(),

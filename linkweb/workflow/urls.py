@@ -3,9 +3,11 @@ from django.urls import path
 from linkweb.workflow import actions
 from linkweb.workflow.api import method as method_api
 from linkweb.workflow.api import projects as project_api
+from linkweb.workflow.api import scores as score_api
 from linkweb.workflow.api import setup as setup_api
 from linkweb.workflow.views import method as method_views
 from linkweb.workflow.views import projects as project_views
+from linkweb.workflow.views import scores as score_views
 from linkweb.workflow.views import setup as setup_views
 
 PROJECT = "projects/<uuid:project_id>"
@@ -21,6 +23,8 @@ urlpatterns = [
     path(f"{PROJECT}/settings/", project_views.rules, name="rules"),
     path(f"{PROJECT}/settings/method/", method_views.method, name="method"),
     path(f"{PROJECT}/settings/method/reuse/", method_views.reuse, name="reuse-weights"),
+    path(f"{PROJECT}/imported/", score_views.imported, name="imported"),
+    path(f"api/v1/{PROJECT}/imported/", score_api.Imported.as_view()),
     path(f"{PROJECT}/resume/", project_views.resume, name="resume"),
     path(f"{PROJECT}/thresholds/apply/", project_views.apply_thresholds, name="apply-thresholds"),
     path(f"{PROJECT}/delete/", project_views.delete, name="delete-project"),

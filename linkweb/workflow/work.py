@@ -23,7 +23,7 @@ from linkweb.datasets.queries import load_dataset
 from linkweb.datasets.work import read_upload
 from linkweb.jobs import actions as jobs
 from linkweb.jobs.runner import NotYet, Publish
-from linkweb.projects.models import Project
+from linkweb.projects.models import Project, ScoreUpload
 from linkweb.projects.queries import locked
 from linkweb.quality.actions import draft_audit
 from linkweb.quality.carrying import draft_draws
@@ -41,6 +41,7 @@ from linkweb.verdicts.models import Source
 from linkweb.verdicts.queries import OUTDATED, newest_verdict
 from linkweb.workflow.actions.relinking import take_in_source
 from linkweb.workflow.actions.rereading import discard_results, take_new_records
+from linkweb.workflow.importing import importer_of
 from linkweb.workflow.models import NewSource, Setup
 from linkweb.workflow.queries import is_adding_batch, projects_on
 
@@ -79,7 +80,7 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
         raise NotYet("Waiting for a batch to be added")
     project = Project.objects.get(pk=project_id)
     spec, read_from = Spec.from_dict(project.spec), _records_of(project)
-    audited = _audited_records(project)
+    audited, importer = _audited_records(project), importer_of(project)
     if joining := NewSource.objects.filter(project=project).first():
         project = project.with_datasets([*project.datasets, _when_read(joining.dataset)])
     forget_runs()
@@ -88,7 +89,9 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
     def plan_and_store(planning: Progress) -> LinkagePlan:
         planning("Reading", 0)
         datasets = read_datasets(in_parallel(load_dataset, project.datasets), spec)
-        planned = plan_linkage(*datasets, spec=spec, seed=project.seed, progress=planning)
+        planned = plan_linkage(
+            *datasets, spec=spec, seed=project.seed, importer=importer, progress=planning
+        )
         stored["plan"] = store_plan(project=project, plan=planned)
         # Other workers can start comparing while this one lays out the records for the desk.
         distribution.offer(stored["plan"], planned.partitions - 1)
@@ -107,6 +110,7 @@ def fit(project_id: UUID, progress: Progress) -> Publish:
         current = locked(project)
         if _records_of(current) != read_from:
             raise NotYet(CHANGED_MEANWHILE)
+        ScoreUpload.objects.filter(project=current).update(is_read=True)
         if joining:
             take_in_source(project=current, joining=joining)
         publish_round()

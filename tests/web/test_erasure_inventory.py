@@ -23,6 +23,7 @@ MADE_ANEW = """
 """
 DELETED = """
     datasets.dataset: upload replacement replacement_name bad_rows_file
+    projects.scoreupload: upload
     runs.partitiontask: work_file file
     runs.workerquery: question digest answer file refusal
     review.queuedpair: id_a id_b
@@ -61,6 +62,7 @@ WITHOUT_VALUES = """
     datasets.dataset: name sha256 replacement_sha256 settings read_with id_column columns
     datasets.dataset: lineage batch_starts vacated_file
     projects.project: name labels before_thresholds
+    projects.scoreupload: name sha256 settings
     trail.event: what by account records detail address
     verdicts.verdict: source_a source_b
     runs.partitiontask: folder

@@ -3,13 +3,17 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from django.core.files import File
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 
 from linkage_core import InputError
+from linkage_core.base.arrays import Ints
 from linkage_core.deciding.tally import COLUMNS, VOTES, read_flags, read_votes
+from linkage_core.importing.labels import are_labels, as_verdicts
+from linkage_core.importing.records import Finder
 from linkage_core.reading import read_table
 from linkage_core.reading.pair_names import NAME, PairName, names_in
 from linkweb.accounts.models import User
@@ -18,18 +22,31 @@ from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_if_due
 from linkweb.review.actions.supervising import BATCH
 from linkweb.review.models import PAIR, KnownPair
-from linkweb.review.queries.lookups import locate
+from linkweb.review.queries.lookups import catalogues, locate
+from linkweb.runs.queries import required_round
 from linkweb.storage.files import local_copy, upload_name
 from linkweb.trail.actions import Kind, record
 from linkweb.verdicts.models import Source, Verdict
 from linkweb.verdicts.queries import standing
 
 
+def _finder(project: Project, name: str) -> Finder:
+    found, imported = catalogues(project), required_round(project).summary.get("imported")
+
+    def lookup(source: int, wanted: pd.Series) -> Ints:
+        return np.array(found[source].rows_of(wanted.tolist()), np.int64)
+
+    files = [dataset.name for dataset in project.datasets]
+    return Finder(name, files, lookup, imported["source_names"] if imported else ())
+
+
 def read_pairs(project: Project, file: "File[Any]") -> pd.DataFrame:
-    """A file of id_a, id_b and verdict, checked against the project's records."""
+    """A file of verdicts or of Splink's labels, checked against the project's records."""
     name = upload_name(file)
     with local_copy(file) as path:
         table = read_table(path, name)
+    if are_labels(table):
+        table = as_verdicts(table, _finder(project, name))
     if lacking := [column for column in COLUMNS if column not in table.columns]:
         raise InputError(f'{name} has no column "{lacking[0]}". It needs {", ".join(COLUMNS)}.')
     answers = {vote: answer for answer, vote in VOTES.items()}

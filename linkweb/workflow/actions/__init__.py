@@ -11,6 +11,7 @@ from linkweb.workflow.actions.review import (
     set_rules,
     stop_review,
 )
+from linkweb.workflow.actions.scores import draft_scores, set_scores
 from linkweb.workflow.actions.setup import (
     change_spec,
     open_setup,
@@ -24,6 +25,7 @@ __all__ = [
     "change_spec",
     "create_project",
     "delete_project",
+    "draft_scores",
     "open_setup",
     "replace_file",
     "reread_dataset",
@@ -35,6 +37,7 @@ __all__ = [
     "set_labels",
     "set_method",
     "set_rules",
+    "set_scores",
     "start_project",
     "stop_review",
 ]

@@ -1,6 +1,7 @@
 """Create a project, and start and stop its jobs."""
 
 from collections.abc import Sequence
+from uuid import uuid4
 
 from django.db import transaction
 
@@ -17,7 +18,7 @@ from linkweb.jobs import actions as jobs
 from linkweb.jobs.models import Job
 from linkweb.jobs.queries import latest_job
 from linkweb.projects.actions import append_source
-from linkweb.projects.models import Membership, Project
+from linkweb.projects.models import Membership, Project, ScoreUpload
 from linkweb.projects.queries import locked
 from linkweb.review.actions.queueing import refit_soon
 from linkweb.runs.queries import current_job, is_fitting
@@ -34,19 +35,28 @@ def create_project(
     labels: Sequence[str] = (),
     seed: int = 0,
     start: bool = True,
+    scores: ScoreUpload | None = None,
     by: User,
 ) -> Project:
-    """Unless told to `start`, the first fit waits for the set-up to be finished."""
+    """Unless told to `start`, the first fit waits for the set-up to be finished.
+
+    `scores` comes from `draft_scores`, and gives the project its key.
+    """
     # Locked, so that a reading which ends just now either sees this project or is seen by it.
     keys = [dataset.pk for dataset in datasets]
     current = Dataset.objects.select_for_update(no_key=True).in_bulk(keys)
-    project = Project.objects.create(name=name, seed=seed, created_by=by)
+    own_key = scores.project_id if scores else uuid4()
+    project = Project.objects.create(id=own_key, name=name, seed=seed, created_by=by)
+    if scores:
+        spec.check_for_imported()
+        scores.save()
     for key in keys:
         append_source(project=project, dataset=current[key])
     project.spec = checked_spec(spec, project.datasets).to_dict()
     project.labels = _checked_labels(labels, len(keys))
     project.save()
     files = [dataset.name for dataset in project.datasets]
+    files += [scores.name] if scores else []
     record(Kind.PROJECT, "Created the project", project=project.pk, by=by, name=name, files=files)
     project.memberships.create(user=by, role=Membership.Role.SUPERVISOR)
     if not start:

@@ -6,6 +6,7 @@ from django.core.files import File
 from django.db import transaction
 
 from linkage_core import InputError, Spec
+from linkage_core.base.errors import refusal
 from linkweb.accounts.models import User
 from linkweb.datasets.actions import erase_dataset, upload_dataset
 from linkweb.datasets.models import Dataset
@@ -30,6 +31,8 @@ def relink(*, project: Project, dataset: Dataset | None = None, label: str = "")
     required_round(project)
     NewSource.objects.filter(project=project).delete()
     if dataset:
+        if project.has_imported_links:
+            raise refusal("imported_takes_no_source")
         if project.is_deduplication:
             raise InputError(NOT_TO_A_DEDUPLICATION)
         check_new_source(project, dataset)

@@ -27,6 +27,8 @@ def set_rules(*, project: Project, changes: Mapping[str, Any]) -> ReviewRules:
     """A review that ended by itself is judged afresh under the new rules."""
     project = locked(project)
     rules = ReviewRules.from_dict({**project.rules.to_dict(), **changes})
+    if project.has_imported_links:
+        rules.check_for_imported()
     if changed := differences(asdict(project.rules), asdict(rules)):
         record(Kind.SETTINGS, "Changed the rules", project=project.pk, **changed)
     if changed and project.ending != Project.Ending.STOPPED:

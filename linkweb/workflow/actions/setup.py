@@ -33,6 +33,8 @@ def save_draft(*, project: Project, spec: Spec) -> Setup:
     """Nothing changes for the project itself until it is started."""
     project = locked(project)
     draft = checked_spec(spec, project.datasets).to_dict()
+    if project.has_imported_links:
+        spec.check_for_imported()
     Setup.objects.get_or_create(project=project)
     drop_preview(project, draft=draft)
     record(Kind.SETTINGS, "Changed the set-up’s draft", project=project.pk)
@@ -58,6 +60,8 @@ def change_spec(*, project: Project, spec: Spec) -> None:
     project = interrupted(project)
     NewSource.objects.filter(project=project).delete()
     spec = checked_spec(spec, project.datasets)
+    if project.has_imported_links:
+        spec.check_for_imported()
     draft = replace(spec, review=ReviewRules()).to_dict()
     if not Setup.objects.filter(project=project, draft=draft).exists():
         drop_preview(project, draft=draft)

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import msgspec
 from django.db.models import QuerySet
@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from linkage_core import Spec
+from linkage_core.base.errors import refusal
 from linkweb.accounts.queries import current_creator
 from linkweb.common.rest import valid
 from linkweb.projects.models import Membership
@@ -24,6 +25,7 @@ from linkweb.workflow.serializers import (
     NewProjectSerializer,
     ProjectSerializer,
     ResumeSerializer,
+    take_score_settings,
 )
 
 
@@ -48,6 +50,11 @@ class ProjectList(generics.ListAPIView[Membership]):
         spec = (given.pop("spec") or Spec()).overridden(
             cardinality=given.pop("cardinality"), method=given.pop("method")
         )
+        settings = take_score_settings(given)
+        if file := given["scores"]:
+            given["scores"] = actions.draft_scores(project_id=uuid4(), file=file, settings=settings)
+        elif settings["threshold"] is not None or any(settings.values()):
+            raise refusal("options_need_scores")
         project = actions.create_project(**given, spec=spec, by=user)
         return project_reply(request, project.pk, status.HTTP_201_CREATED)
 

@@ -5,12 +5,14 @@ from django.contrib.humanize.templatetags.humanize import ordinal
 from django.core.files.uploadedfile import UploadedFile
 
 from linkage_core import InputError, Spec
+from linkage_core.base.errors import refusal
 from linkage_core.linkage.pipeline import check_spec
 from linkage_core.models import METHODS
 from linkage_core.reading.limits import check_size
 from linkage_core.spec.letters import LETTERS
 from linkweb.common.values import refuse_nul
 from linkweb.projects.models import LONGEST_LABEL
+from linkweb.workflow.forms.scores import ScoresForm
 
 LARGEST_SPEC = 1_000_000
 CARDINALITIES = [
@@ -46,7 +48,7 @@ class LabelsForm(forms.Form):
         self.fields["label_a"].help_text = about
 
 
-class NewProjectForm(LabelsForm):
+class NewProjectForm(LabelsForm, ScoresForm):
     name = forms.CharField(
         max_length=200, required=False, help_text="By default, the files' names."
     )
@@ -92,6 +94,10 @@ class NewProjectForm(LabelsForm):
                 cardinality=given.get("cardinality"), method=given.get("method")
             )
             check_spec(given["spec"], len(self.filled()) or 1)
+            if given.get("scores"):
+                given["spec"].check_for_imported()
+            elif given.get("threshold") is not None and "scores" not in self.errors:
+                raise refusal("options_need_scores")
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
         return given

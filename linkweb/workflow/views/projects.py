@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import msgspec
 from django.contrib import messages
@@ -48,6 +48,9 @@ def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
         )
         for at, box in enumerate(form.filled())
     ]
+    scores = given["scores"] and actions.draft_scores(
+        project_id=uuid4(), file=given["scores"], settings=form.score_settings()
+    )
     *others, last = map(str, datasets)
     name = f"{', '.join(others)} and {last}" if others else f"Duplicates in {last}"
     return actions.create_project(
@@ -56,6 +59,7 @@ def _create(form: NewProjectForm, user: User, *, start: bool) -> Project:
         labels=[given[f"label_{box}"] for box in form.filled()],
         spec=msgspec.structs.replace(spec, file_a=FileSpec(), file_b=FileSpec(), files={}),
         start=start,
+        scores=scores,
         by=user,
     )
 
@@ -90,9 +94,10 @@ def rules(request: HttpRequest, project_id: UUID) -> HttpResponse:
     drafted = drafted_rules(project)
     form = RulesForm(request.POST or None, initial=msgspec.structs.asdict(drafted or project.rules))
     if form.is_valid():
-        actions.set_rules(project=project, changes=form.cleaned_data)
-        messages.success(request, "The settings are saved.")
-        return redirect("dashboard", project_id)
+        with refusals_in(form):
+            actions.set_rules(project=project, changes=form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("dashboard", project_id)
     round_ = latest_round(project)
     context = {"project": project, "form": form, "figures": round_ and method_figures(round_)}
     context["is_drafted"] = drafted not in (None, project.rules)

@@ -196,7 +196,9 @@ def _results(world):
         *gets(SUPERVISORS, "API/~/overview/ API/~/rounds/ API/~/thresholds/ API/~/model/"),
         *gets(SUPERVISORS, "API/~/quality/ API/~/audit/ API/~/method/figures/ API/~/posterior/"),
         Call("GET", "API/~/audit/plan/", SUPERVISORS, {"margin": 0.1}),
-        *gets(SUPERVISORS, "~/sources/overlap/"),
+        *gets(SUPERVISORS, "~/sources/overlap/ ~/imported/"),
+        Call("GET", "API/~/imported/", SUPERVISORS, status=400),
+        Call("PUT", "API/~/imported/", SUPERVISORS, status=400),
         Call("GET", "API/~/quality/sources/", SUPERVISORS, status=400),
         Call("GET", "~/subgroups/", SUPERVISORS, {"column": "a:town"}),
         Call("GET", "API/~/quality/subgroups/", SUPERVISORS, {"column": "town"}),
@@ -215,6 +217,8 @@ def _results(world):
                 ("verdicts", 200),
                 ("audit-verdicts", 200),
                 ("waiting", 200),
+                ("splink-labels", 200),
+                ("differences", 404),
                 ("deduplicated", 404),
             ]
             for suffix in ("csv", "xlsx", "parquet", "dta", "sav")
