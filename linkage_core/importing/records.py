@@ -109,8 +109,10 @@ class Finder:
 
     def _unknown(self, wanted: pd.Series, is_unknown: np.ndarray, where: str) -> InputError:
         unknown = wanted[is_unknown]
-        place = {"file": self.table, "row": unknown.index[0], "id": unknown.iloc[0]}
-        return refusal("scores_id_unknown", **place, where=where, count=unknown.nunique())
+        row, first, count = unknown.index[0], unknown.iloc[0], unknown.nunique()
+        return refusal(
+            "scores_id_unknown", file=self.table, row=row, id=first, where=where, count=count
+        )
 
     def _sources_of(self, names: list[str], codes: Ints, wanted: pd.Series) -> list[int]:
         """By the names that were given, else by the ids, and else by what the names suggest."""

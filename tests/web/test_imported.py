@@ -25,6 +25,8 @@ SCORES.loc[len(SCORES)] = ID, PARTNER, 0.99
 SCORES = SCORES.drop_duplicates(["id_a", "id_b"], keep="last")
 THEIRS = pair_set(SCORES[SCORES["probability"] > 0.5])
 
+SPEC = "review = {batch_size = 200, target_missed_match_rate = 0.2, band_low = 0.3}"
+
 
 @pytest.fixture(autouse=True)
 def folder(settings, tmp_path):
@@ -36,7 +38,7 @@ def create(lead, files, scores, **fields):
     datasets = [upload(lead, x, f"{name}.csv").pk for x, name in zip(files, "abc", strict=False)]
     body = {
         "name": "Theirs",
-        "spec": "review.batch_size = 200",
+        "spec": SPEC,
         "datasets": datasets,
         "scores": as_file(scores, "pairs.csv"),
     }

@@ -45,7 +45,8 @@ def set_scores(*, project: Project, file: "File[Any] | None", settings: ScoreSet
             discard(stored.upload)
         if (table := new or stored) is None or not table.upload:
             raise InputError(NO_TABLE)
-        table.pk, table.settings, table.is_read = stored and stored.pk, settings, False
+        table.pk = stored.pk if stored else None
+        table.settings, table.is_read = settings, False
         table.save()
         record(Kind.DATA, "Imported another tool’s links", project=project.pk, file=table.name)
         if not was_held:
