@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from linkage_core.importing.links import ImportedLinks
 from linkage_core.importing.records import Finder, Located, positions_among
 from linkage_core.importing.scores import RowScores, numbers_in, read_scores
 from linkage_core.reading import Dataset, read_table
+from linkage_core.reading.database import Selection
+from linkage_core.reading.dataset import name_of
 from linkage_core.reading.sources import Sources
 from linkage_core.reading.table import empty_file
 from linkage_core.reading.typed import read_frame
@@ -32,7 +33,7 @@ NO_SCORES = r"column_1|unnamed_0|index|match_key|gamma_.*|.*_[lr]"
 class ScoreTable:
     """Another tool's output, and how to read it."""
 
-    source: str | PathLike[str] | pd.DataFrame
+    source: str | PathLike[str] | pd.DataFrame | Selection
     threshold: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The header for a role, such as id_a or probability, where it is not recognised."""
@@ -45,7 +46,7 @@ class ScoreTable:
             name = self.name or "The table of scores"
             table = read_frame(self.source, name, FileSpec()).values
         else:
-            table = read_table(self.source, name := self.name or Path(self.source).name)
+            table = read_table(self.source, name := self.name or name_of(self.source))
         if table.empty:
             raise empty_file(name)
         if len(self.source_names) not in (0, len(datasets)):

@@ -25,6 +25,7 @@ from linkage_core.planning.completion import complete_spec
 from linkage_core.planning.linkage_plan import LinkagePlan, compare_all
 from linkage_core.planning.rule_counts import RulePreview, count_rules
 from linkage_core.reading import Dataset, Source, read_datasets
+from linkage_core.reading.database import Selection
 from linkage_core.spec import Cardinality, Spec
 
 Importer = Callable[[Sequence[Dataset]], ImportedLinks]
@@ -37,7 +38,7 @@ def link(
     cardinality: Cardinality | None = None,
     spec: Spec | str | PathLike[str] | None = None,
     method: str | None = None,
-    scores: str | PathLike[str] | pd.DataFrame | None = None,
+    scores: str | PathLike[str] | pd.DataFrame | Selection | None = None,
     threshold: float | None = None,
     score_columns: Mapping[str, str] | None = None,
     score_sources: Sequence[str] = (),

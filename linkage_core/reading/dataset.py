@@ -127,7 +127,7 @@ Source = str | PathLike[str] | pd.DataFrame | Dataset | Selection
 
 def read_table(path: str | PathLike[str] | Selection, name: str | None = None) -> pd.DataFrame:
     """A file's values as text, indexed by row number in the file."""
-    return _read(path, name or _name_of(path), FileSpec()).values
+    return _read(path, name or name_of(path), FileSpec()).values
 
 
 def read_datasets(
@@ -180,7 +180,7 @@ def read_dataset(
         name = name or "The table"
         table = read_frame(source, name, settings)
     else:
-        name = name or _name_of(source)
+        name = name or name_of(source)
         table = _read(source, name, settings)
     values, id_column = table.values, settings.id_column
     if values.empty:
@@ -229,7 +229,7 @@ def _expects_codes(spec: Spec, side: int, labelled: Dataset, coded: Dataset) -> 
     return False
 
 
-def _name_of(source: str | PathLike[str] | Selection) -> str:
+def name_of(source: str | PathLike[str] | Selection) -> str:
     return (source.table or "The query") if isinstance(source, Selection) else Path(source).name
 
 
