@@ -24,7 +24,7 @@ from linkage_core.cleaning.ngrams import (
 from linkage_core.cleaning.points import POINT_KINDS, points
 
 CHUNK_QUERIES = 5_000
-TOTAL_VISITS, LEAST_VISITS = 200_000_000, 600
+TOTAL_VISITS, LEAST_VISITS = 80_000_000, 600
 """A record's terms are looked up rarest first, until its share of the visits is spent. The share
 has a floor, so that what a record finds does not depend on the size of its file."""
 Postings = tuple[Ints, Ints, Floats]
