@@ -69,6 +69,7 @@ def folder(people, run, ask, tmp_path, monkeypatch):
         "b register": people.b,
         "truth matches": people.truth,
         "people": synthetic.one_file(200)[0],
+        "pairs": run.links(),
         "march": people.a[:20],
         "april": people.b[:-10],
         "cohort deaths admissions": people.a[:150],
