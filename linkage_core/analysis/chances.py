@@ -7,6 +7,7 @@ import pandas as pd
 
 from linkage_core.base.arrays import Bools, Floats, Ints, split_keys
 from linkage_core.base.errors import refusal
+from linkage_core.deciding.amending import find_conflicts
 from linkage_core.linkage.run import Run
 
 LEAST_PROBABILITY = 1e-4
@@ -31,6 +32,8 @@ def check_two_files(files: int) -> None:
 def chances_of(run: Run) -> Chances:
     """From the decisions, so they serve every method and hold every verdict."""
     check_two_files(len(run.evidence.sources))
+    if run.imported and (count := find_conflicts(run.link_keys, run.evidence.sources)[0].sum()):
+        raise refusal("analysis_of_rival_links", count=count)
     decisions, resolution = run.decisions, run.decisions.resolution
     kept = resolution.is_link | (resolution.probability >= LEAST_PROBABILITY)
     keys, is_link = decisions.keys[resolution.pairs[kept]], resolution.is_link[kept]

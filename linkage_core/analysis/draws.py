@@ -30,7 +30,7 @@ def drawn_keys(run: Run, draws: int, seed: int) -> Iterator[Ints]:
     if not 2 <= draws <= MOST_DRAWS or seed < 0:
         raise refusal("draws_out_of_range", most=MOST_DRAWS)
     chances = chances_of(run)
-    if not hasattr(run.model, "draws"):
+    if run.imported or not hasattr(run.model, "draws"):
         return (np.sort(chances.keys[kept]) for kept in draw_matchings(chances, draws, seed))
     own = run.model.draws()
     if draws > len(own):

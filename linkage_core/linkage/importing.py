@@ -55,7 +55,7 @@ def with_imported_links(own: Run, imported: ImportedLinks) -> Run:
     for code, is_conflict in zip(("imported_rivals", "imported_chains"), conflicts, strict=True):
         notes += [Message(code, count=is_conflict.sum())] if is_conflict.any() else []
     shared = int((positions_in(imported.own_links, links) >= 0).sum())
-    if shared < LEAST_AGREEMENT * min(len(links), len(imported.own_links)):
+    if shared < LEAST_AGREEMENT * len(links):
         notes.append(caution("imported_links_strange", shared=shared, links=len(links)))
     notes += [Message("own_fit_caution", caution=each) for each in own.cautions]
     notes += [each for each in own.messages if each.severity == "note"]

@@ -61,6 +61,8 @@ def send_batch(
 ) -> tuple[Batch, bool]:
     """The batch, and whether it is new. With `preview`, it waits to be applied."""
     _require_ready(project, options)
+    if options.mode != "delete" and project.has_imported_links:
+        raise refusal("imported_takes_no_batch")
     key, to = uuid4(), LETTERS[side_of(to, len(project.datasets))]
     name, sha256 = describe_upload(file)
     upload = store_upload(f"batches/{key}", file)
@@ -112,8 +114,6 @@ def _part(options: BatchOptions) -> tuple[str | None, str | None]:
 def _require_ready(project: Project, options: BatchOptions) -> None:
     refuse_nul(options)
     required_round(project)
-    if options.mode != "delete" and project.has_imported_links:
-        raise refusal("imported_takes_no_batch")
     if is_fitting(project) or any(dataset.job.is_active for dataset in project.datasets):
         raise InputError(BEING_FITTED)
 

@@ -137,6 +137,17 @@ def test_clerks_mend_the_clusters_of_one_file_or_of_three(lead, count):
     assert "Pair 1" in lead.get(f"/projects/{project.pk}/imported/").text
 
 
+def test_a_batch_can_delete_records_and_be_taken_back(lead):
+    project = create(lead, [FILES.a, FILES.b], SCORES)
+    body = {"file": as_file(FILES.a[["id"]][:1], "gone.csv"), "to": "a", "mode": "delete"}
+    made = ok(lead.post(api(project, "batches/"), body | {"preview": True}, "multipart")).json()
+    for step, left in (("apply", {x for x in THEIRS if ID not in x}), ("take-back", THEIRS)):
+        run_jobs()
+        ok(lead.post(api(project, f"batches/{made['id']}/{step}/")))
+        run_jobs()
+        assert links(lead, project) == left
+
+
 def test_the_table_moves_with_the_project_and_goes_with_an_erasure(lead, folder):
     project = create(lead, [FILES.a, FILES.b], SCORES)
     for call, body in (("batches/", {"to": "b"}), ("relink/", {})):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from linkage_core import InputError, ReviewRules, Spec, link, summarise, synthetic
+from linkage_core.analysis import candidate_probabilities
 from linkage_core.explaining.methods_paragraph import methods_paragraph
 from linkage_core.explaining.report import build_report
 from linkage_core.quality.differences import as_imported
@@ -47,6 +48,9 @@ def test_links_against_the_cardinality_stay_and_go_to_review():
     assert count_of(run, "imported_rivals") == len(rivals) > 10
     assert rivals <= pair_set(run.review_batch(1000))
     assert rivals <= pair_set(run.links().query("decision == 'provisional'"))
+
+    with pytest.raises(InputError, match=f"{len(rivals)} imported links give a record more"):
+        candidate_probabilities(run)
 
     one, other = theirs[theirs["id_a"] == max(theirs["id_a"], key=partners.get)].to_numpy()[:2]
     after = pair_set(run.refit(said((*one, "match"))).links())
