@@ -41,7 +41,7 @@ class ImportedDecisions(Decisions):
     """For each unit, whether it is a link that the cardinality or transitivity calls in doubt."""
     is_waiting: Bools = field(default_factory=lambda: np.zeros(0, bool))
     waiting: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """The keys of the conflicts and the sampled differences that no clerk has seen."""
+    """The keys of the sampled differences, and then of the conflicts, that no clerk has seen."""
 
     @property
     def referrals(self) -> Ints:
@@ -112,9 +112,7 @@ def decide_imported(
     sample = imported.shuffled_differences(seed)[: rules.difference_sample]
     conflicts = np.flatnonzero(is_conflict & ~is_asked)
     conflicts = conflicts[np.argsort(log_odds[conflicts], kind="stable")]
-    kinds = sample[np.isnan(answers_on(sample, tally, sources))], every[conflicts]
-    turns = np.argsort(np.concatenate([np.arange(len(kind)) for kind in kinds]), kind="stable")
-    waiting = np.concatenate(kinds)[turns]
+    waiting = np.append(sample[np.isnan(answers_on(sample, tally, sources))], every[conflicts])
     waiting = waiting[np.sort(np.unique(waiting, return_index=True)[1])]
 
     found, place = _resolution(every, log_odds, is_link), positions_in(own.keys, every)

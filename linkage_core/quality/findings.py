@@ -151,11 +151,12 @@ def _next_weights(audited: Audited) -> tuple[float, float]:
 def _counted(audited: Audited, matches: Floats, kept: Bools, links: int) -> Errors:
     wrong, is_link = _wrong(audited, matches) * kept, audited.is_link
     task, unseen = np.unique(audited.task, return_inverse=True)[1], _unseen(audited)
+    others = np.maximum(audited.weights - 1, 0) if audited.is_imported else unseen
 
     def variance(errors: Floats) -> float:
-        """A task's pairs are drawn together. Without `unseen` this is the sum of squared totals."""
+        """A task's pairs are drawn together. Without `others` this is the sum of squared totals."""
         return float(
-            np.bincount(task, errors * audited.weights) @ np.bincount(task, errors * unseen)
+            np.bincount(task, errors * audited.weights) @ np.bincount(task, errors * others)
         )
 
     def total(part: Bools, next_weight: float) -> Total:

@@ -32,6 +32,8 @@ class Audited:
     """Whether its first verdict was unsure."""
     spans: Ints
     """For each draw with a verdict, the serials from which and up to which it was drawn."""
+    is_imported: bool = False
+    """`mended` is then a share of a known total, which leaves the estimate no more precise."""
 
     @property
     def is_link(self) -> Bools:
@@ -62,7 +64,7 @@ def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
         reached = _within(basis.roster.newest(links), spans).any(axis=1).sum()
         beyond = np.maximum(weights[is_link] - 1, 1e-9)
         weights[is_link] = 1 + beyond * max(reached - is_link.sum(), 0) / beyond.sum()
-    if isinstance(basis.decisions, ImportedDecisions):
+    if is_imported := isinstance(basis.decisions, ImportedDecisions):
         mended = _mended_in_all(basis, tally.keys, weights, is_link)
     else:
         mended = _mended(basis, tally.keys)
@@ -76,6 +78,7 @@ def read_audit(basis: AuditBasis, audit: pd.DataFrame | None) -> Audited | None:
         matches=np.where(tally.lead == 0, np.nan, tally.lead > 0),
         was_unsure=read_votes(firsts) == 0,
         spans=spans,
+        is_imported=is_imported,
     )
 
 

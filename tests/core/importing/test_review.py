@@ -73,7 +73,7 @@ def test_a_chain_is_neither_closed_nor_cut_until_a_verdict():
 
     assert links() == pair_set(scores)
     assert count_of(run, "imported_chains") == 2
-    assert pair_set(scores[:2]) <= pair_set(run.review_batch(10))
+    assert pair_set(scores[:2]) <= pair_set(run.review_batch(300))
     assert links((a, b, "match"), (b, c, "match")) == within([a, b, c], [d, e])
     assert links((a, c, "non_match")) == within([a, b], [d, e])
     assert links((b, c, "non_match"), (c, d, "match")) == within([a, b], [c, d, e])
