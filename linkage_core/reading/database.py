@@ -134,6 +134,8 @@ def _parsed(address: str) -> "URL":
     # The rest of a password with a bare @ in it would be taken for the host, and shown.
     if url is None or (url.password and "@" in f"{url.host}{url.database}"):
         raise refusal("address_invalid")
+    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
+        raise refusal("address_invalid")  # What is written there would be gone at once.
     return url
 
 

@@ -4,14 +4,13 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from uuid import UUID
 
 import click
 
-from linkweb.cli.common import INPUT
+from linkweb.cli.places import SOURCE, Place, as_file
 
 FAILED, WAITING, UNREACHABLE, UNFINISHED = 1, 3, 4, 5
 """Exit statuses. Click gives 2 to a wrong command line."""
@@ -95,7 +94,7 @@ def _settings(_context: Any, _option: Any, given: tuple[str, ...]) -> dict[str, 
     "command line; 3 it waits for a supervisor; 4 no server answers; 5 not done in time."
 )
 @click.argument("project", type=click.UUID)
-@click.argument("file", type=INPUT)
+@click.argument("file", type=SOURCE)
 @click.option("--to", help="The source: a, b, c and so on. A deduplication needs none.")
 @click.option(
     "--mode",
@@ -129,7 +128,7 @@ def _settings(_context: Any, _option: Any, given: tuple[str, ...]) -> dict[str, 
 @click.option("--json", "as_json", is_flag=True, help="Print the batch as REST gives it.")
 def batch(
     project: UUID,
-    file: Path,
+    file: Place,
     server: str,
     token: str,
     settings: dict[str, str],
@@ -139,6 +138,7 @@ def batch(
 ) -> None:
     """Send FILE to a server as a batch for the PROJECT with that id, and wait for the result."""
     remote, path = Server(server, token.strip()), f"projects/{project}/batches/"
+    file = as_file(file)
     with file.open("rb") as content:
         upload = {"file": (file.name, content)}
         sent, code = remote.call("POST", path, files=upload, data=terms | settings)

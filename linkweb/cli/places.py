@@ -70,6 +70,19 @@ def _copied(pipe: IO[bytes], name: str, context: click.Context) -> Path:
     return path
 
 
+def as_file(source: Place) -> Path:
+    """A table or a query is fetched into a Parquet file, which lasts as long as the command."""
+    if isinstance(source, Path):
+        return source
+    from linkage_core.reading import read_table
+
+    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+    path = Path(folder, re.sub(r"\W", "_", source.table or "query") + ".parquet")
+    with refusals_as_errors():
+        export([(path, [read_table(source)])])
+    return path
+
+
 def _selection(text: str) -> "Selection":
     """No message here quotes the text, which may hold a password."""
     prepare_for_arrays()

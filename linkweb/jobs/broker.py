@@ -17,7 +17,9 @@ class Channel(virtual.Channel):
         super().__init__(connection, **options)
         path = connection.client.transport_options["path"]
         # Celery lends a channel to one thread at a time.
-        self.database = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+        self.database = sqlite3.connect(
+            path, timeout=30, isolation_level=None, check_same_thread=False
+        )
         self.database.execute(TABLE)
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:

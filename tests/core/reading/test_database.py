@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from linkage_core import Database, InputError, link, read_dataset, synthetic, write_tables
 from linkage_core.reading import database
-from linkweb.cli import linkclerk
+from linkweb.cli import batch, linkclerk
 from tests.support.servers import postgres
 
 SECRET = "plum/lan@tern#41"
@@ -140,6 +140,23 @@ def test_midnight_stays_on_its_day_in_summer_and_in_winter(server):
     unit = Database(f"{server}?options=-c%20timezone%3DEurope/Rome")
     query = "SELECT d::timestamptz AS id FROM unnest('{2020-01-01,2020-07-01}'::date[]) d"
     assert list(read_dataset(unit.query(query)).ids) == ["2020-01-01", "2020-07-01"]
+
+
+def test_a_batch_is_fetched_here_and_sent_as_a_file(address, monkeypatch):
+    def call(server, method, path, files, data):
+        Path("sent").write_bytes(files["file"][1].read())
+        return {"id": "1", "status": "added"}, 201
+
+    monkeypatch.setattr(batch.Server, "call", call)
+    write_tables(Database(address), {"march": pd.DataFrame({"id": ["007"], "age": [41]})})
+    words = f"batch {UUID(int=1)} {address}#march --server http://127.0.0.1 --token x --json"
+    assert CliRunner().invoke(linkclerk, words.split()).exit_code == 0
+    assert read_dataset("sent").values.to_numpy().tolist() == [["007", "41"]]
+
+
+def test_a_database_that_keeps_nothing_is_refused():
+    with pytest.raises(InputError, match="no database address"):
+        Database("sqlite://")
 
 
 def test_a_column_of_sqlite_may_mix_types(tmp_path):
