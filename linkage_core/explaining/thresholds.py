@@ -71,7 +71,12 @@ def trace_curve(run: Run, quality: Quality) -> Curve:
     place = np.searchsorted(edges, np.where(is_link, log_odds.clip(1e-9), log_odds.clip(None, 0)))
     counts = np.bincount(place, pairs, len(edges) + 1)
     matches = np.bincount(place, np.where(is_link, pairs - wrong, wrong), len(edges) + 1)
-    tasks = np.searchsorted(edges, decisions.resolution.log_odds[~decisions.is_asked])
+    asked_at = decisions.resolution.log_odds
+    if run.imported:
+        # A conflict, or a link against its odds, is reviewed wherever the thresholds lie.
+        is_outside = ~decisions.band.holds(decisions.resolution.probability)
+        asked_at = np.where(decisions.is_uncertain & is_outside, 0, asked_at)
+    tasks = np.searchsorted(edges, asked_at[~decisions.is_asked])
     false, missed = errors[LINKED].sum(), errors[~LINKED].sum()
     held_false, held_missed = max(false - wrong @ is_link, 0), max(missed - wrong @ ~is_link, 0)
     all_matches = max(float(len(decisions.resolution.link_keys) - false + missed), 1)

@@ -113,6 +113,8 @@ def explain_pair(
         others = "clusters" if evidence.sources.is_clustered else "rivals"
         cause = "Other pairs", f"{others} and doubt"
         parts.append((*(_their_word(run.imported, key) if run.imported else cause), shift))
+    elif run.imported:
+        parts.append((*_their_word(run.imported, key), 0))
     totals = np.cumsum([bits for *_, bits in parts]).tolist()
     found_by = int(evidence.found_by[pair]) if pair >= 0 else 0
     return Waterfall(

@@ -17,7 +17,7 @@ def open_points(round_: Round) -> list[str]:
     points = {
         "Review has not ended.": not project.ending,
         "Review ended while more of it would still pay.": project.ending and now.outlook.pays,
-        f"{_are(provisional, 'link')} provisional: likely, but unchecked by clerks.": provisional,
+        f"{_are(provisional, 'link')} provisional: in doubt, and unchecked by clerks.": provisional,
         "No audit task is answered, so the error rates are unchecked.": not now.audit.answered,
         f"{_are(now.audit.waiting, 'audit task')} still to be answered.": now.audit.waiting,
         f"{_are(now.disputes, 'task')} in dispute.": now.disputes,
