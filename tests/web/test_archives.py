@@ -83,7 +83,8 @@ def test_a_project_moves_whole_and_review_goes_on(lead):
     before = results(lead, project)
     content = packed(lead, project)
     parts = Parts(content)
-    assert all(parts.tables[table] for table in inventory.OF_A_PROJECT)
+    # A project with another tool's links, which takes no new records, is moved in test_imported.py.
+    assert [x for x in inventory.OF_A_PROJECT if not parts.tables[x]] == ["projects.scoreupload"]
     assert {user["password"] for user in parts.tables["accounts.user"]} == {""}
 
     moved = arrived(keeper, content, name="Moved")
