@@ -74,7 +74,8 @@ def ours(
 def splink(data: Path, python: str, peers: Path, rules: str) -> tuple[Cost, float]:
     """The first linkage, and the CPU seconds to retrain and relink."""
     (out := data / "splink.csv").unlink(missing_ok=True)
-    command = [python, peers / "splink_people.py", data, out, "--rules", rules, "--retrain"]
+    command = [python, peers / "splink_people.py", data, out, "--rules", rules]
+    command += ["--retrain"] * (rules == "wide")
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=ONE_THREAD) as process:
         # Its memory counts only until the first links are written.
@@ -121,9 +122,9 @@ def main(
         if not (data := folder / str(rows)).exists():
             subprocess.run([python, peers / "make_people.py", data, str(rows)], check=True)
         click.echo(f"{f'{rows:,} rows a file':<30}  CPU s  wall s     GB      F1")
-        again, pairs = apart(refit, data)  # This also compiles the loops.
+        seconds, pairs = apart(refit, data)  # This also compiles the loops.
         plain = ours(data, "--threads", "1", repeats=repeats)
-        show("no settings", plain, f"{pairs:,} pairs; refit {again:.2f} s")
+        show("no settings", plain, f"{pairs:,} pairs; refit {seconds:.2f} s")
         both = ours(data, "--threads", "2", repeats=repeats)
         show("no settings, two threads", both, f"{plain.wall / both.wall:.2f} times as fast")
         if alone:
@@ -134,7 +135,8 @@ def main(
             ratios = (
                 f"{peer.cpu / plain.cpu:.1f} times the CPU, {plain.gb / peer.gb:.2f} of its memory"
             )
-            show(f"Splink, {rules} rules", peer, f"{ratios}; retrain and relink {retrain:.1f} s")
+            again = f"; retrain and relink {retrain:.1f} s" if retrain else ""
+            show(f"Splink, {rules} rules", peer, ratios + again)
 
 
 if __name__ == "__main__":
