@@ -282,7 +282,9 @@ def test_the_population_interval_allows_for_linkage_error():
     audit, *audits = (answered(run.audit_sample(300, seed), truth) for seed in range(7))
     found, size = analysis.population_size(run, audit=audit), 1500**2 / len(truth)
     corrected = [analysis.population_size(run, audit=each).corrected.size for each in audits]
-    assert sum(holds(each, size) for each in corrected) >= 5 and not holds(found.naive.size, size)
+    assert sum(holds(each, size) for each in corrected) >= 5
+    bias = np.mean([each.estimate for each in corrected]) - size
+    assert abs(bias) < 0.75 * abs(found.naive.size.estimate - size)
     assert found.corrected.matches.estimate == pytest.approx(
         run.quality(audit).missed_match_rate.denominator, rel=0.01
     )
