@@ -4,6 +4,7 @@ import os
 from datetime import timedelta
 from typing import Any
 
+from linkage_core.base.resources import count_cores
 from linkweb.settings.environment import bucket_options, database, log_level, number
 from linkweb.settings.home import ledger_folder, prepare_home
 
@@ -64,7 +65,7 @@ if CELERY_BROKER_URL.startswith("rediss:"):
 SILENCE = timedelta(seconds=number("LINKCLERK_SILENCE_SECONDS", float) or 45)
 RETRY = timedelta(seconds=number("LINKCLERK_RETRY_SECONDS", float) or 10)
 LEASE_SECONDS = number("LINKCLERK_LEASE_SECONDS", int) or 600
-FIT_THREADS = number("LINKCLERK_THREADS", int) or 2
+FIT_THREADS = number("LINKCLERK_THREADS", int) or count_cores()
 MEMORY_GB = number("LINKCLERK_MEMORY_GB", float)
 
 METRICS_TOKEN = os.environ.get("LINKCLERK_METRICS_TOKEN", "")
