@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -38,7 +39,7 @@ def cache_folder() -> Path | None:
 def compiled(function: Function) -> Function:
     """Compile a loop that NumPy cannot express. The machine code is cached on disk."""
     loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    if cache_folder():
+    with suppress(RuntimeError):  # There is nowhere to write.
         loop._cache = QuickCache(function)
     return cast(Function, loop)
 

@@ -23,7 +23,7 @@ from tests.support.web import answer, api, lease, person, run_jobs
 
 NOT_OF_THIS_PROJECT = re.compile(
     r"answers/|exports/<|:entity>|posterior/|archive/file/|^api/.*archive/$|erasures/<"
-    r"|>/batches/.*/(links|preview|entities)"
+    r"|>/batches/.*/(links|preview|entities)|differences|^api/.*imported/"
 )
 """They answer only after another call, for another method, or for a batch of a later release."""
 

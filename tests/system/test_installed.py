@@ -7,6 +7,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import numba
+import pytest
 import requests
 
 import linkage_core
@@ -44,6 +46,7 @@ def test_a_wheel_outside_the_checkout_serves_its_pages_and_runs_the_job(tmp_path
         assert len(lead.get(f"{project}links.csv").text.splitlines()) > 50
 
 
+@pytest.mark.skipif(numba.version_info.short < (0, 62), reason="numba cannot be told where to look")
 def test_with_nowhere_to_keep_compiled_code_it_is_compiled_for_the_process(tmp_path):
     # Only NUMBA_CACHE_DIR is then tried, and nobody can make a folder inside a file.
     given = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}

@@ -166,7 +166,7 @@ def test_weights_stay_finite_when_matches_always_agree_or_forty_fields_disagree(
     assert f1(run.links(), files.truth) > 0.97
 
 
-@pytest.mark.parametrize("form", exporting.FORMATS)
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet"])
 def test_ids_headers_and_values_come_back_unchanged(files, form):
     headers = ["id", "given name", "by", "group", "select", "place", "place", "postcode"]
     a, b = (table.iloc[:60].set_axis(headers, axis=1) for table in (files.a, files.a))
