@@ -22,7 +22,8 @@ from linkage_core.comparing.partial import partial_share
 from linkage_core.spec import PassSpec
 from linkage_core.spec.fields import CODED_KINDS
 
-IMAGINED_MATCHES = 4_000
+FEWEST_IMAGINED, MOST_IMAGINED, MATCHES_AN_IMAGINED = 4_000, 16_000, 50
+"""Among more matches a pass pays that finds a smaller share of them, so more are imagined."""
 MOST_PASSES = 24
 MOST_KEYS = 6
 MOST_FIELDS = 16
@@ -116,7 +117,7 @@ def _choose(
     estimates = np.array([option.pairs for option in options])
     # A pass costs something even if it makes no pair, which favours few broad passes.
     costs, is_open = estimates + budget / MOST_PASSES / 2, estimates <= room
-    worth = PAIRS_A_MATCH * blocker.space.possible_matches / IMAGINED_MATCHES
+    worth = PAIRS_A_MATCH * blocker.space.possible_matches / len(options[0].finds)
     chosen, gains = list[int](), np.bitwise_count(finds).sum(axis=1)
     while len(chosen) < most and (gains * is_open).any():
         best = int(np.argmax(gains * is_open / costs))
@@ -144,8 +145,11 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int, room: i
     ])  # fmt: skip
     scale = space.all_pairs / max(counted.all_pairs, 1)
 
-    care = rng.choice([0.5, 1, 2], IMAGINED_MATCHES)
-    between = _imagined_sources(space, rng)
+    count = int(
+        np.clip(space.possible_matches / MATCHES_AN_IMAGINED, FEWEST_IMAGINED, MOST_IMAGINED)
+    )
+    care = rng.choice([0.5, 1, 2], count)
+    between = _imagined_sources(space, count, rng)
     imagined = [
         ((key,), frozenset([name]), finds)
         for name in sorted(fields, key=lambda name: -len(fields[name].values))[:MOST_FIELDS]
@@ -153,7 +157,7 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int, room: i
             name, fields[name], _both_filled(fields[name], space, between), care, rng
         ).items()
     ]
-    luck = rng.random(IMAGINED_MATCHES)
+    luck = rng.random(count)
     largest = int(np.sqrt(LARGEST_BLOCK * budget * space.size**2 / max(space.all_pairs, 1))) + PART
     names = [key for (key,), _, _ in imagined]
     codes = dict(
@@ -188,13 +192,13 @@ def _options(fields: Mapping[str, Field], space: PairSpace, budget: int, room: i
     return fitting + [o for o in layer if 0 < o.pairs <= room]
 
 
-def _imagined_sources(space: PairSpace, rng: np.random.Generator) -> Ints | None:
+def _imagined_sources(space: PairSpace, count: int, rng: np.random.Generator) -> Ints | None:
     """Among more than two sources, the two of each imagined match. Small ones get their part."""
     if len(space.sizes) <= 2:
         return None
     pairs = np.array([*combinations(range(len(space.sizes)), 2)])
     weights = np.sqrt(np.array(space.sizes)[pairs].min(axis=1))
-    return rng.choice(pairs, IMAGINED_MATCHES, p=weights / weights.sum())
+    return rng.choice(pairs, count, p=weights / weights.sum())
 
 
 def _both_filled(field: Field, space: PairSpace, between: Ints | None) -> Floats | float:
@@ -210,8 +214,8 @@ def _imagined_keys(
     name: str, field: Field, filled: Floats | float, care: Ints, rng: np.random.Generator
 ) -> dict[str, Bools]:
     """The field's keys, each with the imagined matches in which it survives."""
-    present = rng.random(IMAGINED_MATCHES) < filled
-    damage, place = rng.random(IMAGINED_MATCHES) / care, rng.random(IMAGINED_MATCHES)
+    present = rng.random(len(care)) < filled
+    damage, place = rng.random(len(care)) / care, rng.random(len(care))
     kind = field.spec.kind
     exact = present & (damage > (0.6 if kind == "text" else 0.25))
     typo = present & (damage > 0.12)
@@ -225,7 +229,7 @@ def _imagined_keys(
         keys[name] = exact & (place > 0.7)
     if kind in ("person_name", "name"):
         keys[f"first3({name})"] = exact | (typo & (place > 0.4))
-        keys[f"sound({name})"] = exact | (typo & (rng.random(IMAGINED_MATCHES) < 0.35))
+        keys[f"sound({name})"] = exact | (typo & (rng.random(len(care)) < 0.35))
     elif kind == "date":
         keys[f"first4({name})"] = exact | (typo & (place > 0.3))
     elif kind == "time":
