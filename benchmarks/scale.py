@@ -8,6 +8,7 @@ of PostgreSQL, Redis and SeaweedFS.
 """
 
 import os
+import re
 import resource
 import signal
 import tempfile
@@ -123,7 +124,7 @@ def timed_fit(
     started = time.perf_counter()
     path = f"projects/{api.post('projects/', json=settings).json()['id']}/"
     while (project := api.get(path).json())["status"] == "fitting":
-        if victim and "Comparing pairs: 2 of" in str(project):
+        if victim and re.search("Comparing pairs: [1-9]", str(project)):
             for process in victim.pids():
                 os.kill(process, signal.SIGKILL)
             victim = None
