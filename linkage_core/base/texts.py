@@ -44,6 +44,11 @@ def text_order(values: pd.Series | pd.Index) -> tuple[Ints, Bools]:
     return _sort(*text_bytes(as_arrow(values)))
 
 
+def first_positions(texts: pd.Series | pd.Index, wanted: pd.Series | pd.Index) -> Ints:
+    """Where each wanted value first stands among the texts, or -1. Either may repeat values."""
+    return np.array(pc.index_in(as_arrow(wanted), as_arrow(texts)).fill_null(-1))
+
+
 def text_positions(texts: pd.Series | pd.Index, wanted: pd.Series | pd.Index) -> Ints:
     """Where each wanted value stands among the texts, or -1. Neither has a value twice.
 

@@ -76,7 +76,7 @@ def pass_entries(
             places, parts = places[entry], [part[entry] for part in parts]
             parts.append(field.first.derived(_value_codes, how, length)[codes] if how else codes)
         else:
-            parts.append(key_codes(key, fields)[records[places]])
+            parts.append(key_codes(key, fields, records[places]))
     keys = split_large(combine(parts), records[places], blocking_pass, fields)
     is_new = ~pd.DataFrame({"place": places, "key": keys}).duplicated().to_numpy()
     return places[is_new], keys[is_new]

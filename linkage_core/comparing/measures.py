@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from linkage_core.base.arrays import Bools, Floats, Ints, pair_keys, positions_in
-from linkage_core.base.texts import as_arrow, from_bytes, text_bytes
+from linkage_core.base.texts import as_arrow, first_positions, from_bytes, text_bytes
 from linkage_core.cleaning import Field
 from linkage_core.cleaning.ngrams import bigram_vectors, cosines, tfidf_vectors
 from linkage_core.cleaning.nicknames import nickname_pairs
@@ -53,8 +53,7 @@ def _same(key: Callable[[Field], Ints]) -> Measure:
 
 def codes_in(field: Field, values: pd.Series) -> Ints:
     """Each value's code in the field, or -1."""
-    found = pc.index_in(pa.array(values), pa.array(field.values))
-    return np.asarray(found.fill_null(-1))
+    return first_positions(field.values, values)
 
 
 def lengths(field: Field) -> Ints:

@@ -7,12 +7,11 @@ from itertools import islice, product
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from linkage_core.base.arrays import Ints
 from linkage_core.base.errors import InputError, refusal
 from linkage_core.base.formulas import unguarded
-from linkage_core.base.texts import as_arrow
+from linkage_core.base.texts import first_positions
 from linkage_core.importing.columns import simplified
 from linkage_core.spec.letters import LETTERS
 
@@ -24,16 +23,16 @@ MOST_ORDERS = 100_000
 
 def positions_among(ids: pd.Index | pd.Series, wanted: pd.Series) -> Ints:
     """An id that has passed through a column of numbers, as 7.0 or 7 for 007, is found too."""
-    found = _positions(ids, wanted)
+    found = first_positions(ids, wanted)
     lacking = np.flatnonzero(found < 0)
     if len(lacking):
-        found[lacking] = _positions(ids, unguarded(wanted.iloc[lacking]))
+        found[lacking] = first_positions(ids, unguarded(wanted.iloc[lacking]))
     lacking = np.flatnonzero(found < 0)
     is_number = wanted.iloc[lacking].str.fullmatch(r"\d+(\.0+)?|\d(\.\d+)?e\+\d\d")
     if len(lacking := lacking[is_number.to_numpy(bool)]):
         plain = plain_numbers(pd.Series(ids))
         unique = plain.mask(plain.duplicated(keep=False), "")
-        found[lacking] = _positions(unique, plain_numbers(wanted.iloc[lacking]))
+        found[lacking] = first_positions(unique, plain_numbers(wanted.iloc[lacking]))
     return found
 
 
@@ -43,10 +42,6 @@ def plain_numbers(ids: pd.Series) -> pd.Series:
     ids = ids.copy()
     ids[is_short] = [f"{float(each):f}" for each in ids[is_short]]
     return ids.str.replace(r"^0*(\d+?)(\.0+)?$", r"\1", regex=True)
-
-
-def _positions(ids: pd.Index | pd.Series, wanted: pd.Series) -> Ints:
-    return np.array(pc.index_in(as_arrow(wanted), as_arrow(ids)).fill_null(-1), np.int64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,18 +49,16 @@ def initial_log_odds(evidence: Evidence, *, with_context: bool = True) -> Floats
     weights = np.log(expected_m(evidence) / expected_u(evidence))
     ends = np.cumsum([len(comparison.labels) - 1 for comparison in evidence.comparisons])
     own, context = np.zeros((2, len(evidence.patterns)))
-    field, before = "", own
+    field, before = "", np.zeros(0)
     for comparison, terms, levels in zip(
         evidence.comparisons, np.split(weights, ends[:-1]), evidence.patterns.T, strict=True
     ):
-        total, weight = (
-            context if comparison.role == "context" else own,
-            np.append(0, terms)[levels],
-        )
-        # Two comparisons of one field agree for one reason, so only the greater weight counts.
-        total += (
-            weight - np.minimum(weight, before).clip(0) if comparison.field == field else weight
-        )
+        total = context if comparison.role == "context" else own
+        added = weight = np.append(0, terms)[levels]
+        if comparison.field == field:
+            # Two comparisons of one field agree for one reason, so only the greater weight counts.
+            added = weight - np.minimum(weight, before).clip(0)
+        total += added
         field, before = comparison.field, weight
     prior = prior_log_odds(guessed_matches(evidence), evidence.sources, UNCONSTRAINED)
     return prior + own + np.maximum(context, MOST_AGAINST) * with_context

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_core.base.arrays import looked_up, positions_in, split_keys
+from linkage_core.base.arrays import has_either, looked_up, positions_in, split_keys
 from linkage_core.quality.basis import AuditBasis
 from linkage_core.quality.belin_rubin import calibrate
 from linkage_core.quality.rates import Rate
@@ -57,7 +57,7 @@ def belin_rubin(basis: AuditBasis, audited: Audited | None) -> Rate | None:
         # As in the paper, assignment comes first: a link's rivals are out of the running.
         is_linked = np.zeros(evidence.sources.records, bool)
         is_linked[np.concatenate(split_keys(links))] = True
-        is_rival = np.logical_or(*(is_linked[side] for side in split_keys(evidence.keys[pairs])))
+        is_rival = has_either(is_linked, evidence.keys[pairs])
         pairs, is_link = pairs[is_link | ~is_rival], is_link[is_link | ~is_rival]
     weights = basis.scores.weights[evidence.pattern_of[pairs]]
     reviewed, is_answered = basis.tally.lead != 0, ~np.isnan(matches)
